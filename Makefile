@@ -1,0 +1,39 @@
+# Every target sets up what it needs. The machine needs only Python 3.11 or later, and make.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint r test-r
+
+demo: r
+	$(BIN)/pyrulefit demo
+
+# One thread for each of the two test processes, or they would fight over the cores.
+test: test-r
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 $(PYTEST_ARGS)
+
+lint: test-r
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python tests/lint_r.py
+
+r: $(VENV)/.installed
+	$(BIN)/pyrulefit install-r
+
+test-r: $(VENV)/.installed-test
+	$(BIN)/pyrulefit install-r --with r-pre --with r-lintr
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-test: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable '.[test]'
+	touch $@ $(VENV)/.installed
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("pyrulefit needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12 demo")'
+	$(PYTHON) -m venv $(VENV)

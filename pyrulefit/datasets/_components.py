@@ -76,7 +76,7 @@ class SineOfProduct:
         for k in range(_SINE_TERMS):
             series[2 * k + 1] = (-1) ** k * power.mean() / float(factorial(2 * k + 1))
             power = power * averaged**2
-        return self.height * np.polynomial.polynomial.polyval(held, series)
+        return self.height * np.asarray(np.polynomial.polynomial.polyval(held, series), float)
 
 
 def _bounded(column: pd.Series) -> Floats:

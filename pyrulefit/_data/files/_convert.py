@@ -1,0 +1,158 @@
+"""Settle the kind of each column, in the same way for every format."""
+
+import re
+from contextlib import suppress
+
+import pandas as pd
+
+from pyrulefit._data.files import _levels
+from pyrulefit._data.files._column import Column, ColumnError, spell
+from pyrulefit._data.files._dates import TIME_LIKE, read_dates, read_times
+from pyrulefit._data.files._numbers import (
+    NUMBER_LIKE,
+    NumberReader,
+    not_a_number,
+    refuse_spoilt_numbers,
+    whole_if_possible,
+)
+from pyrulefit._data.files._options import ColumnOptions
+
+# "None" and "-" are not here: among counts they can mean zero, and among words they are levels.
+_GAP_MARK = r"(?i:\.[a-z]?|n/?a|n\.a\.?|#n/a|<na>|nan|nat|null|\\n)"
+_GAP_WORD = r"(?i:missing|\?)"
+_IDENTIFIER = "[0-9]{16,}"
+_LEADING_ZERO = "0[0-9]+"
+
+
+def convert(
+    column: Column, options: ColumnOptions, numbers: NumberReader, notes: list[str]
+) -> pd.Series:
+    """The column's values, with gaps. What the user should hear of is added to ``notes``."""
+    if column.unnamed:
+        raise ColumnError(
+            f"{column.holds((column.cells != '').idxmax())}, but has no name in the header. Name "
+            "it, leave it out with the 'exclude' option, or set the 'header_row' option."
+        )
+    cells = _without_gaps(column, options.missing_codes)
+    if cells.empty:
+        values = pd.Series(dtype=float)
+    elif isinstance(cells.dtype, pd.CategoricalDtype):
+        values = _from_factor(column, cells, options, numbers)
+    elif column.is_text and column.value_labels and not options.numeric:
+        values = _levels.from_codes(column, cells, options)
+    elif column.is_text:
+        values = _from_text(column, cells, options, numbers, notes)
+    elif cells.dtype == float:
+        values = _from_numbers(column, cells, options)
+    else:
+        values = _levels.from_codes(column, cells, options) if options.wants_levels else cells
+    return _with_gaps(values, column.cells.index)
+
+
+def _without_gaps(column: Column, missing_codes: list[str]) -> pd.Series:
+    cells = column.cells.dropna()
+    labelled = [code for code, label in column.value_labels.items() if label in missing_codes]
+    if column.is_text:
+        return cells[~cells.isin(["", *missing_codes, *map(spell, labelled)])]
+    if cells.dtype == float:
+        return cells[~cells.isin([*_as_numbers(missing_codes), *labelled])]
+    return cells[~cells.astype(str).isin(missing_codes)] if missing_codes else cells
+
+
+def _with_gaps(values: pd.Series, rows: pd.Index) -> pd.Series:
+    if values.dtype == bool and len(values) < len(rows):
+        values = values.astype("boolean")
+    values = values.reindex(rows)
+    return whole_if_possible(values) if values.dtype == float else values
+
+
+def _as_numbers(codes: list[str]) -> list[float]:
+    numbers = []
+    for code in codes:
+        with suppress(ValueError):
+            numbers.append(float(code.replace(",", ".")))
+    return numbers
+
+
+def _from_numbers(column: Column, values: pd.Series, options: ColumnOptions) -> pd.Series:
+    if options.numeric:
+        return values
+    if not options.wants_levels:
+        if not values.isin(list(column.value_labels)).any():
+            return values
+        _levels.refuse_partial_labels(column, values)
+    return _levels.from_codes(column, values, options)
+
+
+def _from_factor(
+    column: Column, cells: pd.Series, options: ColumnOptions, numbers: NumberReader
+) -> pd.Series:
+    cells = cells.cat.remove_unused_categories().cat.rename_categories(spell)
+    if options.numeric:
+        return _from_text(column, cells.astype("string[pyarrow]"), options, numbers, [])
+    return _levels.factor(column, cells, list(cells.cat.categories), options, cells.cat.ordered)
+
+
+def _from_text(
+    column: Column,
+    texts: pd.Series,
+    options: ColumnOptions,
+    numbers: NumberReader,
+    notes: list[str],
+) -> pd.Series:
+    if options.verbatim:
+        return _levels.from_text(column, texts, options)
+    is_number = texts.str.fullmatch(NUMBER_LIKE)
+    gaps = texts[~is_number].str.fullmatch(f"(?:{_GAP_MARK}|{_GAP_WORD})")
+    present = texts.drop(gaps.index[gaps])
+    is_number = is_number.drop(gaps.index[gaps])
+    if present.empty:
+        return pd.Series(dtype=float)
+    if is_number.all():
+        return _from_number_texts(column, present, options, numbers)
+    if options.numeric:
+        raise not_a_number(column, present[~is_number])
+    if not options.wants_levels:
+        if (values := _truths_or_dates(column, present, options)) is not None:
+            return values
+        refuse_spoilt_numbers(column, present, is_number)
+    texts = _levels.merge_spellings(column, _without_gap_marks(column, texts, notes), notes)
+    return _levels.from_text(column, texts, options)
+
+
+def _from_number_texts(
+    column: Column, texts: pd.Series, options: ColumnOptions, numbers: NumberReader
+) -> pd.Series:
+    if not options.numeric and texts.str.fullmatch(_IDENTIFIER).all():
+        return _levels.from_text(column, texts, options)
+    values = numbers.read(column, texts)
+    values = values[~values.isin(_as_numbers(options.missing_codes))]
+    if not options.wants_levels:
+        return values
+    # Codes such as 007, or the diagnoses 250.1 and 250.10, would lose their meaning as numbers.
+    texts = texts[values.index]
+    collide = texts.nunique() > values.nunique() and (values != values.round()).any()
+    if collide or texts.str.fullmatch(_LEADING_ZERO).any():
+        return _levels.from_text(column, texts, options)
+    return _levels.from_codes(column, values, options)
+
+
+def _truths_or_dates(column: Column, texts: pd.Series, options: ColumnOptions) -> pd.Series | None:
+    if texts.str.lower().isin(["true", "false"]).all():
+        return (texts.str.lower() == "true").astype(bool)
+    if texts.str.fullmatch(TIME_LIKE).all():
+        return read_times(texts)
+    return read_dates(column, texts, options.date_format)
+
+
+def _without_gap_marks(column: Column, texts: pd.Series, notes: list[str]) -> pd.Series:
+    """Among words, NA is nearly always R's gap, but it could be North America: so say it."""
+    marks = [text for text in texts.unique() if re.fullmatch(_GAP_MARK, text)]
+    is_gap = texts.isin(marks)
+    if marks:
+        notes.append(
+            f"{column.holds(is_gap.idxmax())}, which was read as missing ({is_gap.sum()} in all). "
+            "Confirm that with the 'missing_codes' option, or name the column in the 'verbatim' "
+            "option if it is a level."
+        )
+    return texts[~is_gap]

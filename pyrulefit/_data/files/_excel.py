@@ -1,0 +1,83 @@
+"""Excel and OpenDocument workbooks."""
+
+from pathlib import Path
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from pyrulefit._data.files._column import Table, listing, spell
+from pyrulefit._data.files._grid import named_columns
+
+
+def read_workbook(
+    path: Path,
+    *,
+    sheet: str | int | None = None,
+    header_row: int | None = None,
+    decimal: str = ".",
+) -> Table:
+    try:
+        with CalamineWorkbook.from_path(path) as workbook:
+            page = _only_sheet(workbook) if sheet is None else _named_sheet(workbook, sheet)
+            cells, merged = page.to_python(skip_empty_area=False), page.merged_cell_ranges
+    except CalamineError as error:
+        raise ValueError(
+            f"It cannot be read as a workbook ({error}). It may be damaged, have a password, or "
+            "be of another format than its name says. Open it and save it again as .xlsx."
+        ) from error
+    # A sheet's column can mix true numbers with numbers typed as text, so all go the way of text.
+    rows = ([_as_text(cell, decimal) for cell in row] for row in cells)
+    columns, row_names = named_columns(enumerate(rows, start=1), header_row, "row")
+    _refuse_merged_cells(merged or [], first_row=columns[0].cells.index[0])
+    return Table(columns, row_names=row_names)
+
+
+def _only_sheet(workbook: CalamineWorkbook) -> CalamineSheet:
+    pages = [
+        workbook.get_sheet_by_name(about.name)
+        for about in workbook.sheets_metadata
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
+    ]
+    filled = [page for page in pages if page.start is not None]
+    if not filled:
+        raise ValueError("The workbook's visible sheets are empty.")
+    if len(filled) > 1:
+        raise ValueError(
+            f"The workbook has data on the sheets {listing([page.name for page in filled])}. "
+            "Choose one with the 'sheet' option."
+        )
+    return filled[0]
+
+
+def _named_sheet(workbook: CalamineWorkbook, sheet: str | int) -> CalamineSheet:
+    names = workbook.sheet_names
+    choices = {str(place): name for place, name in enumerate(names, start=1)}
+    if isinstance(sheet, str) or str(sheet) not in choices:
+        choices |= {name: name for name in names}
+    if str(sheet) not in choices:
+        raise ValueError(
+            f"The workbook has no sheet {sheet!r}. Set the 'sheet' option to one of "
+            f"{listing(names)}, or to a number from 1 to {len(names)}."
+        )
+    return workbook.get_sheet_by_name(choices[str(sheet)])
+
+
+def _as_text(cell: object, decimal: str) -> str:
+    return spell(cell).replace(".", decimal) if isinstance(cell, float) else str(cell)
+
+
+def _refuse_merged_cells(
+    merged: list[tuple[tuple[int, int], tuple[int, int]]], first_row: int
+) -> None:
+    """Only the first of the merged cells holds the value, so the others would seem missing."""
+    for (top, left), (bottom, _) in merged:
+        if bottom + 1 >= first_row:
+            raise ValueError(
+                f"Cells are merged at row {top + 1}, column {left + 1}. "
+                "Unmerge them, and give each cell its own value."
+            )

@@ -1,0 +1,148 @@
+"""From the rows of a text file or a sheet to named columns."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pyrulefit._data.files._column import TEXT, Column, listing, shorten
+from pyrulefit._data.files._dates import DATE_LIKE
+from pyrulefit._data.files._numbers import NUMBER_LIKE
+
+Row = tuple[int, list[str]]
+
+SAMPLE_ROWS = 200
+_CELLS_PER_BATCH = 500_000
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+
+
+def named_columns(
+    rows: Iterable[Row], header_row: int | None, row_word: str
+) -> tuple[list[Column], pd.Index | None]:
+    """The columns below the header, and the row names if the first column holds them."""
+    filled = (row for row in rows if any(map(str.strip, row[1])))
+    header, body = _split_at_header(filled, header_row, row_word)
+    names = [" ".join(cell.split()) for cell in header[1]]
+    cells = _gather(_of_equal_width(body, header, row_word), len(names))
+    if len(cells[0]) == 0:
+        raise ValueError(f"There are no rows below the header in {row_word} {header[0]}.")
+    columns = [
+        Column(name or f"column {place}", values, row_word, unnamed=not name)
+        for place, (name, values) in enumerate(zip(names, cells, strict=True), start=1)
+        if name or (values != "").any()
+    ]
+    _refuse_repeated_header(columns)
+    _refuse_footer(columns)
+    if len(columns) > 1 and _holds_row_names(columns[0]):
+        return columns[1:], pd.Index(columns[0].cells.tolist())
+    return columns, None
+
+
+def _split_at_header(
+    rows: Iterator[Row], header_row: int | None, row_word: str
+) -> tuple[Row, Iterator[Row]]:
+    if header_row is not None:
+        header = next((row for row in rows if row[0] >= header_row), None)
+        if header is None or header[0] != header_row:
+            raise ValueError(
+                f"The 'header_row' option is {header_row}, but that {row_word} is empty. "
+                f"Give the number of the {row_word} with the column names, counting from 1."
+            )
+        return header, rows
+    sample = list(islice(rows, SAMPLE_ROWS))
+    if not sample:
+        raise ValueError("The file is empty.")
+    place = _count_titles(sample)
+    _refuse_values_as_names(sample[place], row_word)
+    return sample[place], chain(sample[place + 1 :], rows)
+
+
+def _count_titles(sample: list[Row]) -> int:
+    """Titles and comments fill only the first cell of a table that is wider."""
+    filled = [[place for place, cell in enumerate(cells) if cell.strip()] for _, cells in sample]
+    width = max(Counter(map(len, filled)).items(), key=lambda pair: pair[::-1])[0]
+    left = min(places[0] for places in filled)
+    for count, places in enumerate(filled):
+        is_comment = sample[count][1][places[0]].startswith("# ")
+        if len(places) >= width or not (places == [left] or is_comment):
+            return count
+    return 0
+
+
+def _refuse_values_as_names(header: Row, row_word: str) -> None:
+    number, cells = header
+    for cell in map(str.strip, cells):
+        if re.fullmatch(NUMBER_LIKE, cell) or re.fullmatch(DATE_LIKE, cell):
+            raise ValueError(
+                f"The header seems to be in {row_word} {number}, but it holds {cell!r}, which "
+                f"looks like a value. Set the 'header_row' option to the {row_word} with the "
+                f"column names ({number} if these are the names), or add one to the file."
+            )
+
+
+def _of_equal_width(body: Iterator[Row], header: Row, row_word: str) -> Iterator[Row]:
+    width = len(header[1])
+    named = max(place for place, cell in enumerate(header[1], start=1) if cell.strip())
+    for number, cells in body:
+        if len(cells) != width:
+            if len(cells) < named or any(map(str.strip, cells[width:])):
+                raise ValueError(
+                    f"The header in {row_word} {header[0]} has {named} cells, but {row_word} "
+                    f"{number} has {len(cells)}: {listing(cells, 6)}. Mend or delete that "
+                    f"{row_word}, or set the 'separator' or 'header_row' option."
+                )
+            cells = (cells + [""] * width)[:width]
+        yield number, cells
+
+
+def _gather(body: Iterator[Row], width: int) -> list[pd.Series]:
+    """Turn rows into columns by batches, since Python's strings take several times the memory."""
+    numbers: list[int] = []
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    while batch := list(islice(body, _CELLS_PER_BATCH // width + 1)):
+        numbers += [number for number, _ in batch]
+        flat = pa.array([cell for _, cells in batch for cell in cells], pa.large_string())
+        flat = pc.utf8_trim_whitespace(flat)
+        for place, column in enumerate(chunks):
+            column.append(flat.take(np.arange(place, len(flat), width)))
+    index = pd.Index(numbers)
+    arrays = (pa.chunked_array(column, pa.large_string()) for column in chunks)
+    return [pd.Series(pd.arrays.ArrowStringArray(array), index, TEXT) for array in arrays]
+
+
+def _refuse_repeated_header(columns: list[Column]) -> None:
+    named = [column for column in columns if not column.unnamed]
+    repeats = named[0].cells == named[0].name
+    if len(named) == 1 or not repeats.any():
+        return
+    for column in named[1:]:
+        repeats &= column.cells == column.name
+    if repeats.any():
+        word = named[0].row_word
+        raise ValueError(
+            f"The header is repeated in {word} {repeats.idxmax()}. Delete that {word}."
+        )
+
+
+def _refuse_footer(columns: list[Column]) -> None:
+    """A total or a note under the table would pass for one more participant."""
+    first, *others = columns
+    text, number = first.cells.iloc[-1], first.cells.index[-1]
+    alone = len(others) > 0 and not any(column.cells.iloc[-1] for column in others)
+    is_note = alone and (" " in text or text.startswith("#"))
+    if (is_note or _SUMMARY.fullmatch(text)) and (first.cells == text).sum() == 1:
+        raise ValueError(
+            f"The table ends in {first.row_word} {number} with {shorten(text)!r}, which looks "
+            f"like a total or a note. Delete that {first.row_word}, or move it up if it is data."
+        )
+
+
+def _holds_row_names(column: Column) -> bool:
+    """R and pandas write the row names first, under an empty name."""
+    cells = column.cells
+    return column.unnamed and cells.is_unique and not cells.str.fullmatch(r"|-?\d*[.,]\d+").any()

@@ -1,0 +1,93 @@
+"""Factors: their levels, and the order of those."""
+
+import re
+import unicodedata
+from collections import Counter
+
+import pandas as pd
+
+from pyrulefit._data.files._column import Column, ColumnError, listing, spell
+from pyrulefit._data.files._options import ColumnOptions
+
+# In codes this short, letter case can carry meaning, as in the genotypes AA, Aa and aa.
+_SHORT_CODE = 2
+
+
+def from_codes(column: Column, codes: pd.Series, options: ColumnOptions) -> pd.Series:
+    """A factor in the order of its codes, with their labels as its levels where they have any."""
+    names = {code: column.value_labels.get(code, spell(code)) for code in sorted(codes.unique())}
+    uses = Counter(names.values())
+    levels = {
+        code: name if uses[name] == 1 else f"{name} ({spell(code)})" for code, name in names.items()
+    }
+    return factor(column, codes.map(levels), list(levels.values()), options, column.ordinal)
+
+
+def from_text(column: Column, texts: pd.Series, options: ColumnOptions) -> pd.Series:
+    """A factor in alphabetical order, in which 2 comes before 10."""
+    levels = sorted(texts.unique(), key=_natural_key)
+    if options.ordered and options.order is None and not all(x[0].isdigit() for x in levels):
+        raise ColumnError(
+            f"Column {column.name!r} is to be ordered, but the file gives no order for "
+            f"{listing(levels)}. List its levels in the 'ordered' option, from low to high."
+        )
+    return factor(column, texts, levels, options, ordered=False)
+
+
+def factor(
+    column: Column, texts: pd.Series, levels: list[str], options: ColumnOptions, ordered: bool
+) -> pd.Series:
+    """A factor with the given levels, unless the options list others."""
+    if options.order is not None:
+        levels = list(dict.fromkeys(options.order))
+        listed = texts.isin(levels)
+        if not listed.all():
+            raise ColumnError(
+                f"Column {column.name!r} has the level {texts[listed.idxmin()]!r} in "
+                f"{column.row_word} {listed.idxmin()}, which the 'ordered' option does not list. "
+                "Add it there, or to the 'missing_codes' option."
+            )
+    ordered = options.ordered or (ordered and not options.categorical)
+    return texts.astype(object).astype(pd.CategoricalDtype(levels, ordered=ordered))
+
+
+def refuse_partial_labels(column: Column, codes: pd.Series) -> None:
+    """One labelled code among measurements can be a gap, an end of a scale, or a group."""
+    labelled = codes.isin(list(column.value_labels))
+    if labelled.any() and not labelled.all():
+        row = labelled.idxmax()
+        raise ColumnError(
+            f"{column.holds(row)}, labelled {column.value_labels[codes[row]]!r}, but "
+            f"{spell(codes[labelled.idxmin()])} has no label. If the labelled codes stand for "
+            "gaps, add them to the 'missing_codes' option. Otherwise name the column in the "
+            "'numeric', 'categorical' or 'ordered' option."
+        )
+
+
+def merge_spellings(column: Column, texts: pd.Series, notes: list[str]) -> pd.Series:
+    """Give texts that differ only in letter case or spacing their commonest spelling."""
+    counts = texts.value_counts().to_dict()
+    spellings: dict[str, list[str]] = {}
+    for text in sorted(counts, key=lambda text: (-counts[text], text)):
+        key = unicodedata.normalize("NFC", " ".join(text.split())).casefold()
+        spellings.setdefault(key, []).append(text)
+    respelt = {text: group[0] for group in spellings.values() for text in group[1:]}
+    for text, usual in respelt.items():
+        if len(text) <= _SHORT_CODE and text.casefold() != "no":
+            raise ColumnError(
+                f"{column.holds((texts == text).idxmax())}, and {usual!r} elsewhere. Spell them "
+                "alike if they are one level, or name the column in the 'verbatim' option."
+            )
+    if respelt:
+        notes.append(
+            f"Column {column.name!r}: {listing(list(respelt))} read as "
+            f"{listing(list(respelt.values()))}. To keep such spellings apart, name the column "
+            "in the 'verbatim' option."
+        )
+        return texts.map(lambda text: respelt.get(text, text))
+    return texts
+
+
+def _natural_key(text: str) -> tuple[list[str | float], str]:
+    pieces = re.split(r"([0-9]+(?:\.[0-9]+)?)", text.casefold())
+    return [float(piece) if place % 2 else piece for place, piece in enumerate(pieces)], text

@@ -1,0 +1,120 @@
+"""Numbers as people write them."""
+
+from functools import cached_property
+
+import pandas as pd
+import pyarrow as pa
+
+from pyrulefit._data.files._column import Column, ColumnError
+
+_SIGN = "[-+−]?"
+_EXPONENT = "(?:[eE][-+]?[0-9]+)?"
+_SPACES = " \u00a0\u202f\u2009'’"
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def _pattern(decimal: str) -> str:
+    grouped = f"[1-9][0-9]{{0,2}}(?:[{_OTHER_MARK[decimal]}{_SPACES}][0-9]{{3}})+"
+    digits = f"(?:[0-9]+|{grouped})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
+    return f"{_SIGN}(?:(?:{digits}){_EXPONENT}|[Ii]nf(?:inity)?)"
+
+
+_PATTERNS = {decimal: _pattern(decimal) for decimal in _OTHER_MARK}
+NUMBER_LIKE = f"(?:{_PATTERNS['.']}|{_PATTERNS[',']})"
+_MONEY_OR_SHARE = rf"(?:{_SIGN}[$€£¥]\s?{NUMBER_LIKE}|{NUMBER_LIKE}\s?[%$€£¥])"
+_WITH_UNIT = rf"(?:[<>≤≥~]?=?\s?{NUMBER_LIKE}\s?[^0-9\s]*[23]?)"
+_MOST_DOSES = 10
+
+
+class NumberReader:
+    """Reads the numbers of one file, whose other columns can settle what 1,234 means."""
+
+    def __init__(self, columns: list[Column], decimal: str | None, point_is_usual: bool) -> None:
+        self._columns = columns
+        self._decimal = decimal
+        self._point_is_usual = point_is_usual
+
+    def read(self, column: Column, texts: pd.Series) -> pd.Series:
+        """The values of texts that all match ``NUMBER_LIKE``."""
+        decimal = self._decimal or self._find_decimal(column, texts)
+        try:
+            if decimal == ".":
+                return _cast(texts)
+        except pa.ArrowInvalid:
+            pass
+        fits = texts.str.fullmatch(_PATTERNS[decimal])
+        if not fits.all():
+            raise ColumnError(
+                f"{column.holds(fits.idxmin())}, but its decimal mark is {decimal!r}. "
+                "Use one mark throughout the column, or set the 'decimal' option."
+            )
+        bare = texts.str.replace(f"[{_OTHER_MARK[decimal]}{_SPACES}+]", "", regex=True)
+        return _cast(bare.str.replace("−", "-").str.replace(",", "."))
+
+    def _find_decimal(self, column: Column, texts: pd.Series) -> str:
+        marked = texts[texts.str.contains("[.,]")]
+        if marked.empty:
+            return "."
+        point, comma = (marked.str.fullmatch(_PATTERNS[mark]).sum() for mark in ".,")
+        if min(point, comma) < len(marked):
+            return "." if point >= comma else ","
+        mark = "." if "." in marked.iloc[0] else ","
+        usual = {"."} if self._point_is_usual else set()
+        if (self._plain_marks or usual) == {mark} and marked.str.contains(mark, regex=False).all():
+            return mark
+        raise ColumnError(
+            f"{column.holds(marked.index[0])}, where {mark!r} could mark decimals or thousands. "
+            "Set the 'decimal' option to '.' or ','."
+        )
+
+    @cached_property
+    def _plain_marks(self) -> set[str]:
+        """The decimal marks of the file's numbers that can be read in only one way."""
+        marks = set()
+        for column in self._columns:
+            if column.is_text:
+                point, comma = (column.cells.str.fullmatch(_PATTERNS[mark]) for mark in ".,")
+                marks |= {"."} if (point & ~comma).any() else set()
+                marks |= {","} if (comma & ~point).any() else set()
+        return marks
+
+
+def _cast(texts: pd.Series) -> pd.Series:
+    # Arrow rounds correctly, so that a number written with 17 digits comes back unchanged.
+    values = pa.array(texts).cast(pa.float64())
+    return pd.Series(values.to_numpy(zero_copy_only=False), texts.index)
+
+
+def refuse_spoilt_numbers(column: Column, texts: pd.Series, is_number: pd.Series) -> None:
+    """Stop a column of measurements from becoming a factor because of some of its cells."""
+    words = texts[~is_number]
+    n_words = words.nunique()
+    if is_number.any():
+        spoilt = (
+            is_number.mean() >= 0.5
+            or texts[is_number].nunique() >= min(n_words, _MOST_DOSES)
+            or words.str.contains("[0-9]").all()
+        )
+    else:
+        # A few values with a unit, such as 10 mg and 20 mg, are more likely to be groups.
+        has_units = n_words > _MOST_DOSES and words.str.fullmatch(_WITH_UNIT).mean() >= 0.5
+        spoilt = has_units or words.str.fullmatch(_MONEY_OR_SHARE).mean() >= 0.5
+    if spoilt:
+        raise not_a_number(column, words)
+
+
+def not_a_number(column: Column, words: pd.Series) -> ColumnError:
+    more = f" (nor are {len(words) - 1} more of its cells)" if len(words) > 1 else ""
+    on_top = words.index[0] == column.cells.index[0]
+    return ColumnError(
+        f"{column.holds(words.index[0])}, which is not a plain number{more}. Write a number "
+        "there, add the text to the 'missing_codes' option, or name the column in the "
+        "'categorical' option."
+        + (f" If that {column.row_word} is the header, set the 'header_row' option." * int(on_top))
+    )
+
+
+def whole_if_possible(values: pd.Series) -> pd.Series:
+    """Integers for whole numbers without gaps, since formats differ in how they store them."""
+    whole = (values.abs() < 2**53).all() and (values == values.round()).all()
+    return values.astype("int64") if whole else values

@@ -1,0 +1,193 @@
+"""One entry for every format."""
+
+import inspect
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pyrulefit._data.files._column import Column, ColumnError, Table
+from pyrulefit._data.files._convert import convert
+from pyrulefit._data.files._delimited import read_delimited
+from pyrulefit._data.files._excel import read_workbook
+from pyrulefit._data.files._numbers import NumberReader
+from pyrulefit._data.files._options import Code, Codes, Names, TableOptions, select
+from pyrulefit._data.files._typed import read_parquet, read_sas, read_spss, read_stata
+
+_SUFFIXES: dict[Callable[..., Table], list[str]] = {
+    read_delimited: [".csv", ".tsv", ".tab", ".txt", ".dat"],
+    read_workbook: [".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"],
+    read_spss: [".sav", ".zsav"],
+    read_stata: [".dta"],
+    read_sas: [".sas7bdat", ".xpt"],
+    read_parquet: [".parquet", ".pq"],
+}
+_READERS = {suffix: reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes}
+_MOST_FAULTS_SHOWN = 10
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    columns: Names | None = None,
+    exclude: Names = (),
+    categorical: Names = (),
+    ordered: Names | Mapping[str, Iterable[Code]] = (),
+    numeric: Names = (),
+    verbatim: Names = (),
+    missing_codes: Codes | Mapping[str, Codes] = (),
+    decimal: str | None = None,
+    date_format: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    sheet: str | int | None = None,
+    catalog: str | os.PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """Read a CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file into a table that can be fitted.
+
+    Text and value labels become factors, and declared missing codes become missing. What
+    could be read in two ways raises an error that names the cell and the option to set.
+
+    Parameters
+    ----------
+    path : str or path
+        Its extension gives the format. The whole file is read into memory.
+    columns : list of str, optional
+        The columns to read, in this order. All by default.
+    exclude : list of str
+        Columns to leave out.
+    categorical : list of str
+        Columns to read as unordered factors, such as numeric codes for groups.
+    ordered : list of str, or dict
+        Columns to read as ordered factors, in the order of their codes. A dict gives each
+        column's levels from low to high, or None for the order of its codes.
+    numeric : list of str
+        Columns to read as numbers, whatever their value labels.
+    verbatim : list of str
+        Columns in which each text is a level as it is written, even "NA".
+    missing_codes : list or dict
+        More values or value labels that stand for a gap. A dict gives them per column.
+    decimal : {".", ","}, optional
+        The decimal mark of numbers that are stored as text. By default the cells show it.
+    date_format : str, optional
+        The spelling of dates that are stored as text, such as ``"%d/%m/%Y"``.
+    encoding : str, optional
+        UTF-8 by default for text files. SPSS, Stata and SAS files use their own.
+    separator : str, optional
+        One character, "tab" or "space". By default a comma, semicolon, tab or bar.
+    header_row : int, optional
+        The line or row with the column names, counting from 1. By default the first
+        that is not empty or a title.
+    sheet : str or int, optional
+        A sheet's name, or its number counting from 1. Needed if several hold data.
+    catalog : str or path, optional
+        The ``.sas7bcat`` file with a SAS file's value labels.
+
+    Returns
+    -------
+    DataFrame
+        ``attrs["labels"]`` maps each column that has a variable label to that label.
+
+    Warns
+    -----
+    UserWarning
+        If "NA" among words is read as missing, or "male" and "Male" as one level.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "cohort.csv")
+    ...     _ = path.write_text("bmi;site\\n24,5;1\\n-9;2\\n")
+    ...     table = read_table(path, categorical=["site"], missing_codes=[-9])
+    >>> table.to_dict("list")
+    {'bmi': [24.5, nan], 'site': ['1', '2']}
+    """
+    file, notes = _existing(path), list[str]()
+    try:
+        _check_layout_options(decimal, header_row)
+        table = _read_file(
+            file,
+            decimal,
+            encoding=encoding,
+            separator=separator,
+            header_row=header_row,
+            sheet=sheet,
+            catalog=None if catalog is None else _existing(catalog),
+        )
+        options = TableOptions(
+            [column.name for column in table.columns],
+            categorical=categorical,
+            ordered=ordered,
+            numeric=numeric,
+            verbatim=verbatim,
+            missing_codes=missing_codes,
+            date_format=date_format,
+        )
+        chosen = select(table.columns, columns, exclude)
+        numbers = NumberReader(table.columns, decimal, table.point_is_usual)
+        frame = pd.DataFrame(_convert_all(chosen, options, numbers, notes), table.row_names)
+    except ValueError as error:
+        raise ValueError(f"{file.name}: {error}") from error.__cause__
+    for note in notes:
+        warnings.warn(f"{file.name}: {note}", stacklevel=2)
+    frame.attrs["labels"] = {column.name: column.label for column in chosen if column.label}
+    return frame
+
+
+def _existing(path: str | os.PathLike[str]) -> Path:
+    file = Path(path).expanduser()
+    if file.is_dir():
+        raise IsADirectoryError(f"{file} is a folder. Give the path of a file in it.")
+    if not file.exists():
+        raise FileNotFoundError(f"There is no file {file}. Check its name and its folder.")
+    return file
+
+
+def _check_layout_options(decimal: str | None, header_row: int | None) -> None:
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"The 'decimal' option must be '.' or ',', not {decimal!r}.")
+    if header_row is not None and (not isinstance(header_row, int) or header_row < 1):
+        raise ValueError(f"The 'header_row' option counts from 1, so it cannot be {header_row!r}.")
+
+
+def _read_file(path: Path, decimal: str | None, **options: Any) -> Table:
+    suffix = path.suffix.lower()
+    if suffix not in _READERS:
+        raise ValueError(f"The format is not known. Use one of {', '.join(_READERS)}.")
+    reader = _READERS[suffix]
+    accepted = inspect.signature(reader).parameters
+    given = {name: value for name, value in options.items() if value is not None}
+    if useless := [name for name in given if name not in accepted]:
+        raise ValueError(f"The {useless[0]!r} option has no use for a {suffix} file. Leave it out.")
+    if decimal and "decimal" in accepted:
+        given["decimal"] = decimal
+    table = reader(path, **given)
+    if not table.columns or table.columns[0].cells.empty:
+        raise ValueError("The file has no rows.")
+    return table
+
+
+def _convert_all(
+    columns: list[Column], options: TableOptions, numbers: NumberReader, notes: list[str]
+) -> dict[str, Any]:
+    """Each column's values. All faults are told at once, so that one round can mend them."""
+    values, faults = {}, []
+    for column in columns:
+        try:
+            values[column.name] = convert(column, options.of(column.name), numbers, notes).array
+        except ColumnError as fault:
+            faults.append(str(fault))
+    if len(faults) > 1:
+        shown = "".join(f"\n- {fault}" for fault in faults[:_MOST_FAULTS_SHOWN])
+        raise ValueError(
+            f"{len(faults)} columns cannot be read as they are. The 'columns' option limits "
+            f"reading to those that you need.{shown}"
+        )
+    if faults:
+        raise ValueError(faults[0])
+    return values

@@ -1,0 +1,40 @@
+"""Tables for spreadsheets."""
+
+import os
+import re
+
+import pandas as pd
+
+from pyrulefit._data.atomic import atomic_path
+
+_FORMULA_START = re.compile(r"[\t\r\n]|\s*[-=+@]")
+
+
+def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str], *, index: bool) -> None:
+    """Write a table whole or not at all, so that a spreadsheet runs none of its text.
+
+    Text that starts like a formula gets an apostrophe in front, in the cells, the header and
+    the index. Numbers keep all their digits. The file is UTF-8 with a byte-order mark, without
+    which Excel would garble accents.
+    """
+    safe = frame.copy(deep=False)
+    for place, dtype in enumerate(frame.dtypes):
+        if dtype.kind in "OU":
+            cells = map(_as_text, frame.iloc[:, place].astype(object))
+            safe.isetitem(place, pd.Series(list(cells), frame.index, dtype=object))
+    safe.columns = _safe_axis(frame.columns)
+    safe.index = _safe_axis(frame.index)
+    with atomic_path(path) as temporary:
+        safe.to_csv(
+            temporary, index=index, encoding="utf-8-sig", lineterminator="\r\n", compression=None
+        )
+
+
+def _safe_axis(axis: pd.Index) -> pd.Index:
+    levels = [axis.get_level_values(level).map(_as_text) for level in range(axis.nlevels)]
+    safe = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
+    return safe.set_names([_as_text(name) for name in axis.names])
+
+
+def _as_text(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _FORMULA_START.match(value) else value

@@ -13,6 +13,7 @@ from rattler import exceptions
 from ._errors import RInstallError
 from ._runtime import PrivateFolder, Runtime
 
+CHANNEL = "conda-forge"
 CORE_PACKAGES = ("python 3.12.*", "r-base 4.5.*", "rpy2 >=3.6", "numpy", "r-glmnet", "r-bayeslogit")
 
 
@@ -75,7 +76,7 @@ async def _install(
 ) -> None:
     try:
         records = await rattler.solve(
-            ["conda-forge"],
+            [CHANNEL],
             specs,
             locked_packages=installed,
             virtual_packages=rattler.VirtualPackage.detect(),

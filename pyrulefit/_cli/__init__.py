@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from .doctor import doctor
 from .install_r import install_r
 
 
@@ -35,4 +36,5 @@ def main() -> None:
     """Fit rule ensembles and explain them by Shapley values with credible intervals."""
 
 
+main.add_command(doctor)
 main.add_command(install_r)

@@ -1,0 +1,120 @@
+"""`pyrulefit install-r`, with the real installer and a local channel of tiny packages."""
+
+import hashlib
+import io
+import json
+import tarfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import rattler
+from click.testing import CliRunner
+
+import r_bridge
+from pyrulefit._cli import main
+from r_bridge import _install
+
+PACKAGES = {
+    ("base", "1"): ["bin/python", "lib/R/bin/Rscript"],
+    ("r-a", "1"): ["a1"],
+    ("r-a", "2"): ["a2"],
+    ("r-b", "1"): ["b"],
+}
+
+
+def build_package(folder, name, version, paths):
+    index = {"name": name, "version": version, "build": "0", "build_number": 0, "depends": []}
+    index["subdir"] = "noarch"
+    listing = [{"_path": path, "path_type": "hardlink"} for path in paths]
+    files = dict.fromkeys(paths, "") | {
+        "info/index.json": json.dumps(index),
+        "info/paths.json": json.dumps({"paths_version": 1, "paths": listing}),
+    }
+    archive = folder / f"{name}-{version}-0.tar.bz2"
+    with tarfile.open(archive, "w:bz2") as tar:
+        for path, text in files.items():
+            entry = tarfile.TarInfo(path)
+            entry.size = len(text)
+            tar.addfile(entry, io.BytesIO(text.encode()))
+    return archive.name, index | {"sha256": hashlib.sha256(archive.read_bytes()).hexdigest()}
+
+
+@pytest.fixture(autouse=True)
+def prefix(monkeypatch, tmp_path):
+    folder = tmp_path / "channel" / "noarch"
+    folder.mkdir(parents=True)
+    records = dict(build_package(folder, *key, paths) for key, paths in PACKAGES.items())
+    (folder / "repodata.json").write_text(json.dumps({"packages": records}))
+    monkeypatch.setattr(_install, "CHANNEL", folder.parent.as_uri())
+    monkeypatch.setattr(_install, "CORE_PACKAGES", ("base",))
+    monkeypatch.setenv("RATTLER_CACHE_DIR", str(tmp_path / "downloads"))
+    monkeypatch.setenv("PYRULEFIT_R_DIR", str(tmp_path / "runtime"))
+    monkeypatch.setenv("PYRULEFIT_R", "private")
+    return tmp_path / "runtime" / "r-runtime"
+
+
+def install(*options):
+    return CliRunner().invoke(main, ["install-r", *options])
+
+
+def install_until_ctrl_c(monkeypatch, *options):
+    real_install = rattler.install
+
+    async def interrupted(*arguments, **keywords):
+        await real_install(*arguments, **keywords)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(rattler, "install", interrupted)
+        assert install(*options).exit_code == 1
+
+
+def test_a_second_run_needs_no_channel(monkeypatch, prefix):
+    assert "Installing" in install("--with", "r-a").output
+    monkeypatch.delattr(rattler, "solve")
+    assert install("--with", "r-a").output == f"R is ready in {prefix / 'lib' / 'R'}\n"
+
+
+def test_additions_are_remembered_even_by_a_rebuild(prefix):
+    install("--with", "r-a 1.*")
+    install("--with", "r-b")
+    (prefix / "b").unlink()
+    assert install("--rebuild").exit_code == 0
+    assert {path.name for path in prefix.glob("[ab][12]")} == {"a1"}
+    assert (prefix / "b").exists()
+
+
+@pytest.mark.parametrize("package", ["r-typo", "r-pre[["])
+def test_a_wrong_name_harms_nothing_and_is_not_remembered(package):
+    install()
+    result = install("--with", package)
+    assert result.exit_code == 1
+    assert package in result.output
+    assert r_bridge.find_runtime().kind == "private"
+    assert install("--rebuild").exit_code == 0
+
+
+def test_an_interrupted_installation_is_never_used_and_can_be_run_again(monkeypatch):
+    install_until_ctrl_c(monkeypatch)
+    with pytest.raises(r_bridge.RNotFoundError, match="install-r"):
+        r_bridge.find_runtime()
+    assert install().exit_code == 0
+    assert r_bridge.find_runtime().kind == "private"
+
+
+def test_only_an_interrupted_replacement_takes_the_runtime_out_of_use(monkeypatch, prefix):
+    install("--with", "r-a 1.*")
+    install_until_ctrl_c(monkeypatch, "--with", "r-b")
+    assert r_bridge.find_runtime().kind == "private"
+    install_until_ctrl_c(monkeypatch, "--with", "r-a 2.*")
+    with pytest.raises(r_bridge.RNotFoundError):
+        r_bridge.find_runtime()
+    assert install().exit_code == 0
+    assert (prefix / "a1").exists()
+
+
+def test_concurrent_installations_lose_nothing(prefix):
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(_install.install_runtime, [["r-a"], ["r-b"]]))
+    assert (prefix / "a2").exists()
+    assert (prefix / "b").exists()

@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import re
 import shutil
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -25,6 +27,7 @@ def install_runtime(
     Nothing is downloaded when everything is there, unless `rebuild` asks for a new start.
     """
     folder = PrivateFolder.current()
+    _check_location(folder.root)
     asked = [_parse(package) for package in packages]
     folder.root.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder.root / "r-runtime.lock")
@@ -40,6 +43,15 @@ def install_runtime(
     return folder.runtime
 
 
+def _check_location(root: Path) -> None:
+    # R's launcher is a shell script, which holds this path without quotes.
+    if odd := re.search(r"""[\s'"`$&|;:<>()*?\\]""", str(root)):
+        raise RInstallError(
+            f"R cannot run from {root}, because of the {odd.group()!r} in that path. "
+            "Set PYRULEFIT_R_DIR to another folder, and keep it set when you fit."
+        )
+
+
 def _bring_up_to_date(
     folder: PrivateFolder, asked: list[rattler.MatchSpec], rebuild: bool, say: Callable[[str], None]
 ) -> None:
@@ -52,7 +64,12 @@ def _bring_up_to_date(
     missing = [spec for spec in specs if not any(spec.matches(record) for record in installed)]
     if missing:
         say(f"Installing from conda-forge: {', '.join(map(str, missing))}")
-        asyncio.run(_install(folder, specs, installed))
+        try:
+            asyncio.run(_install(folder, specs, installed))
+        finally:
+            # rattler's threads still use Python just after they deliver a result, and crash it
+            # if it is exiting by then. They cannot be joined (pyo3-async-runtimes, issue 40).
+            time.sleep(0.25)
     draft = additions_file.with_suffix(".new")
     draft.write_text("".join(f"{spec}\n" for spec in additions.values()))
     os.replace(draft, additions_file)

@@ -59,7 +59,12 @@ class Worker:
     def _spawn(self, descriptor: int) -> subprocess.Popen[bytes]:
         runtime = self.setup.runtime
         # `R CMD` sets the paths that R's shared libraries need, then becomes the given program.
-        command = [runtime.r_home / "bin" / "R", "--vanilla", "CMD", runtime.python]
+        command: list[str | Path] = [
+            runtime.r_home / "bin" / "R",
+            "--vanilla",
+            "CMD",
+            runtime.python,
+        ]
         command += ["-I" if runtime.kind == "private" else "-P", "-u", _SCRIPT]
         command += [str(descriptor), str(os.getpid()), runtime.kind, *self.setup.sources]
         # rpy2 runs Rscript twice while it starts, without --vanilla. Keep those runs plain.

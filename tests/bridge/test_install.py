@@ -113,6 +113,14 @@ def test_only_an_interrupted_replacement_takes_the_runtime_out_of_use(monkeypatc
     assert (prefix / "a1").exists()
 
 
+def test_a_folder_that_r_cannot_run_from_is_refused_before_any_download(monkeypatch, tmp_path):
+    monkeypatch.setenv("PYRULEFIT_R_DIR", str(tmp_path / "my cache"))
+    result = install()
+    assert result.exit_code == 1
+    assert "PYRULEFIT_R_DIR" in result.output
+    assert not (tmp_path / "my cache").exists()
+
+
 def test_concurrent_installations_lose_nothing(prefix):
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(_install.install_runtime, [["r-a"], ["r-b"]]))

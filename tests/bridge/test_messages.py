@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from r_oracle import r_numbers
 
 import r_bridge
 
@@ -60,8 +61,7 @@ def test_a_missing_package_comes_with_its_cure(in_r):
         in_r('need_package("NoSuchPackage", "Ask its author.")')
 
 
-def test_glmnet_fits_in_a_worker(in_r):
-    x = np.random.default_rng(0).normal(size=(50, 2))
-    code = """need_package("glmnet")
-              list(coef = as.vector(coef(glmnet::glmnet(x, y, lambda = 0))))"""
-    np.testing.assert_allclose(in_r(code, x=x, y=1 + x @ [2, -3])["coef"], [1, 2, -3], atol=1e-3)
+def test_glmnet_gives_the_same_numbers_in_a_worker_as_in_a_script(in_r):
+    fit = "set.seed(1); as.vector(coef(glmnet::cv.glmnet(as.matrix(mtcars[-1]), mtcars$mpg)))"
+    result = in_r(f'need_package("glmnet"); list(coef = {{{fit}}})')
+    np.testing.assert_array_equal(result["coef"], r_numbers(fit))

@@ -21,7 +21,7 @@ from pyrulefit._data.files._options import ColumnOptions
 _GAP_MARK = r"(?i:\.[a-z]?|n/?a|n\.a\.?|#n/a|<na>|nan|nat|null|\\n)"
 _GAP_WORD = r"(?i:missing|\?)"
 _IDENTIFIER = "[0-9]{16,}"
-_LEADING_ZERO = "0[0-9]+"
+_WHOLE_CODE = "-?(?:0|[1-9][0-9]*)(?:[.,]00?)?"
 
 
 def convert(
@@ -123,18 +123,14 @@ def _from_text(
 def _from_number_texts(
     column: Column, texts: pd.Series, options: ColumnOptions, numbers: NumberReader
 ) -> pd.Series:
+    # Identifiers, and codes such as 007 or the diagnosis 250.10, lose their meaning as numbers.
     if not options.numeric and texts.str.fullmatch(_IDENTIFIER).all():
+        return _levels.from_text(column, texts, options)
+    if options.categorical and not texts.str.fullmatch(_WHOLE_CODE).all():
         return _levels.from_text(column, texts, options)
     values = numbers.read(column, texts)
     values = values[~values.isin(_as_numbers(options.missing_codes))]
-    if not options.wants_levels:
-        return values
-    # Codes such as 007, or the diagnoses 250.1 and 250.10, would lose their meaning as numbers.
-    texts = texts[values.index]
-    collide = texts.nunique() > values.nunique() and (values != values.round()).any()
-    if collide or texts.str.fullmatch(_LEADING_ZERO).any():
-        return _levels.from_text(column, texts, options)
-    return _levels.from_codes(column, values, options)
+    return _levels.from_codes(column, values, options) if options.wants_levels else values
 
 
 def _truths_or_dates(column: Column, texts: pd.Series, options: ColumnOptions) -> pd.Series | None:

@@ -23,12 +23,14 @@ _CURE = (
 
 def read_dates(column: Column, texts: pd.Series, date_format: str | None) -> pd.Series | None:
     """The dates, or None if most of the texts do not look like dates."""
-    dates = _parse(texts, date_format) if date_format else _parse(texts[:0], "ISO8601")
-    dates = dates.dropna()
+    dates = (_parse(texts, date_format) if date_format else _parse(texts[:0], "ISO8601")).dropna()
     rest = texts.drop(dates.index)
     looks_right = rest.str.fullmatch(DATE_LIKE)
     if len(dates) + looks_right.sum() < len(texts) / 2:
         return None
+    if len(dates):
+        # Where the format fits some cells, another order of day and month is a mistake.
+        looks_right &= ~rest.str.match(_YEAR_LAST)
     if not looks_right.all():
         raise _not_a_date(column, looks_right.idxmin())
     dates = pd.concat([dates, _parse(_year_first(column, rest), "mixed")]).reindex(texts.index)

@@ -30,12 +30,10 @@ def read_delimited(
         with path.open(encoding=encoding, newline="") as file:
             head = [file.readline().removeprefix("\ufeff")]
             head += islice(file, SAMPLE_ROWS + (header_row or 0))
-            if any("\0" in line for line in head):
-                raise ValueError(f"The file is not {encoding} text. {_ENCODING_CURE}")
             separator = _checked(separator) if separator else _find_separator(head, header_row)
             if re.fullmatch(r"sep=.\s*", head[0]):
                 head[0] = "\n"
-            rows = _rows(chain(head, file), separator)
+            rows = _rows(_without_nul(chain(head, file)), separator)
             columns, row_names = named_columns(rows, header_row, "line")
     except UnicodeError as error:
         raise ValueError(f"The file is not {encoding} text. {_ENCODING_CURE}") from error
@@ -85,6 +83,16 @@ def _lines_in_step(lines: list[str], separator: str) -> int:
 
 def _is_one_column_of_decimals(lines: list[str]) -> bool:
     return "," not in lines[0] and all(re.fullmatch(r"-?\d+(,\d+)?\s*", x) for x in lines[1:])
+
+
+def _without_nul(lines: Iterable[str]) -> Iterator[str]:
+    for number, line in enumerate(lines, start=1):
+        if "\0" in line:
+            raise ValueError(
+                f"There is a NUL character in line {number}. Delete it or, if the file is "
+                "UTF-16, set the 'encoding' option to 'utf-16'."
+            )
+        yield line
 
 
 def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:

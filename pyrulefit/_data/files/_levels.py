@@ -65,11 +65,11 @@ def refuse_partial_labels(column: Column, codes: pd.Series) -> None:
 
 
 def merge_spellings(column: Column, texts: pd.Series, notes: list[str]) -> pd.Series:
-    """Give texts that differ only in letter case or spacing their commonest spelling."""
+    """Give texts that differ only in case, spacing or a full stop their commonest spelling."""
     counts = texts.value_counts().to_dict()
     spellings: dict[str, list[str]] = {}
     for text in sorted(counts, key=lambda text: (-counts[text], text)):
-        key = unicodedata.normalize("NFC", " ".join(text.split())).casefold()
+        key = unicodedata.normalize("NFKC", " ".join(text.split())).casefold().removesuffix(".")
         spellings.setdefault(key, []).append(text)
     respelt = {text: group[0] for group in spellings.values() for text in group[1:]}
     for text, usual in respelt.items():

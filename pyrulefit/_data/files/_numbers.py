@@ -57,7 +57,7 @@ class NumberReader:
             return "."
         point, comma = (marked.str.fullmatch(_PATTERNS[mark]).sum() for mark in ".,")
         if min(point, comma) < len(marked):
-            return "." if point >= comma else ","
+            return "." if point >= comma else self._comma_unless_mixed(column, marked)
         mark = "." if "." in marked.iloc[0] else ","
         usual = {"."} if self._point_is_usual else set()
         if (self._plain_marks or usual) == {mark} and marked.str.contains(mark, regex=False).all():
@@ -66,6 +66,16 @@ class NumberReader:
             f"{column.holds(marked.index[0])}, where {mark!r} could mark decimals or thousands. "
             "Set the 'decimal' option to '.' or ','."
         )
+
+    def _comma_unless_mixed(self, column: Column, marked: pd.Series) -> str:
+        """Beside decimal points, 1,2 may well be two answers to one question."""
+        if self._point_is_usual and "." in self._plain_marks:
+            raise ColumnError(
+                f"{column.holds(marked.str.contains(',').idxmax())}, but other numbers in the "
+                "file have a decimal point. Use one mark throughout, set the 'decimal' option, "
+                "or name the column in the 'categorical' option."
+            )
+        return ","
 
     @cached_property
     def _plain_marks(self) -> set[str]:

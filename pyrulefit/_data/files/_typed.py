@@ -43,7 +43,8 @@ def read_sas(path: Path, *, encoding: str | None = None, catalog: Path | None = 
 def read_parquet(path: Path) -> Table:
     try:
         with pq.ParquetFile(path) as file:
-            frame = file.read(use_pandas_metadata=True).to_pandas(integer_object_nulls=True)
+            stored = file.read(use_pandas_metadata=True)
+        frame = _restore_factors(stored.to_pandas(integer_object_nulls=True), stored.schema)
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"It cannot be read as a Parquet file ({error}). {_DAMAGED}.") from error
     if any(name is not None for name in frame.index.names):
@@ -54,6 +55,15 @@ def read_parquet(path: Path) -> Table:
         for name, cells in frame.items()
     ]
     return Table(columns, row_names=frame.index)
+
+
+def _restore_factors(frame: pd.DataFrame, schema: pa.Schema) -> pd.DataFrame:
+    """Parquet gives back a factor whose levels are numbers as plain numbers."""
+    for about in (schema.pandas_metadata or {}).get("columns", []):
+        name = about["name"]
+        if about["pandas_type"] == "categorical" and name in frame.columns:
+            frame[name] = pd.Categorical(frame[name], ordered=about["metadata"]["ordered"])
+    return frame
 
 
 def _call(

@@ -1,0 +1,162 @@
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+from pandas.testing import assert_frame_equal
+
+from pyrulefit._data.files import read_table
+from pyrulefit.datasets import load_nhanes
+
+WRITERS = {
+    "csv": lambda table, path: table.to_csv(path, index=False),
+    "tsv": lambda table, path: table.to_csv(path, index=False, sep="\t", decimal=","),
+    "xlsx": lambda table, path: table.to_excel(path, index=False),
+    "parquet": lambda table, path: table.to_parquet(path),
+    "sav": pyreadstat.write_sav,
+    "dta": pyreadstat.write_dta,
+    "xpt": pyreadstat.write_xport,
+}
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    table = load_nhanes().head(150)
+    factors = list(table.select_dtypes("category"))
+    table = table.astype(dict.fromkeys(factors, object) | {"age": "int64", "chol": "int64"})
+    table["visit"] = pd.date_range("2018-01-01", periods=150).as_unit("us")
+    return table, table.astype(dict.fromkeys(factors, "category"))
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_every_format_gives_the_same_table(tmp_path, cohort, suffix):
+    saved, expected = cohort
+    path = tmp_path / f"cohort.{suffix.upper() if suffix == 'csv' else suffix}"
+    WRITERS[suffix](saved, path)
+    assert_frame_equal(read_table(path), expected, check_exact=True)
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "sav", "dta", "xpt"])
+def test_a_file_cut_short_is_refused(tmp_path, cohort, suffix):
+    path = tmp_path / f"cohort.{suffix}"
+    WRITERS[suffix](cohort[0], path)
+    path.write_bytes(path.read_bytes()[:-1001])
+    with pytest.raises(ValueError, match=r"damaged|cut short"):
+        read_table(path)
+
+
+@pytest.fixture
+def survey(tmp_path):
+    path = tmp_path / "survey.sav"
+    table = {"pain": [3, 1, 2, 9], "sex": ["m", "f", "f", ""], "kg": [70, 999, 80, 75]}
+    pyreadstat.write_sav(
+        pd.DataFrame(table | {"job": [1, 2, 3, 3], "cm": [170, -1, 180, 175]}),
+        path,
+        column_labels={"pain": "Pain today"},
+        variable_value_labels={
+            "pain": {1: "None", 2: "Mild", 3: "Bad", 4: "Unused", 9: "Refused"},
+            "sex": {"m": "Male", "f": "Female"},
+            "kg": {999: "Unknown"},
+            "job": {1: "Other", 2: "Other", 3: "NA"},
+            "cm": {-1: "Refused"},
+        },
+        missing_ranges={"pain": [9], "cm": [{"lo": -9, "hi": -1}]},
+        variable_measure={"pain": "ordinal"},
+    )
+    return path
+
+
+def test_spss_labels_measures_and_missing_codes(survey):
+    table = read_table(survey, exclude="kg")
+    expected = {
+        "pain": pd.Categorical(["Bad", "None", "Mild", None], ["None", "Mild", "Bad"], True),
+        "sex": pd.Categorical(["Male", "Female", "Female", None]),
+        "job": pd.Categorical.from_codes([0, 1, 2, 2], ["Other (1)", "Other (2)", "NA"]),
+        "cm": [170, np.nan, 180, 175],
+    }
+    assert_frame_equal(table, pd.DataFrame(expected))
+    assert table.attrs["labels"] == {"pain": "Pain today"}
+
+
+def test_a_partly_labelled_column_needs_a_decision(survey):
+    with pytest.raises(ValueError, match="'kg' holds 999 in row 2, labelled 'Unknown'"):
+        read_table(survey)
+    for code in (999, "Unknown"):
+        assert read_table(survey, missing_codes=code)["kg"].mean() == 75
+    assert read_table(survey, numeric="kg")["kg"].max() == 999
+    assert read_table(survey, categorical="kg")["kg"].tolist() == ["70", "Unknown", "80", "75"]
+
+
+def test_stata_labels_tagged_gaps_and_single_precision(tmp_path):
+    path = tmp_path / "cohort.dta"
+    smoke = pd.Categorical(["never", "current"], ["never", "current"])
+    table = pd.DataFrame({"bmi": np.float32([31.7, np.nan]), "smoke": smoke})
+    table.to_stata(path, write_index=False, variable_labels={"bmi": "BMI"})
+    found = read_table(path)
+    assert_frame_equal(found, table.assign(bmi=[31.7, np.nan]), check_exact=True)
+    assert found.attrs["labels"] == {"bmi": "BMI"}
+    tagged = pd.DataFrame({"x": [1.5, "a"]})
+    pyreadstat.write_dta(tagged, path, missing_user_values={"x": ["a"]})
+    assert read_table(path)["x"].isna().tolist() == [False, True]
+
+
+def test_parquet_keeps_levels_labels_and_rows(tmp_path):
+    nhanes = load_nhanes().iloc[::7]
+    nhanes.to_parquet(tmp_path / "cohort.parquet")
+    found = read_table(tmp_path / "cohort.parquet")
+    assert_frame_equal(found, nhanes.astype({"chol": "int64", "age": "int64"}))
+    assert found.attrs == nhanes.attrs
+
+
+def test_parquet_types(tmp_path):
+    table = {
+        "count": pd.array([1, None], "Int8"),
+        "flag": pd.array([True, None], "boolean"),
+        "price": [Decimal("1.5"), None],
+        "id": pd.array([2**62 + 1, None], "Int64"),
+        "single": pd.array([31.7, None], "Float32"),
+        "group": pd.Categorical([2, None]),
+        "empty": [None, None],
+    }
+    pd.DataFrame(table, pd.Index([7, 8], name="key")).to_parquet(tmp_path / "cohort.parquet")
+    found = read_table(tmp_path / "cohort.parquet")
+    assert found.iloc[0, :-1].tolist() == [7, 1, True, 1.5, str(2**62 + 1), 31.7, "2"]
+    assert found.iloc[1, 1:].isna().all()
+
+
+def save_workbook(path, merged=None, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        if merged:
+            sheet.merge_cells(merged)
+    book.save(path)
+    return path
+
+
+def test_a_sheet_with_a_title_and_numbers_typed_as_text(tmp_path):
+    rows = [[], [None, "Cohort"], [None, "a", "b"], [None, 1.234, "x"], [], [None, "2,5", "y"]]
+    path = save_workbook(tmp_path / "cohort.xlsx", merged="B2:C2", data=[*rows, [None, 0.5, "y"]])
+    with pytest.raises(ValueError, match="'2,5' in row 6"):
+        read_table(path)
+    expected = {"a": [1.234, 2.5, 0.5], "b": ["x", "y", "y"]}
+    assert read_table(path, decimal=",").to_dict("list") == expected
+
+
+def test_one_of_several_sheets_must_be_chosen(tmp_path):
+    path = save_workbook(tmp_path / "cohort.xlsx", first=[["a"], [1]], second=[["b"], [2]])
+    with pytest.raises(ValueError, match=r"'first', 'second'.*'sheet'"):
+        read_table(path)
+    with pytest.raises(ValueError, match="no sheet 'third'"):
+        read_table(path, sheet="third")
+    assert [list(read_table(path, sheet=sheet)) for sheet in ("second", 3, "3")] == [["b"]] * 3
+
+
+def test_merged_cells_are_not_read_as_gaps(tmp_path):
+    rows = [["site", "x"], ["A", 1], [None, 2]]
+    with pytest.raises(ValueError, match="merged at row 2, column 1"):
+        read_table(save_workbook(tmp_path / "cohort.xlsx", merged="A2:A3", data=rows))

@@ -1,0 +1,140 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from pyrulefit._data.files import read_table
+
+CLEAN = "bmi,âge (y),sex\n24.5,61,Male\n,40,Female\n31.25,55,Male\n"
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+TABLE = pd.DataFrame(
+    {
+        "bmi": [24.5, np.nan, 31.25],
+        "âge (y)": [61, 40, 55],
+        "sex": pd.Categorical(["Male", "Female", "Male"]),
+    }
+)
+SAME_TABLE = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "Windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "stray spaces": CLEAN.replace(",", " ,\u00a0").replace("\n", " \n"),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n,,\n\n"),
+    "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "title": "Cohort export\n\n" + CLEAN,
+    "padded title": "Cohort, wave 2;;\n;;\n" + SEMICOLONS,
+    "comment": "# exported, by hand\n" + CLEAN,
+    "Excel's separator line": "sep=;\n" + SEMICOLONS,
+}
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_ways_of_saving_give_the_same_table(read_text, form):
+    assert_frame_equal(read_text(SAME_TABLE[form]), TABLE)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("Exported,today\n" + CLEAN, {"header_row": 2}, "line 2 has 3.*'header_row'"),
+        ("Exported,today,\n" + CLEAN, {"header_row": 2}, "no name in the header.*'header_row'"),
+        (CLEAN, {"encoding": "cp1252"}, "not utf-8 text.*'encoding'"),
+        (CLEAN, {"encoding": "utf-16"}, "not utf-8 text.*'encoding'"),
+    ],
+)
+def test_the_option_that_a_message_names_is_the_cure(read_text, text, options, message):
+    saved_as = options.get("encoding", "utf-8")
+    with pytest.raises(ValueError, match=message):
+        read_text(text, saved_as=saved_as)
+    assert_frame_equal(read_text(text, saved_as=saved_as, **options), TABLE)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("a,b\n", "no rows below the header"),
+        ("1.5,a\n2.5,b\n", "'1.5', which looks like a value"),
+        ("a,b,a \n1,2,3\n", "More than one column is called 'a'"),
+        (CLEAN + "22,3", "line 5 has 2"),
+        (CLEAN + "22,5,30,Male", "line 5 has 4"),
+        (CLEAN + '22,30,"Male\n23,31,Male\n', "quotes in line 5"),
+        (CLEAN + "22,30,Ma\0le\n", "NUL character in line 5"),
+        (CLEAN + CLEAN, "header is repeated in line 5"),
+        ("site,n\nA,1\nB,2\nTotal,3\n", "line 4 with 'Total'"),
+        ("site,n\nA,1\nB,2\nSource: registry,\n", "line 4 with 'Source"),
+        ("a b\n1 2\n3 4\n", "separated by spaces"),
+        ('a,b\n"two\nlines",1\n\nx,2\ny,<5\n', "'<5' in line 6"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_its_name_and_the_cause(read_text, text, message):
+    with pytest.raises(ValueError, match=f"cohort.csv: .*{message}"):
+        read_text(text)
+
+
+def test_spaces_can_separate(read_text):
+    assert read_text("a b\n1   2\n", separator="space").to_dict("list") == {"a": [1], "b": [2]}
+
+
+def test_one_column_with_decimal_commas(read_text):
+    assert read_text("x\n1,5\n2\n3,25\n")["x"].tolist() == [1.5, 2, 3.25]
+
+
+def test_row_names_from_r_become_the_index(read_text):
+    table = read_text('"","x"\n"1",5\n"3",6\n')
+    assert table.to_dict() == {"x": {"1": 5, "3": 6}}
+
+
+def test_odd_names_are_kept(read_text):
+    names = ["BMI kg/m2", "age<65", "a & b", 'say "no"', "$x$", "<b>", "=1+1", "NA"]
+    assert list(read_text(pd.DataFrame([range(8)], columns=names).to_csv(index=False))) == names
+
+
+def test_columns_left_out_cannot_cause_errors(read_text):
+    text = "a,b,c,d,d\n1,<5,2,0,0\n3,7,4,0,0\n"
+    assert list(read_text(text, exclude=["b", "d"])) == ["a", "c"]
+    assert list(read_text(text, columns=["c", "a"])) == ["c", "a"]
+
+
+def test_the_faults_of_all_columns_are_told_at_once(read_text):
+    with pytest.raises(ValueError, match=r"(?s)2 columns.*'a' holds '<5'.*'b' holds '>9'"):
+        read_text("a,b\n1,2\n<5,>9\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"categorical": "SEX"}, "Did you mean 'sex'"),
+        ({"missing_codes": {"weight": 9}}, "'weight', which the file lacks"),
+        ({"numeric": ["bmi"], "ordered": ["bmi"]}, "both numbers and levels"),
+        ({"columns": []}, "no column to read"),
+        ({"sheet": 1}, "'sheet' option has no use"),
+        ({"header_row": 0}, "counts from 1"),
+        ({"header_row": 9}, "that line is empty"),
+        ({"decimal": ";"}, "'decimal' option must be"),
+        ({"separator": ";;"}, "one character"),
+        ({"encoding": "klingon"}, "no encoding 'klingon'"),
+    ],
+)
+def test_bad_options_are_refused(read_text, options, message):
+    with pytest.raises(ValueError, match=message):
+        read_text(CLEAN, **options)
+
+
+def test_paths_that_are_no_table(tmp_path):
+    with pytest.raises(FileNotFoundError, match="no file"):
+        read_table(tmp_path / "absent.csv")
+    with pytest.raises(IsADirectoryError, match="is a folder"):
+        read_table(tmp_path)
+    (tmp_path / "notes.docx").write_text("a")
+    with pytest.raises(ValueError, match="format is not known"):
+        read_table(tmp_path / "notes.docx")
+
+
+def test_a_file_of_several_batches_keeps_every_value(read_text):
+    table = pd.DataFrame(np.arange(600_000).reshape(-1, 3), columns=list("abc"))
+    assert_frame_equal(read_text(table.to_csv(index=False)), table)

@@ -77,6 +77,7 @@ def test_missing_codes_match_by_value_and_can_be_per_column(read_text):
         (["<65", ">=65"], {}, ["<65", ">=65"]),
         (["10", "2.0", "2", "NA"], {"categorical": "x"}, ["2", "10"]),
         (["007", "7", "250.10", "250.1"], {"categorical": "x"}, ["007", "7", "250.1", "250.10"]),
+        (["1.5", "9.0"], {"categorical": "x", "missing_codes": 9}, ["1.5"]),
         (["0", "3+", "1"], {"ordered": "x"}, ["0", "1", "3+"]),
         (["1,5", "-2", "1,25"], {"ordered": "x"}, ["-2", "1.25", "1.5"]),
         (["high", "low"], {"ordered": {"x": ["low", "mid", "high"]}}, ["low", "mid", "high"]),

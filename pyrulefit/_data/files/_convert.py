@@ -127,7 +127,9 @@ def _from_number_texts(
     if not options.numeric and texts.str.fullmatch(_IDENTIFIER).all():
         return _levels.from_text(column, texts, options)
     if options.categorical and not texts.str.fullmatch(_WHOLE_CODE).all():
-        return _levels.from_text(column, texts, options)
+        as_codes = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
+        is_gap = as_codes.isin(_as_numbers(options.missing_codes))
+        return _levels.from_text(column, texts[~is_gap], options)
     values = numbers.read(column, texts)
     values = values[~values.isin(_as_numbers(options.missing_codes))]
     return _levels.from_codes(column, values, options) if options.wants_levels else values

@@ -114,7 +114,7 @@ def refuse_spoilt_numbers(column: Column, texts: pd.Series, is_number: pd.Series
 
 
 def not_a_number(column: Column, words: pd.Series) -> ColumnError:
-    more = f" (nor are {len(words) - 1} more of its cells)" if len(words) > 1 else ""
+    more = f" ({len(words)} such cells)" if len(words) > 1 else ""
     on_top = words.index[0] == column.cells.index[0]
     return ColumnError(
         f"{column.holds(words.index[0])}, which is not a plain number{more}. Write a number "

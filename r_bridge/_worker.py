@@ -59,13 +59,8 @@ class Worker:
     def _spawn(self, descriptor: int) -> subprocess.Popen[bytes]:
         runtime = self.setup.runtime
         # `R CMD` sets the paths that R's shared libraries need, then becomes the given program.
-        command: list[str | Path] = [
-            runtime.r_home / "bin" / "R",
-            "--vanilla",
-            "CMD",
-            runtime.python,
-        ]
-        command += ["-I" if runtime.kind == "private" else "-P", "-u", _SCRIPT]
+        command: list[str | Path] = [runtime.r_home / "bin" / "R", "--vanilla", "CMD"]
+        command += [runtime.python, "-I" if runtime.kind == "private" else "-P", "-u", _SCRIPT]
         command += [str(descriptor), str(os.getpid()), runtime.kind, *self.setup.sources]
         # rpy2 runs Rscript twice while it starts, without --vanilla. Keep those runs plain.
         plain = dict.fromkeys(("R_PROFILE_USER", "R_ENVIRON_USER", "R_PROFILE"), os.devnull)

@@ -10,17 +10,26 @@ report_progress <- function(steps = 1L) {
   invisible(NULL)
 }
 
-# Load a package's namespace, or stop with the cure. `hint` replaces the usual cure.
+# Load a package's namespace, or stop with the cure. `hint` says how to get a missing package.
 need_package <- function(package, hint = install_hint(package)) {
   tryCatch(loadNamespace(package), error = function(failure) {
-    problem <- if (nzchar(system.file(package = package))) {
-      sprintf("does not load (%s)", conditionMessage(failure))
+    folder <- system.file(package = package)
+    problem <- if (nzchar(folder)) {
+      sprintf("in %s does not load: %s. %s", folder, conditionMessage(failure), repair_hint(folder))
     } else {
-      "is not installed"
+      paste("is not installed.", hint)
     }
-    stop(sprintf("The R package '%s' %s. %s", package, problem, hint), call. = FALSE)
+    stop(sprintf("The R package '%s' %s", package, problem), call. = FALSE)
   })
   invisible(NULL)
+}
+
+repair_hint <- function(folder) {
+  if (bridge_state$runtime == "private" && dirname(folder) == normalizePath(.Library)) {
+    "Run `pyrulefit install-r --rebuild`."
+  } else {
+    sprintf("Install it again, with its dependencies, using the R in %s.", R.home())
+  }
 }
 
 install_hint <- function(package) {

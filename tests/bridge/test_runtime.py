@@ -71,7 +71,7 @@ def test_profiles_and_thread_settings_do_not_reach_a_worker(in_r, monkeypatch, t
     assert not seen["live"].any()
 
 
-def test_packages_in_r_libs_are_found(in_r, monkeypatch, tmp_path):
+def test_packages_in_r_libs_are_found_or_said_to_be_broken(in_r, monkeypatch, tmp_path):
     source, library = tmp_path / "tiny", tmp_path / "my library"
     (source / "R").mkdir(parents=True)
     library.mkdir()
@@ -86,6 +86,9 @@ def test_packages_in_r_libs_are_found(in_r, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("R_LIBS", "my library")
     assert in_r('need_package("tiny"); list(x = tiny::answer)')["x"] == 42
+    (library / "tiny" / "R" / "tiny.rdx").unlink()
+    with pytest.raises(r_bridge.RError, match=r"(?s)does not load.*Install it again"):
+        in_r('unloadNamespace("tiny"); suppressWarnings(need_package("tiny"))')
 
 
 def test_a_failed_start_is_explained_and_not_remembered(monkeypatch, tmp_path):

@@ -1,0 +1,239 @@
+"""The predictors' names, kinds and levels, and the coding of a table as one float matrix."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from sklearn.utils import check_array
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.messages import count, listed
+
+MAX_LEVELS = 500
+_NUMERIC_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal"}
+_DATE_CONTENTS = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
+
+
+@dataclass(frozen=True)
+class Column:
+    """One predictor. A factor's values are coded by their place in ``levels``."""
+
+    name: str
+    kind: Literal["numeric", "factor", "ordered"] = "numeric"
+    levels: tuple[str, ...] = ()
+    label: str | None = None
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind == "numeric"
+
+    def encode(self, values: pd.Series) -> Floats:
+        """Numbers or level codes, with NaN for a missing value."""
+        return _numbers(self.name, values) if self.is_numeric else self._codes(values)
+
+    def decode(self, coded: Floats) -> Floats | pd.Categorical:
+        if self.is_numeric:
+            return coded
+        codes = np.nan_to_num(coded, nan=-1).astype(int)
+        return pd.Categorical.from_codes(codes, self.levels, ordered=self.kind == "ordered")
+
+    def _codes(self, values: pd.Series) -> Floats:
+        places, distinct = pd.factorize(values)
+        known = {level: code for code, level in enumerate(self.levels)}
+        labels = [level_label(value) for value in distinct]
+        if unseen := [label for label in labels if label not in known]:
+            raise ValueError(
+                f"Column {self.name!r} has {count(len(unseen), 'level')} not seen in training: "
+                f"{listed(unseen)}. Recode to one of {listed(self.levels)}, or drop those rows."
+            )
+        return np.array([*(known[label] for label in labels), np.nan])[places]
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns of a table. ``named`` is false when they came from a bare array."""
+
+    columns: tuple[Column, ...]
+    named: bool = True
+
+    @classmethod
+    def infer(cls, frame: pd.DataFrame, *, named: bool = True) -> "Schema":
+        labels = frame.attrs.get("labels", {})
+        return cls(
+            tuple(_infer_column(name, values, labels.get(name)) for name, values in frame.items()),
+            named,
+        )
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        return {column.name: column.label for column in self.columns if column.label}
+
+    def position(self, name: str, context: str) -> int:
+        """Where a predictor stands; ``context`` says who asked, for the error."""
+        if name not in self.names:
+            raise ValueError(
+                f"{context} names {name!r}, which is not a predictor. "
+                f"The predictors are {listed(self.names)}."
+            )
+        return self.names.index(name)
+
+    def align(self, X: Any) -> pd.DataFrame:
+        """The predictors of ``X`` in training order: by name if both have names, else by place."""
+        frame = as_frame(X)
+        if self.named and has_names(X):
+            if absent := [name for name in self.names if name not in frame.columns]:
+                raise ValueError(
+                    f"X lacks {count(len(absent), 'column')} that the model was fitted on: "
+                    f"{listed(absent)}. Add or rename to match."
+                )
+            return frame[self.names]
+        if frame.shape[1] != len(self):
+            raise ValueError(
+                f"X has {frame.shape[1]} features, but the model is expecting {len(self)} "
+                f"features as input: {listed(self.names)}."
+            )
+        return frame.set_axis(self.names, axis=1)
+
+    def encode(self, aligned: pd.DataFrame) -> Floats:
+        """Shape (rows, predictors), column-major, with NaN for a missing value."""
+        matrix = np.empty(aligned.shape, order="F")
+        for place, (_, values) in enumerate(aligned.items()):
+            matrix[:, place] = self.columns[place].encode(values)
+        return matrix
+
+    def decode(self, matrix: Floats, index: pd.Index | None = None) -> pd.DataFrame:
+        columns = {c.name: c.decode(matrix[:, place]) for place, c in enumerate(self.columns)}
+        frame = pd.DataFrame(columns, index=index)
+        frame.attrs["labels"] = dict(self.labels)
+        return frame
+
+    def one_hot(self, matrix: Floats) -> Floats:
+        """Numeric columns as they are, and an indicator for every level of a factor."""
+        blocks = [
+            values if column.is_numeric else values[:, None] == np.arange(len(column.levels))
+            for column, values in zip(self.columns, matrix.T, strict=True)
+        ]
+        return np.column_stack(blocks).astype(np.float64, copy=False)
+
+    def refuse_gaps(self, matrix: Floats, cure: str) -> None:
+        gaps = np.isnan(matrix).sum(axis=0)
+        if gaps.any():
+            places = np.flatnonzero(gaps)
+            where = listed((f"{gaps[j]} in {self.names[j]!r}" for j in places), quote=False)
+            raise ValueError(f"X has missing values (NaN): {where}. {cure}")
+
+
+def has_names(X: Any) -> bool:
+    return hasattr(X, "columns") and any(isinstance(name, str) for name in X.columns)
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """Any table as a DataFrame whose columns have distinct text names."""
+    if hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    if isinstance(X, pd.Series):
+        raise ValueError(
+            "X is a Series, but a table is needed. Reshape your data with double brackets: "
+            "table.iloc[[row]] for one row, or table[[name]] for one predictor."
+        )
+    if not isinstance(X, pd.DataFrame):
+        X = np.array(X, dtype=object) if isinstance(X, list) else X
+        X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False), copy=False)
+    if 0 in X.shape:
+        raise ValueError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} columns.")
+    prefix = "" if has_names(X) else "x"
+    names = pd.Index([f"{prefix}{name}" for name in X.columns])
+    if names.has_duplicates:
+        raise ValueError(
+            f"More than one column is named {listed(names[names.duplicated()].unique())}. "
+            "Rename or drop the repeats."
+        )
+    return X.set_axis(names, axis=1)
+
+
+def level_label(value: Any) -> str:
+    """The text that R would show for a value, so that 1, 1.0 and "1" are one level."""
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def _infer_column(name: str, values: pd.Series, label: str | None) -> Column:
+    if values.isna().all():
+        raise ValueError(f"Column {name!r} has only missing values (NaN). Leave it out.")
+    contents = types.infer_dtype(values, skipna=True)
+    if contents in _NUMERIC_CONTENTS:
+        return Column(name, label=label)
+    if contents in _DATE_CONTENTS:
+        raise ValueError(
+            f"Column {name!r} holds dates or times. Turn it into a number, such as years since "
+            "baseline, or leave it out."
+        )
+    if contents == "categorical":
+        used = values.cat.remove_unused_categories().cat.categories
+        levels = tuple(dict.fromkeys(map(level_label, used)))
+    else:
+        _refuse_non_levels(name, values)
+        levels = tuple(sorted(set(map(level_label, values.dropna().unique()))))
+    _refuse_identifier(name, len(levels), int(values.count()))
+    is_ordered = contents == "categorical" and values.cat.ordered
+    return Column(name, "ordered" if is_ordered else "factor", levels, label)
+
+
+def _refuse_non_levels(name: str, values: pd.Series) -> None:
+    if types.is_complex_dtype(values) or not values.map(types.is_hashable).all():
+        raise TypeError(
+            f"Column {name!r} cannot be used: each argument must be a string or a real number."
+        )
+    distinct = pd.Series(values.dropna().unique()).astype(str)
+    is_number = pd.to_numeric(distinct.str.replace(",", "."), errors="coerce").notna()
+    # A few numerals among words, as in "0", "1", "2+", are levels; many are a measurement.
+    if is_number.sum() > max(5, (~is_number).sum()):
+        odd = f", and also {listed(distinct[~is_number])}" if not is_number.all() else ""
+        raise ValueError(
+            f"Column {name!r} holds numbers as text{odd}. Convert it with pandas.to_numeric, "
+            'or, if these are codes, with .astype("category").'
+        )
+
+
+def _refuse_identifier(name: str, n_levels: int, n_values: int) -> None:
+    if n_levels == n_values > 2 or n_levels > max(20, 0.8 * n_values):
+        raise ValueError(
+            f"Column {name!r} has {n_levels} different values in {n_values} rows, like an "
+            "identifier or free text. Leave it out, or group its values."
+        )
+    if n_levels > MAX_LEVELS:
+        raise ValueError(
+            f"Column {name!r} has {n_levels} levels, and the limit is {MAX_LEVELS}. "
+            "Group its rare levels, or leave it out."
+        )
+
+
+def _numbers(name: str, values: pd.Series) -> Floats:
+    if types.infer_dtype(values, skipna=True) in _DATE_CONTENTS:
+        raise ValueError(f"Column {name!r} must hold numbers, but holds dates. Convert it.")
+    parsed = values if types.is_numeric_dtype(values) else pd.to_numeric(values, errors="coerce")
+    if (unread := parsed.isna() & values.notna()).any():
+        raise ValueError(
+            f"Column {name!r} must hold numbers, but holds {listed(values[unread].unique())}. "
+            "Correct those values or mark them as missing."
+        )
+    numbers = parsed.to_numpy(dtype=np.float64, na_value=np.nan)
+    if n_infinite := int(np.isinf(numbers).sum()):
+        raise ValueError(
+            f"Column {name!r} has {count(n_infinite, 'infinite value')}. "
+            "Replace infinity by a number, or mark it as missing."
+        )
+    return numbers

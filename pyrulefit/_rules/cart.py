@@ -1,0 +1,69 @@
+"""Growing one scikit-learn tree on mixed predictors and reading it as rules."""
+
+import math
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeRegressor
+
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.sample import Sample
+from pyrulefit._rules.rule import Rule, narrowed
+from pyrulefit._rules.tree import Split, cut_at, part_levels
+
+
+class CartGrower:
+    """Grows trees on ranks, which are exact in float32, and cuts at observed values.
+
+    An unordered factor's levels are ranked anew for each tree, by their mean response.
+    """
+
+    def __init__(self, sample: Sample, generator: np.random.Generator) -> None:
+        self._columns, self._generator = sample.schema.columns, generator
+        ranked = [np.unique(values, return_inverse=True) for values in sample.x.T]
+        self._distinct = [distinct for distinct, _ in ranked]
+        self._ranks = np.column_stack([ranks for _, ranks in ranked])
+        self._factors = [j for j, column in enumerate(self._columns) if column.kind == "factor"]
+        self.features = self._ranks.astype(np.float32)
+
+    def subsample(self, share: float | None) -> Ints:
+        """Rows for one tree; by default about 11 times the root of their number."""
+        n_rows = len(self.features)
+        size = min(n_rows, 11 * math.sqrt(n_rows) + 1) if share is None else share * n_rows
+        return self._generator.choice(n_rows, max(1, int(size)), replace=False)
+
+    def grow(
+        self, rows: Ints, response: Floats, **limits: Any
+    ) -> tuple[DecisionTreeRegressor, list[Rule]]:
+        """``response`` has one value for each of ``rows``. The tree predicts ``features``."""
+        level_orders = self.rank_levels(rows, response)
+        seed = int(self._generator.integers(2**31))
+        tree = DecisionTreeRegressor(random_state=seed, **limits)
+        tree.fit(self.features[rows], response)
+        nodes, rules = tree.tree_, []
+        pending: list[tuple[int, Rule]] = [(0, ())]
+        while pending:
+            node, rule = pending.pop()
+            rules.append(rule)
+            if nodes.children_left[node] >= 0:
+                split = self._split(int(nodes.feature[node]), nodes.threshold[node], level_orders)
+                pending.append((nodes.children_right[node], narrowed(rule, split.right)))
+                pending.append((nodes.children_left[node], narrowed(rule, split.left)))
+        return tree, rules[1:]
+
+    def rank_levels(self, rows: Ints, response: Floats) -> dict[int, Ints]:
+        orders = {}
+        for place in self._factors:
+            ranks, size = self._ranks[:, place], len(self._distinct[place])
+            sums = np.bincount(ranks[rows], response - response.mean(), size)
+            order = np.argsort(sums / np.maximum(1, np.bincount(ranks[rows], minlength=size)))
+            self.features[:, place] = order.argsort()[ranks]
+            orders[place] = self._distinct[place][order].astype(np.intp)
+        return orders
+
+    def _split(self, place: int, threshold: float, level_orders: dict[int, Ints]) -> Split:
+        if place in level_orders:
+            return part_levels(
+                place, level_orders[place][: int(threshold) + 1], level_orders[place]
+            )
+        return cut_at(place, self._columns[place], float(self._distinct[place][int(threshold)]))

@@ -1,0 +1,115 @@
+"""Splits of a conditional inference tree (Hothorn, Hornik and Zeileis, 2006)."""
+
+import math
+from functools import cache
+
+import numpy as np
+from scipy.special import chdtrc
+
+from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._data.schema import Schema
+from pyrulefit._rules.tree import Split, cut_at, part_levels
+
+MIN_SPLIT = 20
+MIN_LEAF = 7
+_MIN_LEAF_SHARE = 0.01
+_PREDICTORS_TRIED = 2
+_MOST_LEVELS_ENUMERATED = 12
+
+
+class ConditionalSplitter:
+    """Tests each predictor's association with ``response``, then cuts the strongest."""
+
+    def __init__(self, schema: Schema, x: Floats, alpha: float) -> None:
+        self._columns, self._x, self._alpha = schema.columns, x, alpha
+        self._factors = [j for j, column in enumerate(schema.columns) if column.kind == "factor"]
+        spread = x.std(axis=0)
+        # Standardising once lets a node's sums of squares be taken without centring again.
+        self._scaled = np.ascontiguousarray((x - x.mean(axis=0)) / np.where(spread, spread, 1))
+        self.response = np.zeros(len(x))
+
+    def __call__(self, rows: Ints) -> Split | None:
+        if len(rows) < MIN_SPLIT:
+            return None
+        response = self.response[rows]
+        centred = response - response.sum() / len(rows)
+        total = centred @ centred
+        if total <= 1e-20 * (response @ response):
+            return None
+        least = max(MIN_LEAF, math.ceil(_MIN_LEAF_SHARE * len(rows)))
+        for place in self._significant(rows, centred / math.sqrt(total)):
+            values = self._x[:, place][rows]
+            if self._columns[place].kind == "factor":
+                split = _part_factor(place, values.astype(np.intp), centred, least)
+            else:
+                cut = _best_cut(values, centred, least)
+                split = None if cut is None else cut_at(place, self._columns[place], cut)
+            if split is not None:
+                return split
+        return None
+
+    def _significant(self, rows: Ints, unit_response: Floats) -> list[int]:
+        """The strongest predictors that pass the test, corrected for the number that vary."""
+        size = len(rows)
+        block = self._scaled.take(rows, axis=0)
+        squares = np.einsum("ij,ij->j", block, block)
+        spread = squares - (np.ones(size) @ block) ** 2 / size
+        varies = spread > 1e-13 * squares
+        statistic = (size - 1) * (unit_response @ block) ** 2 / np.where(varies, spread, np.inf)
+        freedom = np.ones(len(statistic))
+        for place in self._factors:
+            counts, sums = _level_sums(self._x[:, place][rows].astype(np.intp), unit_response)
+            present = counts > 0
+            statistic[place] = (size - 1) * (sums[present] ** 2 / counts[present]).sum()
+            freedom[place] = max(1, present.sum() - 1)
+        # With equal degrees of freedom the largest statistics have the smallest p-values.
+        order = (-statistic).argsort(kind="stable")
+        order = order if self._factors else order[:_PREDICTORS_TRIED]
+        p_values = chdtrc(freedom[order], statistic[order])
+        n_tests = np.count_nonzero(varies)
+        return [
+            int(order[k])
+            for k in p_values.argsort(kind="stable")[:_PREDICTORS_TRIED]
+            if varies[order[k]] and 1 - (1 - p_values[k]) ** n_tests < self._alpha
+        ]
+
+
+def _level_sums(codes: Ints, response: Floats) -> tuple[Ints, Floats]:
+    return np.bincount(codes), np.bincount(codes, response).astype(np.float64)
+
+
+def _best_cut(values: Floats, centred: Floats, least: int) -> float | None:
+    order = values.argsort()
+    ordered, size = values[order], len(values)
+    allowed = slice(least - 1, size - least)
+    n_left = np.arange(least, size - least + 1)
+    gain = centred[order].cumsum()[allowed] ** 2 / (n_left * (size - n_left))
+    gain[ordered[allowed] == ordered[least : size - least + 1]] = -1
+    best = gain.argmax()
+    return float(ordered[least - 1 + best]) if gain[best] >= 0 else None
+
+
+def _part_factor(place: int, codes: Ints, centred: Floats, least: int) -> Split | None:
+    counts, sums = _level_sums(codes, centred)
+    present = np.flatnonzero(counts)
+    counts, sums = counts[present], sums[present]
+    subsets = level_subsets(sums / counts)
+    n_left = subsets @ counts
+    n_right = len(codes) - n_left
+    gain = np.where(np.minimum(n_left, n_right) >= least, (subsets @ sums) ** 2, -1)
+    best = (gain / (n_left * n_right)).argmax()
+    if gain[best] < 0:
+        return None
+    return part_levels(place, present[subsets[best] == subsets[best, 0]], present)
+
+
+def level_subsets(level_means: Floats) -> Mask:
+    """The ways to part some levels in two: all of them, or for many levels those by mean."""
+    if len(level_means) <= _MOST_LEVELS_ENUMERATED:
+        return _all_subsets(len(level_means))
+    return level_means.argsort().argsort() < np.arange(1, len(level_means))[:, None]
+
+
+@cache
+def _all_subsets(n_levels: int) -> Mask:
+    return (np.arange(1, 2**n_levels - 1, 2)[:, None] >> np.arange(n_levels) & 1).astype(bool)

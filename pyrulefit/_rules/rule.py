@@ -1,0 +1,95 @@
+"""A rule as a value: one interval or one set of levels for each of its predictors."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats, Mask
+
+# A rule on d predictors is explained through a table of 4^d entries.
+MAX_DEPTH = 10
+
+
+class Interval(NamedTuple):
+    """``lower < x <= upper``, unless the flags say otherwise."""
+
+    column: int
+    lower: float = -math.inf
+    upper: float = math.inf
+    includes_lower: bool = False
+    excludes_upper: bool = False
+
+    def holds(self, values: Floats) -> Mask:
+        if self.lower == -math.inf:
+            return self._below(values)
+        above = values >= self.lower if self.includes_lower else values > self.lower
+        return above if self.upper == math.inf else above & self._below(values)
+
+    def _below(self, values: Floats) -> Mask:
+        return values < self.upper if self.excludes_upper else values <= self.upper
+
+
+class Levels(NamedTuple):
+    """The factor's code is one of ``codes``, which are sorted."""
+
+    column: int
+    codes: tuple[int, ...]
+
+    def holds(self, values: Floats) -> Mask:
+        if len(self.codes) == 1:
+            return values == self.codes[0]
+        is_member = np.zeros(max(self.codes, default=0) + 2, dtype=bool)
+        is_member[list(self.codes)] = True
+        return is_member.take(values.astype(np.intp), mode="clip")
+
+
+Condition = Interval | Levels
+# The conditions keep the order of the splits, for reading; compare rules as frozensets.
+Rule = tuple[Condition, ...]
+
+
+def narrowed(rule: Rule, condition: Condition) -> Rule:
+    """The rule with one more condition, merged with any that it has on that predictor."""
+    for place, present in enumerate(rule):
+        if present.column == condition.column:
+            return (*rule[:place], _intersection(present, condition), *rule[place + 1 :])
+    return (*rule, condition)
+
+
+def conjunction(conditions: Iterable[Condition]) -> Rule:
+    rule: Rule = ()
+    for condition in conditions:
+        rule = narrowed(rule, condition)
+    return rule
+
+
+def _intersection(first: Condition, second: Condition) -> Condition:
+    if isinstance(first, Levels) and isinstance(second, Levels):
+        return Levels(first.column, tuple(code for code in first.codes if code in second.codes))
+    assert isinstance(first, Interval)
+    assert isinstance(second, Interval)
+    floor = max(first, second, key=lambda side: (side.lower, not side.includes_lower))
+    roof = min(first, second, key=lambda side: (side.upper, not side.excludes_upper))
+    return Interval(
+        first.column, floor.lower, roof.upper, floor.includes_lower, roof.excludes_upper
+    )
+
+
+def evaluate(rules: Sequence[Rule], x: Floats) -> Mask:
+    """Which rows of the coded matrix meet each rule; shape (rules, rows)."""
+    fired = np.ones((len(rules), len(x)), dtype=bool)
+    for row, rule in zip(fired, rules, strict=True):
+        for condition in rule:
+            row &= condition.holds(x[:, condition.column])
+    return fired
+
+
+def patterns(rules: Sequence[Rule], x: Floats) -> np.ndarray:
+    """Bit k says whether a row meets a rule's k-th condition; shape (rules, rows)."""
+    bits = np.zeros((len(rules), len(x)), dtype=np.uint16)
+    for row, rule in zip(bits, rules, strict=True):
+        for place, condition in enumerate(rule):
+            row |= condition.holds(x[:, condition.column]) * np.uint16(1 << place)
+    return bits

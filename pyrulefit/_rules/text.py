@@ -1,0 +1,137 @@
+"""Rules as R code, in the syntax of the ``pre`` package. Text is parsed, never evaluated."""
+
+import math
+import operator
+import re
+from collections.abc import Callable
+
+from pyrulefit._data.messages import listed
+from pyrulefit._data.schema import Column, Schema
+from pyrulefit._rules.rule import MAX_DEPTH, Condition, Interval, Levels, Rule, conjunction
+
+_RESERVED = {
+    *("if", "else", "repeat", "while", "function", "for", "next", "break", "in"),
+    *("TRUE", "FALSE", "NULL", "Inf", "NaN", "NA"),
+    *("NA_integer_", "NA_real_", "NA_character_", "NA_complex_"),
+}
+_PLAIN_NAME = re.compile(r"(?:[A-Za-z]|\.[A-Za-z_])[A-Za-z0-9._]*")
+_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_VALUE = rf"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|{_NUMBER}|TRUE|FALSE)"""
+_CONDITION = re.compile(
+    rf"""[\s(]*(?P<name>`(?:[^`\\]|\\.)+`|[\w.]+)\s*(?P<relation><=|>=|==|!=|<|>|%in%)\s*
+    (?P<values>{_VALUE}|c\(\s*{_VALUE}(?:\s*,\s*{_VALUE})*\s*\))[\s)]*(?:&(?=.)|\Z)""",
+    re.VERBOSE | re.DOTALL,
+)
+_ORDERINGS: dict[str, Callable[[int, int], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def rule_text(rule: Rule, schema: Schema) -> str:
+    """R code that is true for exactly the rows that meet the rule."""
+    return " & ".join(_condition_text(c, schema.columns[c.column]) for c in rule)
+
+
+def name_text(name: str) -> str:
+    return name if _PLAIN_NAME.fullmatch(name) and name not in _RESERVED else _quoted(name, "`")
+
+
+def number_text(value: float) -> str:
+    # R may misread the shortest form of a full-precision number by one bit, but not 17 digits.
+    short = f"{value:.15g}"
+    return short if float(short) == value else f"{value:.17g}"
+
+
+def _condition_text(condition: Condition, column: Column) -> str:
+    name = name_text(column.name)
+    if isinstance(condition, Levels):
+        levels = ", ".join(_quoted(column.levels[code], '"') for code in condition.codes)
+        return f"{name} %in% c({levels})"
+    sides = [
+        (">=" if condition.includes_lower else ">", condition.lower),
+        ("<" if condition.excludes_upper else "<=", condition.upper),
+    ]
+    return " & ".join(
+        f"{name} {relation} {number_text(bound)}"
+        for relation, bound in sides
+        if math.isfinite(bound)
+    )
+
+
+def _quoted(text: str, mark: str) -> str:
+    escaped = re.sub(rf"[\\{mark}\n\r\t]", lambda m: "\\" + _ESCAPES.get(m[0], m[0]), text)
+    return f"{mark}{escaped}{mark}"
+
+
+def _unquoted(text: str) -> str:
+    if text[0] not in "`\"'":
+        return text
+    controls = {letter: control for control, letter in _ESCAPES.items()}
+    return re.sub(r"\\(.)", lambda m: controls.get(m[1], m[1]), text[1:-1], flags=re.DOTALL)
+
+
+def parse_rule(text: str, schema: Schema) -> Rule:
+    conditions: list[Condition] = []
+    start = 0
+    while start < len(text) or not conditions:
+        match = _CONDITION.match(text, start)
+        if match is None:
+            raise ValueError(
+                f"Cannot read the rule {text!r} from {text[start:].strip()!r} on. Join conditions "
+                """such as age > 50 and eth %in% c("A", "B") with &, and put odd names in """
+                "backticks."
+            )
+        conditions.append(_parse_condition(match, schema, f"The rule {text!r}"))
+        start = match.end()
+    rule = conjunction(conditions)
+    if len(rule) > MAX_DEPTH:
+        raise ValueError(
+            f"The rule {text!r} has {len(rule)} predictors, and the limit is {MAX_DEPTH}."
+        )
+    return rule
+
+
+def _parse_condition(match: re.Match[str], schema: Schema, context: str) -> Condition:
+    place = schema.position(_unquoted(match["name"]), context)
+    column, relation = schema.columns[place], match["relation"]
+    values = [_unquoted(value) for value in re.findall(_VALUE, match["values"], re.DOTALL)]
+    if len(values) > 1 and relation != "%in%":
+        raise ValueError(f"{context} compares with several values. Use %in% for that.")
+    if not column.is_numeric:
+        return Levels(place, _level_codes(column, relation, values, context))
+    if relation == "!=" or len(values) > 1 or not re.fullmatch(_NUMBER, values[0]):
+        raise ValueError(
+            f"{context} treats the numeric column {column.name!r} as a factor. Compare it with "
+            "a number by <, <=, >, >= or ==, or make it a category."
+        )
+    bound = float(values[0])
+    if relation in ("<", "<="):
+        return Interval(place, upper=bound, excludes_upper=relation == "<")
+    if relation in (">", ">="):
+        return Interval(place, lower=bound, includes_lower=relation == ">=")
+    return Interval(place, bound, bound, includes_lower=True)
+
+
+def _level_codes(column: Column, relation: str, values: list[str], context: str) -> tuple[int, ...]:
+    if relation in _ORDERINGS and column.kind != "ordered":
+        raise ValueError(
+            f"{context} uses {relation} on {column.name!r}, whose levels have no order. "
+            'Use %in% c("...").'
+        )
+    codes = range(len(column.levels))
+    if relation in _ORDERINGS and values[0] not in column.levels and values[0].isdecimal():
+        # pre writes an ordered factor's level as its one-based rank.
+        return tuple(code for code in codes if _ORDERINGS[relation](code + 1, int(values[0])))
+    if unknown := [value for value in values if value not in column.levels]:
+        raise ValueError(
+            f"{context} names {listed(unknown)}, but the training rows of {column.name!r} have "
+            f"the levels {listed(column.levels)}."
+        )
+    if relation in _ORDERINGS:
+        bound = column.levels.index(values[0])
+        return tuple(code for code in codes if _ORDERINGS[relation](code, bound))
+    return tuple(code for code in codes if (column.levels[code] in values) != (relation == "!="))

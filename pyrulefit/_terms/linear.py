@@ -1,0 +1,53 @@
+"""The terms on one predictor: winsorized linear terms, dummies and hinges."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.schema import Schema
+from pyrulefit._rules.rule import Interval, Levels, Rule
+from pyrulefit._terms.term import Term
+
+_MOST_HINGED = 20
+_LEAST_SHARE_OF_SPLITS = 0.02
+
+
+def linear_terms(schema: Schema, x: Floats, places: Sequence[int], winsorize: float) -> list[Term]:
+    """One term for a numeric predictor, and one for each level but the first of a factor."""
+    terms = []
+    for place in places:
+        column = schema.columns[place]
+        if column.is_numeric:
+            terms.append(Term("linear", (_clipping(place, x[:, place], winsorize),)))
+        terms += [Term("level", (Levels(place, (code,)),)) for code in range(1, len(column.levels))]
+    return terms
+
+
+def _clipping(place: int, values: Floats, share: float) -> Interval:
+    if share == 0:
+        return Interval(place)
+    lower, upper = np.nanquantile(values, [share, 1 - share]).tolist()
+    return Interval(place, lower, upper) if lower < upper else Interval(place)
+
+
+def hinge_terms(x: Floats, rules: Sequence[Rule], n_knots: int, offset: float) -> list[Term]:
+    """Changes of slope for the numeric predictors that the rules often split on.
+
+    The knots are evenly spaced quantiles, moved along by ``offset`` (0 to 1) of one step so
+    that pooled rule sets differ in them too. Hinges open away from the median, which leaves the
+    linear term as the slope in the middle of the data.
+    """
+    splits = Counter(c.column for rule in rules for c in rule if isinstance(c, Interval))
+    shares = 0.02 + 0.96 * (np.arange(n_knots) + offset) / max(1, n_knots)
+    terms = []
+    for place, n_splits in sorted(splits.most_common(_MOST_HINGED)):
+        if n_splits < _LEAST_SHARE_OF_SPLITS * splits.total():
+            continue
+        values = x[:, place]
+        knots, median = np.unique(np.quantile(values, shares, method="nearest")), np.median(values)
+        for knot in knots[(values.min() < knots) & (knots < values.max())].tolist():
+            side = Interval(place, lower=knot) if knot >= median else Interval(place, upper=knot)
+            terms.append(Term("hinge", (side,)))
+    return terms

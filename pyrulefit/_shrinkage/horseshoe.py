@@ -1,0 +1,76 @@
+"""The horseshoe with HorseRule's structured penalty."""
+
+import numpy as np
+
+from pyrulefit._data.messages import check_choice
+from pyrulefit._shrinkage.gibbs import BayesianShrinkage
+from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._shrinkage.shrinkage import Run
+from pyrulefit._terms.design import Design
+
+
+class Horseshoe(BayesianShrinkage):
+    """HorseRule (Nalenz and Villani, 2018): a horseshoe prior that favours simple rules.
+
+    Parameters
+    ----------
+    mu : float or None, default=1
+        How much harder rules that hold for very few, or nearly all, rows are shrunk.
+    eta : float or None, default=2
+        How much harder rules on several predictors are shrunk. With ``mu`` and ``eta`` both
+        None, rules stay 0/1 and are not standardised.
+    global_scale : {"shared", "kind"}, default="shared"
+        One global scale, or one each for linear terms, hinges and rules.
+    draws : int, default=1000
+        The draws kept from each chain.
+    warmup : int, default=250
+        The draws thrown away at the start of each chain.
+    thin : int, default=1
+        The sweeps of the sampler for each draw. Raise it to cure poor mixing without making the
+        model larger.
+    chains : int, default=4
+    engine : {"bundled", "reference"}, default="bundled"
+        "reference" calls the R package ``horseshoe``, which you must install yourself.
+
+    Examples
+    --------
+    >>> shrinkage = Horseshoe(eta=4, draws=2000)
+    """
+
+    def __init__(
+        self,
+        *,
+        mu: float | None = 1,
+        eta: float | None = 2,
+        global_scale: str = "shared",
+        draws: int = 1000,
+        warmup: int = 250,
+        thin: int = 1,
+        chains: int = 4,
+        engine: str = "bundled",
+    ) -> None:
+        self.mu = mu
+        self.eta = eta
+        self.global_scale = global_scale
+        self.draws = draws
+        self.warmup = warmup
+        self.thin = thin
+        self.chains = chains
+        self.engine = engine
+
+    def _check(self, binary: bool) -> None:
+        super()._check(binary)
+        check_choice("global_scale", self.global_scale, ("shared", "kind"))
+
+    def _fit(self, design: Design, run: Run) -> Posterior:
+        penalized = ~design.is_unpenalized
+        group = penalized.astype(int)
+        if self.global_scale == "kind":
+            group[penalized] += np.unique(design.families[penalized], return_inverse=True)[1]
+        return self._sample(
+            design,
+            run,
+            np.r_[0, group] if design.sample.binary or not len(design) else group,
+            tau_range=np.array([1 / max(2, penalized.sum()), 1]),
+            sigma_prior=np.zeros(2),
+        )

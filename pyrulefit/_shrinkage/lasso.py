@@ -1,0 +1,71 @@
+"""The lasso of the original RuleFit, by glmnet's cross-validation."""
+
+import numpy as np
+
+from pyrulefit._data.messages import check_choice, check_integer
+from pyrulefit._data.sample import Sample
+from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._shrinkage.shrinkage import Run, Shrinkage
+from pyrulefit._terms.design import Coding, Design
+
+# The standard deviation of a rule of random support (Friedman and Popescu, 2008).
+_TYPICAL_RULE_SD = 0.4
+
+
+class Lasso(Shrinkage):
+    """RuleFit's lasso, through ``cv.glmnet``. It gives a sparse model and no intervals.
+
+    Parameters
+    ----------
+    n_folds : int, default=10
+    choice : {"1se", "min"}, default="1se"
+        The strongest penalty within one standard error of the best, or the best.
+
+    Examples
+    --------
+    >>> shrinkage = Lasso(choice="min")
+    """
+
+    def __init__(self, *, n_folds: int = 10, choice: str = "1se") -> None:
+        self.n_folds = n_folds
+        self.choice = choice
+
+    def _check(self, binary: bool) -> None:
+        check_integer("n_folds", self.n_folds, 3)
+        check_choice("choice", self.choice, ("1se", "min"))
+
+    def _coding(self) -> Coding:
+        return Coding(linear_weight=_TYPICAL_RULE_SD)
+
+    def _workload(self) -> tuple[int, int, int]:
+        return 1, 1, 0
+
+    def _reads_rows(self, sample: Sample, n_terms: int) -> bool:
+        return True
+
+    def _fit(self, design: Design, run: Run) -> Posterior:
+        y, binary = design.y, design.sample.binary
+        n_uncommon = len(y) - np.unique(y, return_counts=True)[1].max()
+        if n_uncommon < 3:
+            raise ValueError(
+                f"All but {n_uncommon} of the outcomes are equal, which is too few for the lasso's "
+                'cross-validation. Use shrinkage="horseshoe".'
+            )
+        # Without a penalized column glmnet has no path to follow, so it gets one of zeros.
+        n_spare = int(design.is_unpenalized.all())
+        fit = run.call(
+            "fit_lasso",
+            x=np.pad(design.matrix(), [(0, 0), (0, 1)]) if n_spare else design.matrix(),
+            y=y,
+            binary=binary,
+            penalized=np.append(~design.is_unpenalized, np.ones(n_spare, dtype=bool)),
+            n_folds=min(self.n_folds, len(y)),
+            choice=self.choice,
+        )
+        return Posterior.from_coded(
+            design,
+            np.empty((0, len(design) + 1)),
+            np.empty(0),
+            estimate=fit["beta"][: len(design) + 1],
+            details={"lambda": fit["lambda"]},
+        )

@@ -1,0 +1,62 @@
+"""The coefficients that one rule set's fit gives, in original units."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._terms.design import Design
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Estimates and draws, chain after chain. A lasso fit has no draws and no chains.
+
+    ``details`` holds what is particular to a shrinkage, on the standardised scale; an entry
+    whose name ends in "_draws" has one row per draw.
+    """
+
+    intercept: float
+    coef: Floats
+    intercept_draws: Floats
+    coef_draws: Floats
+    sigma_draws: Floats
+    n_chains: int = 0
+    details: Mapping[str, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def from_coded(
+        cls,
+        design: Design,
+        draws: Floats,
+        sigma2: Floats,
+        *,
+        estimate: Floats | None = None,
+        n_chains: int = 0,
+        details: Mapping[str, Floats],
+    ) -> "Posterior":
+        """From coefficients of the coded design, with the intercept first in each row."""
+        estimate = draws.mean(axis=0) if estimate is None else estimate
+        both = np.vstack([estimate, draws])
+        if not np.isfinite(both).all():
+            raise FloatingPointError("The fit in R gave coefficients that are not finite.")
+        intercepts, coef = design.original_units(both[:, 0], both[:, 1:])
+        sigma = design.y_sd * np.sqrt(sigma2)
+        return cls(
+            float(intercepts[0]), coef[0], intercepts[1:], coef[1:], sigma, n_chains, details
+        )
+
+    @classmethod
+    def joined(cls, chains: Sequence["Posterior"]) -> "Posterior":
+        if len(chains) == 1:
+            return chains[0]
+        return cls(
+            float(np.mean([chain.intercept for chain in chains])),
+            np.mean([chain.coef for chain in chains], axis=0),
+            np.concatenate([chain.intercept_draws for chain in chains]),
+            np.concatenate([chain.coef_draws for chain in chains]),
+            np.concatenate([chain.sigma_draws for chain in chains]),
+            len(chains),
+            {key: np.concatenate([c.details[key] for c in chains]) for key in chains[0].details},
+        )

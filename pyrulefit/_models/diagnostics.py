@@ -1,0 +1,112 @@
+"""Whether the chains agree on what users read: predictions and importances."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.chunks import spaced_rows
+from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._terms.marginal import MarginalWeights
+
+MOST_R_HAT = 1.05
+LEAST_ESS = 100
+_N_PREDICTIONS = 20
+_N_IMPORTANCES = 10
+_ROWS_FOR_IMPORTANCES = 200
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnostics:
+    """How well the sampler ran. Printing it gives the verdict and the table.
+
+    Attributes
+    ----------
+    table : DataFrame
+        ``r_hat`` and ``ess`` of the ten largest importances, of the worst of twenty predictions,
+        and of the noise's standard deviation. It is empty if the fit used no Markov chain.
+    traces : dict of str to ndarray of shape (rule sets, chains, draws)
+        The draws of the importances, the noise and the global scales.
+    """
+
+    table: pd.DataFrame
+    traces: Mapping[str, Floats]
+
+    @property
+    def converged(self) -> bool:
+        """Whether every R-hat is at most 1.05 and every effective sample size at least 100."""
+        return bool(((self.table["r_hat"] <= MOST_R_HAT) & (self.table["ess"] >= LEAST_ESS)).all())
+
+    @property
+    def message(self) -> str:
+        """The verdict in words, with the cure if it is poor."""
+        if self.table.empty:
+            return "This fit used no Markov chain, so there is no convergence to check."
+        r_hat, ess = self.table["r_hat"], self.table["ess"]
+        figures = (
+            f"the largest R-hat is {r_hat.max():.3f} ({r_hat.idxmax()}) and the smallest "
+            f"effective sample size is {ess.min():,.0f} ({ess.idxmin()})"
+        )
+        if self.converged:
+            return f"The chains agree: {figures}."
+        return (
+            f"The chains have not mixed well: {figures}, where at most {MOST_R_HAT} and at least "
+            f"{LEAST_ESS} are wanted. The intervals may change from run to run. Fit again with "
+            "more sweeps, by raising the shrinkage's thin or draws."
+        )
+
+    def __repr__(self) -> str:
+        table = self.table.round({"r_hat": 3, "ess": 0}).to_string()
+        return self.message if self.table.empty else f"{self.message}\n\n{table}"
+
+
+def diagnose(ensemble: Ensemble, x: Floats) -> Diagnostics:
+    n_chains = ensemble.rule_sets[0].posterior.n_chains
+    if n_chains == 0:
+        return Diagnostics(pd.DataFrame({"r_hat": [], "ess": []}), {})
+    shape = len(ensemble.rule_sets), n_chains, -1
+    traces = {name: draws.reshape(shape) for name, draws in _importances(ensemble, x).items()}
+    if len(ensemble.sigma_draws):
+        traces["noise SD"] = ensemble.sigma_draws.reshape(shape)
+    predictions = np.vstack(list(ensemble.prediction_draws(spaced_rows(x, _N_PREDICTIONS))))
+    r_hat, ess = _mixing(np.stack([*traces.values(), *(row.reshape(shape) for row in predictions)]))
+    size = len(traces)
+    table = pd.DataFrame(
+        {"r_hat": [*r_hat[:size], r_hat[size:].max()], "ess": [*ess[:size], ess[size:].min()]},
+        index=[*traces, "predictions"],
+    )
+    scales = [rule_set.posterior.details.get("tau_draws") for rule_set in ensemble.rule_sets]
+    if all(scale is not None for scale in scales):
+        last = np.concatenate([scale[:, -1] for scale in scales if scale is not None])
+        traces["log global scale"] = np.log(last).reshape(shape)
+    return Diagnostics(table, traces)
+
+
+def _importances(ensemble: Ensemble, x: Floats) -> dict[str, Floats]:
+    rows = spaced_rows(x, _ROWS_FOR_IMPORTANCES)
+    weights = list(MarginalWeights(ensemble.terms, ensemble.background, rows).for_rows(slice(None)))
+    sizes = np.array([np.abs(ensemble.coef[places] @ part).mean() for _, places, part in weights])
+    importances = {}
+    for k in np.argsort(-sizes)[: min(_N_IMPORTANCES, np.count_nonzero(sizes))]:
+        player, places, part = weights[k]
+        name = f"importance of {ensemble.schema.names[player]}"
+        importances[name] = np.abs(ensemble.draws_of(places, part)).mean(axis=0)
+    return importances
+
+
+def _mixing(draws: Floats) -> tuple[Floats, Floats]:
+    """R-hat and bulk ESS of each quantity, from shape (quantities, rule sets, chains, draws).
+
+    Rule sets have different targets, so each is judged alone. Their variance ratios are then
+    averaged, and their effective sample sizes added.
+    """
+    from arviz_stats.base import array_stats
+
+    if draws.shape[2] == 1:
+        draws = np.concatenate(np.split(draws[..., draws.shape[3] % 2 :], 2, axis=3), axis=2)
+    varies = np.ptp(draws, axis=(2, 3)) > 0
+    r_hat, ess = np.ones(varies.shape), np.full(varies.shape, float(draws[0, 0].size))
+    r_hat[varies], ess[varies] = array_stats.rhat(draws[varies]), array_stats.ess(draws[varies])
+    return np.sqrt(np.mean(r_hat**2, axis=1)), ess.sum(axis=1)

@@ -1,0 +1,156 @@
+"""A fitted model as plain arrays: all that predicting and explaining need, and no training row."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._data.chunks import row_chunks
+from pyrulefit._data.imputation import GapFiller
+from pyrulefit._data.messages import count
+from pyrulefit._data.schema import Schema
+from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._terms.background import Background
+from pyrulefit._terms.term import Term, term_values, weighted_sum
+
+
+class NoPosteriorError(ValueError, AttributeError):
+    """Also an AttributeError, so that ``hasattr(model, "coef_draws_")`` is simply false."""
+
+
+@dataclass(frozen=True)
+class RuleSet:
+    """One fit. ``places`` says which of the ensemble's terms its coefficients belong to."""
+
+    places: Ints
+    posterior: Posterior
+
+
+class Rows(NamedTuple):
+    """New rows. ``given`` has them all, gaps included; ``x`` has the usable ones, filled in."""
+
+    x: Floats
+    given: Floats
+    index: pd.Index
+    usable: Mask
+
+    def spread(self, values: Floats) -> Floats:
+        """One value for each given row, with NaN where a row could not be used."""
+        full = np.full(len(self.usable), np.nan)
+        full[self.usable] = values
+        return full
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """The posterior is the equal mixture of the rule sets', whose draws follow one another."""
+
+    schema: Schema
+    terms: Sequence[Term]
+    rule_sets: Sequence[RuleSet]
+    background: Background
+    missing: str = "raise"
+    filler: GapFiller | None = None
+
+    @cached_property
+    def coef(self) -> Floats:
+        coef = np.zeros(len(self.terms))
+        for rule_set in self.rule_sets:
+            coef[rule_set.places] += rule_set.posterior.coef
+        return coef / len(self.rule_sets)
+
+    @cached_property
+    def intercept(self) -> float:
+        return float(np.mean([rule_set.posterior.intercept for rule_set in self.rule_sets]))
+
+    @cached_property
+    def intercept_draws(self) -> Floats:
+        return np.concatenate([rule_set.posterior.intercept_draws for rule_set in self.rule_sets])
+
+    @cached_property
+    def sigma_draws(self) -> Floats:
+        return np.concatenate([rule_set.posterior.sigma_draws for rule_set in self.rule_sets])
+
+    @property
+    def n_draws(self) -> int:
+        return len(self.intercept_draws)
+
+    def require_draws(self) -> None:
+        if not self.n_draws:
+            raise NoPosteriorError(
+                "A lasso fit has no posterior, so it gives no intervals or draws. Fit with "
+                'shrinkage="auto", "horseshoe" or "informative".'
+            )
+
+    @cached_property
+    def _positions(self) -> Ints:
+        """Shape (rule sets, terms): a term's place within each rule set, or -1."""
+        positions = np.full((len(self.rule_sets), len(self.terms)), -1)
+        for row, rule_set in zip(positions, self.rule_sets, strict=True):
+            row[rule_set.places] = np.arange(len(rule_set.places))
+        return positions
+
+    def draws_of(self, places: Ints, weights: Floats) -> Floats:
+        """Draws of sums of coefficients: weights (places, sums) give shape (sums, draws)."""
+        draws, start = np.empty((weights.shape[1], self.n_draws)), 0
+        for rule_set, positions in zip(self.rule_sets, self._positions[:, places], strict=True):
+            has_term = positions >= 0
+            coef = rule_set.posterior.coef_draws[:, positions[has_term]]
+            own = weights if has_term.all() else weights[has_term]
+            np.matmul(own.T, coef.T, out=draws[:, start : start + len(coef)])
+            start += len(coef)
+        return draws
+
+    def coef_draws(self) -> Floats:
+        """Shape (draws, terms), with zeros where a draw's rule set lacks a term."""
+        self.require_draws()
+        draws = np.zeros(
+            (len(self.rule_sets), self.n_draws // len(self.rule_sets), len(self.terms))
+        )
+        for block, rule_set in zip(draws, self.rule_sets, strict=True):
+            block[:, rule_set.places] = rule_set.posterior.coef_draws
+        return draws.reshape(self.n_draws, len(self.terms))
+
+    def predict(self, x: Floats) -> Floats:
+        """The posterior mean, as log odds for a binary outcome."""
+        return self.intercept + weighted_sum(self.terms, self.coef, x)
+
+    def prediction_draws(self, x: Floats) -> Iterator[Floats]:
+        """Chunks of shape (rows, draws)."""
+        every = np.arange(len(self.terms))
+        for rows in row_chunks(len(x), max(self.n_draws, len(self.terms))):
+            yield self.intercept_draws + self.draws_of(every, term_values(self.terms, x[rows]))
+
+    def describe(self, row: Floats) -> pd.DataFrame:
+        """Each term in words, with its value on one coded row and its coefficient."""
+        columns = {
+            "term": [term.words(self.schema) for term in self.terms],
+            "kind": [term.kind for term in self.terms],
+            "value": term_values(self.terms, row)[:, 0],
+            "coefficient": self.coef,
+        }
+        return pd.DataFrame(columns)
+
+    def rows(self, X: Any) -> Rows:
+        """Code new rows, treating their gaps as the model was told to."""
+        frame = self.schema.align(X)
+        given = self.schema.encode(frame)
+        if self.missing == "raise":
+            self.schema.refuse_gaps(given, 'Drop those rows, or fit with missing="impute".')
+        x = given if self.filler is None else self.filler.fill(given)
+        usable = ~np.isnan(x).any(axis=1)
+        if not usable.any():
+            self.schema.refuse_gaps(x, 'No row is complete. Fit with missing="impute".')
+        if not usable.all():
+            warnings.warn(
+                f"No result for {count(int((~usable).sum()), 'row')} of {len(x):,} with missing "
+                'values. Fit with missing="impute" to include them.',
+                stacklevel=3,
+            )
+            x = np.asfortranarray(x[usable])
+        return Rows(x, given, frame.index, usable)

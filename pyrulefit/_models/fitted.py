@@ -1,0 +1,40 @@
+"""Everything that a fit leaves behind, and that a saved model holds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pyrulefit._models.diagnostics import Diagnostics
+from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._models.merging import TermProfile
+
+
+@dataclass(frozen=True)
+class FitRecord:
+    """How the model was fitted, with every "auto" settled, in values that JSON can hold.
+
+    ``classes`` is empty and ``event`` None for a numeric outcome.
+    """
+
+    outcome: str
+    classes: list[Any]
+    event: Any
+    n_rows: int
+    n_dropped: int
+    n_imputed: int
+    seed: int
+    rules: list[str]
+    shrinkage: str
+    unpenalized: list[str]
+    winsorize: float
+    n_rule_sets: int
+    n_knots: int
+    version: str
+    fit_kept: float = 1.0
+
+
+@dataclass(frozen=True)
+class Fitted:
+    ensemble: Ensemble
+    profile: TermProfile
+    diagnostics: Diagnostics
+    record: FitRecord

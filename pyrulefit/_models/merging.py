@@ -1,0 +1,64 @@
+"""Finding the near-equal terms of pooled rule sets, so that a summary can show each idea once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.chunks import spaced_rows
+from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._rules.rule import evaluate
+from pyrulefit._terms.design import term_moments
+
+_LEAST_CORRELATION = 0.8
+_MOST_LEADERS = 300
+_MOST_ROWS = 3000
+
+
+@dataclass(frozen=True)
+class TermProfile:
+    """What the training rows say of each term, beyond its mean.
+
+    ``leader`` is the term that it is merged into, with ``sign`` -1 if it is nearly that term's
+    complement. ``stability`` is the share of rule sets with a term of the same leader.
+    """
+
+    sd: Floats
+    leader: Ints
+    sign: Floats
+    stability: Floats
+
+
+def profile_terms(ensemble: Ensemble, x: Floats) -> TermProfile:
+    sd, size = term_moments(ensemble.terms, x)[1], len(ensemble.terms)
+    if len(ensemble.rule_sets) == 1:
+        return TermProfile(sd, np.arange(size), np.ones(size), np.full(size, np.nan))
+    leader, sign = _merge(ensemble, spaced_rows(x, _MOST_ROWS), np.abs(ensemble.coef) * sd)
+    has_idea = [np.isin(leader, leader[rule_set.places]) for rule_set in ensemble.rule_sets]
+    return TermProfile(sd, leader, sign, np.mean(has_idea, axis=0))
+
+
+def _merge(ensemble: Ensemble, x: Floats, importance: Floats) -> tuple[Ints, Floats]:
+    """The most important free term takes in those whose rows are nearly its own, and so on."""
+    terms = ensemble.terms
+    fired = evaluate([term.conditions for term in terms], x).astype(np.float32)
+    fired -= fired.mean(axis=1, keepdims=True)
+    fired /= np.maximum(np.linalg.norm(fired, axis=1, keepdims=True), 1e-9)
+    # A hinge is compared by the rows on its sloping side, and only with its own predictor's.
+    hinged = np.array([term.columns[0] if term.kind == "hinge" else -1 for term in terms])
+    is_rule = np.array([term.kind == "rule" for term in terms], dtype=bool)
+    is_level = np.array([term.kind == "level" for term in terms], dtype=bool)
+    leader, sign = np.arange(len(terms)), np.ones(len(terms))
+    is_free = is_rule | (hinged >= 0)
+    candidates = np.lexsort([-importance, ~is_level])
+    candidates = candidates[(is_free | is_level)[candidates]][: _MOST_LEADERS + is_level.sum()]
+    for place, correlation in zip(candidates, fired[candidates] @ fired.T, strict=True):
+        if not (is_free[place] or is_level[place]):
+            continue
+        closeness = correlation if hinged[place] >= 0 else np.abs(correlation)
+        # A level takes in only the rules that are that level again.
+        least = 0.9999 if is_level[place] else _LEAST_CORRELATION
+        members = is_free & (hinged == hinged[place]) & (closeness >= least)
+        leader[members], sign[members] = place, np.sign(correlation[members])
+        is_free &= ~members
+    return leader, sign

@@ -1,0 +1,73 @@
+"""The progress bar, cancellation and thread limit that one fit shares among its tasks."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+from tqdm.auto import tqdm
+
+
+class Monitor:
+    """A copy sent to another process is silent, and is stopped with that process."""
+
+    def __init__(self, bar: tqdm | None = None) -> None:
+        self._bar, self._lock = bar, threading.Lock()
+        self.cancel = threading.Event()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Monitor, ()
+
+    def advance(self, steps: int) -> None:
+        if self.cancel.is_set():
+            raise CancelledError
+        if self._bar is not None:
+            with self._lock:
+                self._bar.update(steps)
+
+
+@contextmanager
+def monitored(title: str, total: int, verbose: Any) -> Iterator[Monitor]:
+    """Tasks that still run when the block ends, as after Ctrl-C, are cancelled."""
+    is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    with tqdm(
+        desc=title,
+        total=total,
+        disable=not (is_watched if verbose == "auto" else verbose),
+        mininterval=0.1 if is_watched else 2,
+        bar_format="{desc}: {percentage:3.0f}%|{bar:30}| {elapsed}",
+    ) as bar:
+        monitor = Monitor(bar)
+        try:
+            yield monitor
+            bar.update(total - bar.n)
+        finally:
+            monitor.cancel.set()
+
+
+class _SingleThreadedBlas:
+    """Keeps BLAS on one thread while any task runs, so that rounding never depends on n_jobs.
+
+    The limit belongs to the process, so the last task to leave lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_inside, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._n_inside == 0:
+                self._limit.enter_context(threadpool_limits(1, "blas"))
+            self._n_inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_inside -= 1
+            if self._n_inside == 0:
+                self._limit.close()
+
+
+single_threaded_blas = _SingleThreadedBlas()

@@ -1,0 +1,136 @@
+"""From an estimator's parameters to the settings of a fit; the meaning of "auto"."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pyrulefit._data.messages import check_choice, check_integer, check_number, listed
+from pyrulefit._data.sample import Sample
+from pyrulefit._rules.conditional_trees import ConditionalTrees
+from pyrulefit._rules.forests import BoostedTrees, RandomForest, SmoothingForest
+from pyrulefit._rules.source import RuleSource
+from pyrulefit._shrinkage.horseshoe import Horseshoe
+from pyrulefit._shrinkage.informative import InformativeHorseshoe
+from pyrulefit._shrinkage.lasso import Lasso
+from pyrulefit._shrinkage.shrinkage import Shrinkage
+
+RULE_SOURCES: dict[str, type[RuleSource]] = {
+    "conditional": ConditionalTrees,
+    "boosted": BoostedTrees,
+    "forest": RandomForest,
+    "smoothing": SmoothingForest,
+}
+SHRINKAGES: dict[str, type[Shrinkage]] = {
+    "lasso": Lasso,
+    "horseshoe": Horseshoe,
+    "informative": InformativeHorseshoe,
+}
+
+_TEXTBOOK_WINSORIZE = 0.025
+_POOLED_RULE_SETS = 8
+_IMPUTATIONS = 8
+_KNOTS = 12
+_POOLED_DRAWS = 2000
+_MOST_ROWS_PER_TREE = 10_000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    sources: tuple[RuleSource, ...]
+    shrinkage: Shrinkage
+    linear_terms: bool
+    unpenalized: tuple[int, ...]
+    winsorize: float
+    n_rule_sets: int
+    n_knots: int
+
+
+def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
+    """Pooling, hinges and no clipping come with ``rules="auto"`` and a Bayesian shrinkage."""
+    named = None if _is_auto(params["shrinkage"]) else _shrinkage(params["shrinkage"])
+    has_extras = _is_auto(params["rules"]) and not isinstance(named, Lasso)
+    has_gaps = bool(np.isnan(sample.x).any())
+    default_sets = _POOLED_RULE_SETS if has_extras else _IMPUTATIONS if has_gaps else 1
+    n_rule_sets = _unless_auto(params["n_rule_sets"], default_sets)
+    n_knots = _unless_auto(
+        params["n_knots"], _KNOTS if has_extras and params["linear_terms"] else 0
+    )
+    winsorize = _unless_auto(params["winsorize"], 0 if has_extras else _TEXTBOOK_WINSORIZE)
+    check_integer(
+        "n_rule_sets (one for each imputation)" if has_gaps else "n_rule_sets",
+        n_rule_sets,
+        1 + has_gaps,
+    )
+    check_integer("n_knots", n_knots, 0, 100)
+    check_number("winsorize, the share clipped in each tail,", winsorize, 0, 0.5)
+    check_choice("linear_terms", params["linear_terms"], (True, False))
+
+    sources = (
+        _auto_sources(sample, params["linear_terms"]) if has_extras else _sources(params["rules"])
+    )
+    shrinkage = _auto_shrinkage(n_rule_sets) if named is None else named
+    for source in sources:
+        source._check()
+    shrinkage._check(sample.binary)
+    unpenalized = _places(params["unpenalized"], sample)
+    return Recipe(
+        sources, shrinkage, params["linear_terms"], unpenalized, winsorize, n_rule_sets, n_knots
+    )
+
+
+def _auto_sources(sample: Sample, linear_terms: bool) -> tuple[RuleSource, ...]:
+    subsample = min(0.5, _MOST_ROWS_PER_TREE / len(sample))
+    return (
+        ConditionalTrees(
+            n_trees=100, learning_rate=0.05, subsample=subsample, on_residuals=linear_terms
+        ),
+    )
+
+
+def _auto_shrinkage(n_rule_sets: int) -> Shrinkage:
+    chains = 4 if n_rule_sets == 1 else 2
+    draws = max(100, math.ceil(_POOLED_DRAWS / (chains * n_rule_sets)))
+    return Horseshoe(global_scale="kind", draws=draws, warmup=60, thin=4, chains=chains)
+
+
+def _is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def _unless_auto(value: Any, default: Any) -> Any:
+    return default if _is_auto(value) else value
+
+
+def _option(name: str, value: Any, base: type, by_name: Mapping[str, type]) -> Any:
+    if isinstance(value, base):
+        return value
+    if isinstance(value, str) and value in by_name:
+        return by_name[value]()
+    hint = " Put rules of your own in GivenRules([...])." if base is RuleSource else ""
+    raise ValueError(
+        f"{name} must be one of {listed(['auto', *by_name])}, or an object such as "
+        f"{next(iter(by_name.values())).__name__}(), not {value!r}.{hint}"
+    )
+
+
+def _shrinkage(value: Any) -> Shrinkage:
+    return _option("shrinkage", value, Shrinkage, SHRINKAGES)
+
+
+def _sources(value: Any) -> tuple[RuleSource, ...]:
+    if _is_auto(value):
+        return (ConditionalTrees(),)
+    items = value if isinstance(value, list | tuple) else [value]
+    return tuple(_option("rules", item, RuleSource, RULE_SOURCES) for item in items)
+
+
+def _places(unpenalized: Any, sample: Sample) -> tuple[int, ...]:
+    given = (
+        [] if unpenalized is None else [unpenalized] if np.isscalar(unpenalized) else unpenalized
+    )
+    schema = sample.schema
+    names = [str(name) if schema.named or isinstance(name, str) else f"x{name}" for name in given]
+    return tuple(schema.position(name, "unpenalized") for name in names)

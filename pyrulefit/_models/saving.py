@@ -1,0 +1,165 @@
+"""The model file: a zip of ``model.json`` and ``.npy`` arrays. docs/file-format.md describes it.
+
+Each field is written by name, so that a change to a class cannot change the format unnoticed.
+"""
+
+import json
+import math
+import os
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.atomic import atomic_path
+from pyrulefit._data.imputation import GapFiller
+from pyrulefit._data.schema import Column, Schema
+from pyrulefit._models.diagnostics import Diagnostics
+from pyrulefit._models.ensemble import Ensemble, RuleSet
+from pyrulefit._models.fitted import FitRecord, Fitted
+from pyrulefit._models.merging import TermProfile
+from pyrulefit._models.parameters import from_json, to_json
+from pyrulefit._rules.rule import Condition, Interval, Levels
+from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._terms.background import Background
+from pyrulefit._terms.term import Term
+
+FORMAT_VERSION = 1
+_POSTERIOR_ARRAYS = ("coef", "intercept_draws", "coef_draws", "sigma_draws")
+_PROFILE_ARRAYS = ("sd", "leader", "sign", "stability")
+
+Arrays = Mapping[str, np.ndarray]
+
+
+class _NewerFormatError(Exception):
+    pass
+
+
+def write_model(path: str | os.PathLike[str], params: dict[str, Any], fitted: Fitted) -> None:
+    with atomic_path(path) as temporary, ZipFile(temporary, "w") as archive:
+        document = json.dumps(_document(params, fitted), allow_nan=False)
+        archive.writestr("model.json", document, ZIP_DEFLATED)
+        for name, array in _arrays(fitted).items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Fitted]:
+    try:
+        with ZipFile(Path(path).expanduser()) as archive:
+            document = json.loads(archive.read("model.json"))
+            if document["format_version"] > FORMAT_VERSION:
+                raise _NewerFormatError(document["format_version"])
+            arrays = {
+                name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
+                for name in archive.namelist()
+                if name.endswith(".npy")
+            }
+        params = {name: from_json(value) for name, value in document["params"].items()}
+        return params, _fitted(document, arrays)
+    except _NewerFormatError as newer:
+        raise ValueError(
+            f"{path} has model format {newer}, and this pyrulefit reads up to {FORMAT_VERSION}. "
+            "Upgrade pyrulefit to open it."
+        ) from None
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error) as error:
+        raise ValueError(
+            f"{path} is not a pyrulefit model, or is cut short or damaged ({error}). "
+            "Copy it again, or fit and save the model anew."
+        ) from None
+
+
+def _document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
+    ensemble = fitted.ensemble
+    posteriors = [rule_set.posterior for rule_set in ensemble.rule_sets]
+    return {
+        "format_version": FORMAT_VERSION,
+        "params": {name: to_json(value) for name, value in params.items()},
+        "record": asdict(fitted.record),
+        "columns": [asdict(column) for column in ensemble.schema.columns],
+        "named": ensemble.schema.named,
+        "missing": ensemble.missing,
+        "terms": [[t.kind, list(map(_condition_json, t.conditions))] for t in ensemble.terms],
+        "rule_sets": [
+            {"intercept": p.intercept, "n_chains": p.n_chains, "details": list(p.details)}
+            for p in posteriors
+        ],
+        "diagnosed": list(fitted.diagnostics.table.index),
+        "traces": list(fitted.diagnostics.traces),
+    }
+
+
+def _arrays(fitted: Fitted) -> Arrays:
+    ensemble = fitted.ensemble
+    arrays = {
+        "background/means": ensemble.background.means,
+        "background/shares": np.concatenate([[], *ensemble.background.shares]),
+        "diagnostics/table": fitted.diagnostics.table.to_numpy(dtype=float),
+        "diagnostics/traces": np.array(list(fitted.diagnostics.traces.values())),
+        **{f"profile/{name}": getattr(fitted.profile, name) for name in _PROFILE_ARRAYS},
+    }
+    if ensemble.filler is not None:
+        arrays["filler/mean"] = ensemble.filler.mean
+        arrays["filler/covariance"] = ensemble.filler.covariance
+    for number, rule_set in enumerate(ensemble.rule_sets):
+        own = {name: getattr(rule_set.posterior, name) for name in _POSTERIOR_ARRAYS}
+        own |= {"places": rule_set.places, **rule_set.posterior.details}
+        arrays |= {f"rule_sets/{number}/{name}": array for name, array in own.items()}
+    return arrays
+
+
+def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
+    columns = [Column(**{**c, "levels": tuple(c["levels"])}) for c in document["columns"]]
+    schema = Schema(tuple(columns), document["named"])
+    terms = [Term(kind, tuple(map(_condition, parts))) for kind, parts in document["terms"]]
+    ends = np.cumsum(
+        [0 if term.is_ramp else 2 ** len(term.conditions) for term in terms], dtype=int
+    )
+    shares = np.split(arrays["background/shares"], ends)[:-1]
+    rule_sets = [_rule_set(k, entry, arrays) for k, entry in enumerate(document["rule_sets"])]
+    filler = None
+    if document["missing"] == "impute":
+        filler = GapFiller(schema, arrays["filler/mean"], arrays["filler/covariance"])
+    background = Background(arrays["background/means"], shares)
+    table = pd.DataFrame(arrays["diagnostics/table"], document["diagnosed"], ["r_hat", "ess"])
+    return Fitted(
+        Ensemble(schema, terms, rule_sets, background, document["missing"], filler),
+        TermProfile(**{name: arrays[f"profile/{name}"] for name in _PROFILE_ARRAYS}),
+        Diagnostics(
+            table, dict(zip(document["traces"], arrays["diagnostics/traces"], strict=True))
+        ),
+        FitRecord(**document["record"]),
+    )
+
+
+def _rule_set(number: int, entry: dict[str, Any], arrays: Arrays) -> RuleSet:
+    folder = f"rule_sets/{number}"
+    posterior = Posterior(
+        intercept=entry["intercept"],
+        n_chains=entry["n_chains"],
+        details={name: arrays[f"{folder}/{name}"] for name in entry["details"]},
+        **{name: arrays[f"{folder}/{name}"] for name in _POSTERIOR_ARRAYS},
+    )
+    return RuleSet(arrays[f"{folder}/places"], posterior)
+
+
+def _condition_json(condition: Condition) -> dict[str, Any]:
+    """Defaults are left out, and with them the infinite bounds that JSON cannot hold."""
+    if isinstance(condition, Levels):
+        return condition._asdict()
+    return {
+        name: value
+        for name, value in condition._asdict().items()
+        if value is not False and math.isfinite(value)
+    }
+
+
+def _condition(fields: dict[str, Any]) -> Condition:
+    if "codes" in fields:
+        return Levels(fields["column"], tuple(fields["codes"]))
+    return Interval(**fields)

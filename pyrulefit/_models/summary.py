@@ -1,0 +1,69 @@
+"""The table of terms."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._data.messages import check_integer, check_level
+from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._models.merging import TermProfile
+
+
+def tails(level: float) -> list[float]:
+    check_level(level)
+    return [(1 - level) / 2, (1 + level) / 2]
+
+
+def unpenalized_terms(ensemble: Ensemble, predictors: list[str]) -> Mask:
+    names = ensemble.schema.names
+    flags = [t.family == "linear" and names[t.columns[0]] in predictors for t in ensemble.terms]
+    return np.array(flags, dtype=bool)
+
+
+def summary_table(
+    ensemble: Ensemble,
+    profile: TermProfile,
+    is_unpenalized: Mask,
+    level: float,
+    max_terms: int | None,
+) -> pd.DataFrame:
+    probabilities = tails(level)
+    if max_terms is not None:
+        check_integer("max_terms", max_terms, 1)
+    schema, size = ensemble.schema, len(ensemble.terms)
+    coef = np.bincount(profile.leader, profile.sign * ensemble.coef, size)
+    importance = np.abs(coef) * profile.sd
+    order = np.lexsort([-importance, ~is_unpenalized])
+    n_shown = None if max_terms is None else max(max_terms, is_unpenalized.sum())
+    shown = order[coef[order] != 0][:n_shown]
+    terms = [ensemble.terms[place] for place in shown]
+    lower, upper = _intervals(ensemble, profile, shown, probabilities)
+    clips = np.array([t.ramp[1:3] if t.kind == "linear" else (math.nan,) * 2 for t in terms])
+    clips = np.where(np.isinf(clips), np.nan, clips).reshape(-1, 2)
+    is_ramp = np.array([term.is_ramp for term in terms], dtype=bool)
+    columns = {
+        "term": [term.words(schema) for term in terms],
+        "kind": [term.kind for term in terms],
+        "support": np.where(is_ramp, np.nan, ensemble.background.means[shown]),
+        "coefficient": coef[shown],
+        "lower": lower,
+        "upper": upper,
+        "importance": importance[shown],
+        "stability": profile.stability[shown],
+        "clip_lower": clips[:, 0],
+        "clip_upper": clips[:, 1],
+    }
+    return pd.DataFrame(columns, index=shown)
+
+
+def _intervals(
+    ensemble: Ensemble, profile: TermProfile, shown: Ints, probabilities: list[float]
+) -> Floats:
+    bounds = np.full((2, len(shown)), np.nan)
+    for column, leader in zip(bounds.T, shown if ensemble.n_draws else [], strict=False):
+        members = np.flatnonzero(profile.leader == leader)
+        draws = ensemble.draws_of(members, profile.sign[members, None])
+        column[:] = np.quantile(draws, probabilities)
+    return bounds

@@ -1,0 +1,100 @@
+"""A table of Shapley values or interaction values, and the inference that draws allow on it."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.messages import check_level
+from pyrulefit._models.summary import tails
+from pyrulefit._shapley.draws import Quantiles, ShapleyDraws, Spread
+
+
+class Attributions:
+    """What ``Explanation`` and ``Interactions`` share. Intervals are computed when first asked."""
+
+    def __init__(
+        self, values: pd.DataFrame, data: pd.DataFrame, draws: ShapleyDraws | None
+    ) -> None:
+        self.values, self.data, self._draws = values, data, draws
+        self._quantiles_at: dict[float, Quantiles] = {}
+
+    @property
+    def has_intervals(self) -> bool:
+        """Whether the model has a posterior."""
+        return self._draws is not None and self._draws.ensemble.n_draws > 0
+
+    def interval(self, level: float = 0.95) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Lower and upper credible bounds for each cell of ``values``, taken one at a time."""
+        quantiles = self._quantiles(level)
+        return self._like_values(quantiles.lower), self._like_values(quantiles.upper)
+
+    def minimum_effect(self, level: float = 0.95) -> pd.DataFrame:
+        """ψ: the end of each interval that is nearer to zero, or 0 if the interval holds zero."""
+        lower, upper, _ = self._quantiles(level)
+        return self._like_values(np.maximum(lower, 0) + np.minimum(upper, 0))
+
+    def importance(self, level: float = 0.95) -> pd.DataFrame:
+        """One row for each column of ``values``, in their order.
+
+        Returns
+        -------
+        DataFrame
+            ``mean_abs`` is the mean size of the values. ``lower`` and ``upper`` bound that same
+            mean, taken in each draw; being a size it is never negative, so a lower bound above
+            zero shows nothing by itself: see :meth:`verdict`. ``ci_distance`` is the mean size
+            of ψ, and ``share_significant`` the share of rows whose interval excludes zero.
+            Without a posterior, all but ``mean_abs`` are NaN.
+        """
+        table = self.values.abs().mean().to_frame("mean_abs")
+        table[["lower", "upper", "ci_distance", "share_significant"]] = np.nan
+        if self.has_intervals:
+            draws, psi = self._quantiles(level).mean_abs, self.minimum_effect(level)
+            table[["lower", "upper"]] = np.quantile(draws, tails(level), axis=1).T
+            table["ci_distance"], table["share_significant"] = psi.abs().mean(), psi.ne(0).mean()
+        return table
+
+    def band(self, level: float = 0.95) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Bounds that hold all rows of a column at once with probability ``level``."""
+        check_level(level)
+        half_width = self._spread.sd * np.quantile(self._spread.largest, level, axis=1)
+        return self.values - half_width, self.values + half_width
+
+    def verdict(self, level: float = 0.95) -> pd.DataFrame:
+        """Whether each column matters: whether its simultaneous band excludes zero somewhere.
+
+        Returns
+        -------
+        DataFrame
+            ``evidence`` is the highest level at which the band does so, and ``matters`` says
+            whether that reaches ``level``.
+        """
+        check_level(level)
+        sd, largest = self._spread
+        distance = np.abs(self.values.to_numpy() / np.where(sd > 0, sd, np.inf)).max(axis=0)
+        evidence = (largest < distance[:, None]).mean(axis=1)
+        return pd.DataFrame(
+            {"matters": evidence >= level, "evidence": evidence}, self.values.columns
+        )
+
+    def _posterior(self) -> ShapleyDraws:
+        if self._draws is None:
+            raise ValueError(
+                "Only a Bayesian rule ensemble has credible intervals. Fit a RuleFitRegressor or "
+                'RuleFitClassifier with shrinkage="auto", "horseshoe" or "informative".'
+            )
+        self._draws.ensemble.require_draws()
+        return self._draws
+
+    def _quantiles(self, level: float) -> Quantiles:
+        if level not in self._quantiles_at:
+            self._quantiles_at[level] = self._posterior().quantiles(tails(level))
+        return self._quantiles_at[level]
+
+    @cached_property
+    def _spread(self) -> Spread:
+        return self._posterior().spread(self.values.to_numpy())
+
+    def _like_values(self, cells: Floats) -> pd.DataFrame:
+        return pd.DataFrame(cells, self.values.index, self.values.columns, copy=True)

@@ -1,0 +1,91 @@
+"""Summaries of Shapley values over posterior draws, one player and chunk of rows at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.chunks import row_chunks
+from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._terms.marginal import TermWeights
+
+
+class Quantiles(NamedTuple):
+    """Bounds of shape (rows, players), and each draw's mean absolute value (players, draws)."""
+
+    lower: Floats
+    upper: Floats
+    mean_abs: Floats
+
+
+class Spread(NamedTuple):
+    """Posterior SDs (rows, players), and each draw's largest standardised deviation over rows."""
+
+    sd: Floats
+    largest: Floats
+
+
+@dataclass(frozen=True)
+class ShapleyDraws:
+    """An ensemble with its terms' Shapley weights; ``players`` picks and orders the columns."""
+
+    ensemble: Ensemble
+    weights: TermWeights
+    players: Sequence[int] | None = None
+
+    @property
+    def _columns(self) -> dict[int, int]:
+        players = range(self.weights.n_players) if self.players is None else self.players
+        return {player: column for column, player in enumerate(players)}
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return self.weights.n_rows, len(self._columns)
+
+    def select(self, columns: Sequence[int]) -> "ShapleyDraws":
+        players = list(self._columns)
+        return replace(self, players=[players[column] for column in columns])
+
+    def _parts(self, cells_per_row: int) -> Iterator[tuple[slice, int, np.ndarray, Floats]]:
+        columns = self._columns
+        for rows in row_chunks(self.weights.n_rows, max(cells_per_row, self.weights.cells_per_row)):
+            for player, places, weights in self.weights.for_rows(rows):
+                if player in columns:
+                    yield rows, columns[player], places, weights
+
+    def mean(self) -> Floats:
+        values = np.zeros(self._shape)
+        for rows, column, places, weights in self._parts(len(self.ensemble.terms) // 4):
+            values[rows, column] = self.ensemble.coef[places] @ weights
+        return values
+
+    def chunks(self) -> Iterator[tuple[slice, int, Floats]]:
+        """Rows, a column, and their draws of shape (rows, draws), which may be overwritten."""
+        self.ensemble.require_draws()
+        for rows, column, places, weights in self._parts(self.ensemble.n_draws):
+            yield rows, column, self.ensemble.draws_of(places, weights)
+
+    def quantiles(self, probabilities: Sequence[float]) -> Quantiles:
+        n_draws = self.ensemble.n_draws
+        bounds, total = np.zeros((2, *self._shape)), np.zeros((self._shape[1], n_draws))
+        position = np.array(probabilities) * (n_draws - 1)
+        below = np.minimum(position.astype(int), n_draws - 2)
+        for rows, column, draws in self.chunks():
+            for part in row_chunks(len(draws), 100 * n_draws):
+                # Small parts stay in the cache, and a vectorised sort beats np.quantile's search.
+                total[column] += np.abs(draws[part]).sum(axis=0)
+                draws[part].sort(axis=1)
+            low, high = draws[:, below], draws[:, below + 1]
+            bounds[:, rows, column] = (low + (high - low) * (position - below)).T
+        return Quantiles(bounds[0], bounds[1], total / self.weights.n_rows)
+
+    def spread(self, values: Floats) -> Spread:
+        sd, largest = np.zeros(self._shape), np.zeros((self._shape[1], self.ensemble.n_draws))
+        for rows, column, draws in self.chunks():
+            draws -= values[rows, column, None]
+            sd[rows, column] = own = np.sqrt(np.einsum("ij,ij->i", draws, draws) / draws.shape[1])
+            draws /= np.where(own > 0, own, 1)[:, None]
+            largest[column] = np.maximum(largest[column], np.abs(draws, out=draws).max(axis=0))
+        return Spread(sd, largest)

@@ -1,0 +1,143 @@
+"""The one result type that ``explain`` returns and every plot reads."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.messages import check_choice, count
+from pyrulefit._shapley.attributions import Attributions
+from pyrulefit._shapley.draws import ShapleyDraws
+
+
+class Explanation(Attributions):
+    """Shapley values of some rows, with their credible intervals. ``explain`` makes it.
+
+    Attributes
+    ----------
+    values : DataFrame
+        The index of the rows, and a column for each predictor or group.
+    baseline : float
+        The baseline plus a row's values is its prediction, as log odds for a classifier.
+    data : DataFrame
+        The explained rows.
+    groups : dict of str to list of str
+        The predictors behind each column of ``values``.
+    approach : str
+    monte_carlo_error : DataFrame
+        The standard error that sampling left in each value; zero where values are exact.
+    """
+
+    def __init__(
+        self,
+        values: pd.DataFrame,
+        baseline: float,
+        data: pd.DataFrame,
+        *,
+        groups: Mapping[str, Sequence[str]],
+        approach: str,
+        monte_carlo_error: np.ndarray | None = None,
+        draws: ShapleyDraws | None = None,
+    ) -> None:
+        super().__init__(values, data, draws)
+        self.baseline, self.approach = baseline, approach
+        self.groups = {name: list(members) for name, members in groups.items()}
+        self.monte_carlo_error = self._like_values(
+            np.zeros(values.shape) if monte_carlo_error is None else monte_carlo_error
+        )
+
+    def __repr__(self) -> str:
+        table = self.values.abs().mean().nlargest(10).to_string(float_format="{:.4g}".format)
+        return (
+            f"Explanation of {count(len(self.values), 'row')} by {self.approach} Shapley values, "
+            f"baseline {self.baseline:.4g}. Largest mean absolute values:\n{table}"
+        )
+
+    def by_term(self, row: Hashable, *, predictor: str | None = None) -> pd.DataFrame:
+        """What each term adds for one row, largest first.
+
+        Parameters
+        ----------
+        row : label in the index of ``values``
+        predictor : str, optional
+            Show only the terms' shares of this predictor's, or group's, Shapley value.
+
+        Returns
+        -------
+        DataFrame
+            ``term`` in words, its ``kind``, its ``value`` (1 if a rule fired), its
+            ``coefficient`` and its ``contribution``, which is measured from the background: a
+            rule that did not fire contributes too. With the first row, the baseline, the
+            contributions add up to the prediction; for a ``predictor`` there is no such row and
+            they add up to its Shapley value.
+        """
+        if self._draws is None:
+            raise ValueError("Only a RuleFitRegressor or RuleFitClassifier has terms to list.")
+        if predictor is not None:
+            check_choice("predictor", predictor, list(self.values.columns))
+        ensemble, place = self._draws.ensemble, self._position(row)
+        weights = np.zeros(len(ensemble.terms))
+        for player, places, part in self._draws.weights.for_rows(slice(place, place + 1)):
+            if predictor in (None, self.values.columns[player]):
+                weights[places] += part[:, 0]
+        table = ensemble.describe(ensemble.rows(self.data.iloc[[place]]).x)
+        table["contribution"] = weights * ensemble.coef
+        table = table[table["contribution"] != 0].sort_values(
+            "contribution", key=abs, ascending=False
+        )
+        if predictor is None:
+            first = {"term": ["baseline"], "kind": ["baseline"], "contribution": [self.baseline]}
+            table = pd.concat([pd.DataFrame(first), table])[table.columns]
+        return table.reset_index(drop=True)
+
+    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
+        """A long table: ``row``, ``predictor``, its ``value``, ``shapley``, ``lower``, ``upper``."""
+        n_rows, n_players = self.values.shape
+        lower, upper = self.interval(level) if self.has_intervals else (self.values * np.nan,) * 2
+        columns = {
+            "row": self.values.index.to_flat_index().repeat(n_players),
+            "predictor": np.tile(self.values.columns, n_rows),
+            "value": self._player_data().to_numpy(dtype=object).ravel(),
+            "shapley": self.values.to_numpy().ravel(),
+            "lower": lower.to_numpy().ravel(),
+            "upper": upper.to_numpy().ravel(),
+        }
+        return pd.DataFrame(columns)
+
+    def to_shap(self) -> Any:
+        """A ``shap.Explanation``, for that package's plots. Factors are shown by their labels."""
+        try:
+            import shap
+        except ImportError:
+            raise ImportError("to_shap needs the shap package: pip install shap") from None
+        shown = self._player_data()
+        coded = shown.apply(
+            lambda c: (
+                c.cat.codes.where(c.notna()) if isinstance(c.dtype, pd.CategoricalDtype) else c
+            )
+        )
+        return shap.Explanation(
+            self.values.to_numpy(),
+            base_values=np.full(len(self.values), self.baseline),
+            data=coded.to_numpy(dtype=float),
+            display_data=shown.to_numpy(dtype=object),
+            feature_names=list(self.values.columns),
+        )
+
+    def _player_data(self) -> pd.DataFrame:
+        """The predictor's own value in each cell of ``values``; NaN for a group of several."""
+        columns = {
+            name: self.data[members[0]].array if len(members) == 1 else np.nan
+            for name, members in self.groups.items()
+        }
+        return pd.DataFrame(columns, self.values.index)
+
+    def _position(self, row: Hashable) -> int:
+        places = np.flatnonzero(self.values.index.isin([row]))
+        if len(places) != 1:
+            raise KeyError(
+                f"{count(len(places), 'explained row')} have the label {row!r}. Give a label that "
+                f"occurs once in values.index, such as {self.values.index.tolist()[0]!r}."
+            )
+        return int(places[0])

@@ -1,0 +1,99 @@
+"""Shapley interaction values: how much of a prediction belongs to pairs of predictors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.messages import check_integer, count
+from pyrulefit._shapley.attributions import Attributions
+from pyrulefit._shapley.draws import ShapleyDraws
+from pyrulefit._terms.background import Background
+from pyrulefit._terms.marginal import MarginalWeights
+
+
+class Interactions(Attributions):
+    """Interaction values of some rows, with credible intervals. ``explain_interactions`` makes it.
+
+    Attributes
+    ----------
+    values : DataFrame
+        A column for each pair that shares a rule, named by the two predictors, strongest first.
+        It holds the pair's whole interaction; pairs that are not listed have none.
+    main_effects : DataFrame
+        Each predictor's Shapley value less half of each of its interactions.
+    baseline : float
+        The baseline plus a row's main effects and interactions is its prediction.
+    data : DataFrame
+        The explained rows.
+    """
+
+    def __init__(
+        self,
+        values: pd.DataFrame,
+        main_effects: pd.DataFrame,
+        baseline: float,
+        data: pd.DataFrame,
+        draws: ShapleyDraws | None,
+    ) -> None:
+        super().__init__(values, data, draws)
+        self.main_effects, self.baseline = main_effects, baseline
+
+    def __repr__(self) -> str:
+        table = self.values.abs().mean()[:10].to_string(float_format="{:.4g}".format)
+        ranking = f" Largest mean absolute values:\n{table}" if self.values.size else ""
+        n_rows, n_pairs = self.values.shape
+        return f"Interactions of {count(n_pairs, 'pair')} in {count(n_rows, 'row')}.{ranking}"
+
+    def top(self, n_pairs: int = 10) -> "Interactions":
+        """Only the strongest pairs, whose intervals are quicker to compute than those of all."""
+        check_integer("n_pairs", n_pairs, 1)
+        values = self.values.iloc[:, :n_pairs]
+        draws = self._draws and self._draws.select(range(values.shape[1]))
+        return Interactions(values, self.main_effects, self.baseline, self.data, draws)
+
+    def to_array(self) -> Floats:
+        """Shape (rows, predictors, predictors), as in shap: half of a pair on either side."""
+        names = self.main_effects.columns
+        first, second = (names.get_indexer(self.values.columns.get_level_values(k)) for k in (0, 1))
+        cube = self.main_effects.to_numpy()[:, :, None] * np.eye(len(names))
+        cube[:, first, second] = cube[:, second, first] = self.values.to_numpy() / 2
+        return cube
+
+
+def interactions_from(
+    cells: Floats,
+    teams: Sequence[tuple[int, ...]],
+    names: Sequence[str],
+    baseline: float,
+    data: pd.DataFrame,
+    draws: ShapleyDraws | None,
+) -> Interactions:
+    """``cells`` has a column for each team: every single player, then the pairs."""
+    strength = np.abs(cells[:, len(names) :]).mean(axis=0)
+    ranked = len(names) + np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
+    sides = [[names[teams[place][side]] for place in ranked] for side in (0, 1)]
+    pairs = pd.MultiIndex.from_arrays(sides, names=["first", "second"])
+    return Interactions(
+        pd.DataFrame(cells[:, ranked], data.index, pairs),
+        pd.DataFrame(cells[:, : len(names)], data.index, list(names)),
+        baseline,
+        data,
+        draws and draws.select(ranked.tolist()),
+    )
+
+
+def explain_interactions(model: Any, X: Any, *, background: Any = None) -> Interactions:
+    """Exact marginal Shapley interaction values of the rows of ``X``."""
+    ensemble = model._ensemble
+    rows, schema = ensemble.rows(X), ensemble.schema
+    reference = ensemble.background
+    if background is not None:
+        reference = Background.of(ensemble.terms, ensemble.rows(background).x)
+    weights = MarginalWeights(ensemble.terms, reference, rows.x, order=2)
+    draws = ShapleyDraws(ensemble, weights)
+    baseline = float(ensemble.intercept + ensemble.coef @ reference.means)
+    data = schema.decode(rows.given[rows.usable], rows.index[rows.usable])
+    return interactions_from(draws.mean(), weights.teams, schema.names, baseline, data, draws)

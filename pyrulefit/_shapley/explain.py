@@ -4,26 +4,32 @@ from typing import Any
 
 import pandas as pd
 
-from pyrulefit._shapley.draws import ShapleyDraws
+from pyrulefit._data.messages import check_choice
 from pyrulefit._shapley.explanation import Explanation
-from pyrulefit._terms.background import Background
-from pyrulefit._terms.marginal import MarginalWeights
+from pyrulefit._shapley.groups import players_of
+from pyrulefit._shapley.subject import EnsembleSubject
 
 
-def explain(model: Any, X: Any, *, background: Any = None) -> Explanation:
+def explain(
+    model: Any,
+    X: Any,
+    *,
+    background: Any = None,
+    groups: Any = None,
+    approach: Any = "marginal",
+    random_state: Any = None,
+) -> Explanation:
     """Exact marginal Shapley values of the rows of ``X``."""
-    ensemble = model._ensemble
-    rows, schema = ensemble.rows(X), ensemble.schema
-    reference = ensemble.background
-    if background is not None:
-        reference = Background.of(ensemble.terms, ensemble.rows(background).x)
-    draws = ShapleyDraws(ensemble, MarginalWeights(ensemble.terms, reference, rows.x))
-    index = rows.index[rows.usable]
+    check_choice("approach", approach, ["marginal"])
+    subject = EnsembleSubject(model, X, background)
+    players = players_of(groups, subject.schema, subject.background)
+    _, draws = subject.marginal(players, order=1)
     return Explanation(
-        pd.DataFrame(draws.mean(), index, schema.names),
-        float(ensemble.intercept + ensemble.coef @ reference.means),
-        schema.decode(rows.given[rows.usable], index),
-        groups={name: [name] for name in schema.names},
+        pd.DataFrame(draws.mean(), subject.data.index, players.names),
+        subject.baseline,
+        subject.data,
+        groups=players.members,
         approach="marginal",
+        outcome=subject.outcome,
         draws=draws,
     )

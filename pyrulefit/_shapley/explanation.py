@@ -25,6 +25,9 @@ class Explanation(Attributions):
     groups : dict of str to list of str
         The predictors behind each column of ``values``.
     approach : str
+    outcome : str
+        What the values are measured in, for an axis: the outcome's name, "log odds of" the
+        event, or "prediction".
     monte_carlo_error : DataFrame
         The standard error that sampling left in each value; zero where values are exact.
     """
@@ -37,11 +40,12 @@ class Explanation(Attributions):
         *,
         groups: Mapping[str, Sequence[str]],
         approach: str,
+        outcome: str = "prediction",
         monte_carlo_error: np.ndarray | None = None,
         draws: ShapleyDraws | None = None,
     ) -> None:
         super().__init__(values, data, draws)
-        self.baseline, self.approach = baseline, approach
+        self.baseline, self.approach, self.outcome = baseline, approach, outcome
         self.groups = {name: list(members) for name, members in groups.items()}
         self.monte_carlo_error = self._like_values(
             np.zeros(values.shape) if monte_carlo_error is None else monte_carlo_error

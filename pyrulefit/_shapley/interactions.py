@@ -10,8 +10,8 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_integer, count
 from pyrulefit._shapley.attributions import Attributions
 from pyrulefit._shapley.draws import ShapleyDraws
-from pyrulefit._terms.background import Background
-from pyrulefit._terms.marginal import MarginalWeights
+from pyrulefit._shapley.groups import players_of
+from pyrulefit._shapley.subject import EnsembleSubject
 
 
 class Interactions(Attributions):
@@ -28,6 +28,8 @@ class Interactions(Attributions):
         The baseline plus a row's main effects and interactions is its prediction.
     data : DataFrame
         The explained rows.
+    outcome : str
+        What the values are measured in, as in ``Explanation``.
     """
 
     def __init__(
@@ -37,9 +39,10 @@ class Interactions(Attributions):
         baseline: float,
         data: pd.DataFrame,
         draws: ShapleyDraws | None,
+        outcome: str = "prediction",
     ) -> None:
         super().__init__(values, data, draws)
-        self.main_effects, self.baseline = main_effects, baseline
+        self.main_effects, self.baseline, self.outcome = main_effects, baseline, outcome
 
     def __repr__(self) -> str:
         table = self.values.abs().mean()[:10].to_string(float_format="{:.4g}".format)
@@ -52,7 +55,9 @@ class Interactions(Attributions):
         check_integer("n_pairs", n_pairs, 1)
         values = self.values.iloc[:, :n_pairs]
         draws = self._draws and self._draws.select(range(values.shape[1]))
-        return Interactions(values, self.main_effects, self.baseline, self.data, draws)
+        return Interactions(
+            values, self.main_effects, self.baseline, self.data, draws, self.outcome
+        )
 
     def to_array(self) -> Floats:
         """Shape (rows, predictors, predictors), as in shap: half of a pair on either side."""
@@ -70,6 +75,7 @@ def interactions_from(
     baseline: float,
     data: pd.DataFrame,
     draws: ShapleyDraws | None,
+    outcome: str,
 ) -> Interactions:
     """``cells`` has a column for each team: every single player, then the pairs."""
     strength = np.abs(cells[:, len(names) :]).mean(axis=0)
@@ -82,18 +88,23 @@ def interactions_from(
         baseline,
         data,
         draws and draws.select(ranked.tolist()),
+        outcome,
     )
 
 
-def explain_interactions(model: Any, X: Any, *, background: Any = None) -> Interactions:
+def explain_interactions(
+    model: Any, X: Any, *, background: Any = None, groups: Any = None
+) -> Interactions:
     """Exact marginal Shapley interaction values of the rows of ``X``."""
-    ensemble = model._ensemble
-    rows, schema = ensemble.rows(X), ensemble.schema
-    reference = ensemble.background
-    if background is not None:
-        reference = Background.of(ensemble.terms, ensemble.rows(background).x)
-    weights = MarginalWeights(ensemble.terms, reference, rows.x, order=2)
-    draws = ShapleyDraws(ensemble, weights)
-    baseline = float(ensemble.intercept + ensemble.coef @ reference.means)
-    data = schema.decode(rows.given[rows.usable], rows.index[rows.usable])
-    return interactions_from(draws.mean(), weights.teams, schema.names, baseline, data, draws)
+    subject = EnsembleSubject(model, X, background)
+    players = players_of(groups, subject.schema, subject.background)
+    weights, draws = subject.marginal(players, order=2)
+    return interactions_from(
+        draws.mean(),
+        weights.teams,
+        players.names,
+        subject.baseline,
+        subject.data,
+        draws,
+        subject.outcome,
+    )

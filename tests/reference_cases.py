@@ -49,10 +49,7 @@ class Case:
 @cache
 def load_case(name):
     folder = FOLDER / name
-    train, new = (
-        pd.read_csv(folder / file, float_precision="round_trip")
-        for file in ("train.csv", "new.csv")
-    )
+    train, new = (pd.read_csv(folder / file) for file in ("train.csv", "new.csv"))
     return Case(
         folder,
         train,

@@ -53,7 +53,7 @@ def load_case(name):
     return Case(
         folder,
         train,
-        new.drop(columns="y", errors="ignore"),
+        new,
         (folder / "rules.txt").read_text(encoding="utf-8").splitlines(),
         np.loadtxt(folder / "coef_draws.csv", delimiter=","),
         json.loads((folder / "expected.json").read_text(encoding="utf-8")),

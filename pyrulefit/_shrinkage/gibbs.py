@@ -1,5 +1,6 @@
 """Handing a design and a prior to the Gibbs sampler in R."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_choice, check_integer, check_number
 from pyrulefit._data.sample import Sample
 from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._shrinkage.reference import call_package, unsupported
 from pyrulefit._shrinkage.shrinkage import Run, Shrinkage
 from pyrulefit._terms.design import Coding, Design
 
@@ -39,6 +41,8 @@ class BayesianShrinkage(Shrinkage):
         check_integer("thin", self.thin, 1)
         check_integer("chains", self.chains, 1)
         check_choice("engine", self.engine, ("bundled", "reference"))
+        if binary and self.engine == "reference":
+            raise unsupported("a binary outcome")
 
     def _coding(self) -> Coding:
         return Coding(self.mu, self.eta)
@@ -69,8 +73,18 @@ class BayesianShrinkage(Shrinkage):
             draws=self.draws,
             thin=self.thin,
         )
-        details = {f"{name}_draws": fit[name].T for name in ("tau", "gamma") if fit[name].size}
-        return sampled_posterior(design, run, fit["beta"].T, fit["sigma2"], details)
+        return _chain_posterior(design, run, fit)
+
+    def _sample_by_package(
+        self, function: str, design: Design, run: Run, **prior: Any
+    ) -> Posterior:
+        length = {"warmup": self.warmup, "draws": self.draws, "thin": self.thin}
+        return _chain_posterior(design, run, call_package(function, design, run, **length, **prior))
+
+
+def _chain_posterior(design: Design, run: Run, fit: Mapping[str, np.ndarray]) -> Posterior:
+    details = {f"{name}_draws": fit[name].T for name in ("tau", "gamma") if fit[name].size}
+    return sampled_posterior(design, run, fit["beta"].T, fit["sigma2"], details)
 
 
 def sampled_posterior(

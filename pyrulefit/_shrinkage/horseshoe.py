@@ -5,6 +5,7 @@ import numpy as np
 from pyrulefit._data.messages import check_choice
 from pyrulefit._shrinkage.gibbs import BayesianShrinkage
 from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._shrinkage.reference import unsupported
 from pyrulefit._shrinkage.shrinkage import Run
 from pyrulefit._terms.design import Design
 
@@ -61,8 +62,12 @@ class Horseshoe(BayesianShrinkage):
     def _check(self, binary: bool) -> None:
         super()._check(binary)
         check_choice("global_scale", self.global_scale, ("shared", "kind"))
+        if self.engine == "reference" and self.global_scale != "shared":
+            raise unsupported(f'global_scale="{self.global_scale}"')
 
     def _fit(self, design: Design, run: Run) -> Posterior:
+        if self.engine == "reference":
+            return self._sample_by_package("reference_horseshoe", design, run)
         penalized = ~design.is_unpenalized
         group = penalized.astype(int)
         if self.global_scale == "kind":

@@ -11,6 +11,7 @@ from pyrulefit._data.messages import check_choice, check_integer, check_number
 from pyrulefit._shrinkage.codata import codata_sources, codata_tables
 from pyrulefit._shrinkage.gibbs import BayesianShrinkage
 from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._shrinkage.reference import variational_posterior
 from pyrulefit._shrinkage.shrinkage import Run
 from pyrulefit._terms.design import Coding, Design
 
@@ -111,6 +112,8 @@ class InformativeHorseshoe(BayesianShrinkage):
         tables = codata_tables(self.codata, design)
         codata = np.hstack(tables)
         source = np.repeat(np.arange(len(tables)) + 1, [table.shape[1] for table in tables])
+        if self.engine == "reference":
+            return self._fit_by_package(design, run, codata=codata, source=source)
         if self.method == "variational":
             return self._fit_variational(design, run, codata, source)
         # A row of zeros gives the intercept a plain half-Cauchy scale. Log odds are not
@@ -126,6 +129,13 @@ class InformativeHorseshoe(BayesianShrinkage):
             sigma_prior=np.array(self.noise_prior, dtype=float),
             kappa_prior=KAPPA_PRIOR,
         )
+
+    def _fit_by_package(self, design: Design, run: Run, **prior: Any) -> Posterior:
+        prior |= {"sigma_prior": np.array(self.noise_prior, float), "kappa_prior": KAPPA_PRIOR}
+        if self.method == "gibbs":
+            return self._sample_by_package("reference_informative", design, run, **prior)
+        length = {"max_iter": self.max_iter, "tol": self.tol, "draws": self.draws * self.chains}
+        return variational_posterior(design, run, **length, **prior)
 
     def _fit_variational(self, design: Design, run: Run, codata: Floats, source: Ints) -> Posterior:
         if design.is_unpenalized.any():

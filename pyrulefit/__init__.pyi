@@ -11,6 +11,7 @@ from ._rules.forests import SmoothingForest as SmoothingForest
 from ._rules.source import GivenRules as GivenRules
 from ._shapley.explain import explain as explain
 from ._shapley.explanation import Explanation as Explanation
+from ._shapley.friedman_popescu import friedman_popescu as friedman_popescu
 from ._shapley.interactions import Interactions as Interactions
 from ._shapley.interactions import explain_interactions as explain_interactions
 from ._shrinkage.horseshoe import Horseshoe as Horseshoe

@@ -1,0 +1,110 @@
+"""The importances of Friedman and Popescu (2008), which Shapley values are compared with."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.messages import count
+from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._terms.term import term_values
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FriedmanPopescu:
+    """What ``friedman_popescu`` returns, in the outcome's units or in log odds.
+
+    Attributes
+    ----------
+    local : DataFrame
+        The index of the rows, and a column for each predictor: the summed sizes of its shares.
+    signed : DataFrame
+        The same shares with their signs. A row adds up to its prediction less the mean
+        prediction of the training rows.
+    importance : Series
+        For each predictor, the summed standard deviations of its shares.
+    """
+
+    local: pd.DataFrame
+    signed: pd.DataFrame
+    importance: pd.Series
+
+    def __repr__(self) -> str:
+        table = self.importance.nlargest(10).to_string(float_format="{:.4g}".format)
+        return f"Friedman and Popescu's importances on {count(len(self.local), 'row')}:\n{table}"
+
+
+def friedman_popescu(model: Any, X: Any) -> FriedmanPopescu:
+    """Friedman and Popescu's local and global importances of each predictor.
+
+    Each term contributes its coefficient times its distance from its training mean, and a
+    rule's contribution is shared equally among its predictors. A predictor's linear term and
+    hinges count as one term, and so do a factor's dummies. So slopes that cancel add nothing,
+    and the choice of reference level does not matter.
+
+    Parameters
+    ----------
+    model : RuleFitRegressor or RuleFitClassifier
+        Fitted. A Bayesian model is measured at its posterior mean.
+    X : DataFrame or array of shape (rows, predictors)
+        The training rows give the published global measure. Other rows, such as a subgroup,
+        give the root mean square of each contribution in those rows.
+
+    Returns
+    -------
+    FriedmanPopescu
+        With ``local``, ``signed`` and ``importance``.
+
+    Examples
+    --------
+    >>> from pyrulefit import GivenRules, RuleFitRegressor, datasets
+    >>> data = datasets.simulate("d1", n_rows=200, random_state=0)
+    >>> model = RuleFitRegressor(rules=GivenRules(["x.3 > 0.9"]), shrinkage="lasso", random_state=0)
+    >>> friedman_popescu(model.fit(data.X, data.y), data.X).local.shape
+    (200, 100)
+    """
+    if not isinstance(model, RuleFitModel):
+        raise TypeError(
+            "Friedman and Popescu's importances need a RuleFitRegressor or RuleFitClassifier, "
+            f"not {type(model).__name__}. Use explain for other models."
+        )
+    ensemble, n_train = model._ensemble, model._state.record.n_rows
+    rows, names = ensemble.rows(X), ensemble.schema.names
+    local, signed = np.zeros(rows.x.shape, order="F"), np.zeros(rows.x.shape, order="F")
+    importance = np.zeros(len(names))
+    for columns, contribution, is_rule in _contributions(ensemble, rows.x):
+        share = contribution / len(columns)
+        # The paper takes sqrt(s(1 - s)) for a rule, but the sample SD for a linear term.
+        correction = 1 if is_rule else n_train / (n_train - 1)
+        importance[columns] += np.sqrt(correction * np.mean(share**2))
+        for column in columns:
+            signed[:, column] += share
+            local[:, column] += np.abs(share)
+    index = rows.index[rows.usable]
+    return FriedmanPopescu(
+        pd.DataFrame(local, index, names),
+        pd.DataFrame(signed, index, names),
+        pd.Series(importance, names, name="friedman_popescu"),
+    )
+
+
+def _contributions(ensemble: Ensemble, x: Floats) -> Iterator[tuple[list[int], Floats, bool]]:
+    """The predictors and centred contribution of each rule, then of each predictor's own terms."""
+    own: dict[int, Floats] = defaultdict(lambda: np.zeros(len(x)))
+    for term, coef, mean in zip(
+        ensemble.terms, ensemble.coef, ensemble.background.means, strict=True
+    ):
+        if coef == 0:
+            continue
+        contribution = coef * (term_values([term], x)[0] - mean)
+        if term.kind == "rule":
+            yield term.columns, contribution, True
+        else:
+            own[term.columns[0]] += contribution
+    for column, contribution in own.items():
+        yield [column], contribution, False

@@ -77,11 +77,10 @@ def friedman_popescu(model: Any, X: Any) -> FriedmanPopescu:
     rows, names = ensemble.rows(X), ensemble.schema.names
     local, signed = np.zeros(rows.x.shape, order="F"), np.zeros(rows.x.shape, order="F")
     importance = np.zeros(len(names))
-    for columns, contribution, is_rule in _contributions(ensemble, rows.x):
+    for columns, contribution in _contributions(ensemble, rows.x):
         share = contribution / len(columns)
-        # The paper takes sqrt(s(1 - s)) for a rule, but the sample SD for a linear term.
-        correction = 1 if is_rule else n_train / (n_train - 1)
-        importance[columns] += np.sqrt(correction * np.mean(share**2))
+        # On the training rows this is the sample SD, which Spadaccini (2023) takes for all terms.
+        importance[columns] += np.sqrt(np.mean(share**2) * n_train / (n_train - 1))
         for column in columns:
             signed[:, column] += share
             local[:, column] += np.abs(share)
@@ -93,7 +92,7 @@ def friedman_popescu(model: Any, X: Any) -> FriedmanPopescu:
     )
 
 
-def _contributions(ensemble: Ensemble, x: Floats) -> Iterator[tuple[list[int], Floats, bool]]:
+def _contributions(ensemble: Ensemble, x: Floats) -> Iterator[tuple[list[int], Floats]]:
     """The predictors and centred contribution of each rule, then of each predictor's own terms."""
     own: dict[int, Floats] = defaultdict(lambda: np.zeros(len(x)))
     for term, coef, mean in zip(
@@ -103,8 +102,8 @@ def _contributions(ensemble: Ensemble, x: Floats) -> Iterator[tuple[list[int], F
             continue
         contribution = coef * (term_values([term], x)[0] - mean)
         if term.kind == "rule":
-            yield term.columns, contribution, True
+            yield term.columns, contribution
         else:
             own[term.columns[0]] += contribution
     for column, contribution in own.items():
-        yield [column], contribution, False
+        yield [column], contribution

@@ -51,14 +51,12 @@ class Lasso(Shrinkage):
                 f"All but {n_uncommon} of the outcomes are equal, which is too few for the lasso's "
                 'cross-validation. Use shrinkage="horseshoe".'
             )
-        # Without a penalized column glmnet has no path to follow, so it gets one of zeros.
-        n_spare = int(design.is_unpenalized.all())
         fit = run.call(
             "fit_lasso",
-            x=np.pad(design.matrix(), [(0, 0), (0, 1)]) if n_spare else design.matrix(),
+            x=design.matrix(),
             y=y,
             binary=binary,
-            penalized=np.append(~design.is_unpenalized, np.ones(n_spare, dtype=bool)),
+            penalized=~design.is_unpenalized,
             n_folds=min(self.n_folds, len(y)),
             choice=self.choice,
         )
@@ -66,6 +64,6 @@ class Lasso(Shrinkage):
             design,
             np.empty((0, len(design) + 1)),
             np.empty(0),
-            estimate=fit["beta"][: len(design) + 1],
+            estimate=fit["beta"],
             details={"lambda": fit["lambda"]},
         )

@@ -1,9 +1,11 @@
 """The informative horseshoe, whose local scales follow co-data."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from pyrulefit._data.arrays import Floats, Ints
@@ -104,11 +106,10 @@ class InformativeHorseshoe(BayesianShrinkage):
         return super()._workload()
 
     def _fit(self, design: Design, run: Run) -> Posterior:
-        if design.is_unpenalized.all():
-            raise ValueError(
-                "The model has no penalized term for the co-data to inform: no rule was found. "
-                'Use shrinkage="horseshoe", or keep the linear terms.'
-            )
+        if self.method == "variational" and design.is_unpenalized.any():
+            raise ValueError('The variational fit has no unpenalized terms. Use method="gibbs".')
+        if design.is_unpenalized.all() and self.engine == "bundled":
+            return self._fit_without_penalty(design, run)
         tables = codata_tables(self.codata, design)
         codata = np.hstack(tables)
         source = np.repeat(np.arange(len(tables)) + 1, [table.shape[1] for table in tables])
@@ -130,6 +131,22 @@ class InformativeHorseshoe(BayesianShrinkage):
             kappa_prior=KAPPA_PRIOR,
         )
 
+    def _fit_without_penalty(self, design: Design, run: Run) -> Posterior:
+        """No rule was found, so co-data have nothing to inform.
+
+        The draws are laid out like those of the other rule sets, which may have found some.
+        """
+        _, _, n_draws = self._workload()
+        sampler = clone(self).set_params(draws=n_draws)
+        posterior = sampler._sample(
+            design,
+            run,
+            np.zeros(len(design) + 1, dtype=int),
+            tau_range=np.array([0, np.inf]),
+            sigma_prior=np.array(self.noise_prior, dtype=float),
+        )
+        return replace(posterior, n_chains=int(self.method == "gibbs"))
+
     def _fit_by_package(self, design: Design, run: Run, **prior: Any) -> Posterior:
         prior |= {"sigma_prior": np.array(self.noise_prior, float), "kappa_prior": KAPPA_PRIOR}
         if self.method == "gibbs":
@@ -138,8 +155,6 @@ class InformativeHorseshoe(BayesianShrinkage):
         return variational_posterior(design, run, **length, **prior)
 
     def _fit_variational(self, design: Design, run: Run, codata: Floats, source: Ints) -> Posterior:
-        if design.is_unpenalized.any():
-            raise ValueError('The variational fit has no unpenalized terms. Use method="gibbs".')
         n_draws = self.draws * self.chains
         fit = run.call(
             "fit_variational",

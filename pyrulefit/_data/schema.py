@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api import types
 from sklearn.utils import check_array
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.messages import count, listed
 
 MAX_LEVELS = 500
@@ -30,9 +30,9 @@ class Column:
     def is_numeric(self) -> bool:
         return self.kind == "numeric"
 
-    def encode(self, values: pd.Series) -> Floats:
-        """Numbers or level codes, with NaN for a missing value."""
-        return _numbers(self.name, values) if self.is_numeric else self._codes(values)
+    def encode(self, values: pd.Series, needed: Mask | None = None) -> Floats:
+        """Numbers or level codes, with NaN for a gap or for a new level outside ``needed``."""
+        return _numbers(self.name, values) if self.is_numeric else self._codes(values, needed)
 
     def decode(self, coded: Floats) -> Floats | pd.Categorical:
         if self.is_numeric:
@@ -40,16 +40,17 @@ class Column:
         codes = np.nan_to_num(coded, nan=-1).astype(int)
         return pd.Categorical.from_codes(codes, self.levels, ordered=self.kind == "ordered")
 
-    def _codes(self, values: pd.Series) -> Floats:
+    def _codes(self, values: pd.Series, needed: Mask | None) -> Floats:
         places, distinct = pd.factorize(values)
         known = {level: code for code, level in enumerate(self.levels)}
         labels = [level_label(value) for value in distinct]
-        if unseen := [label for label in labels if label not in known]:
+        used = labels if needed is None else [labels[k] for k in np.unique(places[needed])]
+        if unseen := [label for label in used if label not in known]:
             raise ValueError(
                 f"Column {self.name!r} has {count(len(unseen), 'level')} not seen in training: "
                 f"{listed(unseen)}. Recode to one of {listed(self.levels)}, or drop those rows."
             )
-        return np.array([*(known[label] for label in labels), np.nan])[places]
+        return np.array([*(known.get(label, np.nan) for label in labels), np.nan])[places]
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,9 @@ class Schema:
 
     def align(self, X: Any) -> pd.DataFrame:
         """The predictors of ``X`` in training order: by name if both have names, else by place."""
-        frame = as_frame(X)
-        if self.named and has_names(X):
+        by_name = self.named and has_names(X)
+        frame = as_frame(X, only=self.names if by_name else None)
+        if by_name:
             if absent := [name for name in self.names if name not in frame.columns]:
                 raise ValueError(
                     f"X lacks {count(len(absent), 'column')} that the model was fitted on: "
@@ -99,16 +101,20 @@ class Schema:
             return frame[self.names]
         if frame.shape[1] != len(self):
             raise ValueError(
-                f"X has {frame.shape[1]} features, but the model is expecting {len(self)} "
+                f"X has {frame.shape[1]} features, but RuleFit is expecting {len(self)} "
                 f"features as input: {listed(self.names)}."
             )
         return frame.set_axis(self.names, axis=1)
 
-    def encode(self, aligned: pd.DataFrame) -> Floats:
-        """Shape (rows, predictors), column-major, with NaN for a missing value."""
+    def encode(self, aligned: pd.DataFrame, *, dropping: bool = False) -> Floats:
+        """Shape (rows, predictors), column-major, with NaN for a missing value.
+
+        When ``dropping`` the rows that have gaps, an unknown level in one of those is no error.
+        """
         matrix = np.empty(aligned.shape, order="F")
+        needed = aligned.notna().to_numpy().all(axis=1) if dropping else None
         for place, (_, values) in enumerate(aligned.items()):
-            matrix[:, place] = self.columns[place].encode(values)
+            matrix[:, place] = self.columns[place].encode(values, needed)
         return matrix
 
     def decode(self, matrix: Floats, index: pd.Index | None = None) -> pd.DataFrame:
@@ -137,8 +143,8 @@ def has_names(X: Any) -> bool:
     return hasattr(X, "columns") and any(isinstance(name, str) for name in X.columns)
 
 
-def as_frame(X: Any) -> pd.DataFrame:
-    """Any table as a DataFrame whose columns have distinct text names."""
+def as_frame(X: Any, *, only: list[str] | None = None) -> pd.DataFrame:
+    """Any table, or ``only`` some of its columns, as a DataFrame with distinct text names."""
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
     if isinstance(X, pd.Series):
@@ -153,6 +159,8 @@ def as_frame(X: Any) -> pd.DataFrame:
         raise ValueError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} columns.")
     prefix = "" if has_names(X) else "x"
     names = pd.Index([f"{prefix}{name}" for name in X.columns])
+    if only is not None:
+        X, names = X.loc[:, names.isin(only)], names[names.isin(only)]
     if names.has_duplicates:
         raise ValueError(
             f"More than one column is named {listed(names[names.duplicated()].unique())}. "

@@ -139,7 +139,7 @@ class Ensemble:
     def rows(self, X: Any) -> Rows:
         """Code new rows, treating their gaps as the model was told to."""
         frame = self.schema.align(X)
-        given = self.schema.encode(frame)
+        given = self.schema.encode(frame, dropping=self.missing == "drop")
         if self.missing == "raise":
             self.schema.refuse_gaps(given, 'Drop those rows, or fit with missing="impute".')
         x = given if self.filler is None else self.filler.fill(given)

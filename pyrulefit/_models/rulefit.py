@@ -115,9 +115,10 @@ class RuleFitModel(BaseEstimator, ABC):
         self.coef_, self.intercept_ = ensemble.coef.copy(), ensemble.intercept
         self.n_dropped_, self.fit_kept_ = fitted.record.n_dropped, fitted.record.fit_kept
         self.n_features_in_ = len(schema)
-        vars(self).pop("feature_names_in_", None)
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     @property

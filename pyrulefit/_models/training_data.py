@@ -28,6 +28,7 @@ def training_data(X: Any, y: Any, missing: str) -> TrainingData:
     frame, outcome = as_frame(X), _as_outcome(y)
     if len(outcome) != len(frame):
         raise ValueError(f"X has {len(frame):,} rows, but y has {len(outcome):,}. They must match.")
+    _warn_if_reordered(X, y)
     schema = Schema.infer(frame, named=has_names(X))
     x = schema.encode(frame)
     dropped = outcome.isna().to_numpy()
@@ -57,6 +58,17 @@ def training_data(X: Any, y: Any, missing: str) -> TrainingData:
     return TrainingData(schema, x, outcome[~dropped], int(dropped.sum()))
 
 
+def _warn_if_reordered(X: Any, y: Any) -> None:
+    if not (isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)):
+        return
+    if not X.index.equals(y.index) and set(X.index) == set(y.index):
+        warnings.warn(
+            "X and y have the same row labels in another order. Rows are paired by place, not by "
+            "label: pass y.loc[X.index] to pair by label, or y.to_numpy() if this order is right.",
+            stacklevel=4,
+        )
+
+
 def _as_outcome(y: Any) -> pd.Series:
     if y is None:
         raise ValueError("A fit requires y to be passed, but the target y is None.")
@@ -83,7 +95,7 @@ def numeric_outcome(outcome: pd.Series) -> Floats:
 
 def outcome_classes(outcome: pd.Series) -> np.ndarray:
     """The two labels, sorted as scikit-learn expects."""
-    labels = np.array(outcome.unique().tolist())
+    labels = label_array(outcome.drop_duplicates().tolist())
     if labels.dtype.kind == "f" and not np.isfinite(labels).all():
         raise ValueError(f"The outcome {outcome.name!r} holds infinity. Correct those rows.")
     if len(labels) == 1:
@@ -98,4 +110,16 @@ def outcome_classes(outcome: pd.Series) -> np.ndarray:
             f"{'is continuous, with' if is_continuous else 'has'} the values {listed(labels)}. "
             "Recode it into two classes, or use RuleFitRegressor for a numeric outcome."
         )
-    return np.sort(labels)
+    try:
+        return np.sort(labels)
+    except TypeError:
+        return label_array(sorted(labels, key=str))
+
+
+def label_array(labels: list[Any]) -> np.ndarray:
+    """The labels unchanged, where NumPy would turn a mix into text or tuples into a matrix."""
+    plain = [label.item() if isinstance(label, np.generic) else label for label in labels]
+    kinds = set(map(type, plain))
+    if kinds <= {int, float} or kinds in ({bool}, {str}):
+        return np.array(plain)
+    return np.fromiter(plain, dtype=object)

@@ -1,5 +1,6 @@
 """Posterior selection: a few terms that stand for the whole ensemble (Hahn and Carvalho, 2015)."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 
@@ -25,16 +26,15 @@ def select_terms(
     fit = ensemble.predict(x)
     chosen = _choose(ensemble, profile, x, fit, max_terms, is_forced)
     terms = [ensemble.terms[place] for place in chosen]
-    basis = np.vstack([np.ones(len(x)), term_values(terms, x)])
-    sizes = np.maximum(np.linalg.norm(basis, axis=1), 1e-300)
-    projector = np.linalg.pinv(basis / sizes[:, None]) / sizes
-    estimate = fit @ projector
-    lost = np.mean((fit - estimate @ basis) ** 2)
+    basis = term_values(terms, x)
+    project = _projection(basis)
+    estimate = project(fit[None])[0]
+    lost = np.mean((fit - estimate[0] - estimate[1:] @ basis) ** 2)
 
     # Each draw's fit is projected, so intervals are those of the best summary by these terms.
     parts = row_chunks(len(ensemble.terms), len(x))
-    images = [term_values(ensemble.terms[part], x) @ projector for part in parts]
-    weights = np.vstack([np.empty((0, len(basis))), *images])
+    images = [project(term_values(ensemble.terms[part], x)) for part in parts]
+    weights = np.vstack([np.empty((0, len(estimate))), *images])
     draws = ensemble.draws_of(np.arange(len(ensemble.terms)), weights)
     posterior = Posterior(
         float(estimate[0]),
@@ -53,6 +53,26 @@ def select_terms(
     return sparse, own, float(kept)
 
 
+def _centred(values: Floats) -> Floats:
+    # Measuring from one value first makes a constant exactly zero.
+    shifted = values - values[:, :1]
+    return shifted - shifted.mean(axis=1, keepdims=True)
+
+
+def _projection(basis: Floats) -> Callable[[Floats], Floats]:
+    """Least squares of each row of the argument on the basis's rows: an intercept, then slopes."""
+    centred, means = _centred(basis), basis.mean(axis=1)
+    sizes = np.linalg.norm(centred, axis=1)
+    sizes[sizes == 0] = 1
+    inverse = np.linalg.pinv(centred / sizes[:, None]) / sizes
+
+    def project(values: Floats) -> Floats:
+        slopes = _centred(values) @ inverse
+        return np.column_stack([values.mean(axis=1) - slopes @ means, slopes])
+
+    return project
+
+
 def _choose(
     ensemble: Ensemble, profile: TermProfile, x: Floats, fit: Floats, limit: int, is_forced: Mask
 ) -> Ints:
@@ -64,9 +84,10 @@ def _choose(
         )
     others = np.flatnonzero(~is_forced & (importance > 0))
     others = others[np.argsort(-importance[others])[:_MOST_CANDIDATES]]
-    held = np.vstack([np.ones(len(x)), term_values([ensemble.terms[k] for k in forced], x)])
-    basis = np.linalg.qr(held.T)[0]
-    columns = np.vstack([fit, term_values([ensemble.terms[k] for k in others], x)]).T
+    held, free = ([ensemble.terms[k] for k in places.tolist()] for places in (forced, others))
+    spanned = _centred(term_values(held, x))
+    basis = np.linalg.qr(spanned[spanned.any(axis=1)].T)[0]
+    columns = _centred(np.vstack([fit, term_values(free, x)])).T
     sizes = np.linalg.norm(columns, axis=0)
     columns -= basis @ (basis.T @ columns)
     # What the kept terms already span leaves only rounding error, which must not be chosen.

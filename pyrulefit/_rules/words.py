@@ -11,9 +11,11 @@ def rule_words(rule: Rule, schema: Schema) -> str:
 
 
 def rounded(value: float) -> str:
-    """A recorded value as it is, and a full-precision one at four digits."""
+    """A recorded value as it is, and a full-precision one at four digits or one decimal."""
     recorded = f"{value:.7g}"
-    return recorded if float(recorded) == value else f"{float(f'{value:.4g}'):.10g}"
+    if float(recorded) == value:
+        return f"{value:.15g}"
+    return f"{round(value, 1) if abs(value) >= 1000 else float(f'{value:.4g}'):.15g}"
 
 
 def _condition_words(condition: Condition, column: Column) -> str:

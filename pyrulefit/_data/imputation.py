@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import solve
+from scipy.stats import rankdata
 from sklearn.base import BaseEstimator
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
@@ -19,6 +20,7 @@ _ROUNDS = 5
 _MOST_CLASSES = 20
 _MOST_PREDICTORS = 50
 _MOST_DONORS = 20_000
+_LEAST_GROUP = 5
 
 
 class _DonorTree(BaseEstimator):
@@ -66,8 +68,32 @@ def imputed(sample: Sample, seed: int) -> Sample:
     # Random draws never settle, so the imputer's test for that says nothing. This runs in
     # threads, where catch_warnings is not safe.
     warnings.filterwarnings("ignore", r"\[IterativeImputer\] Early stopping")
-    completed = imputer.fit_transform(np.column_stack([sample.x, sample.y]))
+    # The trees compare in float32, which holds ranks exactly whatever a column's units.
+    table = np.column_stack([sample.x, sample.y])
+    ranks = rankdata(table, "min", axis=0, nan_policy="omit") - 1
+    completed = np.take_along_axis(
+        np.sort(table, axis=0), imputer.fit_transform(ranks).astype(int), 0
+    )
     return replace(sample, x=np.asfortranarray(completed[:, :-1]))
+
+
+def _without_rare_values(schema: Schema, x: Floats) -> Floats:
+    """The one-hot matrix, with nothing left that singles out a few rows.
+
+    The covariances of a level with one member would spell out that member's whole row, and so
+    would those of a numeric column in which one row differs from the rest.
+    """
+    blocks = []
+    for column, values in zip(schema.columns, x.T, strict=True):
+        block = Schema((column,)).one_hot(values[:, None])
+        _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+        if len(x) - counts.max() < _LEAST_GROUP:
+            block[:] = 0
+        elif not column.is_numeric:
+            is_rare = counts[which] < _LEAST_GROUP
+            block[is_rare] = 0 if is_rare.all() else block[~is_rare].mean(axis=0)
+        blocks.append(block)
+    return np.hstack(blocks)
 
 
 @dataclass(frozen=True)
@@ -84,7 +110,8 @@ class GapFiller:
     @classmethod
     def of(cls, schema: Schema, completed: list[Floats]) -> "GapFiller":
         means = [schema.one_hot(x).mean(axis=0) for x in completed]
-        covariance = sum(np.atleast_2d(np.cov(schema.one_hot(x).T)) for x in completed)
+        masked = (_without_rare_values(schema, x) for x in completed)
+        covariance = sum(np.atleast_2d(np.cov(values.T)) for values in masked)
         return cls(schema, np.mean(means, axis=0), np.asarray(covariance) / len(completed))
 
     def fill(self, x: Floats) -> Floats:

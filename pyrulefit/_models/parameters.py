@@ -9,9 +9,8 @@ from sklearn.base import BaseEstimator
 from pyrulefit._models.recipe import RULE_SOURCES, SHRINKAGES
 from pyrulefit._rules.source import GivenRules
 
-_OPTIONS = {
-    option.__name__: option for option in (*RULE_SOURCES.values(), *SHRINKAGES.values(), GivenRules)
-}
+_CLASSES: list[type[BaseEstimator]] = [*RULE_SOURCES.values(), *SHRINKAGES.values(), GivenRules]
+_OPTIONS = {option.__name__: option for option in _CLASSES}
 
 
 def to_json(value: Any) -> Any:
@@ -20,14 +19,21 @@ def to_json(value: Any) -> Any:
         params = {key: getattr(value, key) for key in _OPTIONS[name]._get_param_names()}
         return {"option": name, "params": {key: to_json(item) for key, item in params.items()}}
     if isinstance(value, pd.DataFrame):
-        return {"table": value.to_dict("split")}
+        return {"table": _with_nulls(value).to_dict("split")}
     if isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex):
-        return {"series": {"data": value.tolist(), "index": value.index.tolist()}}
+        return {
+            "series": {"data": to_json(_with_nulls(value).tolist()), "index": value.index.tolist()}
+        }
     if isinstance(value, tuple):
         return {"tuple": [to_json(item) for item in value]}
     if pd.api.types.is_list_like(value):
         return [to_json(item) for item in value]
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _with_nulls(table: Any) -> Any:
+    """JSON has no NaN, which co-data may hold in the rows of predictors that are not used."""
+    return table.astype(object).where(table.notna(), None)
 
 
 def from_json(value: Any) -> Any:

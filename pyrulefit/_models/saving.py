@@ -9,12 +9,14 @@ import os
 import zlib
 from collections.abc import Mapping
 from dataclasses import asdict
+from io import BytesIO
 from pathlib import Path
-from typing import Any
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from typing import Any, NoReturn
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 import pandas as pd
+from numpy.lib.format import read_array
 
 from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.imputation import GapFiller
@@ -33,6 +35,13 @@ FORMAT_VERSION = 1
 _POSTERIOR_ARRAYS = ("coef", "intercept_draws", "coef_draws", "sigma_draws")
 _PROFILE_ARRAYS = ("sd", "leader", "sign", "stability")
 
+# One wrong byte can make zipfile seek outside the file (OSError), or ask for a password or an
+# unknown compression (RuntimeError).
+_SIGNS_OF_DAMAGE = (
+    *(BadZipFile, EOFError, OSError, RuntimeError, zlib.error),
+    *(AttributeError, LookupError, TypeError, ValueError),
+)
+
 Arrays = Mapping[str, np.ndarray]
 
 
@@ -41,37 +50,68 @@ class _NewerFormatError(Exception):
 
 
 def write_model(path: str | os.PathLike[str], params: dict[str, Any], fitted: Fitted) -> None:
+    document = json.dumps(_document(params, fitted), allow_nan=False, default=_refuse_value)
     with atomic_path(path) as temporary, ZipFile(temporary, "w") as archive:
-        document = json.dumps(_document(params, fitted), allow_nan=False)
-        archive.writestr("model.json", document, ZIP_DEFLATED)
+        # A bare ZipInfo has a fixed date, so that equal models give equal files.
+        archive.writestr(ZipInfo("model.json"), document, ZIP_DEFLATED)
         for name, array in _arrays(fitted).items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
 
 
+def _refuse_value(value: Any) -> NoReturn:
+    raise ValueError(
+        f"A model file holds only text, numbers and booleans, not {value!r}. Convert the class "
+        "labels or the co-data, as with .astype(str), and fit again."
+    )
+
+
 def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Fitted]:
-    try:
-        with ZipFile(Path(path).expanduser()) as archive:
-            document = json.loads(archive.read("model.json"))
-            if document["format_version"] > FORMAT_VERSION:
-                raise _NewerFormatError(document["format_version"])
-            arrays = {
-                name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
-                for name in archive.namelist()
-                if name.endswith(".npy")
-            }
-        params = {name: from_json(value) for name, value in document["params"].items()}
-        return params, _fitted(document, arrays)
-    except _NewerFormatError as newer:
-        raise ValueError(
-            f"{path} has model format {newer}, and this pyrulefit reads up to {FORMAT_VERSION}. "
-            "Upgrade pyrulefit to open it."
-        ) from None
-    except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error) as error:
-        raise ValueError(
-            f"{path} is not a pyrulefit model, or is cut short or damaged ({error}). "
-            "Copy it again, or fit and save the model anew."
-        ) from None
+    with Path(path).expanduser().open("rb") as file:
+        try:
+            return _read_archive(ZipFile(file))
+        except _NewerFormatError as newer:
+            raise ValueError(
+                f"{path} has model format {newer}, and this pyrulefit reads up to "
+                f"{FORMAT_VERSION}. Upgrade pyrulefit to open it."
+            ) from None
+        except _SIGNS_OF_DAMAGE as error:
+            raise ValueError(
+                f"{path} is not a pyrulefit model, or is cut short or damaged ({error}). "
+                "Copy it again, or fit and save the model anew."
+            ) from None
+
+
+def _read_archive(archive: ZipFile) -> tuple[dict[str, Any], Fitted]:
+    document = json.loads(archive.read("model.json"))
+    if document["format_version"] > FORMAT_VERSION:
+        raise _NewerFormatError(document["format_version"])
+    # Only a member that is read to its end has its checksum checked.
+    arrays = {
+        name.removesuffix(".npy"): read_array(BytesIO(archive.read(name)), allow_pickle=False)
+        for name in archive.namelist()
+        if name.endswith(".npy")
+    }
+    params = {name: from_json(value) for name, value in document["params"].items()}
+    fitted = _fitted(document, arrays)
+    _check_sizes(fitted)
+    return params, fitted
+
+
+def _check_sizes(fitted: Fitted) -> None:
+    ensemble, n_terms = fitted.ensemble, len(fitted.ensemble.terms)
+    by_term = [ensemble.background.means, *(getattr(fitted.profile, k) for k in _PROFILE_ARRAYS)]
+    agree = [array.shape == (n_terms,) for array in by_term]
+    agree += [0 <= column < len(ensemble.schema) for t in ensemble.terms for column in t.columns]
+    for rule_set in ensemble.rule_sets:
+        places, posterior = rule_set.places, rule_set.posterior
+        agree += [
+            posterior.coef.shape == places.shape,
+            posterior.coef_draws.shape == (len(posterior.intercept_draws), len(places)),
+            ((places >= 0) & (places < n_terms)).all(),
+        ]
+    if not (ensemble.rule_sets and all(agree)):
+        raise ValueError("its parts do not belong together")
 
 
 def _document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:

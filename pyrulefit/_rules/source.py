@@ -1,7 +1,7 @@
 """What every source of rules has in common, and the source that is a given list."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 
 from sklearn.base import BaseEstimator
 
@@ -44,7 +44,9 @@ class GivenRules(RuleSource):
         self.rules = rules
 
     def _check(self) -> None:
-        if isinstance(self.rules, str) or not all(isinstance(text, str) for text in self.rules):
+        # A generator would be used up by this check, and a set has no order to keep.
+        is_list = isinstance(self.rules, Collection) and not isinstance(self.rules, str | Set)
+        if not (is_list and all(isinstance(text, str) for text in self.rules)):
             raise ValueError('GivenRules takes a list of texts, such as ["age > 50 & bmi <= 25"].')
 
     def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:

@@ -73,7 +73,7 @@ def test_spss_labels_measures_and_missing_codes(survey):
     expected = {
         "pain": pd.Categorical(["Bad", "None", "Mild", None], ["None", "Mild", "Bad"], True),
         "sex": pd.Categorical(["Male", "Female", "Female", None]),
-        "job": pd.Categorical.from_codes([0, 1, 2, 2], ["Other (1)", "Other (2)", "NA"]),
+        "job": pd.Categorical(["Other (1)", "Other (2)", "NA", "NA"]),
         "cm": [170, np.nan, 180, 175],
     }
     assert_frame_equal(table, pd.DataFrame(expected))
@@ -95,7 +95,8 @@ def test_stata_labels_tagged_gaps_and_single_precision(tmp_path):
     table = pd.DataFrame({"bmi": np.float32([31.7, np.nan]), "smoke": smoke})
     table.to_stata(path, write_index=False, variable_labels={"bmi": "BMI"})
     found = read_table(path)
-    assert_frame_equal(found, table.assign(bmi=[31.7, np.nan]), check_exact=True)
+    expected = table.assign(bmi=[31.7, np.nan], smoke=pd.Categorical(["never", "current"]))
+    assert_frame_equal(found, expected, check_exact=True)
     assert found.attrs["labels"] == {"bmi": "BMI"}
     tagged = pd.DataFrame({"x": [1.5, "a"]})
     pyreadstat.write_dta(tagged, path, missing_user_values={"x": ["a"]})
@@ -105,7 +106,8 @@ def test_stata_labels_tagged_gaps_and_single_precision(tmp_path):
 def test_parquet_keeps_levels_labels_and_rows(tmp_path):
     nhanes = load_nhanes().iloc[::7]
     nhanes.to_parquet(tmp_path / "cohort.parquet")
-    found = read_table(tmp_path / "cohort.parquet")
+    levels = {name: nhanes[name].cat.categories for name in ("smoke", "diabetes")}
+    found = read_table(tmp_path / "cohort.parquet", categorical=levels)
     assert_frame_equal(found, nhanes.astype({"chol": "int64", "age": "int64"}))
     assert found.attrs == nhanes.attrs
 
@@ -145,6 +147,40 @@ def test_a_sheet_with_a_title_and_numbers_typed_as_text(tmp_path):
         read_table(path)
     expected = {"a": [1.234, 2.5, 0.5], "b": ["x", "y", "y"]}
     assert read_table(path, decimal=",").to_dict("list") == expected
+
+
+@pytest.mark.parametrize("good", [1.5, "word"])
+@pytest.mark.parametrize("suffix", ["xlsx", "csv"])
+def test_a_failed_formula_is_neither_a_gap_nor_a_level(tmp_path, suffix, good):
+    path = tmp_path / f"cohort.{suffix}"
+    WRITERS[suffix](pd.DataFrame({"id": [1, 2, 3], "x": [good, good, "#DIV/0!"]}), path)
+    with pytest.raises(ValueError, match=r"'x' holds '#DIV/0!' in (row|line) 4.*'missing_codes'"):
+        read_table(path)
+    assert read_table(path, missing_codes="#DIV/0!")["x"].isna().tolist() == [False, False, True]
+
+
+def test_errors_at_the_edges_of_a_sheet_keep_their_place(tmp_path):
+    rows = [[], [None, "a", "b"], [None, 1, "#N/A"], [None, 2, 5], [None, "#N/A", "#REF!"]]
+    path = save_workbook(tmp_path / "cohort.xlsx", data=rows)
+    with pytest.raises(ValueError, match="'b' holds '#REF!' in row 5"):
+        read_table(path)
+    assert read_table(path, exclude="b")["a"].isna().tolist() == [False, False, True]
+
+
+def test_unordered_levels_have_one_order_in_every_format(tmp_path):
+    labels = {1: "never", 2: "former", 3: "current"}
+    coded = pd.DataFrame({"smoke": [1, 2, 3], "change": [-2, 1, -1]})
+    pyreadstat.write_sav(coded, tmp_path / "a.sav", variable_value_labels={"smoke": labels})
+    coded.assign(smoke=coded["smoke"].map(labels)).to_csv(tmp_path / "a.csv", index=False)
+    for name in ("a.sav", "a.csv"):
+        found = read_table(tmp_path / name, categorical="change")
+        assert list(found["smoke"].cat.categories) == ["current", "former", "never"]
+        assert list(found["change"].cat.categories) == ["-2", "-1", "1"]
+        chosen = read_table(tmp_path / name, categorical={"smoke": labels.values()})["smoke"]
+        assert chosen.dtype == pd.CategoricalDtype(labels.values(), ordered=False)
+        assert chosen.cat.categories[0] == "never"
+        with pytest.raises(ValueError, match="'categorical' option does not list"):
+            read_table(tmp_path / name, categorical={"smoke": ["never"]})
 
 
 def test_one_of_several_sheets_must_be_chosen(tmp_path):

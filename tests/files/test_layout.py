@@ -138,3 +138,8 @@ def test_paths_that_are_no_table(tmp_path):
 def test_a_file_of_several_batches_keeps_every_value(read_text):
     table = pd.DataFrame(np.arange(600_000).reshape(-1, 3), columns=list("abc"))
     assert_frame_equal(read_text(table.to_csv(index=False)), table)
+
+
+def test_decomposed_accents_are_the_same_names_and_levels(read_text):
+    table = read_text("a\u0302ge,site\n1,Ko\u0308ln\n2,Bonn\n")
+    assert table.to_dict("list") == {"\xe2ge": [1, 2], "site": ["K\xf6ln", "Bonn"]}

@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pyrulefit._data.files import _levels
 from pyrulefit._data.files._column import Column, ColumnError, spell
@@ -20,6 +22,8 @@ from pyrulefit._data.files._options import ColumnOptions
 # "None" and "-" are not here: among counts they can mean zero, and among words they are levels.
 _GAP_MARK = r"(?i:\.[a-z]?|n/?a|n\.a\.?|#n/a|<na>|nan|nat|null|\\n)"
 _GAP_WORD = r"(?i:missing|\?)"
+# #N/A is not here: it is how a spreadsheet says that a value is missing.
+_FAILED_FORMULA = r"#(?:DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|Err:5[0-9]{2}"
 _IDENTIFIER = "[0-9]{16,}"
 _WHOLE_CODE = "-?(?:0|[1-9][0-9]*)(?:[.,]00?)?"
 
@@ -100,8 +104,10 @@ def _from_text(
     numbers: NumberReader,
     notes: list[str],
 ) -> pd.Series:
+    texts = _composed(texts)
     if options.verbatim:
         return _levels.from_text(column, texts, options)
+    _refuse_failed_formulas(column, texts)
     is_number = texts.str.fullmatch(NUMBER_LIKE)
     gaps = texts[~is_number].str.fullmatch(f"(?:{_GAP_MARK}|{_GAP_WORD})")
     present = texts.drop(gaps.index[gaps])
@@ -118,6 +124,23 @@ def _from_text(
         refuse_spoilt_numbers(column, present, is_number)
     texts = _levels.merge_spellings(column, _without_gap_marks(column, texts, notes), notes)
     return _levels.from_text(column, texts, options)
+
+
+def _composed(texts: pd.Series) -> pd.Series:
+    """macOS can save ö as o and two dots, which looks the same but would be another level."""
+    return (
+        texts if pc.all(pc.string_is_ascii(pa.array(texts))).as_py() else texts.str.normalize("NFC")
+    )
+
+
+def _refuse_failed_formulas(column: Column, texts: pd.Series) -> None:
+    has_failed = texts.str.fullmatch(_FAILED_FORMULA)
+    if has_failed.any():
+        raise ColumnError(
+            f"{column.holds(has_failed.idxmax())}, the error of a spreadsheet's formula "
+            f"({has_failed.sum()} in all). Mend the formula, or add the error to the "
+            "'missing_codes' option."
+        )
 
 
 def _from_number_texts(

@@ -1,6 +1,11 @@
 """Excel and OpenDocument workbooks."""
 
+import re
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
+from typing import Any
+from zipfile import ZipFile, is_zipfile
 
 from python_calamine import (
     CalamineError,
@@ -12,6 +17,8 @@ from python_calamine import (
 
 from pyrulefit._data.files._column import Table, listing, spell
 from pyrulefit._data.files._grid import named_columns
+
+_ERROR_CELL = re.compile(rb"""\st=["']e["']""")
 
 
 def read_workbook(
@@ -30,6 +37,7 @@ def read_workbook(
             f"It cannot be read as a workbook ({error}). It may be damaged, have a password, or "
             "be of another format than its name says. Open it and save it again as .xlsx."
         ) from error
+    _restore_errors(cells, path, page.name)
     # A sheet's column can mix true numbers with numbers typed as text, so all go the way of text.
     rows = ([_as_text(cell, decimal) for cell in row] for row in cells)
     columns, row_names = named_columns(enumerate(rows, start=1), header_row, "row")
@@ -65,6 +73,23 @@ def _named_sheet(workbook: CalamineWorkbook, sheet: str | int) -> CalamineSheet:
             f"{listing(names)}, or to a number from 1 to {len(names)}."
         )
     return workbook.get_sheet_by_name(choices[str(sheet)])
+
+
+def _restore_errors(cells: list[list[Any]], path: Path, sheet: str) -> None:
+    """Calamine gives #DIV/0! as an empty cell. openpyxl is slow, so it runs only for those."""
+    if path.suffix.lower() not in (".xlsx", ".xlsm") or not is_zipfile(path):
+        return
+    with ZipFile(path) as archive:
+        parts = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        if not any(_ERROR_CELL.search(archive.read(name)) for name in parts):
+            return
+    import openpyxl
+
+    with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
+        workbook[sheet].reset_dimensions()  # Some programs state a wrong size.
+        for cell in chain.from_iterable(workbook[sheet].iter_rows()):
+            if cell.data_type == "e":
+                cells[cell.row - 1][cell.column - 1] = cell.value
 
 
 def _as_text(cell: object, decimal: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ def named_columns(
     """The columns below the header, and the row names if the first column holds them."""
     filled = (row for row in rows if any(map(str.strip, row[1])))
     header, body = _split_at_header(filled, header_row, row_word)
-    names = [" ".join(cell.split()) for cell in header[1]]
+    names = [normalize("NFC", " ".join(cell.split())) for cell in header[1]]
     cells = _gather(_of_equal_width(body, header, row_word), len(names))
     if len(cells[0]) == 0:
         raise ValueError(f"There are no rows below the header in {row_word} {header[0]}.")

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from contextlib import suppress
 
 import pandas as pd
 
@@ -14,7 +15,7 @@ _SHORT_CODE = 2
 
 
 def from_codes(column: Column, codes: pd.Series, options: ColumnOptions) -> pd.Series:
-    """A factor in the order of its codes, with their labels as its levels where they have any."""
+    """A factor whose levels are the codes' labels, where they have any."""
     names = {code: column.value_labels.get(code, spell(code)) for code in sorted(codes.unique())}
     uses = Counter(names.values())
     levels = {
@@ -24,8 +25,8 @@ def from_codes(column: Column, codes: pd.Series, options: ColumnOptions) -> pd.S
 
 
 def from_text(column: Column, texts: pd.Series, options: ColumnOptions) -> pd.Series:
-    """A factor in alphabetical order, in which 2 comes before 10."""
-    levels = sorted(texts.unique(), key=_natural_key)
+    """Text has no order of its own, unless each level starts with its number."""
+    levels = _in_natural_order(list(texts.unique()))
     if options.ordered and options.order is None and not all(x[0].isdigit() for x in levels):
         raise ColumnError(
             f"Column {column.name!r} is to be ordered, but the file gives no order for "
@@ -37,17 +38,23 @@ def from_text(column: Column, texts: pd.Series, options: ColumnOptions) -> pd.Se
 def factor(
     column: Column, texts: pd.Series, levels: list[str], options: ColumnOptions, ordered: bool
 ) -> pd.Series:
-    """A factor with the given levels, unless the options list others."""
+    """A factor with the given levels, unless the options list others.
+
+    The first level is a model's reference. Only some formats store an order, so that of an
+    unordered factor is not used: the same table would give another fit in another format.
+    """
+    ordered = options.ordered or (ordered and not options.categorical)
+    levels = levels if ordered else _in_natural_order(levels)
     if options.order is not None:
         levels = list(dict.fromkeys(options.order))
         listed = texts.isin(levels)
         if not listed.all():
+            option = "ordered" if ordered else "categorical"
             raise ColumnError(
                 f"Column {column.name!r} has the level {texts[listed.idxmin()]!r} in "
-                f"{column.row_word} {listed.idxmin()}, which the 'ordered' option does not list. "
+                f"{column.row_word} {listed.idxmin()}, which the {option!r} option does not list. "
                 "Add it there, or to the 'missing_codes' option."
             )
-    ordered = options.ordered or (ordered and not options.categorical)
     return texts.astype(object).astype(pd.CategoricalDtype(levels, ordered=ordered))
 
 
@@ -86,6 +93,14 @@ def merge_spellings(column: Column, texts: pd.Series, notes: list[str]) -> pd.Se
         )
         return texts.map(lambda text: respelt.get(text, text))
     return texts
+
+
+def _in_natural_order(levels: list[str]) -> list[str]:
+    """Numbers by size, and words alphabetically, with "5 mg" before "10 mg"."""
+    levels = sorted(levels, key=_natural_key)
+    with suppress(ValueError):
+        return sorted(levels, key=float)
+    return levels
 
 
 def _natural_key(text: str) -> tuple[list[str | float], str]:

@@ -11,6 +11,7 @@ from pyrulefit._data.files._column import Column, listing, spell
 Names = str | Iterable[str]
 Code = str | float
 Codes = Code | Iterable[Code]
+Factors = Names | Mapping[str, Iterable[Code] | None]
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class TableOptions:
         self,
         names: list[str],
         *,
-        categorical: Names,
-        ordered: Names | Mapping[str, Iterable[Code]],
+        categorical: Factors,
+        ordered: Factors,
         numeric: Names,
         verbatim: Names,
         missing_codes: Codes | Mapping[str, Codes],
@@ -48,15 +49,17 @@ class TableOptions:
         self._ordered = known_names("ordered", ordered, names)
         self._numeric = known_names("numeric", numeric, names)
         self._verbatim = known_names("verbatim", verbatim, names)
-        self._orders = ordered if isinstance(ordered, Mapping) else {}
+        self._orders: dict[str, Iterable[Code] | None] = {}
+        for factors in (categorical, ordered):
+            self._orders.update(factors if isinstance(factors, Mapping) else {})
         self._date_format = date_format
         if isinstance(missing_codes, Mapping):
             known_names("missing_codes", missing_codes, names)
             self._missing = {name: _texts(codes) for name, codes in missing_codes.items()}
         else:
             self._missing = dict.fromkeys(names, _texts(missing_codes))
-        factors = {*self._categorical, *self._ordered, *self._verbatim}
-        if both := [name for name in self._numeric if name in factors]:
+        with_levels = {*self._categorical, *self._ordered, *self._verbatim}
+        if both := [name for name in self._numeric if name in with_levels]:
             raise ValueError(
                 f"The options ask for both numbers and levels in {listing(both)}. Choose one."
             )

@@ -3,7 +3,7 @@
 import inspect
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from pyrulefit._data.files._convert import convert
 from pyrulefit._data.files._delimited import read_delimited
 from pyrulefit._data.files._excel import read_workbook
 from pyrulefit._data.files._numbers import NumberReader
-from pyrulefit._data.files._options import Code, Codes, Names, TableOptions, select
+from pyrulefit._data.files._options import Codes, Factors, Names, TableOptions, select
 from pyrulefit._data.files._typed import read_parquet, read_sas, read_spss, read_stata
 
 _SUFFIXES: dict[Callable[..., Table], list[str]] = {
@@ -34,8 +34,8 @@ def read_table(
     *,
     columns: Names | None = None,
     exclude: Names = (),
-    categorical: Names = (),
-    ordered: Names | Mapping[str, Iterable[Code]] = (),
+    categorical: Factors = (),
+    ordered: Factors = (),
     numeric: Names = (),
     verbatim: Names = (),
     missing_codes: Codes | Mapping[str, Codes] = (),
@@ -60,8 +60,9 @@ def read_table(
         The columns to read, in this order. All by default.
     exclude : list of str
         Columns to leave out.
-    categorical : list of str
-        Columns to read as unordered factors, such as numeric codes for groups.
+    categorical : list of str, or dict
+        Columns to read as unordered factors, such as numeric codes for groups. Their levels are
+        in alphabetical order, unless a dict lists them. The first is a model's reference.
     ordered : list of str, or dict
         Columns to read as ordered factors, in the order of their codes. A dict gives each
         column's levels from low to high, or None for the order of its codes.

@@ -11,7 +11,13 @@ _FORMULA_START = re.compile(r"[\t\r\n]|\s*[-=+@]")
 
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str], *, index: bool) -> None:
-    """Write a table whole or not at all, so that a spreadsheet runs none of its text.
+    """Write ``csv_bytes`` of a table, whole or not at all."""
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(csv_bytes(frame, index=index))
+
+
+def csv_bytes(frame: pd.DataFrame, *, index: bool) -> bytes:
+    """A table as CSV, of which a spreadsheet runs none of the text.
 
     Text that starts like a formula gets an apostrophe in front, in the cells, the header and
     the index. Numbers keep all their digits. The file is UTF-8 with a byte-order mark, without
@@ -24,10 +30,7 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str], *, index: bool)
             safe.isetitem(place, pd.Series(list(cells), frame.index, dtype=object))
     safe.columns = _safe_axis(frame.columns)
     safe.index = _safe_axis(frame.index)
-    with atomic_path(path) as temporary:
-        safe.to_csv(
-            temporary, index=index, encoding="utf-8-sig", lineterminator="\r\n", compression=None
-        )
+    return safe.to_csv(index=index, lineterminator="\r\n").encode("utf-8-sig")
 
 
 def _safe_axis(axis: pd.Index) -> pd.Index:

@@ -26,6 +26,8 @@ class ConditionalSplitter:
         spread = x.std(axis=0)
         # Standardising once lets a node's sums of squares be taken without centring again.
         self._scaled = np.ascontiguousarray((x - x.mean(axis=0)) / np.where(spread, spread, 1))
+        # partykit gives a tie to the later predictor, and rounding must not overrule that.
+        self._tie_breaker = 1 + 1e-12 * np.arange(x.shape[1])
         self.response = np.zeros(len(x))
 
     def __call__(self, rows: Ints) -> Split | None:
@@ -62,6 +64,7 @@ class ConditionalSplitter:
             present = counts > 0
             statistic[place] = (size - 1) * (sums[present] ** 2 / counts[present]).sum()
             freedom[place] = max(1, present.sum() - 1)
+        statistic *= self._tie_breaker
         # With equal degrees of freedom the largest statistics have the smallest p-values.
         order = (-statistic).argsort(kind="stable")
         order = order if self._factors else order[:_PREDICTORS_TRIED]

@@ -1,29 +1,33 @@
 """Boosted conditional inference trees, the rule generator of the ``pre`` package."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 from scipy.special import expit, logit
 
-from pyrulefit._data.arrays import Ints
+from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_choice, check_integer, check_number
 from pyrulefit._data.r_random import RRandom
 from pyrulefit._data.sample import Sample
+from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.conditional_splits import ConditionalSplitter
 from pyrulefit._rules.linear_fit import linear_residuals
-from pyrulefit._rules.rule import MAX_DEPTH, Rule, evaluate
+from pyrulefit._rules.rule import MAX_DEPTH, Condition, Interval, Rule, evaluate
 from pyrulefit._rules.source import RuleSource
-from pyrulefit._rules.tree import grow_tree
+from pyrulefit._rules.tree import Node, grow_tree
 
 # R's way to draw a subsample takes quadratic time.
 MOST_ROWS_MATCHING_R = 25_000
+_LARGEST_LOG_ODDS = 12
 
 
 class ConditionalTrees(RuleSource):
     """Boosted conditional inference trees: a node splits only if a test says that it should.
 
     With the defaults and ``random_state=k``, these are the rules that ``pre`` grows after
-    ``set.seed(k)``, for up to 25,000 rows.
+    ``set.seed(k)``, for a numeric or binary outcome and up to 25,000 rows.
 
     Parameters
     ----------
@@ -73,21 +77,97 @@ class ConditionalTrees(RuleSource):
         sample = linear_residuals(sample) if self.on_residuals else sample
         splitter = ConditionalSplitter(sample.schema, sample.x, self.alpha)
         fit = np.full(len(sample), logit(sample.y.mean()) if sample.binary else sample.y.mean())
-        for rows in self._subsamples(len(sample), seed):
-            splitter.response = sample.y - (expit(fit) if sample.binary else fit)
+        stream = cache(lambda: self._stream_after_subsamples(len(sample), seed))
+        for tree, rows in enumerate(self._subsamples(len(sample), seed)):
+            splitter.response = _working_response(sample, fit, is_first=tree == 0)
             nodes = list(grow_tree(sample.x, rows, splitter, self.max_depth))
             # The root's second child is only the complement of its first.
             yield [n.rule for n in nodes if n.depth > 1 or (n.depth == 1 and n.is_left)]
-            leaves = [node for node in nodes if node.is_leaf]
-            means = [splitter.response[leaf.rows].sum() / len(leaf.rows) for leaf in leaves]
-            fired = evaluate([leaf.rule for leaf in leaves], sample.x)
-            fit += self.learning_rate * (np.array(means) @ fired)
+            fit += self.learning_rate * _prediction(nodes, sample.x, splitter.response, stream)
+
+    def _admit(self, rules: list[Rule], seen: RuleFilter) -> list[Rule]:
+        if self.on_residuals or len(seen._x) > MOST_ROWS_MATCHING_R:
+            return seen.keep(rules)
+        # pre looks for equal columns after printing its rules. Looking at the same columns gives
+        # its list; the rules that are kept have their exact thresholds.
+        printed = {c: _as_printed(c, seen._x) for c in {c for rule in rules for c in rule}}
+        return [rule for rule in rules if seen.admits(tuple(map(printed.__getitem__, rule)))]
+
+    def _subsample_size(self, n_rows: int) -> int:
+        return max(1, round(self.subsample * n_rows))
+
+    def _stream_after_subsamples(self, n_rows: int, seed: int) -> RRandom:
+        """pre draws all its subsamples before it grows a tree."""
+        stream = RRandom(seed)
+        for _ in range(self.n_trees if n_rows <= MOST_ROWS_MATCHING_R else 0):
+            stream.uniform(self._subsample_size(n_rows))
+        return stream
 
     def _subsamples(self, n_rows: int, seed: int) -> Iterator[Ints]:
-        size = max(1, round(self.subsample * n_rows))
+        size = self._subsample_size(n_rows)
         r_stream, generator = RRandom(seed), np.random.default_rng(seed)
         for _ in range(self.n_trees):
             if n_rows <= MOST_ROWS_MATCHING_R:
                 yield r_stream.subsample(n_rows, size)
             else:
                 yield np.sort(generator.choice(n_rows, size, replace=False, shuffle=False))
+
+
+def _working_response(sample: Sample, fit: Floats, *, is_first: bool) -> Floats:
+    """Residuals. For a binary outcome pre takes Pearson's, and the log loss for its first tree."""
+    if not sample.binary:
+        return sample.y - fit
+    risk = expit(fit.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS))
+    if is_first:
+        return -np.log(np.where(sample.y, risk, 1 - risk))
+    return (sample.y - risk) / np.sqrt(risk * (1 - risk))
+
+
+def _prediction(
+    nodes: list[Node], x: Floats, response: Floats, stream: Callable[[], RRandom]
+) -> Floats:
+    leaves = [node for node in nodes if node.is_leaf]
+    means = np.array([response[leaf.rows].sum() / len(leaf.rows) for leaf in leaves])
+    fired = evaluate([leaf.rule for leaf in leaves], x)
+    if np.count_nonzero(fired) == len(x):
+        return means @ fired
+    prediction = np.empty(len(x))
+    for leaf, rows in _routed(nodes, x, np.arange(len(x)), stream()):
+        prediction[rows] = response[leaf.rows].mean()
+    return prediction
+
+
+def _routed(
+    nodes: list[Node], x: Floats, rows: Ints, stream: RRandom
+) -> Iterator[tuple[Node, Ints]]:
+    """The rows that reach each leaf, with partykit's draws for a level that a node never saw."""
+    if nodes[0].is_leaf:
+        yield nodes[0], rows
+        return
+    start = next(k for k in range(2, len(nodes)) if nodes[k].depth == nodes[1].depth)
+    left, right = nodes[1], nodes[start]
+    sides = next(pair for pair in zip(left.rule, right.rule, strict=True) if pair[0] != pair[1])
+    goes_left, goes_right = (side.holds(x[:, side.column][rows]) for side in sides)
+    strays = np.flatnonzero(goes_left == goes_right)
+    larger_share = max(len(left.rows), len(right.rows)) / len(nodes[0].rows)
+    to_larger = stream.uniform(len(strays)) <= larger_share
+    goes_left[strays] = to_larger == (len(left.rows) > len(right.rows))
+    for to_left in (goes_left[0], not goes_left[0]):
+        branch = nodes[1:start] if to_left else nodes[start:]
+        yield from _routed(branch, x, rows[goes_left == to_left], stream)
+
+
+def _as_printed(condition: Condition, x: Floats) -> Condition:
+    """Bounds that 15 digits put below their own row. Tied rows stay, or a split would be lost."""
+    if not isinstance(condition, Interval):
+        return condition
+    values = x[:, condition.column]
+    lower, upper = _printed_bound(condition.lower, values), _printed_bound(condition.upper, values)
+    return Interval(condition.column, lower, upper)
+
+
+def _printed_bound(bound: float, values: Floats) -> float:
+    if math.isinf(bound) or (printed := float(f"{bound:.15g}")) >= bound:
+        return bound
+    n_moved = np.count_nonzero(values <= bound) - np.count_nonzero(values <= printed)
+    return printed if n_moved == 1 else bound

@@ -4,6 +4,10 @@ from ._data.files import read_table as read_table
 from ._models.classifier import RuleFitClassifier as RuleFitClassifier
 from ._models.loading import load as load
 from ._models.regressor import RuleFitRegressor as RuleFitRegressor
+from ._report._regression import explain_linear as explain_linear
+from ._report.comparison import Comparison as Comparison
+from ._report.comparison import compare_models as compare_models
+from ._report.report import write_report as write_report
 from ._rules.conditional_trees import ConditionalTrees as ConditionalTrees
 from ._rules.forests import BoostedTrees as BoostedTrees
 from ._rules.forests import RandomForest as RandomForest

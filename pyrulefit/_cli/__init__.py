@@ -5,16 +5,26 @@ from typing import Any
 
 import click
 
+from ._messages import plain_warnings, with_flags
+from .demo import demo
 from .doctor import doctor
+from .explain import explain
+from .fit import fit
 from .install_r import install_r
+from .predict import predict
+from .report import report
 
 
 class _PlainErrors(click.Group):
     """Report a failure as a message and a non-zero exit status, without a traceback."""
 
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with plain_warnings():
+                return super().invoke(ctx)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
         except Exception as error:
@@ -25,7 +35,7 @@ class _PlainErrors(click.Group):
 
 def _describe(error: Exception) -> str:
     if isinstance(error, ValueError | TypeError | OSError | RuntimeError | ImportError):
-        return str(error)
+        return with_flags(str(error))
     # Other errors are not worded for users, and make no sense without their type.
     return f"{error!r}. Set PYRULEFIT_TRACEBACK=1 to see where it arose."
 
@@ -36,5 +46,5 @@ def main() -> None:
     """Fit rule ensembles and explain them by Shapley values with credible intervals."""
 
 
-main.add_command(doctor)
-main.add_command(install_r)
+for command in (demo, report, fit, predict, explain, doctor, install_r):
+    main.add_command(command)

@@ -1,0 +1,118 @@
+"""From a file and flags to a fitted model, and that model's file."""
+
+import json
+import re
+import warnings
+from ast import literal_eval
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import click
+import pandas as pd
+
+from pyrulefit._cli._messages import is_quiet, say
+from pyrulefit._cli._outcome import choose_event
+from pyrulefit._cli._tables import DataFile, Flags, items
+from pyrulefit._data.atomic import atomic_path
+from pyrulefit._data.messages import count, listed
+from pyrulefit._data.schema import Schema
+from pyrulefit._models.classifier import RuleFitClassifier
+from pyrulefit._models.loading import load
+from pyrulefit._models.regressor import RuleFitRegressor
+from pyrulefit._models.rulefit import RuleFitModel
+
+# An extra member of the model's zip file, which `load` passes over.
+_READING = "reading.json"
+_IDENTIFIER_NAME = re.compile(r"(?i)(?:^|[\W_])(?:id|seqn|nr)$|(?-i:[a-z]I[Dd])$")
+_LEAST_ROWS_OF_A_COUNTER = 20
+
+
+def prepare(
+    file: DataFile, outcome: str, flags: Flags
+) -> tuple[RuleFitModel, pd.DataFrame, pd.Series]:
+    """The unfitted model and its rows. Every choice made for the user is stated."""
+    table = file.read_for_fit(outcome)
+    X = table.drop(columns=outcome)
+    if X.columns.empty:
+        raise ValueError(f"{file.path.name}: no column is left as a predictor of {outcome!r}.")
+    say(f"Read {count(len(table), 'row')} from {file.path.name}.")
+    y, event, choice = choose_event(table[outcome], flags["event"])
+    say(choice)
+    _describe_predictors(X)
+    if flags["missing"] == "impute" and (n_gappy := (X.isna().any(axis=1) & y.notna()).sum()):
+        say(
+            f"Gaps in the predictors of {count(n_gappy, 'row')} are filled by multiple "
+            "imputation. --missing drop leaves those rows out."
+        )
+    return _model(flags, event, file.names), X, y
+
+
+def _describe_predictors(X: pd.DataFrame) -> None:
+    columns = Schema.infer(X).columns
+    kinds = {"numeric": "Numeric predictors", "factor": "Factors", "ordered": "Ordered factors"}
+    for kind, title in kinds.items():
+        if names := [column.name for column in columns if column.kind == kind]:
+            say(f"{title}: {listed(names, quote=False)}.")
+    for name, values in X.select_dtypes("integer").items():
+        counts_up = len(values) >= _LEAST_ROWS_OF_A_COUNTER and values.is_monotonic_increasing
+        if values.is_unique and (counts_up or _IDENTIFIER_NAME.search(str(name))):
+            warnings.warn(
+                f"Column {name!r} looks like an identifier, but is used as a predictor. "
+                "Leave it out with --exclude.",
+                stacklevel=1,
+            )
+
+
+def _model(flags: Flags, event: Any, names: list[str]) -> RuleFitModel:
+    model = RuleFitRegressor() if event is None else RuleFitClassifier(event=event)
+    rules = flags["rules"]
+    params = {
+        "rules": list(rules) if len(rules) > 1 else rules[0] if rules else "auto",
+        "shrinkage": flags["shrinkage"],
+        "unpenalized": items(flags["unpenalized"], names) or None,
+        "n_rule_sets": flags["rule_sets"] or "auto",
+        "missing": flags["missing"],
+        "random_state": flags["seed"],
+    }
+    for setting in flags["set"]:
+        name, equals, text = setting.partition("=")
+        if not equals:
+            raise click.UsageError(f"--set takes NAME=VALUE, not {setting!r}.")
+        option, nested, _ = name.partition("__")
+        value = params.get(option)
+        if (
+            nested
+            and option in ("rules", "shrinkage")
+            and (value == "auto" or isinstance(value, list))
+        ):
+            raise click.UsageError(f"--set {name} needs one --{option} that is not auto.")
+        params[name] = _value(text)
+    return run_with(model.set_params(**params), flags["jobs"])
+
+
+def _value(text: str) -> Any:
+    try:
+        return literal_eval({"true": "True", "false": "False"}.get(text.lower(), text))
+    except (ValueError, SyntaxError):
+        return text
+
+
+def run_with(model: RuleFitModel, jobs: int | None) -> RuleFitModel:
+    return model.set_params(n_jobs=jobs or -1, verbose=not is_quiet())
+
+
+def save_model(model: RuleFitModel, file: DataFile, path: Path) -> None:
+    """A later file must have -9 read as a gap too, though nobody remembers to say so."""
+    with atomic_path(path) as temporary:
+        model.save(temporary)
+        with ZipFile(temporary, "a") as archive:
+            archive.writestr(_READING, json.dumps(file.cell_options()))
+    say(f"Saved the model in {path}.")
+
+
+def open_model(path: Path) -> tuple[RuleFitModel, Flags]:
+    """The model, and what the flags of its fit said that cells mean."""
+    model = load(path)
+    with ZipFile(path) as archive:
+        return model, json.loads(archive.read(_READING)) if _READING in archive.namelist() else {}

@@ -1,0 +1,168 @@
+"""The flags that several commands share. Nothing heavy is imported here."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
+SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+
+
+class Flag(click.Option):
+    """An option that is listed under a heading of its own in the help."""
+
+    def __init__(self, *args: Any, section: str, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.section = section
+
+
+class Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "section", "Options"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
+def section(title: str, *flags: tuple[str, str, dict[str, Any]]) -> Decorator:
+    """Each flag is its name, its help and click's other settings."""
+
+    def decorate(command: Any) -> Any:
+        for name, text, settings in reversed(flags):
+            command = click.option(name, cls=Flag, section=title, help=text, **settings)(command)
+        return command
+
+    return decorate
+
+
+_NAMES = {"multiple": True, "metavar": "A,B"}
+
+layout_options = section(
+    "Layout of the file",
+    ("--encoding", "UTF-8 by default; Excel's plain CSV is often cp1252.", {"metavar": "NAME"}),
+    ("--separator", "One character, tab or space. Found by default.", {"metavar": "CHAR"}),
+    ("--decimal", "The decimal mark. Found by default.", {"type": click.Choice([".", ","])}),
+    ("--date-format", "The spelling of dates, such as %d/%m/%Y.", {"metavar": "FORMAT"}),
+    (
+        "--header-row",
+        "The row with the column names, from 1.",
+        {"type": click.IntRange(min=1), "metavar": "N"},
+    ),
+    ("--sheet", "A workbook's sheet, by name or by number from 1.", {"metavar": "SHEET"}),
+    ("--catalog", "The .sas7bcat file with a SAS file's value labels.", {"type": INPUT}),
+)
+
+cell_options = section(
+    "Columns",
+    (
+        "--missing-codes",
+        "Values that stand for a gap: -9,999 in every column, or weight=999 in one.",
+        {"multiple": True, "metavar": "[COLUMN=]A,B"},
+    ),
+    ("--numeric", "Columns that are numbers, whatever their value labels.", _NAMES),
+    ("--verbatim", "Columns in which each text is a level as written, even NA.", _NAMES),
+)
+
+column_options = section(
+    "Columns",
+    ("--columns", "The predictors. By default every column but the outcome.", _NAMES),
+    ("--exclude", "Columns to leave out, such as an identifier.", _NAMES),
+    (
+        "--categorical",
+        "Columns whose numbers are codes for groups. smoke=never,former,current also sets the "
+        "order of the levels, of which the first is the reference.",
+        {"multiple": True, "metavar": "COLUMN[=A,B]"},
+    ),
+    (
+        "--ordered",
+        "An ordered factor: educ for the order of its codes, or pain=none,mild,severe.",
+        {"multiple": True, "metavar": "COLUMN[=A,B]"},
+    ),
+)
+
+model_options = section(
+    "Model",
+    (
+        "--event",
+        "The outcome's value whose odds are modelled, against all others. For two values it is "
+        "by default the one such as yes, case or 1, or else the rarer.",
+        {"metavar": "VALUE"},
+    ),
+    (
+        "--missing",
+        "Gaps in predictors: multiple imputation, dropping the row, or an error.",
+        {
+            "type": click.Choice(["impute", "drop", "raise"]),
+            "default": "impute",
+            "show_default": True,
+        },
+    ),
+    (
+        "--shrinkage",
+        "The lasso is quick but gives no intervals. auto is a horseshoe.",
+        {
+            "type": click.Choice(["auto", "lasso", "horseshoe", "informative"]),
+            "default": "auto",
+            "show_default": True,
+        },
+    ),
+    (
+        "--rules",
+        "The trees that propose rules; repeat it for their union. Naming one gives the textbook "
+        "model in place of the pooled default.",
+        {"type": click.Choice(["conditional", "boosted", "forest", "smoothing"]), "multiple": True},
+    ),
+    ("--unpenalized", "Predictors whose linear terms are not shrunk.", _NAMES),
+    (
+        "--rule-sets",
+        "How many rule sets are grown and pooled.",
+        {"type": click.IntRange(min=1), "metavar": "N"},
+    ),
+    (
+        "--set",
+        "Any other parameter, such as winsorize=0.01, or shrinkage__draws=2000 after --shrinkage.",
+        {"multiple": True, "metavar": "NAME=VALUE"},
+    ),
+    (
+        "--seed",
+        "The same seed gives the same result.",
+        {"type": click.IntRange(min=0), "default": 1, "show_default": True, "metavar": "N"},
+    ),
+)
+
+jobs_option = click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The cores to use; all by default. It never changes a result.",
+)
+level_option = click.option(
+    "--level", type=SHARE, default=0.95, show_default=True, metavar="P", help="Of the intervals."
+)
+keep_option = click.option(
+    "--keep",
+    multiple=True,
+    metavar="A,B",
+    help="The columns to copy to the output. By default all that are not predictors.",
+)
+quiet_option = click.option(
+    "-q",
+    "--quiet",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda ctx, _, value: ctx.meta.update(quiet=value),
+    help="Show no progress. Warnings and errors still appear.",
+)
+
+
+def output_option(what: str) -> Decorator:
+    return click.option("-o", "--output", type=OUTPUT, required=True, help=what)

@@ -1,0 +1,21 @@
+"""Checks on output paths, made before any long work."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from pyrulefit._data.atomic import _check_target
+
+MODEL_SUFFIXES = (".rulefit", ".zip")
+
+
+def check_output(path: Path, suffixes: tuple[str, ...], inputs: Iterable[Path | None]) -> None:
+    """The suffix is checked too, so that a slip of the keyboard cannot replace a data file."""
+    target = path.expanduser()
+    for given in inputs:
+        if given is not None and target.exists() and target.samefile(given):
+            raise click.UsageError(f"The output {path} is also an input. Choose another name.")
+    if target.suffix.lower() not in suffixes:
+        raise click.UsageError(f"The name of the output {path} must end in {suffixes[0]}.")
+    _check_target(target.resolve())

@@ -1,0 +1,51 @@
+"""Tables for the terminal."""
+
+from typing import TYPE_CHECKING
+
+import click
+import pandas as pd
+
+from pyrulefit._report._scores import LINEAR, OURS, SPLINES
+from pyrulefit._shapley.explanation import Explanation
+
+if TYPE_CHECKING:
+    from pyrulefit._report.comparison import Comparison
+
+_MOST_PREDICTORS = 20
+
+
+def print_table(table: pd.DataFrame, first: str) -> None:
+    """The column ``first`` is text, set flush left. Columns with no value are left out."""
+    table = table.dropna(axis=1, how="all")
+    width = max(len(first), *table[first].str.len())
+    table = table.assign(**{first: table[first].str.ljust(width)})
+    table = table.rename(columns={first: first.ljust(width)})
+    click.echo(table.to_string(index=False, float_format="{:.3g}".format, na_rep=""))
+
+
+def print_importance(explanation: Explanation, level: float) -> None:
+    table = explanation.importance(level)[["mean_abs", "lower", "upper"]]
+    title = "Importance: the mean size of each predictor's Shapley values"
+    if explanation.has_intervals:
+        table["clear effect"] = explanation.verdict(level)["matters"].map(
+            {True: "yes", False: "no"}
+        )
+        title += f", with {100 * level:g}% credible intervals"
+    table = table.sort_values("mean_abs", ascending=False).rename_axis("predictor").reset_index()
+    click.echo(title)
+    print_table(table[:_MOST_PREDICTORS].rename(columns={"mean_abs": "importance"}), "predictor")
+    if len(table) > _MOST_PREDICTORS:
+        click.echo(f"and {len(table) - _MOST_PREDICTORS} smaller ones")
+
+
+def print_r2(comparison: "Comparison") -> None:
+    scores, differences = comparison.scores.loc["r2"], comparison.differences.loc["r2"]
+    names = {OURS: "rule ensemble", LINEAR: "OLS", SPLINES: "OLS with splines"}
+    click.echo(f"\nR² in {comparison.design}")
+    for model, name in names.items():
+        line = f"{name:17}{scores.loc[model, 'estimate']:6.3f}"
+        if model != OURS:
+            estimate, lower, upper = differences.loc[model]
+            line += f"   the ensemble gains {estimate:.3f} (95% CI {lower:.3f} to {upper:.3f})"
+        click.echo(line)
+    click.echo()

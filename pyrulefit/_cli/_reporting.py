@@ -1,0 +1,75 @@
+"""The work of ``pyrulefit report``, ordered so that mistakes show before the fit."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.base import is_classifier
+
+from pyrulefit._cli._fitting import open_model, prepare, run_with, save_model
+from pyrulefit._cli._messages import say
+from pyrulefit._cli._outcome import as_in_training
+from pyrulefit._cli._tables import DataFile, Flags
+from pyrulefit._data.schema import Schema
+from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._report._folds import settle, splits
+from pyrulefit._report._rows import usable_rows
+from pyrulefit._report.report import write_report
+
+
+def report_on(
+    data: Path, outcome: str | None, output: Path, model_file: Path | None, flags: Flags
+) -> None:
+    file = DataFile(data, flags)
+    if model_file is None:
+        assert outcome is not None
+        (model, X, y), cells = prepare(file, outcome, flags), file.cell_options()
+        schema, classes, event = Schema.infer(X), [], getattr(model, "event", None)
+        if is_classifier(model):
+            classes = y.dropna().unique().tolist()
+    else:
+        model, cells = open_model(model_file)
+        schema, record = run_with(model, flags["jobs"])._ensemble.schema, model._state.record
+        outcome, classes, event = outcome or record.outcome, record.classes, record.event
+
+    def rows_of(other: DataFile) -> tuple[pd.DataFrame, pd.Series]:
+        table = other.read_for_model(schema, cells, outcome)
+        schema.encode(table[schema.names])  # An unknown level is better told before the fit.
+        return table[schema.names], as_in_training(table[outcome], classes, event)
+
+    if model_file is not None:
+        X, y = rows_of(file)
+    person = _person(model, X, flags)
+    validation: Any = None
+    if flags["test"]:
+        validation = rows_of(DataFile(flags["test"], flags))
+    elif not flags["no_validation"]:
+        validation = _design(model, X, y, flags["folds"] or flags["holdout"] or "auto")
+    if model_file is None:
+        model.fit(X, y)
+    if flags["save_model"]:
+        save_model(model, file, flags["save_model"])
+    options = {"title": flags["title"], "level": flags["level"]}
+    write_report(model, X, y, output, validation=validation, person=person, **options)
+    if person is not None:
+        say("The report shows one participant's row. --no-person leaves it out.")
+
+
+def _design(model: RuleFitModel, X: pd.DataFrame, y: pd.Series, validation: Any) -> int | float:
+    rows = usable_rows(model, X, y)
+    if isinstance(validation, int) and validation > len(rows):
+        raise ValueError(f"--folds is {validation:,}, but only {len(rows):,} rows can be used.")
+    design = settle(validation, len(rows))
+    if (n_fits := len(splits(rows, design, is_classifier(model), seed=0))) > 1:
+        say(f"Cross-validation takes {n_fits} more fits. --holdout 0.25 takes one.")
+    return design
+
+
+def _person(model: RuleFitModel, X: pd.DataFrame, flags: Flags) -> Any:
+    if (number := flags["person"]) is None:
+        return None if flags["no_person"] else "auto"
+    if number > len(X):
+        raise ValueError(f"--person is {number:,}, but the file has {len(X):,} rows.")
+    if model.missing != "impute" and X.iloc[number - 1].isna().any():
+        raise ValueError(f"Row {number:,} has gaps. Choose another --person, or --missing impute.")
+    return X.index[number - 1]

@@ -1,0 +1,174 @@
+"""From flags to ``read_table``, for a file to fit and for a file that must match a model."""
+
+import csv
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import click
+import pandas as pd
+
+from pyrulefit._data.files import read_table
+from pyrulefit._data.files._options import known_names
+from pyrulefit._data.files._read import _read_file
+from pyrulefit._data.messages import count, listed
+from pyrulefit._data.schema import Column, Schema
+
+Flags = Mapping[str, Any]
+
+_LAYOUT = ("encoding", "separator", "header_row", "sheet", "catalog", "decimal")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]{1,3})?")
+
+
+def items(values: Iterable[str], known: Iterable[str] = ()) -> list[str]:
+    """Repeated and comma-separated values as one list. A known name is never split."""
+    whole = set(known)
+    return [
+        item.strip()
+        for value in values
+        for item in (
+            [value] if value in whole else next(csv.reader([value], skipinitialspace=True))
+        )
+    ]
+
+
+class DataFile:
+    """A file, and what the flags say about its layout and cells."""
+
+    def __init__(self, path: Path, flags: Flags) -> None:
+        self.path, self._flags = path, flags
+        self._layout = {name: flags[name] for name in _LAYOUT}
+        try:
+            columns = _read_file(path, **self._layout).columns
+        except ValueError as error:
+            raise ValueError(f"{path.name}: {error}") from error
+        self.names = [column.name for column in columns]
+        self._unnamed = {column.name for column in columns if column.unnamed}
+
+    def named(self, flag: str) -> list[str]:
+        return known_names(flag, items(self._flags[flag], self.names), self.names)
+
+    def cell_options(self) -> dict[str, Any]:
+        """What the flags say that cells mean. A saved model remembers it for later files."""
+        codes: dict[str, list[str]] = {}
+        for value in self._flags["missing_codes"]:
+            column, listing = self._by_column("missing_codes", value)
+            for name in self.names if column is None else [column]:
+                codes.setdefault(name, []).extend(items([listing]))
+        return {
+            "missing_codes": codes,
+            "numeric": self.named("numeric"),
+            "verbatim": self.named("verbatim"),
+        }
+
+    def read_for_fit(self, outcome: str) -> pd.DataFrame:
+        known_names("outcome", outcome, self.names)
+        chosen, excluded = self.named("columns"), self.named("exclude")
+        if outcome in excluded:
+            raise click.UsageError(f"--exclude names the outcome {outcome!r}. Take it off.")
+        return self._read(
+            columns=[*chosen, outcome] if chosen else None,
+            exclude=excluded,
+            categorical=self._factors("categorical"),
+            ordered=self._factors("ordered"),
+            **self.cell_options(),
+        )
+
+    def read_for_model(self, schema: Schema, remembered: Flags, *also: str) -> pd.DataFrame:
+        """The model's predictors and ``also`` these columns, read as they were for the fit."""
+        wanted = [*schema.names, *also]
+        if absent := [name for name in wanted if name not in self.names]:
+            raise ValueError(
+                f"{self.path.name} lacks {count(len(absent), 'column')} that the model needs: "
+                f"{listed(absent)}. It has {listed(self.names)}. Add or rename to match."
+            )
+        given = self.cell_options()
+        codes = {
+            name: [
+                *remembered.get("missing_codes", {}).get(name, []),
+                *given["missing_codes"].get(name, []),
+            ]
+            for name in wanted
+        }
+        numeric, verbatim = (
+            [name for name in wanted if name in given[key] or name in remembered.get(key, [])]
+            for key in ("numeric", "verbatim")
+        )
+        return self._read(
+            columns=wanted,
+            categorical=[column.name for column in schema.columns if _needs_levels(column)],
+            missing_codes=codes,
+            numeric=numeric,
+            verbatim=verbatim,
+        )
+
+    def read_kept(self, schema: Schema, index: pd.Index) -> pd.DataFrame:
+        """Each row's number or name, and the columns to copy, with their text as it stands."""
+        names = self.named("keep") or self._extra_columns(schema)
+        kept = pd.DataFrame(index=range(len(index)))
+        if names:
+            table = self._read(columns=names, verbatim=names).reset_index(drop=True)
+            kept = table.astype(object).map(_as_cell)
+        is_numbered = isinstance(index, pd.RangeIndex)
+        rows = pd.DataFrame({"row": index + 1 if is_numbered else index})
+        return beside(rows, kept)
+
+    def _extra_columns(self, schema: Schema) -> list[str]:
+        counts = Counter(name for name in self.names if name not in schema.names)
+        if unclear := [name for name, n in counts.items() if n > 1 or name in self._unnamed]:
+            warnings.warn(
+                f"Not copied, for want of a name of its own: {listed(unclear)}.", stacklevel=1
+            )
+        return [name for name in counts if name not in unclear]
+
+    def _factors(self, flag: str) -> dict[str, list[str] | None]:
+        """The columns that a flag names, with their levels where it lists them."""
+        factors: dict[str, list[str] | None] = {}
+        for value in self._flags[flag]:
+            column, listing = self._by_column(flag, value)
+            if column is None:
+                factors |= dict.fromkeys(items([listing], self.names))
+            else:
+                factors[column] = items([listing])
+        return factors
+
+    def _by_column(self, flag: str, value: str) -> tuple[str | None, str]:
+        """Split ``column=a,b``. The column's name may hold ``=``, and so may a code like <=5."""
+        for name in sorted(self.names, key=len, reverse=True):
+            if value.startswith(f"{name}="):
+                return name, value[len(name) + 1 :]
+        if value not in self.names and (start := re.match(r"([^=,]*[^\W\d][^=,]*)=", value)):
+            known_names(flag, start[1], self.names)
+        return None, value
+
+    def _read(self, **options: Any) -> pd.DataFrame:
+        date_format = self._flags["date_format"]
+        return read_table(self.path, date_format=date_format, **self._layout, **options)
+
+
+def beside(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """Two tables side by side. A column of the second gets a suffix if its name is taken."""
+    names = list(first.columns)
+    for name in second.columns:
+        while name in names:
+            name = f"{name}_"
+        names.append(name)
+    parts = [table.reset_index(drop=True) for table in (first, second)]
+    return pd.concat(parts, axis=1).set_axis(names, axis=1)
+
+
+def _needs_levels(column: Column) -> bool:
+    """Truths and ordered numbers match by value, which their spelling as text might not."""
+    if column.is_numeric or set(column.levels) <= {"TRUE", "FALSE"}:
+        return False
+    are_numbers = pd.to_numeric(pd.Series(column.levels), errors="coerce").notna().all()
+    return not (column.kind == "ordered" and are_numbers)
+
+
+def _as_cell(value: Any) -> Any:
+    """A negative number must not be exported as text, which would get an apostrophe."""
+    return Decimal(value) if isinstance(value, str) and _NEGATIVE_NUMBER.fullmatch(value) else value

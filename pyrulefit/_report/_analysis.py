@@ -1,0 +1,124 @@
+"""Every number that a report shows, computed once."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.messages import count
+from pyrulefit._data.schema import level_label
+from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._models.summary import unpenalized_terms
+from pyrulefit._report._contrasts import Contrast, contrasts
+from pyrulefit._report._regression import explain_linear
+from pyrulefit._report._rows import Rows, coded_outcome
+from pyrulefit._shapley.explain import explain
+from pyrulefit._shapley.explanation import Explanation
+from pyrulefit._shapley.interactions import Interactions, explain_interactions
+from pyrulefit.plots._text import Labels
+
+MOST_EXPLAINED_ROWS = 5000
+MOST_PAIRS = 8
+PERSON_PERCENTILE = 90
+_MOST_EFFECTS, _MOST_EFFECTS_WITHOUT_VERDICT = 30, 12
+_SHORT_MODEL_TERMS = 10
+
+
+class Analysis:
+    """A fitted model and its training rows, which are numbered from 0 here."""
+
+    def __init__(self, model: RuleFitModel, rows: Rows, labels: dict, level: float) -> None:
+        self.model, self.rows, self.level = model, rows, level
+        self.record, self.ensemble = model._state.record, model._ensemble
+        self.binary, self.has_intervals = bool(self.record.classes), self.ensemble.n_draws > 0
+        self.X, self.y = rows.X.reset_index(drop=True), coded_outcome(model, rows.y)
+        coded, schema = self.ensemble.rows(self.X), self.ensemble.schema
+        self.x, self.data = coded.x, schema.decode(coded.given)
+        self.data.attrs["labels"] = known = schema.labels | labels
+        label = Labels(known, None, schema.names)
+        self.labels = {name: label(name) for name in schema.names}
+        self.outcome = str(known.get(self.record.outcome) or self.record.outcome)
+        self.event = f"{self.outcome} = {level_label(self.record.event)}"
+        self.scale = f"log odds of {self.event}" if self.binary else self.outcome
+
+    @cached_property
+    def explained(self) -> np.ndarray:
+        """The rows that get Shapley values. Their background is always all rows."""
+        size = min(len(self.X), MOST_EXPLAINED_ROWS)
+        return np.sort(np.random.default_rng(0).choice(len(self.X), size, replace=False))
+
+    @cached_property
+    def explanation(self) -> Explanation:
+        return self._labelled(explain(self.model, self.X.iloc[self.explained]))
+
+    @cached_property
+    def linear(self) -> pd.DataFrame:
+        return explain_linear(self.model, self.X, self.rows.y).values.iloc[self.explained]
+
+    @cached_property
+    def interactions(self) -> Interactions:
+        return self._labelled(explain_interactions(self.model, self.X.iloc[self.explained]))
+
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        return self._ranked(self.explanation)
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        if self.interactions.values.columns.empty:
+            return pd.DataFrame({"mean_abs": [], "matters": np.zeros(0, dtype=bool)})
+        return self._ranked(self.interactions.top(MOST_PAIRS))
+
+    @cached_property
+    def mattering(self) -> list[str]:
+        """Largest first. A lasso has no verdict, so these are then the predictors that it kept."""
+        return self.importance.index[self.importance["matters"]].tolist()
+
+    @cached_property
+    def effects(self) -> dict[str, list[Contrast]]:
+        """An unpenalized predictor was singled out by the user, so it is shown in any case."""
+        most = _MOST_EFFECTS if self.has_intervals else _MOST_EFFECTS_WITHOUT_VERDICT
+        shown = dict.fromkeys([*self.mattering[:most], *self.record.unpenalized])
+        names = self.ensemble.schema.names
+        return {n: contrasts(self.ensemble, self.x, names.index(n), self.level) for n in shown}
+
+    @cached_property
+    def short_model(self) -> RuleFitModel:
+        n_forced = int(unpenalized_terms(self.ensemble, self.record.unpenalized).sum())
+        n_terms = min(n_forced + _SHORT_MODEL_TERMS, (len(self.X) - 1) // 2)
+        if np.count_nonzero(self.model.coef_) <= n_terms or n_terms < n_forced:
+            return self.model
+        return self.model.sparsify(self.X, max_terms=n_terms)
+
+    def typical_high_row(self) -> int:
+        """A row with a high prediction, and with as few gaps as any has."""
+        fits, gaps = self.ensemble.predict(self.x), self.data.isna().sum(axis=1).to_numpy()
+        distance = np.abs(fits - np.percentile(fits, PERSON_PERCENTILE))
+        return int(np.lexsort([distance, gaps])[0])
+
+    def explain_row(self, place: int) -> Explanation:
+        return self._labelled(explain(self.model, self.X.iloc[[place]]))
+
+    def _labelled(self, result: Any) -> Any:
+        result.data.attrs["labels"], result.outcome = self.data.attrs["labels"], self.scale
+        return result
+
+    def _ranked(self, result: Explanation | Interactions) -> pd.DataFrame:
+        table = result.importance(self.level)
+        if self.has_intervals:
+            table = table.join(result.verdict(self.level))
+        else:
+            table = table[["mean_abs"]].assign(matters=table["mean_abs"] > 0)
+        return table.sort_values("mean_abs", ascending=False, kind="stable")
+
+
+def place_of(person: Hashable, rows: Rows) -> int:
+    places = np.flatnonzero(rows.X.index.isin([person]))
+    if len(places) != 1:
+        raise ValueError(
+            f"person is {person!r}, which labels {count(len(places), 'row')} of those analysed. "
+            'Give a label that occurs once in the index of X, or "auto", or None.'
+        )
+    return int(places[0])

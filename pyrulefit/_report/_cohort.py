@@ -1,0 +1,85 @@
+"""The tables that describe the rows: which were used, and what they are like."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.schema import level_label
+from pyrulefit._report._analysis import Analysis
+from pyrulefit._report._tables import Table
+from pyrulefit._report._words import share
+from pyrulefit.plots._text import value_text
+
+_MOST_LEVELS = 12
+_STATISTICS = ["n", "share", "median", "lower_quartile", "upper_quartile", "n_missing"]
+
+
+def rows_used(a: Analysis) -> Table:
+    rows = a.rows
+    steps = {
+        "Rows in the data": len(rows) + rows.n_without_outcome + rows.n_with_gaps,
+        "Excluded: the outcome is missing": rows.n_without_outcome,
+        "Excluded: a predictor is missing": rows.n_with_gaps,
+        "Rows analysed": len(rows),
+        "… with imputed predictors": int(a.data.isna().any(axis=1).sum()),
+    }
+    if a.binary:
+        steps[f"… with {a.event}"] = int(a.y.sum())
+    data = pd.DataFrame(steps.items(), columns=["step", "rows"])
+    shown = pd.DataFrame({"Step": data["step"], "Rows": data["rows"].map("{:,}".format)})
+    return Table("rows", shown, data)
+
+
+def characteristics(a: Analysis) -> Table:
+    """The usual first table of a paper, by outcome if that is yes/no. Imputed values are not in it."""
+    variables = [(a.labels[name], values) for name, values in a.data.items()]
+    if a.binary:
+        other = next(label for label in a.record.classes if label != a.record.event)
+        groups = {level_label(other): a.y == 0, level_label(a.record.event): a.y == 1}
+        titles = [f"{a.outcome} = {name}" for name in groups]
+    else:
+        variables.insert(0, (a.outcome, pd.Series(a.y)))
+        groups, titles = {"all": np.ones(len(a.y), dtype=bool)}, ["All rows"]
+    records = [
+        {"variable": label, "group": group, **record}
+        for label, values in variables
+        for group, rows in groups.items()
+        for record in _records(values[rows])
+    ]
+    data = pd.DataFrame(records).reindex(columns=["variable", "level", "group", *_STATISTICS])
+    lines = [line for label, values in variables for line in _lines(label, values, groups)]
+    header = [f"{t} (n = {rows.sum():,})" for t, rows in zip(titles, groups.values(), strict=True)]
+    shown = pd.DataFrame(lines, columns=["Variable", "Level", *header, "Missing"])
+    shown = shown.loc[:, (shown != "").any().to_numpy()]
+    n_hidden = sum(max(0, len(_levels(values)) - _MOST_LEVELS) for _, values in variables)
+    return Table("characteristics", shown, data, 1 + ("Level" in shown), n_hidden)
+
+
+def _levels(values: pd.Series) -> list[str]:
+    return list(values.cat.categories) if isinstance(values.dtype, pd.CategoricalDtype) else []
+
+
+def _records(values: pd.Series) -> Iterator[dict]:
+    n_known, gaps = values.count(), {"n_missing": values.isna().sum()}
+    if not _levels(values):
+        quartiles = dict(zip(_STATISTICS[2:], values.quantile([0.5, 0.25, 0.75]), strict=False))
+        yield {"n": n_known, **quartiles, **gaps}
+        return
+    for level, n in values.value_counts(sort=False).items():
+        yield {"level": level, "n": n, "share": n / max(1, n_known), **gaps}
+
+
+def _lines(label: str, values: pd.Series, groups: dict[str, np.ndarray]) -> Iterator[list[str]]:
+    n_gaps = int(values.isna().sum())
+    gaps = f"{n_gaps:,} ({share(n_gaps / len(values))})" if n_gaps else ""
+    by_level = zip(*(_records(values[rows]) for rows in groups.values()), strict=True)
+    for place, records in enumerate(list(by_level)[:_MOST_LEVELS]):
+        cells = [records[0].get("level", ""), *map(_cell, records)]
+        yield ["", *cells, ""] if place else [label, *cells, gaps]
+
+
+def _cell(record: dict) -> str:
+    if "level" in record:
+        return f"{record['n']:,} ({share(record['share'])})"
+    return "{} [{} to {}]".format(*(value_text(record[name]) for name in _STATISTICS[2:5]))

@@ -1,0 +1,101 @@
+"""What changing one predictor does to the prediction, averaged over the others as they are.
+
+These are differences between two points of a partial dependence curve. They are linear in the
+coefficients, so each has an exact credible interval.
+"""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.chunks import spaced_rows
+from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._models.summary import tails
+from pyrulefit._terms.term import term_values
+
+_QUANTILES = np.linspace(0.05, 0.95, 19)
+_MOST_DISCRETE_VALUES = 5
+_MOST_ROWS = 2000
+_LEAST_SHARE_OF_RANGE = 0.15
+
+
+class Contrast(NamedTuple):
+    """The prediction at ``end`` less that at ``start``. Without a posterior the bounds are NaN."""
+
+    start: float | str
+    end: float | str
+    estimate: float
+    lower: float
+    upper: float
+
+    @property
+    def is_clear(self) -> bool:
+        return self.estimate != 0 and not self.lower <= 0 <= self.upper
+
+
+class _Curve:
+    def __init__(
+        self, ensemble: Ensemble, x: Floats, column: int, grid: Floats, level: float
+    ) -> None:
+        places = np.flatnonzero([column in term.columns for term in ensemble.terms])
+        terms = [ensemble.terms[place] for place in places]
+        rows, means = spaced_rows(x, _MOST_ROWS).copy(order="F"), np.empty((len(terms), len(grid)))
+        for step, value in enumerate(grid):
+            rows[:, column] = value
+            means[:, step] = term_values(terms, rows).mean(axis=1)
+        means -= means[:, :1].copy()  # Equal predictions must differ by exactly 0.
+        self.values, self._draws = ensemble.coef[places] @ means, ensemble.draws_of(places, means)
+        levels = ensemble.schema.columns[column].levels
+        self._names, self._tails = levels or grid.tolist(), tails(level)
+
+    def contrast(self, start: int, end: int) -> Contrast:
+        draws = self._draws[end] - self._draws[start]
+        lower, upper = np.quantile(draws, self._tails) if draws.size else (math.nan, math.nan)
+        estimate = float(self.values[end] - self.values[start])
+        return Contrast(self._names[start], self._names[end], estimate, lower, upper)
+
+
+def contrasts(ensemble: Ensemble, x: Floats, column: int, level: float) -> list[Contrast]:
+    """Each level against the commonest, or the rises and falls along a numeric predictor."""
+    levels = ensemble.schema.columns[column].levels
+    if levels:
+        curve = _Curve(ensemble, x, column, np.arange(float(len(levels))), level)
+        commonest = int(np.bincount(x[:, column].astype(int)).argmax())
+        return [curve.contrast(commonest, code) for code in range(len(levels)) if code != commonest]
+    curve = _Curve(ensemble, x, column, _grid(x[:, column]), level)
+    return [curve.contrast(*leg) for leg in pairwise(_turning_points(curve))]
+
+
+def _grid(values: Floats) -> Floats:
+    """Points from the 5th to the 95th percentile, rounded so that a sentence can quote them."""
+    distinct = np.unique(values)
+    if len(distinct) <= _MOST_DISCRETE_VALUES:
+        return distinct
+    grid = np.quantile(values, _QUANTILES, method="nearest")
+    if np.ptp(grid) == 0:
+        grid = np.quantile(distinct, np.linspace(0, 1, len(_QUANTILES)), method="nearest")
+    return np.unique(grid.round(2 - math.floor(math.log10(np.ptp(grid)))))
+
+
+def _turning_points(curve: _Curve) -> list[int]:
+    """Both ends, and the highest and the lowest point if the curve clearly turns there."""
+    values, last = curve.values, len(curve.values) - 1
+    points = sorted({0, int(values.argmin()), int(values.argmax()), last})
+
+    def strength(start: int, end: int) -> float:
+        leg = curve.contrast(start, end)
+        return abs(leg.estimate) * leg.is_clear
+
+    while len(points) > 2:
+        turns = {
+            middle: min(strength(before, middle), strength(middle, after))
+            for before, middle, after in zip(points, points[1:], points[2:], strict=False)
+        }
+        weakest = min(turns, key=turns.__getitem__)
+        if turns[weakest] > _LEAST_SHARE_OF_RANGE * np.ptp(values):
+            break
+        points.remove(weakest)
+    return points

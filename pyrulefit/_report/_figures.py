@@ -1,0 +1,95 @@
+"""The report's figures, as SVG images that need no file and no pyplot window."""
+
+import re
+import warnings
+from base64 import b64encode
+from collections.abc import Callable
+from io import StringIO
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from pyrulefit import plots
+from pyrulefit._report._analysis import MOST_PAIRS, Analysis
+from pyrulefit._report._findings import regression_name
+from pyrulefit._report.comparison import Comparison
+from pyrulefit._shapley.explanation import Explanation
+
+_MOST_PREDICTORS = 20
+_MOST_STEPS = 10
+_MOST_LEVELS_AT_HALF_WIDTH = 6
+# The browser sets the text, so that it can be in any script. Verdana is as wide as DejaVu Sans.
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "pyrulefit",
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def _image(width: float, height: float, draw: Callable[[Figure], Any]) -> str:
+    """A data address. The user's own style, such as a dark one, is not the report's."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure, text = Figure((width, height), layout="constrained"), StringIO()
+        FigureCanvasAgg(figure)
+        draw(figure)
+        figure.savefig(text, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
+    svg = _NOT_XML.sub(" ", text.getvalue())
+    return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
+
+
+def _plot(
+    width: float, height: float, draw: Callable[..., Axes], *args: Any, **options: Any
+) -> str:
+    return _image(width, height, lambda figure: draw(*args, ax=figure.add_subplot(), **options))
+
+
+def _ranking_height(n_rows: int, per_row: float = 0.3) -> float:
+    return 1.6 + per_row * max(3, n_rows)
+
+
+def is_wide(a: Analysis, name: str) -> bool:
+    return (
+        not a.data[name].dtype.kind == "f" and a.data[name].nunique() > _MOST_LEVELS_AT_HALF_WIDTH
+    )
+
+
+def importance(a: Analysis) -> str:
+    height = _ranking_height(min(len(a.labels), _MOST_PREDICTORS))
+    options = {"max_predictors": _MOST_PREDICTORS, "level": a.level}
+    return _plot(6, height, plots.importance, a.explanation, **options)
+
+
+def effect(a: Analysis, name: str) -> str:
+    overlay = {regression_name(a.binary).capitalize(): a.linear}
+    size = (8, 4.8) if is_wide(a, name) else (5, 4)
+    return _plot(*size, plots.dependence, a.explanation, name, overlay=overlay, level=a.level)
+
+
+def interactions(a: Analysis) -> str:
+    height = _ranking_height(len(a.pairs), 0.36)
+    return _plot(6, height, plots.interactions, a.interactions, max_pairs=MOST_PAIRS, level=a.level)
+
+
+def pair(a: Analysis, names: tuple[str, str]) -> str:
+    """The predictor with more values goes along the axis, and the other gives the colours."""
+    colour, along = sorted(names, key=lambda name: a.data[name].nunique())
+    return _plot(6, 4.2, plots.dependence, a.explanation, along, color_by=colour, level=a.level)
+
+
+def person(a: Analysis, explanation: Explanation) -> str:
+    height = _ranking_height(min(len(a.labels), _MOST_STEPS + 1) + 2, 0.33)
+    options = {"max_predictors": _MOST_STEPS, "level": a.level}
+    return _plot(7, height, plots.waterfall, explanation, explanation.values.index[0], **options)
+
+
+def calibration(comparison: Comparison) -> str:
+    return _plot(4.4, 4.2, comparison.plot_calibration)
+
+
+def traces(a: Analysis) -> str:
+    return _image(7, 3.9, lambda figure: plots.traces(a.model, max_predictors=2, figure=figure))

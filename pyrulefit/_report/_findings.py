@@ -1,0 +1,187 @@
+"""The results in plain sentences."""
+
+from scipy.special import expit
+
+from pyrulefit._data.messages import count
+from pyrulefit._report._analysis import Analysis
+from pyrulefit._report._calibration import calibration_slope
+from pyrulefit._report._contrasts import Contrast
+from pyrulefit._report._scores import LINEAR, OURS, SPLINES
+from pyrulefit._report._words import estimate, joined, odds_ratio, point, share
+from pyrulefit._report.comparison import Comparison
+from pyrulefit.plots._text import number_text, percent
+
+_MOST_LEVELS_TOLD = 3
+_MOST_PAIRS_TOLD = 3
+_THREE_DECIMALS = 0.5
+
+
+def regression_name(binary: bool) -> str:
+    return "logistic regression" if binary else "linear regression"
+
+
+def headline(a: Analysis) -> str:
+    names, total = [a.labels[name] for name in a.mattering], len(a.labels)
+    target = a.event if a.binary else a.outcome
+    if not a.has_intervals:
+        if not names:
+            return f"The lasso kept no predictor of {target}: it predicts the same for every row."
+        order = ", in order of importance" if len(names) > 1 else ""
+        kept = f"{len(names):,} of {count(total, 'predictor')}"
+        return f"The lasso kept {kept} of {target}{order}: {joined(names)}."
+    if not names:
+        return f"No predictor is clearly associated with {target} in these data."
+    if total == 1:
+        return f"{names[0]} is clearly associated with {target}."
+    verb, order = ("is", "") if len(names) == 1 else ("are", ", in order of importance")
+    return (
+        f"{len(names):,} of the {total:,} predictors {verb} clearly associated with "
+        f"{target}{order}: {joined(names)}."
+    )
+
+
+def the_rest(a: Analysis) -> str:
+    names = joined(a.labels[name] for name in a.importance.index[~a.importance["matters"]])
+    if not names:
+        return ""
+    if not a.has_intervals:
+        return f"The lasso left out {names}."
+    return (
+        f"There is no clear association for {names}, given the other predictors. That does not "
+        "show that there is none."
+    )
+
+
+def effect(a: Analysis, name: str) -> str:
+    """How the prediction changes along one predictor."""
+    every = a.effects[name]
+    if not every:
+        return "It has the same value in every row."
+    clear = [contrast for contrast in every if contrast.is_clear]
+    if isinstance(every[0].start, str):
+        return _levels(a, clear, every[0].start)
+    if not clear:
+        return (
+            f"There is no clear average change from {point(every[0].start)} to "
+            f"{point(every[-1].end)}. Any association lies in extreme values or in subgroups."
+        )
+    first, *later = clear
+    subject, pronoun = ("the odds", "they") if a.binary else ("the prediction", "it")
+    legs = [_leg(a, first, subject, f"{percent(a.level)} CrI")]
+    legs += [_leg(a, leg, pronoun, "") for leg in later]
+    return f"From {'; from '.join(legs)}."
+
+
+def _leg(a: Analysis, leg: Contrast, subject: str, kind: str) -> str:
+    span = f"{point(leg.start)} to {point(leg.end)}"
+    verb = "rise" if leg.estimate > 0 else "fall"
+    if a.binary:
+        return f"{span} {subject} {verb}, with an odds ratio of {odds_ratio(*leg[2:], kind=kind)}"
+    return f"{span} {subject} {verb}s by {_size(leg, kind)}"
+
+
+def _levels(a: Analysis, clear: list[Contrast], reference: str) -> str:
+    if not clear:
+        return f"Averaged over all rows, no level differs clearly from “{reference}”."
+    parts = []
+    for contrast in sorted(clear, key=lambda c: -abs(c.estimate))[:_MOST_LEVELS_TOLD]:
+        kind = "" if parts else f"{percent(a.level)} CrI"
+        if a.binary:
+            change = odds_ratio(*contrast[2:], kind=kind)
+        else:
+            change = f"{'higher' if contrast.estimate > 0 else 'lower'} by {_size(contrast, kind)}"
+        parts.append(f"{change} for “{contrast.end}”")
+    if (n_more := len(clear) - len(parts)) > 0:
+        parts.append(f"also differs for {count(n_more, 'other level')}")
+    subject = "the odds ratio" if a.binary else "the prediction"
+    return f"Compared with “{reference}”, {subject} is {joined(parts)}."
+
+
+def _size(contrast: Contrast, kind: str) -> str:
+    value, lower, upper = contrast[2:]
+    return estimate(*((value, lower, upper) if value > 0 else (-value, -upper, -lower)), kind=kind)
+
+
+def interactions(a: Analysis) -> str:
+    if a.pairs.empty:
+        return "No rule in the model joins two predictors, so it has no interactions."
+    clear = a.pairs.index[a.pairs["matters"]]
+    names = joined((" × ".join(a.labels[name] for name in p) for p in clear), _MOST_PAIRS_TOLD)
+    scale = " on the log-odds scale" if a.binary else ""
+    if not a.has_intervals:
+        return f"The model's interactions{scale}, strongest first, are {names}."
+    if clear.empty:
+        return f"No interaction between two predictors is clear{scale}."
+    return (
+        f"There is clear evidence of interaction{scale} for {names}: the association of one "
+        "predictor depends on the other."
+    )
+
+
+def performance(a: Analysis, comparison: Comparison | None) -> str:
+    if comparison is None:
+        return "The model was not validated, so this report says nothing of how well it predicts."
+    measure, kind = "auc" if a.binary else "r2", f"{percent(comparison.level)} CI"
+    scores, gains = comparison.scores.loc[measure], comparison.differences.loc[measure]
+    value, lower, _ = scores.loc[OURS]
+    own = estimate(*scores.loc[OURS], scale=_THREE_DECIMALS, kind=kind)
+    if a.binary:
+        meaning = "that is not clearly better than chance"
+        if lower > 0.5:
+            meaning = f"it ranks a row with the event above one without in {value:.0%} of pairs"
+    else:
+        meaning = "that is not clearly better than predicting the mean"
+        if lower > 0:
+            meaning = f"it explains {share(value)} of the variance"
+    name = regression_name(a.binary)
+    verdicts = [
+        f"{_against(*gains.loc[model])} {text} "
+        f"({number_text(scores.at[model, 'estimate'], _THREE_DECIMALS)})"
+        for model, text in ((LINEAR, name), (SPLINES, f"{name} with splines"))
+    ]
+    return (
+        f"In {comparison.design}, the model's {'AUC' if a.binary else 'R²'} is {own}: {meaning}. "
+        f"By this measure it is {verdicts[0]}, and {verdicts[1]}."
+    )
+
+
+def _against(_: float, lower: float, upper: float) -> str:
+    return (
+        "better than" if lower > 0 else "worse than" if upper < 0 else "not clearly different from"
+    )
+
+
+def calibration(comparison: Comparison) -> str:
+    observed, risk = comparison.predictions["observed"], comparison.predictions[OURS]
+    overall = (
+        f"In the held-out rows the mean predicted risk is {share(risk.mean())}, and the observed "
+        f"risk is {share(observed.mean())}."
+    )
+    if (slope := calibration_slope(observed, risk, comparison.level)) is None:
+        return f"{overall} These rows do not determine a calibration slope."
+    meaning = "compatible with the ideal of 1"
+    if not slope[1] <= 1 <= slope[2]:
+        meaning = f"so the predicted risks are too {'extreme' if slope[0] < 1 else 'moderate'}"
+    text = estimate(*slope, scale=1, kind=f"{percent(comparison.level)} CI")
+    return f"{overall} The calibration slope is {text}, {meaning}."
+
+
+def person(a: Analysis, place: int) -> str:
+    fit, observed = a.ensemble.predict(a.x[[place]])[0], a.y[place]
+    baseline, kind = a.explanation.baseline, f"{percent(a.level)} CrI"
+    lower = upper = float("nan")
+    if a.has_intervals:
+        bounds = a.model.predict_interval(a.X.iloc[[place]], level=a.level)  # type: ignore[attr-defined]
+        lower, upper = (bound.iloc[0] for bound in bounds)
+    if a.binary:
+        span = f" ({kind} {share(lower)} to {share(upper)})" if a.has_intervals else ""
+        return (
+            f"The predicted risk is {share(expit(fit))}{span}, against {share(expit(baseline))} at "
+            f"the baseline, the mean log odds. The event {'was' if observed else 'was not'} observed."
+        )
+    scale = float(a.y.std())
+    return (
+        f"The prediction is {estimate(fit, lower, upper, scale=scale, kind=kind)}, against a "
+        f"baseline of {number_text(baseline, scale)}, the mean prediction. The observed value is "
+        f"{number_text(observed, scale)}."
+    )

@@ -1,0 +1,190 @@
+"""The report's tables: rounded text to read, and all digits to download."""
+
+from base64 import b64encode
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.files import csv_bytes
+from pyrulefit._data.messages import count
+from pyrulefit._data.schema import Schema
+from pyrulefit._report._analysis import Analysis
+from pyrulefit._report._calibration import risk_groups
+from pyrulefit._report._findings import regression_name
+from pyrulefit._report._scores import LINEAR, OURS, SPLINES
+from pyrulefit._report._words import estimate, odds_ratio, point, share
+from pyrulefit._report.comparison import Comparison
+from pyrulefit._shapley.explanation import Explanation
+from pyrulefit._terms.term import Term
+from pyrulefit.plots._text import number_text, percent, value_text
+
+_MOST_PREDICTORS = 20
+_MOST_CONTRASTS = 12
+_MOST_PERSONAL_TERMS = 8
+_BOUNDS = ["estimate", "lower", "upper"]
+_MEASURES = {
+    "r2": "R²",
+    "rmse": "RMSE",
+    "auc": "AUC",
+    "log_loss": "Log loss",
+    "brier": "Brier score",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """``name`` names the CSV file of ``data``. The first ``n_text`` columns are set flush left."""
+
+    name: str
+    shown: pd.DataFrame
+    data: pd.DataFrame
+    n_text: int = 1
+    n_hidden: int = 0
+
+    @property
+    def uri(self) -> str:
+        return f"data:text/csv;base64,{b64encode(csv_bytes(self.data, index=False)).decode()}"
+
+
+def _with_interval(a: Analysis, title: str) -> str:
+    return f"{title} ({percent(a.level)} CrI)" if a.has_intervals else title
+
+
+def _cells(table: pd.DataFrame, text: Callable[..., str], **options: float) -> Iterator[str]:
+    return (text(*row, **options) for row in table.itertuples(index=False))
+
+
+def performance(comparison: Comparison, binary: bool) -> Table:
+    name, interval = regression_name(binary), f"({percent(comparison.level)} CI)"
+    models = {OURS: "Rule ensemble", LINEAR: name.capitalize(), SPLINES: "… with splines"}
+    gains = comparison.differences.rename_axis(["measure", "model"]).add_prefix("difference_")
+    data, lines = comparison.scores.join(gains).reset_index(), []
+    for measure, model, *numbers in data.itertuples(index=False):
+        scale = numbers[0] if measure == "rmse" else 0.05 if measure == "brier" else 0.5
+        gain = (
+            "" if model == OURS else estimate(*numbers[3:], scale=scale / 10 ** (measure == "rmse"))
+        )
+        title = _MEASURES[measure] if model == OURS else ""
+        lines.append([title, models[model], estimate(*numbers[:3], scale=scale), gain])
+    header = ["Measure", "Model", f"Score {interval}", f"Ensemble minus this model {interval}"]
+    return Table("performance", pd.DataFrame(lines, columns=header), data, n_text=2)
+
+
+def calibration(comparison: Comparison) -> Table:
+    held_out = comparison.predictions
+    data = risk_groups(held_out["observed"], held_out[OURS], comparison.level)
+    shown = {
+        "Group": [str(place + 1) for place in data.index],
+        "Events / rows": [f"{g.events:,} / {g.rows:,}" for g in data.itertuples()],
+        "Predicted": data["predicted"].map(share),
+        f"Observed ({percent(comparison.level)} CI)": [
+            f"{share(g.observed)} ({share(g.lower)} to {share(g.upper)})" for g in data.itertuples()
+        ],
+    }
+    return Table("calibration", pd.DataFrame(shown), data)
+
+
+def importance(a: Analysis) -> Table:
+    data = a.importance.rename_axis("predictor").reset_index()
+    data.insert(1, "label", data["predictor"].map(a.labels))
+    return _ranking(a, "importance", "Predictor", data["label"], data)
+
+
+def interactions(a: Analysis) -> Table:
+    data = a.pairs.reset_index()
+    names = data["first"].map(a.labels) + " × " + data["second"].map(a.labels)
+    return _ranking(a, "interactions", "Pair", names, data)
+
+
+def _ranking(a: Analysis, name: str, title: str, names: pd.Series, data: pd.DataFrame) -> Table:
+    sizes = data.reindex(columns=["mean_abs", "lower", "upper"])
+    shown = pd.DataFrame({title: names})
+    shown[_with_interval(a, "Mean size")] = list(_cells(sizes, estimate, scale=sizes.iat[0, 0]))
+    if a.has_intervals:
+        shown["Rows whose interval excludes 0"] = data["share_significant"].map(share)
+        shown["Evidence"] = data["evidence"].map(share).replace("100.0%", ">99.9%")
+        shown["Clear"] = data["matters"].map({True: "yes", False: "no"})
+    else:
+        data = data.drop(columns="matters")
+    return Table(
+        name, shown[:_MOST_PREDICTORS], data, n_hidden=max(0, len(data) - _MOST_PREDICTORS)
+    )
+
+
+def differences(a: Analysis) -> Table:
+    text = odds_ratio if a.binary else estimate
+    lines = [
+        ["" if place else a.labels[name], f"{point(c.end)} against {point(c.start)}", text(*c[2:])]
+        for name, contrasts in a.effects.items()
+        for place, c in enumerate(contrasts[:_MOST_CONTRASTS])
+    ]
+    title = _with_interval(a, "Odds ratio" if a.binary else "Difference")
+    data = pd.DataFrame(
+        [[name, a.labels[name], *c] for name, contrasts in a.effects.items() for c in contrasts],
+        columns=["predictor", "label", "reference", "value", *_BOUNDS],
+    )
+    if a.binary:
+        data[["odds_ratio", "odds_lower", "odds_upper"]] = np.exp(data[_BOUNDS].astype(float))
+    shown = pd.DataFrame(lines, columns=["Predictor", "Comparison", title])
+    return Table("differences", shown, data, n_text=2, n_hidden=len(data) - len(shown))
+
+
+def _labelled_words(a: Analysis, term: Term) -> str:
+    columns = (replace(c, name=a.labels[c.name]) for c in a.ensemble.schema.columns)
+    return term.words(Schema(tuple(columns)))
+
+
+def terms(a: Analysis) -> Table:
+    model = a.short_model
+    data = model.summary(level=a.level, max_terms=None).rename_axis(columns=None)
+    words = [
+        _labelled_words(a, model._ensemble.terms[row.Index])
+        + _clipping(row.clip_lower, row.clip_upper)
+        for row in data.itertuples()
+    ]
+    shown = pd.DataFrame({"Term": words}, data.index)
+    shown["Rows"] = data["support"].map(share, na_action="ignore").fillna("")
+    title = _with_interval(a, "Odds ratio" if a.binary else "Coefficient")
+    shown[title] = list(
+        _cells(data[["coefficient", "lower", "upper"]], odds_ratio if a.binary else estimate)
+    )
+    data["r_code"] = [model.terms_[place] for place in data.index]
+    intercept = pd.DataFrame({"term": ["intercept"], "coefficient": [model.intercept_]})
+    return Table("terms", shown, pd.concat([data, intercept]))
+
+
+def _clipping(lower: float, upper: float) -> str:
+    ends = {"below": lower, "above": upper}
+    flat = [f"{side} {value_text(end)}" for side, end in ends.items() if not np.isnan(end)]
+    return f" (flat {' and '.join(flat)})" if flat else ""
+
+
+def person(a: Analysis, explanation: Explanation) -> Table:
+    data = explanation.by_term(explanation.values.index[0])
+    top, rest = data[1 : 1 + _MOST_PERSONAL_TERMS], data[1 + _MOST_PERSONAL_TERMS :]
+    by_words = {term.words(a.ensemble.schema): term for term in a.ensemble.terms}
+    lines = [("Baseline", "", explanation.baseline)]
+    for term, kind, value, _, contribution in top.itertuples(index=False):
+        holds = "" if kind in ("linear", "hinge") else "yes" if value else "no"
+        lines.append((_labelled_words(a, by_words[term]), holds, contribution))
+    if len(rest):
+        lines.append((count(len(rest), "smaller term"), "", rest["contribution"].sum()))
+    lines.append(("Prediction", "", data["contribution"].sum()))
+    shown, scale = pd.DataFrame(lines), max(abs(line[2]) for line in lines[1:-1] or lines)
+    shown[2] = [number_text(value, scale) for value in shown[2]]
+    title = "Contribution to the log odds" if a.binary else "Contribution"
+    return Table("person", shown.set_axis(["Term", "Holds", title], axis=1), data)
+
+
+def diagnostics(a: Analysis) -> Table:
+    data = a.model.diagnostics().table.rename_axis("quantity").reset_index()
+    titles = {f"importance of {name}": f"Importance of {label}" for name, label in a.labels.items()}
+    titles |= {"noise SD": "Residual standard deviation", "predictions": "Predictions (the worst)"}
+    shown = {
+        "Quantity": [titles.get(name, name) for name in data["quantity"]],
+        "R-hat": data["r_hat"].map("{:.3f}".format),
+        "Effective sample size": data["ess"].map("{:,.0f}".format),
+    }
+    return Table("diagnostics", pd.DataFrame(shown), data)

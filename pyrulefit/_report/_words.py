@@ -1,0 +1,53 @@
+"""Numbers and lists as a report prints them."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from pyrulefit.plots._text import number_text
+
+
+def estimate(value: float, lower: float, upper: float, *, scale: float = 0, kind: str = "") -> str:
+    """As in "2.31 (1.05 to 3.60)", with three digits for the largest unless ``scale`` is given."""
+    scale = scale or float(np.nanmax(np.abs([value, lower, upper])))
+    text, low, high = (
+        number_text(x, scale) if math.isfinite(x) else "" for x in (value, lower, upper)
+    )
+    return f"{text} ({kind} {low} to {high})".replace("( ", "(") if low else text
+
+
+def odds_ratio(value: float, lower: float, upper: float, *, kind: str = "") -> str:
+    """From log odds. A ratio near 1, as for one unit of income, gets the decimals that it needs."""
+    size = float(np.nanmax(np.abs([value, lower, upper])))
+    decimals = int(np.clip(1 - math.floor(math.log10(size or 1)), 2, 8))
+
+    def ratio(log_odds: float) -> str:
+        if not -4 < log_odds < 9:
+            return f"{math.exp(min(log_odds, 700)):.2g}"
+        return f"{math.exp(log_odds):,.{decimals if log_odds < math.log(10) else 1}f}"
+
+    if math.isnan(lower):
+        return ratio(value)
+    return f"{ratio(value)} ({kind} {ratio(lower)} to {ratio(upper)})".replace("( ", "(")
+
+
+def share(value: float) -> str:
+    """Neither rounded down to 0% nor up to 100%."""
+    if 0 < value < 0.001 or 0.999 < value < 1:
+        return "<0.1%" if value < 0.5 else ">99.9%"
+    return f"{value:.1%}"
+
+
+def point(value: float | str) -> str:
+    """A predictor's value, with every digit that it was rounded to."""
+    return value if isinstance(value, str) else f"{value + 0.0:.10g}".replace("-", "−")
+
+
+def joined(items: Iterable[str], most: int = 8) -> str:
+    """Items that hold commas themselves are parted by semicolons."""
+    texts = list(items)
+    if len(texts) > most + 1:
+        texts = [*texts[:most], f"{len(texts) - most:,} others"]
+    comma = "; " if any("," in text for text in texts[:most]) else ", "
+    return " and ".join(filter(None, [comma.join(texts[:-1]), *texts[-1:]]))

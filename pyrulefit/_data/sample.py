@@ -1,8 +1,10 @@
 """The complete, coded rows that rules are grown on and coefficients are fitted to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from pyrulefit._data.arrays import Floats
+import numpy as np
+
+from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.schema import Schema
 
 
@@ -17,3 +19,6 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    def take(self, rows: Ints) -> "Sample":
+        return replace(self, x=np.asfortranarray(self.x[rows]), y=self.y[rows])

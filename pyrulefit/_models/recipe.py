@@ -11,6 +11,7 @@ from pyrulefit._data.messages import check_choice, check_integer, check_number, 
 from pyrulefit._data.sample import Sample
 from pyrulefit._rules.conditional_trees import ConditionalTrees
 from pyrulefit._rules.forests import BoostedTrees, RandomForest, SmoothingForest
+from pyrulefit._rules.screened_rules import ScreenedRules
 from pyrulefit._rules.source import RuleSource
 from pyrulefit._shrinkage.horseshoe import Horseshoe
 from pyrulefit._shrinkage.informative import InformativeHorseshoe
@@ -32,9 +33,8 @@ SHRINKAGES: dict[str, type[Shrinkage]] = {
 _TEXTBOOK_WINSORIZE = 0.025
 _POOLED_RULE_SETS = 8
 _IMPUTATIONS = 8
-_KNOTS = 12
+_KNOTS = 10
 _POOLED_DRAWS = 2000
-_MOST_ROWS_PER_TREE = 10_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,10 @@ class Recipe:
 def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     """Pooling, hinges and no clipping come with ``rules="auto"`` and a Bayesian shrinkage."""
     named = None if _is_auto(params["shrinkage"]) else _shrinkage(params["shrinkage"])
-    has_extras = _is_auto(params["rules"]) and not isinstance(named, Lasso)
+    sources = _sources(
+        params["rules"], ConditionalTrees if isinstance(named, Lasso) else ScreenedRules
+    )
+    has_extras = any(isinstance(source, ScreenedRules) for source in sources)
     has_gaps = bool(np.isnan(sample.x).any())
     default_sets = _POOLED_RULE_SETS if has_extras else _IMPUTATIONS if has_gaps else 1
     n_rule_sets = _unless_auto(params["n_rule_sets"], default_sets)
@@ -68,9 +71,6 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     check_number("winsorize, the share clipped in each tail,", winsorize, 0, 0.5)
     check_choice("linear_terms", params["linear_terms"], (True, False))
 
-    sources = (
-        _auto_sources(sample, params["linear_terms"]) if has_extras else _sources(params["rules"])
-    )
     shrinkage = _auto_shrinkage(n_rule_sets) if named is None else named
     for source in sources:
         source._check()
@@ -81,19 +81,10 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     )
 
 
-def _auto_sources(sample: Sample, linear_terms: bool) -> tuple[RuleSource, ...]:
-    subsample = min(0.5, _MOST_ROWS_PER_TREE / len(sample))
-    return (
-        ConditionalTrees(
-            n_trees=100, learning_rate=0.05, subsample=subsample, on_residuals=linear_terms
-        ),
-    )
-
-
 def _auto_shrinkage(n_rule_sets: int) -> Shrinkage:
     chains = 4 if n_rule_sets == 1 else 2
     draws = max(100, math.ceil(_POOLED_DRAWS / (chains * n_rule_sets)))
-    return Horseshoe(global_scale="kind", draws=draws, warmup=60, thin=4, chains=chains)
+    return Horseshoe(global_scale="kind", draws=draws, warmup=40, thin=3, chains=chains)
 
 
 def _is_auto(value: Any) -> bool:
@@ -120,11 +111,12 @@ def _shrinkage(value: Any) -> Shrinkage:
     return _option("shrinkage", value, Shrinkage, SHRINKAGES)
 
 
-def _sources(value: Any) -> tuple[RuleSource, ...]:
-    if _is_auto(value):
-        return (ConditionalTrees(),)
+def _sources(value: Any, auto: type[RuleSource]) -> tuple[RuleSource, ...]:
     items = value if isinstance(value, list | tuple) else [value]
-    return tuple(_option("rules", item, RuleSource, RULE_SOURCES) for item in items)
+    return tuple(
+        auto() if _is_auto(item) else _option("rules", item, RuleSource, RULE_SOURCES)
+        for item in items
+    )
 
 
 def _places(unpenalized: Any, sample: Sample) -> tuple[int, ...]:

@@ -13,7 +13,7 @@ class RuleFilter:
     """Admits a rule unless it is constant, or equal or complementary to an earlier one."""
 
     def __init__(self, x: Floats) -> None:
-        self._x = x
+        self._x, self.n_rows = x, len(x)
         self._columns: set[bytes] = set()
         self._tried: set[frozenset] = set()
 

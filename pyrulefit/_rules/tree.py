@@ -32,6 +32,12 @@ def cut_at(place: int, column: Column, value: float) -> Split:
     return part_levels(place, np.arange(int(value) + 1), np.arange(len(column.levels)))
 
 
+def spread_cuts(values: Floats, n_cuts: int, offset: float) -> Floats:
+    """Observed values at evenly spaced quantiles, moved along by ``offset`` (0 to 1) of a step."""
+    shares = 0.02 + 0.96 * (np.arange(n_cuts) + offset) / max(1, n_cuts)
+    return np.unique(np.quantile(values, shares, method="nearest"))
+
+
 def part_levels(place: int, left: Ints, among: Ints) -> Split:
     right = np.setdiff1d(among, left)
     return Split(Levels(place, tuple(sorted(left.tolist()))), Levels(place, tuple(right.tolist())))

@@ -10,6 +10,10 @@ from pyrulefit._data.messages import check_level
 from pyrulefit._models.summary import tails
 from pyrulefit._shapley.draws import Quantiles, ShapleyDraws, Spread
 
+# The way that a column points is read from the same draws, which flatters the evidence even in a
+# narrow table. docs/intervals.md has the error that this allowance gives.
+_LEAST_TESTS = 20
+
 
 class Attributions:
     """What ``Explanation`` and ``Interactions`` share. Intervals are computed when first asked."""
@@ -62,21 +66,22 @@ class Attributions:
         return self.values - half_width, self.values + half_width
 
     def verdict(self, level: float = 0.95) -> pd.DataFrame:
-        """Whether each column matters: whether its simultaneous band excludes zero somewhere.
+        """Whether each column matters, judged over all rows and allowing for the many columns.
 
         Returns
         -------
         DataFrame
-            ``evidence`` is the highest level at which the band does so, and ``matters`` says
-            whether that reaches ``level``.
+            ``evidence`` is the posterior probability that the column's values, taken together,
+            point the way that they are estimated to. Noise often reaches 0.9. A column
+            ``matters`` if the doubt that is left, times the number of columns or 20 if that is
+            more, is at most ``1 - level``.
         """
         check_level(level)
-        sd, largest = self._spread
-        distance = np.abs(self.values.to_numpy() / np.where(sd > 0, sd, np.inf)).max(axis=0)
-        evidence = (largest < distance[:, None]).mean(axis=1)
-        return pd.DataFrame(
-            {"matters": evidence >= level, "evidence": evidence}, self.values.columns
-        )
+        draws = self._posterior()
+        doubt = (draws.agreement(self.values.to_numpy()) <= 0).mean(axis=1)
+        n_tests = max(_LEAST_TESTS, draws.weights.n_players)
+        matters = np.round(doubt * n_tests + level, 12) <= 1
+        return pd.DataFrame({"matters": matters, "evidence": 1 - doubt}, self.values.columns)
 
     def _posterior(self) -> ShapleyDraws:
         if self._draws is None:

@@ -81,6 +81,13 @@ class ShapleyDraws:
             bounds[:, rows, column] = (low + (high - low) * (position - below)).T
         return Quantiles(bounds[0], bounds[1], total / self.weights.n_rows)
 
+    def agreement(self, values: Floats) -> Floats:
+        """The scalar product of each column of ``values`` with its draws: (players, draws)."""
+        products = np.zeros((self._shape[1], self.ensemble.n_draws))
+        for rows, column, places, weights in self._parts(len(self.ensemble.terms) // 4):
+            products[column] += self.ensemble.draws_of(places, weights @ values[rows, [column]])[0]
+        return products
+
     def spread(self, values: Floats) -> Spread:
         sd, largest = np.zeros(self._shape), np.zeros((self._shape[1], self.ensemble.n_draws))
         for rows, column, draws in self.chunks():

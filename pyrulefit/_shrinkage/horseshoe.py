@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_choice
+from pyrulefit._data.sample import Sample
 from pyrulefit._shrinkage.gibbs import BayesianShrinkage
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._shrinkage.reference import unsupported
 from pyrulefit._shrinkage.shrinkage import Run
 from pyrulefit._terms.design import Design
+
+_PLAUSIBLE_TERMS = {"linear": 22, "hinge": 15, "rule": 15}
 
 
 class Horseshoe(BayesianShrinkage):
@@ -21,7 +25,8 @@ class Horseshoe(BayesianShrinkage):
         How much harder rules on several predictors are shrunk. With ``mu`` and ``eta`` both
         None, rules stay 0/1 and are not standardised.
     global_scale : {"shared", "kind"}, default="shared"
-        One global scale, or one each for linear terms, hinges and rules.
+        One global scale, or one each for linear terms, hinges and rules, with floors that keep
+        weak effects inside their intervals.
     draws : int, default=1000
         The draws kept from each chain.
     warmup : int, default=250
@@ -70,12 +75,27 @@ class Horseshoe(BayesianShrinkage):
             return self._sample_by_package("reference_horseshoe", design, run)
         penalized = ~design.is_unpenalized
         group = penalized.astype(int)
-        if self.global_scale == "kind":
-            group[penalized] += np.unique(design.families[penalized], return_inverse=True)[1]
+        floors = np.array([1 / max(2, penalized.sum())])
+        if self.global_scale == "kind" and penalized.any():
+            families, places = np.unique(design.families[penalized], return_inverse=True)
+            group[penalized] += places
+            floors = _least_scales(families, np.bincount(places), design.sample)
         return self._sample(
             design,
             run,
             np.r_[0, group] if design.sample.binary or not len(design) else group,
-            tau_range=np.array([1 / max(2, penalized.sum()), 1]),
+            tau_range=np.column_stack([floors, np.ones(len(floors))]).ravel(),
             sigma_prior=np.zeros(2),
         )
+
+
+def _least_scales(families: np.ndarray, sizes: Ints, sample: Sample) -> Floats:
+    """Floors under the global scales, in the manner of Piironen and Vehtari (2017).
+
+    Left alone, a scale collapses when its terms' effects are all weak, and their intervals then
+    rule those effects out. A floor keeps so many terms of each kind plausible.
+    """
+    noise_sd = 1 / sample.y.std() if sample.binary else 1
+    standard_error = noise_sd / np.sqrt(len(sample))
+    plausible = np.array([_PLAUSIBLE_TERMS[family] for family in families])
+    return np.minimum(np.minimum(plausible / sizes, 2) * standard_error, 0.5)

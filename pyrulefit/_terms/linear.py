@@ -1,5 +1,6 @@
 """The terms on one predictor: winsorized linear terms, dummies and hinges."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,10 +9,10 @@ import numpy as np
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.schema import Schema
 from pyrulefit._rules.rule import Interval, Levels, Rule
+from pyrulefit._rules.tree import spread_cuts
 from pyrulefit._terms.term import Term
 
-_MOST_HINGED = 20
-_LEAST_SHARE_OF_SPLITS = 0.02
+_MOST_HINGED = 50
 
 
 def linear_terms(schema: Schema, x: Floats, places: Sequence[int], winsorize: float) -> list[Term]:
@@ -33,20 +34,18 @@ def _clipping(place: int, values: Floats, share: float) -> Interval:
 
 
 def hinge_terms(x: Floats, rules: Sequence[Rule], n_knots: int, offset: float) -> list[Term]:
-    """Changes of slope for the numeric predictors that the rules often split on.
+    """Changes of slope: as many for a numeric predictor as the rules have cuts, up to ``n_knots``.
 
-    The knots are evenly spaced quantiles, moved along by ``offset`` (0 to 1) of one step so
-    that pooled rule sets differ in them too. Hinges open away from the median, which leaves the
-    linear term as the slope in the middle of the data.
+    The knots are evenly spaced quantiles, moved along by ``offset`` so that pooled rule sets
+    differ in them too. Hinges open away from the median, which leaves the linear term as the
+    slope in the middle of the data.
     """
-    splits = Counter(c.column for rule in rules for c in rule if isinstance(c, Interval))
-    shares = 0.02 + 0.96 * (np.arange(n_knots) + offset) / max(1, n_knots)
+    intervals = [c for rule in rules for c in rule if isinstance(c, Interval)]
+    cuts = {(c.column, end) for c in intervals for end in (c.lower, c.upper) if math.isfinite(end)}
     terms = []
-    for place, n_splits in sorted(splits.most_common(_MOST_HINGED)):
-        if n_splits < _LEAST_SHARE_OF_SPLITS * splits.total():
-            continue
+    for place, n_cuts in sorted(Counter(c for c, _ in sorted(cuts)).most_common(_MOST_HINGED)):
         values = x[:, place]
-        knots, median = np.unique(np.quantile(values, shares, method="nearest")), np.median(values)
+        knots, median = spread_cuts(values, min(n_cuts, n_knots), offset), np.median(values)
         for knot in knots[(values.min() < knots) & (knots < values.max())].tolist():
             side = Interval(place, lower=knot) if knot >= median else Interval(place, upper=knot)
             terms.append(Term("hinge", (side,)))

@@ -3,7 +3,7 @@
 # beta[j] ~ N(0, sigma2 * tau[group[j]]^2 * lambda[j]^2), times a wide Gaussian slab. `prior` has:
 #   group        which global scale each column has; 0 leaves a column unpenalized
 #   slab         the slab's precision for each column, in units of 1 / sigma2
-#   tau_range    where each half-Cauchy tau is cut
+#   tau_range    where the half-Cauchy taus are cut: one pair of ends, or a pair for each
 #   sigma_prior  shape and rate of the inverse gamma prior of sigma2
 #   codata, source, kappa_prior   only for the informative horseshoe; see codata.R
 # A chain is an environment that each step changes in place.
@@ -47,7 +47,8 @@ new_chain <- function(rows, prior, binary, block_size = 64, n_leading = 128) {
   chain$sigma2 <- 1
   chain$lambda <- exp(stats::rnorm(n_terms))
   start <- exp(stats::runif(n_groups, -1, 0)) / sqrt(n_terms)
-  chain$tau <- pmin(pmax(start, prior$tau_range[1]), prior$tau_range[2])
+  chain$tau_range <- matrix(rep_len(prior$tau_range, 2 * n_groups), 2)
+  chain$tau <- pmin(pmax(start, chain$tau_range[1, ]), chain$tau_range[2, ])
   chain$gamma <- numeric(length(prior$source))
   chain$log_typical_sd <- log(chain$tau)
   chain$gamma_step <- 1

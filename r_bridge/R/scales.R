@@ -2,7 +2,7 @@
 
 # The log density of log(tau).
 log_tau_prior <- function(tau, range) {
-  if (any(tau < range[1] | tau > range[2])) -Inf else sum(log(tau) - log1p(tau^2))
+  if (any(tau < range[1, ] | tau > range[2, ])) -Inf else sum(log(tau) - log1p(tau^2))
 }
 
 accepts <- function(log_ratio) {
@@ -29,7 +29,7 @@ rescale_weak_terms <- function(chain, leading, strength) {
 
 draw_common_factor <- function(chain, g, weak, strong, weak_fit) {
   tau <- chain$tau[g]
-  range <- chain$tau_range
+  range <- chain$tau_range[, g, drop = FALSE]
   linear <- sum(weak_fit * (chain$residual + weak_fit)) / chain$sigma2
   quadratic <- (sum(weak_fit^2) + sum(chain$slab[weak] * chain$beta[weak]^2)) / (2 * chain$sigma2)
   held <- sum((chain$beta[strong] / chain$lambda[strong])^2) / (2 * chain$sigma2 * tau^2)
@@ -75,7 +75,7 @@ draw_global_scales <- function(chain) {
   auxiliary <- rexp(size, 1 + 1 / chain$tau^2)
   tau <- 1 / sqrt(rgamma(size, (lengths(chain$members) + 1) / 2, energy + auxiliary))
   # Refusing a draw outside the range is a Metropolis step for the cut distribution.
-  inside <- tau >= chain$tau_range[1] & tau <= chain$tau_range[2]
+  inside <- tau >= chain$tau_range[1, ] & tau <= chain$tau_range[2, ]
   chain$tau[inside] <- tau[inside]
 }
 

@@ -58,7 +58,8 @@ def imputed(sample: Sample, seed: int) -> Sample:
         return sample
     imputer = IterativeImputer(
         _DonorTree(seed),
-        max_iter=_ROUNDS,
+        # With gaps in one column only, no round depends on the one before.
+        max_iter=_ROUNDS if np.isnan(sample.x).any(axis=0).sum() > 1 else 1,
         tol=0,
         initial_strategy="most_frequent",
         n_nearest_features=_MOST_PREDICTORS,

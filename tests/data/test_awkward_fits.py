@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from small_fits import CLASSIFIER_SHRINKAGES, SHORT, SHRINKAGES, mixed_cohort, small_fit
 
 from pyrulefit import (
+    ConditionalTrees,
     GivenRules,
     Horseshoe,
     RuleFitClassifier,
@@ -62,18 +63,20 @@ def assert_works(model, X):
 def test_fit_predict_and_explain_work(name, estimator, shrinkage):
     X, y, params = TABLES[name]
     if name == "only unpenalized terms" and shrinkage == "variational":
-        with pytest.raises(ValueError, match='no unpenalized terms. Use method="gibbs"'):
+        with pytest.raises(ValueError, match='Use method="gibbs"'):
             small_fit(X, y, shrinkage, **params)
         return
     y = y > np.median(y) if estimator is RuleFitClassifier else y
     assert_works(small_fit(X, y, shrinkage, estimator, **params), X)
 
 
-@pytest.mark.parametrize("name", ["one factor", "pure noise", "only constant columns", "no terms"])
-def test_a_pooled_model_with_few_or_no_terms_can_do_everything(name, tmp_path):
+@pytest.mark.parametrize("estimator", [RuleFitRegressor, RuleFitClassifier])
+@pytest.mark.parametrize("name", TABLES)
+def test_the_default_rules_can_do_everything(name, estimator, tmp_path):
     X, y, params = TABLES[name]
+    y = y > np.median(y) if estimator is RuleFitClassifier else y
     shrinkage = Horseshoe(global_scale="kind", **SHORT)
-    model = small_fit(X, y, shrinkage, **{"rules": "auto", "n_rule_sets": 2} | params)
+    model = small_fit(X, y, shrinkage, estimator, **{"rules": "auto", "n_rule_sets": 2} | params)
     model.save(tmp_path / "model")
     for version in (load(tmp_path / "model"), model.sparsify(X, max_terms=2)):
         assert_works(version, X)
@@ -101,10 +104,11 @@ def test_units_and_offsets_change_no_result(shrinkage, offset, unit):
 
 
 @pytest.mark.parametrize(("offset", "unit"), [(1e9, 1), (0, 1e-9)])
-def test_the_whole_recipe_survives_extreme_scales(offset, unit):
+@pytest.mark.parametrize("rules", ["auto", ConditionalTrees(n_trees=8, learning_rate=0.2)])
+def test_the_whole_recipe_survives_extreme_scales(rules, offset, unit):
     moved, y = X.assign(age=X["age"] * unit + offset), Y * unit + offset
     moved.loc["person 0", "age"] = np.nan
-    model = small_fit(moved, y, n_rule_sets=2, n_knots=3, missing="impute")
+    model = small_fit(moved, y, rules=rules, n_rule_sets=2, n_knots=3, missing="impute")
     assert model.score(moved, y) > 0.85
     assert model.sparsify(moved, max_terms=8).score(moved, y) > 0.85
     words = model.summary(max_terms=None).query("kind == 'hinge'")["term"]

@@ -1,0 +1,100 @@
+"""The estimators behave as scikit-learn expects."""
+
+import pickle
+from copy import deepcopy
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from small_fits import SHORT, small_fit, small_model
+
+from pyrulefit import Horseshoe, RuleFitClassifier, RuleFitRegressor, explain
+
+pytestmark = pytest.mark.filterwarnings("ignore:The chains have not mixed")
+
+
+@parametrize_with_checks(
+    [
+        small_model("horseshoe", rules="auto", n_rule_sets=2),
+        small_model("informative", missing="impute", n_rule_sets=2),
+        small_model("horseshoe", RuleFitClassifier, rules="auto", n_rule_sets=1),
+        small_model("lasso", RuleFitClassifier),
+    ]
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_pipeline_passes_a_mixed_table_through(cohort):
+    X, y = cohort
+    scale = make_column_transformer(
+        (StandardScaler(), ["age"]), remainder="passthrough", verbose_feature_names_out=False
+    )
+    pipeline = make_pipeline(scale.set_output(transform="pandas"), small_model("lasso")).fit(X, y)
+    assert_allclose(pipeline.predict(X), small_fit(X, y, "lasso").predict(X), atol=1e-6)
+
+
+def test_a_grid_search_tunes_the_shrinkage_and_the_rules(cohort):
+    grid = {"shrinkage__eta": [0, 4], "rules__max_depth": [1, 2]}
+    search = GridSearchCV(small_model(), grid, cv=2, error_score="raise").fit(*cohort)
+    assert len(set(search.cv_results_["mean_test_score"])) == 4 - 1, "Stumps ignore eta."
+    assert search.best_params_["rules__max_depth"] == 2
+    assert search.best_estimator_.shrinkage.eta == search.best_params_["shrinkage__eta"]
+
+
+def test_a_named_option_takes_nested_parameters():
+    model = RuleFitRegressor(shrinkage="horseshoe").set_params(shrinkage__eta=4)
+    assert model.shrinkage.get_params() == Horseshoe(eta=4).get_params()
+    assert model.set_params(rules="forest", rules__n_trees=3).get_params()["rules__n_trees"] == 3
+    with pytest.raises(ValueError, match="To set its parameters, shrinkage must be one of"):
+        RuleFitRegressor().set_params(shrinkage__eta=4)
+
+
+def test_cross_validation_in_processes_equals_fits_made_here(cohort):
+    X, y = cohort
+    expected = [
+        r2_score(y.iloc[test], small_fit(X.iloc[train], y.iloc[train]).predict(X.iloc[test]))
+        for train, test in KFold(2).split(X)
+    ]
+    assert_array_equal(cross_val_score(small_model(), X, y, cv=2, n_jobs=2), expected)
+
+
+@pytest.mark.parametrize("copy", [deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
+def test_copies_of_a_model_and_of_an_explanation_are_whole(pooled_model, cohort, copy):
+    explanation = explain(pooled_model, cohort[0][:5])
+    for other in (explain(copy(pooled_model), cohort[0][:5]), copy(explanation)):
+        assert_array_equal(other.interval(), explanation.interval())
+
+
+def test_a_clone_is_unfitted_and_fits_the_same(pooled_model, cohort, tmp_path):
+    model = clone(pooled_model)
+    uses = [model.summary, model.diagnostics, lambda: model.save(tmp_path / "model")]
+    uses += [lambda: model.predict_interval(cohort[0]), lambda: explain(model, cohort[0])]
+    for use in uses:
+        with pytest.raises(NotFittedError):
+            use()
+    assert_array_equal(model.fit(*cohort).coef_draws_, pooled_model.coef_draws_)
+
+
+def test_a_second_fit_forgets_the_first(cohort):
+    x = cohort[0][["age"]].to_numpy()
+    model = small_fit(*cohort).fit(x, cohort[1])
+    assert not hasattr(model, "feature_names_in_")
+    assert_array_equal(model.coef_, small_fit(x, cohort[1]).coef_)
+
+
+@pytest.mark.parametrize("generator", [np.random.default_rng, np.random.RandomState])
+def test_a_generator_serves_as_random_state(cohort, generator):
+    first, again, other = (
+        small_fit(*cohort, Horseshoe(**SHORT), random_state=generator(seed)).intercept_
+        for seed in (1, 1, 2)
+    )
+    assert first == again != other

@@ -1,0 +1,92 @@
+"""Files of format 1 open for ever, with no R, and docs/file-format.md is enough to read one."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+from fixtures.make_format_1 import FOLDER, ROWS, fitted_models, results
+from numpy.testing import assert_allclose
+
+from pyrulefit import load
+
+NAMES = ["pooled_regressor", "imputing_classifier", "lasso"]
+SPECIFICATION = (Path(__file__).parents[2] / "docs" / "file-format.md").read_text(encoding="utf-8")
+WITHOUT_R = """
+import json, sys
+import psutil
+import pyrulefit
+
+heavy = {"rpy2", "matplotlib", "seaborn", "plotly", "torch"}
+assert not heavy & set(sys.modules), "on import"
+from fixtures.make_format_1 import ROWS, results
+from small_fits import mixed_cohort
+
+models = [pyrulefit.load(path) for path in sys.argv[1:]]
+print(json.dumps([results(model) for model in models]))
+X, y = mixed_cohort()
+pyrulefit.explain_interactions(models[0].sparsify(X), ROWS).interval()
+assert not heavy & set(sys.modules), "on use"
+assert not psutil.Process().children()
+models[0].fit(X, y)
+"""
+
+
+def assert_as_expected(found, name):
+    expected = json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8"))
+    assert found["exact"] == expected["exact"]
+    for key, numbers in expected["numbers"].items():
+        assert_allclose(found["numbers"][key], numbers, rtol=0, atol=1e-10, err_msg=key)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_file_of_format_1_gives_the_numbers_that_it_gave_when_saved(name):
+    assert_as_expected(results(load(FOLDER / f"{name}.rulefit")), name)
+
+
+def test_the_pooled_fixture_has_every_kind_of_term():
+    kinds = {term.kind for term in load(FOLDER / "pooled_regressor.rulefit")._ensemble.terms}
+    assert kinds == {"linear", "level", "hinge", "rule"}
+
+
+def test_without_r_or_plotting_libraries_everything_but_a_fit_works():
+    finished = subprocess.run(
+        [sys.executable, "-c", WITHOUT_R, *(FOLDER / f"{name}.rulefit" for name in NAMES)],
+        env=os.environ | {"PYRULEFIT_R": "none", "PYTHONPATH": str(FOLDER.parents[1])},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "RNotFoundError: Fitting needs R" in finished.stderr.splitlines()[-1], finished.stderr
+    for found, name in zip(json.loads(finished.stdout), NAMES, strict=True):
+        assert_as_expected(found, name)
+
+
+@pytest.mark.parametrize("name", ["pooled_regressor", "lasso"])
+def test_the_reader_in_the_specification_predicts_the_same(name):
+    namespace, path = {}, FOLDER / f"{name}.rulefit"
+    exec(re.findall(r"```python\n(.*?)```", SPECIFICATION, re.DOTALL)[-1], namespace)
+    rows = ROWS.assign(smoker=ROWS["smoker"].astype(str).str.upper()).to_dict("records")
+    found = [namespace["predict"](path, row) for row in rows]
+    assert_allclose(found, load(path).predict(ROWS), rtol=0, atol=1e-10)
+
+
+def test_the_specification_names_everything_that_is_saved_today(tmp_path):
+    names = set()
+    for model in fitted_models().values():
+        model.save(tmp_path / "model")
+        with ZipFile(tmp_path / "model") as archive:
+            document = json.loads(archive.read("model.json"))
+            names |= {re.sub(r"^rule_sets/\d+/|\.npy$", "", name) for name in archive.namelist()}
+        names |= {
+            *document,
+            *document["record"],
+            *document["columns"][0],
+            *document["rule_sets"][0],
+        }
+        names |= {key for _, conditions in document["terms"] for part in conditions for key in part}
+    assert {name for name in names if f"`{name}`" not in SPECIFICATION} == set()

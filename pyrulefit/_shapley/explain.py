@@ -1,13 +1,18 @@
 """The one way in to Shapley values."""
 
+import warnings
 from typing import Any
 
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 
-from pyrulefit._data.messages import check_choice
+from pyrulefit._models.rulefit import as_seed
+from pyrulefit._shapley.approaches.named import approach_of
+from pyrulefit._shapley.estimate import Effort
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._shapley.groups import players_of
-from pyrulefit._shapley.subject import EnsembleSubject
+from pyrulefit._shapley.routes import estimate_values
+from pyrulefit._shapley.subject import subject_of
 
 
 def explain(
@@ -15,21 +20,79 @@ def explain(
     X: Any,
     *,
     background: Any = None,
+    background_weights: Any = None,
     groups: Any = None,
     approach: Any = "marginal",
+    method: str = "auto",
+    tol: float = 0.01,
+    max_samples: int | None = None,
     random_state: Any = None,
 ) -> Explanation:
-    """Exact marginal Shapley values of the rows of ``X``."""
-    check_choice("approach", approach, ["marginal"])
-    subject = EnsembleSubject(model, X, background)
-    players = players_of(groups, subject.schema, subject.background)
-    _, draws = subject.marginal(players, order=1)
+    """Shapley values of the rows of ``X``, with credible intervals for a Bayesian rule ensemble.
+
+    Parameters
+    ----------
+    model : estimator or function
+        A ``RuleFitRegressor`` or ``RuleFitClassifier``, a tree ensemble of scikit-learn or
+        XGBoost, any object with ``predict``, or a function from a table like ``X`` to one number
+        for each row. ``Explanation.outcome`` names the scale that was explained.
+    X : DataFrame or array of shape (rows, predictors)
+    background : DataFrame or array, optional
+        The rows that ``X`` is compared with, usually the training rows. Only the marginal values
+        of a rule ensemble can do without: it keeps the counts that they need.
+    background_weights : array of shape (background rows,), optional
+        Survey or importance weights, for the marginal approach.
+    groups : dict or int, optional
+        Names for groups of predictors, each of which gets one value; other predictors stay
+        single. A number asks for that many clusters of dependent predictors.
+    approach : str or option object, default="marginal"
+        How unknown predictors are filled in: "marginal", "gaussian", "copula", "empirical",
+        "ctree", "vine" or "vaeac", the object of that name, or a ``Causal``.
+    method : {"auto", "exact", "kernel", "permutation"}, default="auto"
+        "exact" takes a closed form or else all coalitions, of at most 16 players. "kernel" is
+        KernelSHAP with paired sampling, for at most 1,000 players. "permutation" samples orders
+        and background rows, for the marginal approach, and gives no credible intervals. "auto"
+        takes a closed form, all coalitions of up to 10 players, or else "kernel"; and
+        "permutation" if that would save much of more than 300 million predictions.
+    tol : float, default=0.01
+        Sampling stops once a row's largest standard error is this share of its largest value,
+        both averaged over the rows.
+    max_samples : int, optional
+        The most coalitions (by default 10,000, or 40 for each player) or pairs of orders
+        (50,000). Reaching it before ``tol`` gives a ``ConvergenceWarning``.
+    random_state : int, Generator or None
+
+    Returns
+    -------
+    Explanation
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"dose": [0.0, 2.0], "weight": [1.0, 3.0]})
+    >>> explain(lambda rows: rows["dose"] * rows["weight"], X, background=X).values
+       dose  weight
+    0  -2.0    -1.0
+    1   2.0     1.0
+    """
+    option, effort = approach_of(approach), Effort(method, tol, max_samples, as_seed(random_state))
+    subject = subject_of(model, X, background, background_weights)
+    players = players_of(groups, subject.schema, lambda: subject.background)
+    estimate = estimate_values(subject, players, option, effort)
+    if not estimate.converged:
+        warnings.warn(
+            f"The values have not reached tol={tol} after {estimate.method}. See "
+            "monte_carlo_error, and raise max_samples or tol, or use groups.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
     return Explanation(
-        pd.DataFrame(draws.mean(), subject.data.index, players.names),
-        subject.baseline,
+        pd.DataFrame(estimate.values, subject.data.index, players.names),
+        estimate.baseline,
         subject.data,
         groups=players.members,
-        approach="marginal",
+        approach=option._name,
+        method=estimate.method,
         outcome=subject.outcome,
-        draws=draws,
+        monte_carlo_error=estimate.error,
+        draws=estimate.draws,
     )

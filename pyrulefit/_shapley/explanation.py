@@ -25,6 +25,8 @@ class Explanation(Attributions):
     groups : dict of str to list of str
         The predictors behind each column of ``values``.
     approach : str
+    method : str
+        How the values were computed, in words, such as "closed form" or "all 64 coalitions".
     outcome : str
         What the values are measured in, for an axis: the outcome's name, "log odds of" the
         event, or "prediction".
@@ -40,12 +42,14 @@ class Explanation(Attributions):
         *,
         groups: Mapping[str, Sequence[str]],
         approach: str,
+        method: str = "closed form",
         outcome: str = "prediction",
         monte_carlo_error: np.ndarray | None = None,
         draws: ShapleyDraws | None = None,
     ) -> None:
         super().__init__(values, data, draws)
         self.baseline, self.approach, self.outcome = baseline, approach, outcome
+        self.method = method
         self.groups = {name: list(members) for name, members in groups.items()}
         self.monte_carlo_error = self._like_values(
             np.zeros(values.shape) if monte_carlo_error is None else monte_carlo_error
@@ -96,7 +100,7 @@ class Explanation(Attributions):
         return table.reset_index(drop=True)
 
     def to_frame(self, level: float = 0.95) -> pd.DataFrame:
-        """A long table: ``row``, ``predictor``, its ``value``, ``shapley``, ``lower``, ``upper``."""
+        """A long table: ``row``, ``predictor``, ``value``, ``shapley``, ``lower``, ``upper``."""
         n_rows, n_players = self.values.shape
         lower, upper = self.interval(level) if self.has_intervals else (self.values * np.nan,) * 2
         columns = {

@@ -9,9 +9,10 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_integer, count
 from pyrulefit._shapley.attributions import Attributions
+from pyrulefit._shapley.closed_form import closed_form
 from pyrulefit._shapley.draws import ShapleyDraws
 from pyrulefit._shapley.groups import players_of
-from pyrulefit._shapley.subject import EnsembleSubject
+from pyrulefit._shapley.subject import subject_of
 
 
 class Interactions(Attributions):
@@ -93,18 +94,50 @@ def interactions_from(
 
 
 def explain_interactions(
-    model: Any, X: Any, *, background: Any = None, groups: Any = None
+    model: Any,
+    X: Any,
+    *,
+    background: Any = None,
+    background_weights: Any = None,
+    groups: Any = None,
 ) -> Interactions:
-    """Exact marginal Shapley interaction values of the rows of ``X``."""
-    subject = EnsembleSubject(model, X, background)
-    players = players_of(groups, subject.schema, subject.background)
-    weights, draws = subject.marginal(players, order=2)
+    """Exact marginal Shapley interaction values of the rows of ``X``.
+
+    Parameters
+    ----------
+    model : estimator
+        A ``RuleFitRegressor`` or ``RuleFitClassifier``, or a tree, forest or gradient boosting
+        model of scikit-learn or XGBoost.
+    X, background, background_weights, groups
+        As in :func:`explain`.
+
+    Returns
+    -------
+    Interactions
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeRegressor
+    >>> X = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]})
+    >>> tree = DecisionTreeRegressor().fit(X, 4 * X["a"] * X["b"])
+    >>> explain_interactions(tree, X, background=X).values["a", "b"].tolist()
+    [1.0, -1.0, -1.0, 1.0]
+    """
+    subject = subject_of(model, X, background, background_weights)
+    players = players_of(groups, subject.schema, lambda: subject.background)
+    form = closed_form(subject, players, order=2)
+    if form is None:
+        raise TypeError(
+            f"Interaction values need a model that can be read exactly as rules, and this "
+            f"{type(model).__name__} cannot. Use a rule ensemble, or a tree, forest or gradient "
+            "boosting model of scikit-learn or XGBoost; explain takes any model."
+        )
     return interactions_from(
-        draws.mean(),
-        weights.teams,
+        form.cells,
+        form.teams,
         players.names,
-        subject.baseline,
+        form.baseline,
         subject.data,
-        draws,
+        form.draws,
         subject.outcome,
     )

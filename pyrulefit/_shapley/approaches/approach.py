@@ -1,0 +1,132 @@
+"""What every approach has in common: an option object that makes a sampler."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._data.messages import check_integer, count, listed
+from pyrulefit._data.schema import Schema
+from pyrulefit._shapley.approaches.completions import N_BATCHES, Completion
+from pyrulefit._shapley.groups import Players
+from pyrulefit._shapley.subject import Subject
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The coded rows to explain, and the background to learn their distribution from."""
+
+    schema: Schema
+    x: Floats
+    background: Floats
+    weights: Floats | None
+    players: Players
+    seed: int
+
+    @classmethod
+    def of(cls, subject: Subject, players: Players, seed: int) -> "Setting":
+        return cls(subject.schema, subject.x, subject.background, subject.weights, players, seed)
+
+    @property
+    def factors(self) -> list[str]:
+        return [column.name for column in self.schema.columns if not column.is_numeric]
+
+    def generator(self, known: Mask) -> np.random.Generator:
+        """The same numbers whenever a coalition is visited, and for whichever rows."""
+        return np.random.default_rng([self.seed, *np.packbits(known).tolist()])
+
+
+class Sampler(ABC):
+    """Fills in the unknown predictors of a setting's rows."""
+
+    n_batches = 1
+    cells_per_row = 1
+
+    @abstractmethod
+    def complete(self, known: Mask, rows: slice) -> Completion:
+        """Some predictors are known, but not all."""
+
+    def complete_all(self, coalitions: Mask, rows: slice) -> Iterator[Completion]:
+        return (self.complete(known, rows) for known in coalitions)
+
+
+class Approach(BaseEstimator, ABC):
+    _name: str
+
+    @abstractmethod
+    def _check(self) -> None:
+        """Raise if a parameter is out of range."""
+
+    @abstractmethod
+    def _sampler(self, setting: Setting) -> Sampler: ...
+
+    def _stages(self, setting: Setting) -> list[Ints]:
+        """The players in the order in which they join; within a stage, in every order."""
+        return [np.arange(len(setting.players))]
+
+
+class Conditional(Approach):
+    """An approach that estimates the distribution of the unknown predictors given the known."""
+
+    _takes_factors = False
+
+    @abstractmethod
+    def _fit(self, setting: Setting) -> Sampler: ...
+
+    def _sampler(self, setting: Setting) -> Sampler:
+        self._check_data(setting)
+        return self._fit(setting)
+
+    def _check_data(self, setting: Setting) -> None:
+        if setting.weights is not None:
+            raise ValueError(
+                f"background_weights is for the marginal approach, not {self._name!r}. Resample "
+                "the background by its weights instead."
+            )
+        if setting.factors and not self._takes_factors:
+            raise ValueError(
+                f"The approach {self._name!r} takes only numbers, and there "
+                f"{'is' if len(setting.factors) == 1 else 'are'} "
+                f"{count(len(setting.factors), 'factor')}: {listed(setting.factors)}. "
+                'For mixed data use "ctree" or "vaeac".'
+            )
+        for role, x in (("X", setting.x), ("background", setting.background)):
+            if gaps := np.flatnonzero(~np.isfinite(x).all(axis=0)).tolist():
+                raise ValueError(
+                    f"{role} has missing or infinite values in "
+                    f"{listed(setting.schema.names[j] for j in gaps)}, which the approach "
+                    f'{self._name!r} cannot take. Drop or fill those rows, or use "marginal".'
+                )
+        if len(setting.background) < 3:
+            raise ValueError(
+                f"The approach {self._name!r} learns from the background, which has only "
+                f"{count(len(setting.background), 'row')}. Pass the training rows."
+            )
+
+
+def check_n_samples(n_samples: int) -> None:
+    check_integer("n_samples", n_samples, 64, 2**20)
+
+
+def batch_size(n_samples: int) -> int:
+    """Draws in each batch: a power of two, as Sobol' points and packed bits need."""
+    return 2 ** math.ceil(math.log2(n_samples / N_BATCHES))
+
+
+def require(package: str, extra: str) -> None:
+    if find_spec(package) is None:
+        raise ImportError(
+            f"The approach {extra!r} needs the package {package}: pip install 'pyrulefit[{extra}]'"
+        )
+
+
+def location_and_scale(setting: Setting) -> tuple[Floats, Floats]:
+    """The background's means and standard deviations, with 1 for a constant column."""
+    x = setting.background
+    varies = np.ptp(x, axis=0) > 0
+    return np.where(varies, x.mean(axis=0), x[0]), np.where(varies, x.std(axis=0, ddof=1), 1)

@@ -1,0 +1,108 @@
+"""The distribution of the unknown predictors of some rows, and expectations under it.
+
+Every result ends in an axis of batches: independent estimates, or just one if it is exact.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._data.chunks import row_chunks
+from pyrulefit._shapley.approaches.catalogue import Catalogue, all_of, count_bits, packed, unpacked
+
+N_BATCHES = 8
+
+Predict = Callable[[Floats], Floats]
+Blocks = Iterator[tuple[Ints | slice, Floats]]
+
+
+class Completion(Protocol):
+    def function_means(self, predict: Predict, x: Floats, known: Mask) -> Floats:
+        """The mean prediction of the rows ``x``, of shape (rows, batches)."""
+
+    def ramp_means(self, catalogue: Catalogue, ramps: Ints) -> Floats:
+        """The means of some ramps on unknown predictors, of shape (ramps, rows, batches)."""
+
+    def chances(self, catalogue: Catalogue, parts: Ints) -> Blocks:
+        """Places among ``parts``, and the chance that they hold: (places, rows, batches)."""
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Weighted background rows. ``weights`` is (sets, background), and each row has one set."""
+
+    background: Floats
+    weights: Floats
+    set_of: Ints
+
+    @staticmethod
+    def everyone(background: Floats, weights: Floats | None, n_rows: int) -> "Neighbours":
+        weights = np.ones(len(background)) if weights is None else weights
+        return Neighbours(background, weights[None] / weights.sum(), np.zeros(n_rows, dtype=int))
+
+    def function_means(self, predict: Predict, x: Floats, known: Mask) -> Floats:
+        # Rows that agree on the known predictors have the same neighbours and the same mean.
+        _, first, kind_of = np.unique(x[:, known], axis=0, return_index=True, return_inverse=True)
+        weights, means = sparse.csr_array(self.weights), np.empty(len(first))
+        for part in row_chunks(len(first), np.diff(weights.indptr).max() * len(known)):
+            own = weights[self.set_of[first[part]]]
+            filled = np.empty((len(known), own.nnz))
+            filled[known] = x[first[part]].T[known].repeat(np.diff(own.indptr), axis=1)
+            filled[~known] = self.background.T[~known].take(own.indices, axis=1)
+            means[part] = np.add.reduceat(predict(filled.T) * own.data, own.indptr[:-1])
+        return means[kind_of.ravel(), None]
+
+    def ramp_means(self, catalogue: Catalogue, ramps: Ints) -> Floats:
+        return (catalogue.background.ramps[ramps] @ self.weights.T)[:, self.set_of, None]
+
+    def chances(self, catalogue: Catalogue, parts: Ints) -> Blocks:
+        for places in row_chunks(len(parts), len(self.background)):
+            chances = self._set_chances(all_of(catalogue.background.bits, parts[places]))
+            yield places, chances.take(self.set_of, axis=1)[:, :, None]
+
+    def _set_chances(self, bits: Ints) -> Floats:
+        return unpacked(bits, len(self.background)).astype(float) @ self.weights.T
+
+
+class Leaves(Neighbours):
+    """Sets with equal weights inside, whose chances are counts of bits."""
+
+    def _set_chances(self, bits: Ints) -> Floats:
+        members = self.weights > 0
+        counts = np.array([count_bits(bits & own) for own in packed(members)])
+        return counts.T / members.sum(axis=1)
+
+
+@dataclass(frozen=True)
+class Draws:
+    """``values`` is (unknown predictors, rows, batches, draws), in the predictors' order."""
+
+    known: Mask
+    values: Floats
+
+    def _of(self, column: int) -> Floats:
+        return self.values[np.count_nonzero(~self.known[:column])]
+
+    def function_means(self, predict: Predict, x: Floats, known: Mask) -> Floats:
+        filled = np.empty((len(known), *self.values.shape[1:]))
+        filled[known], filled[~known] = x.T[known][:, :, None, None], self.values
+        return predict(filled.reshape(len(known), -1).T).reshape(filled.shape[1:]).mean(axis=2)
+
+    def ramp_means(self, catalogue: Catalogue, ramps: Ints) -> Floats:
+        wanted = [catalogue.ramps[place] for place in ramps]
+        return np.array([self._of(r.column).clip(r.lower, r.upper).mean(axis=2) for r in wanted])
+
+    def chances(self, catalogue: Catalogue, parts: Ints) -> Blocks:
+        numbers, renumbered = np.unique(parts, return_inverse=True)
+        everywhere = np.ones(self.values.shape[1:], dtype=bool)
+        conditions = (catalogue.conditions[number] if number else None for number in numbers)
+        bits = np.array(
+            [packed(own.holds(self._of(own.column)) if own else everywhere) for own in conditions]
+        )
+        for places in row_chunks(len(parts), 8 * bits[0].size):
+            joint = all_of(bits, renumbered.reshape(parts.shape)[places])
+            yield places, count_bits(joint) / self.values.shape[3]

@@ -1,0 +1,21 @@
+"""The approaches that a string stands for."""
+
+from typing import Any
+
+from pyrulefit._data.messages import listed
+from pyrulefit._shapley.approaches.approach import Approach
+from pyrulefit._shapley.approaches.marginal import Marginal
+
+APPROACHES: dict[str, type[Approach]] = {option._name: option for option in (Marginal,)}
+
+
+def approach_of(approach: Any, parameter: str = "approach") -> Approach:
+    if isinstance(approach, str) and approach in APPROACHES:
+        return APPROACHES[approach]()
+    if not isinstance(approach, Approach):
+        raise ValueError(
+            f"{parameter} must be one of {listed(APPROACHES)}, or an option object such as "
+            f"Gaussian(n_samples=4096) or Causal(ordering=...), not {approach!r}."
+        )
+    approach._check()
+    return approach

@@ -1,0 +1,66 @@
+"""Marginal values of the models whose insides are known: sums of terms, and trees."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.chunks import row_chunks
+from pyrulefit._shapley.draws import ShapleyDraws
+from pyrulefit._shapley.groups import Players
+from pyrulefit._shapley.subject import Subject, TermSum
+from pyrulefit._shapley.trees.forest import Forest
+from pyrulefit._shapley.trees.paths import PathTooLongError
+from pyrulefit._shapley.trees.values import forest_values
+from pyrulefit._terms.background import Background
+from pyrulefit._terms.marginal import MarginalWeights
+
+
+class ClosedForm(NamedTuple):
+    """``cells`` has a column for each team: every single player, then for order 2 the pairs."""
+
+    cells: Floats
+    teams: Sequence[tuple[int, ...]]
+    baseline: float
+    draws: ShapleyDraws | None = None
+
+
+def closed_form(subject: Subject, players: Players, order: int) -> ClosedForm | None:
+    if subject.term_sum is not None:
+        return _of_terms(subject, subject.term_sum, players, order)
+    if subject.forest is not None:
+        return _of_trees(subject, subject.forest, players, order)
+    return None
+
+
+def _of_terms(subject: Subject, model: TermSum, players: Players, order: int) -> ClosedForm:
+    if subject.ensemble is not None and subject.given_background is None:
+        reference = subject.ensemble.background
+    else:
+        reference = Background.of(model.terms, subject.background, subject.weights)
+    weights = MarginalWeights(model.terms, reference, subject.x, players.owner.tolist(), order)
+    baseline = float(model.intercept + model.coef @ reference.means)
+    if subject.ensemble is not None:
+        draws = ShapleyDraws(subject.ensemble, weights)
+        return ClosedForm(draws.mean(), weights.teams, baseline, draws)
+    cells = np.zeros((weights.n_rows, weights.n_players))
+    for rows in row_chunks(len(cells), len(model.terms)):
+        for player, places, part in weights.for_rows(rows):
+            cells[rows, player] = model.coef[places] @ part
+    return ClosedForm(cells, weights.teams, baseline)
+
+
+def _of_trees(subject: Subject, forest: Forest, players: Players, order: int) -> ClosedForm | None:
+    """None unless the trees, as read, add up to what the model itself predicts."""
+    gains = subject.predictions - subject.baseline
+    try:
+        cells, teams = forest_values(
+            forest, subject.x, subject.background, subject.weights, players.owner, order
+        )
+    except PathTooLongError:
+        return None
+    size = max(np.abs(subject.predictions).max(), np.abs(subject.background_predictions).max())
+    if np.abs(cells.sum(axis=1) - gains).max() > forest.rounding(size):
+        return None
+    return ClosedForm(cells, teams, subject.baseline)

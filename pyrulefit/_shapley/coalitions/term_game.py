@@ -1,0 +1,85 @@
+"""The game of a sum of terms, played term by term instead of through predictions.
+
+A rule's expectation is 1 or 0 for its conditions on known predictors, times the chance of the
+others. Many rules share that unknown part, so each distinct part is asked for once.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._shapley.approaches.approach import Sampler
+from pyrulefit._shapley.approaches.catalogue import Catalogue, Evaluated, all_of, unpacked
+from pyrulefit._shapley.approaches.completions import Completion
+from pyrulefit._shapley.coalitions.game import Game
+from pyrulefit._shapley.groups import Players
+from pyrulefit._shapley.subject import Subject
+
+
+class TermGame(Game):
+    """``places`` are the terms that count, ramps first: the rows of ``term_means``."""
+
+    def __init__(self, subject: Subject, players: Players, sampler: Sampler) -> None:
+        super().__init__(subject, players, sampler)
+        assert subject.term_sum is not None
+        terms, coef = subject.term_sum.terms, subject.term_sum.coef
+        has_draws = subject.ensemble is not None and subject.ensemble.n_draws > 0
+        used = np.flatnonzero((coef != 0) | has_draws).tolist()
+        ramps, rules = (
+            [k for k in used if terms[k].is_ramp is is_ramp] for is_ramp in (True, False)
+        )
+        self.places = np.array(ramps + rules, dtype=int)
+        self._ramp_coef, self._rule_coef = coef[ramps], coef[rules]
+        self._intercept = subject.term_sum.intercept
+        self.catalogue = Catalogue(
+            [terms[k].ramp for k in ramps], [terms[k].conditions for k in rules], subject.background
+        )
+        self.cells_per_row = len(self.places)
+        self._latest: tuple[slice, Evaluated] | None = None
+
+    def _evaluated(self, rows: slice) -> Evaluated:
+        if self._latest is None or self._latest[0] != rows:
+            self._latest = rows, self.catalogue.evaluate(self.subject.x[rows])
+        return self._latest[1]
+
+    def _fired(self, known: Mask, rows: slice) -> Mask:
+        """Whether each rule's conditions on known predictors hold; shape (rules, rows)."""
+        own = self._evaluated(rows)
+        return unpacked(all_of(own.bits, self.catalogue.restricted(known)), own.n_rows)
+
+    def _ramp_means(self, known: Mask, completion: Completion) -> Iterator[tuple[Ints, Floats]]:
+        if (unknown := np.flatnonzero(~known[self.catalogue.ramp_columns])).size:
+            yield unknown, completion.ramp_means(self.catalogue, unknown)
+
+    def _worth(self, known: Mask, rows: slice, completion: Completion) -> Floats:
+        known_coef = self._ramp_coef * known[self.catalogue.ramp_columns]
+        worth = (self._intercept + known_coef @ self._evaluated(rows).ramps)[:, None]
+        for ramps, means in self._ramp_means(known, completion):
+            worth = worth + np.tensordot(self._ramp_coef[ramps], means, 1)
+        if not len(self._rule_coef):
+            return worth
+        parts, part_of = self.catalogue.distinct_parts(~known)
+        by_part = sparse.csc_array((self._rule_coef, part_of, np.arange(len(part_of) + 1)))
+        stakes = by_part @ self._fired(known, rows).astype(float)
+        for places, chances in completion.chances(self.catalogue, parts):
+            worth = worth + np.einsum("pr,prb->rb", stakes[places], chances)
+        return worth
+
+    def term_means(self, known: Mask, rows: slice, completion: Completion, out: Floats) -> None:
+        """Write each term's expectation as (terms, rows), with ramps centred to save digits."""
+        ramps, rules = np.split(out, [len(self._ramp_coef)])
+        centres = self.catalogue.background.ramps
+        centres = np.average(centres, axis=1, weights=self.subject.weights)[:, None]
+        ramps[:] = self._evaluated(rows).ramps - centres
+        for places, means in self._ramp_means(known, completion):
+            ramps[places] = means.mean(axis=2) - centres[places]
+        if not len(rules):
+            return
+        parts, part_of = self.catalogue.distinct_parts(~known)
+        table = np.empty((len(parts), out.shape[1]), dtype=out.dtype)
+        for places, chances in completion.chances(self.catalogue, parts):
+            table[places] = chances[:, :, 0] if chances.shape[2] == 1 else chances.mean(axis=2)
+        table.take(part_of, axis=0, out=rules, mode="clip")
+        rules *= self._fired(known, rows)

@@ -1,0 +1,69 @@
+"""The choice among closed forms, coalitions and permutations."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pyrulefit._shapley.approaches.approach import Approach, Setting
+from pyrulefit._shapley.approaches.marginal import Marginal
+from pyrulefit._shapley.closed_form import closed_form
+from pyrulefit._shapley.coalitions.function_game import game_of
+from pyrulefit._shapley.coalitions.solving import check_size, expected_coalitions, solve_in_stages
+from pyrulefit._shapley.coalitions.term_game import TermGame
+from pyrulefit._shapley.coalitions.term_weights import CoalitionWeights
+from pyrulefit._shapley.draws import ShapleyDraws
+from pyrulefit._shapley.estimate import Effort, Estimate
+from pyrulefit._shapley.groups import Players
+from pyrulefit._shapley.growing import grown_values
+from pyrulefit._shapley.permutation import permutation_values
+from pyrulefit._shapley.subject import Subject
+
+_MOST_PREDICTIONS = 300_000_000
+_USUAL_PERMUTATIONS = 5000
+
+
+def estimate_values(
+    subject: Subject, players: Players, approach: Approach, effort: Effort
+) -> Estimate:
+    if not isinstance(approach, Marginal):
+        if effort.method == "permutation":
+            raise ValueError(
+                'method="permutation" is for the marginal approach. Use "kernel" to sample.'
+            )
+        return _by_coalitions(subject, players, approach, effort)
+    if not approach.grow:
+        return _marginal(subject, players, effort)
+    if effort.method == "permutation":
+        raise ValueError('method="permutation" samples the background already. Leave out grow=.')
+    return grown_values(subject, lambda part, own: _marginal(part, players, own), effort)
+
+
+def _marginal(subject: Subject, players: Players, effort: Effort) -> Estimate:
+    if effort.method in ("auto", "exact") and (form := closed_form(subject, players, order=1)):
+        error = np.zeros(form.cells.shape)
+        return Estimate(form.cells, error, form.baseline, "closed form", draws=form.draws)
+    if effort.method == "permutation" or (
+        effort.method == "auto" and _permutations_pay(subject, len(players))
+    ):
+        return permutation_values(subject, players, effort)
+    return _by_coalitions(subject, players, Marginal(), effort)
+
+
+def _permutations_pay(subject: Subject, n_players: int) -> bool:
+    per_row = expected_coalitions(n_players) * len(subject.background)
+    is_heavy = per_row * len(subject.x) > _MOST_PREDICTIONS
+    return is_heavy and per_row > 4 * n_players * _USUAL_PERMUTATIONS
+
+
+def _by_coalitions(
+    subject: Subject, players: Players, approach: Approach, effort: Effort
+) -> Estimate:
+    setting = Setting.of(subject, players, effort.seed)
+    stages = approach._stages(setting)
+    check_size(max(map(len, stages)), effort.method)
+    game = game_of(subject, players, approach._sampler(setting))
+    estimate, formula = solve_in_stages(game, stages, effort)
+    if subject.ensemble is None:
+        return estimate
+    assert isinstance(game, TermGame)
+    return replace(estimate, draws=ShapleyDraws(subject.ensemble, CoalitionWeights(game, formula)))

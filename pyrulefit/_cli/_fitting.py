@@ -111,7 +111,7 @@ def save_model(model: RuleFitModel, file: DataFile, path: Path) -> None:
     say(f"Saved the model in {path}.")
 
 
-def open_model(path: Path) -> tuple[RuleFitModel, Flags]:
+def open_model(path: Path) -> tuple[RuleFitModel, dict[str, Any]]:
     """The model, and what the flags of its fit said that cells mean."""
     model = load(path)
     with ZipFile(path) as archive:

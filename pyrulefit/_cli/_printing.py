@@ -1,5 +1,6 @@
 """Tables for the terminal."""
 
+import math
 from typing import TYPE_CHECKING
 
 import click
@@ -26,12 +27,16 @@ def print_table(table: pd.DataFrame, first: str) -> None:
 def print_importance(explanation: Explanation, level: float) -> None:
     table = explanation.importance(level)[["mean_abs", "lower", "upper"]]
     title = "Importance: the mean size of each predictor's Shapley values"
+    # One number of decimals for all, so that the points line up.
+    decimals = max(0, 2 - math.floor(math.log10(table.max().max() or 1)))
+    table = table.sort_values("mean_abs", ascending=False)
+    table = table.map(lambda size: f"{size:.{decimals}f}", na_action="ignore")
     if explanation.has_intervals:
         table["clear effect"] = explanation.verdict(level)["matters"].map(
             {True: "yes", False: "no"}
         )
         title += f", with {100 * level:g}% credible intervals"
-    table = table.sort_values("mean_abs", ascending=False).rename_axis("predictor").reset_index()
+    table = table.rename_axis("predictor").reset_index()
     click.echo(title)
     print_table(table[:_MOST_PREDICTORS].rename(columns={"mean_abs": "importance"}), "predictor")
     if len(table) > _MOST_PREDICTORS:
@@ -46,6 +51,6 @@ def print_r2(comparison: "Comparison") -> None:
         line = f"{name:17}{scores.loc[model, 'estimate']:6.3f}"
         if model != OURS:
             estimate, lower, upper = differences.loc[model]
-            line += f"   the ensemble gains {estimate:.3f} (95% CI {lower:.3f} to {upper:.3f})"
+            line += f"   ensemble minus this: {estimate:+.3f} (95% CI {lower:.3f} to {upper:.3f})"
         click.echo(line)
     click.echo()

@@ -13,7 +13,8 @@ from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.schema import Schema
 from pyrulefit._models.rulefit import RuleFitModel
 from pyrulefit._report._folds import settle, splits
-from pyrulefit._report._rows import usable_rows
+from pyrulefit._report._rows import usable_rows, was_fitted_on
+from pyrulefit._report.comparison import compare_models
 from pyrulefit._report.report import write_report
 
 
@@ -39,6 +40,11 @@ def report_on(
 
     if model_file is not None:
         X, y = rows_of(file)
+        if not was_fitted_on(model, usable_rows(model, X, y)):
+            raise ValueError(
+                f"{model_file.name} was not fitted on the rows of {data.name}. Give the file "
+                "that it was fitted on, and any other as --test."
+            )
     person = _person(model, X, flags)
     validation: Any = None
     if flags["test"]:
@@ -49,10 +55,21 @@ def report_on(
         model.fit(X, y)
     if flags["save_model"]:
         save_model(model, file, flags["save_model"])
+    if validation is not None:
+        validation = compare_models(
+            model, *_usable(model, X, y), validation=validation, level=flags["level"]
+        )
+    say("Writing the report.")
     options = {"title": flags["title"], "level": flags["level"]}
     write_report(model, X, y, output, validation=validation, person=person, **options)
     if person is not None:
         say("The report shows one participant's row. --no-person leaves it out.")
+
+
+def _usable(model: RuleFitModel, X: pd.DataFrame, y: pd.Series) -> tuple[pd.DataFrame, pd.Series]:
+    """The report counts the excluded rows, so the comparison need not."""
+    rows = usable_rows(model, X, y)
+    return rows.X, rows.y
 
 
 def _design(model: RuleFitModel, X: pd.DataFrame, y: pd.Series, validation: Any) -> int | float:

@@ -21,6 +21,7 @@ from pyrulefit._data.schema import Column, Schema
 Flags = Mapping[str, Any]
 
 _LAYOUT = ("encoding", "separator", "header_row", "sheet", "catalog", "decimal")
+_HEADER_ROWS = 5
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]{1,3})?")
 
 
@@ -48,6 +49,11 @@ class DataFile:
             raise ValueError(f"{path.name}: {error}") from error
         self.names = [column.name for column in columns]
         self._unnamed = {column.name for column in columns if column.unnamed}
+        self._first_cells = {
+            cell: row
+            for column in columns
+            for row, cell in column.cells.iloc[:_HEADER_ROWS].items()
+        }
 
     def named(self, flag: str) -> list[str]:
         return known_names(flag, items(self._flags[flag], self.names), self.names)
@@ -66,6 +72,11 @@ class DataFile:
         }
 
     def read_for_fit(self, outcome: str) -> pd.DataFrame:
+        if outcome not in self.names and outcome in self._first_cells:
+            raise ValueError(
+                f"{self.path.name}: {outcome!r} is not in the header, but in a row below it. If "
+                f"that row has the column names, give --header-row {self._first_cells[outcome]}."
+            )
         known_names("outcome", outcome, self.names)
         chosen, excluded = self.named("columns"), self.named("exclude")
         if outcome in excluded:

@@ -71,6 +71,8 @@ def report(
       pyrulefit report cohort.csv --outcome chol --exclude id -o report.html
     """
     _check_flags(outcome, model_file, flags)
+    if flags["test"] and flags["test"].samefile(data):
+        raise click.UsageError("--test is DATA itself. Give other rows, or use --folds.")
     inputs = [data, model_file, flags["test"], flags["catalog"]]
     check_output(output, (".html", ".htm"), inputs)
     if flags["save_model"]:

@@ -40,6 +40,8 @@ class Analysis:
         label = Labels(known, None, schema.names)
         self.labels = {name: label(name) for name in schema.names}
         self.outcome = str(known.get(self.record.outcome) or self.record.outcome)
+        # The fit and the report need not both have been given the rows that neither can use.
+        self.n_excluded = max(self.record.n_dropped, rows.n_without_outcome + rows.n_with_gaps)
         self.event = f"{self.outcome} = {level_label(self.record.event)}"
         self.scale = f"log odds of {self.event}" if self.binary else self.outcome
 

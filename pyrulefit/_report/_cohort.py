@@ -9,7 +9,7 @@ from pyrulefit._data.schema import level_label
 from pyrulefit._report._analysis import Analysis
 from pyrulefit._report._tables import Table
 from pyrulefit._report._words import share
-from pyrulefit.plots._text import value_text
+from pyrulefit.plots._text import number_text
 
 _MOST_LEVELS = 12
 _STATISTICS = ["n", "share", "median", "lower_quartile", "upper_quartile", "n_missing"]
@@ -18,12 +18,13 @@ _STATISTICS = ["n", "share", "median", "lower_quartile", "upper_quartile", "n_mi
 def rows_used(a: Analysis) -> Table:
     rows = a.rows
     steps = {
-        "Rows in the data": len(rows) + rows.n_without_outcome + rows.n_with_gaps,
+        "Rows in the data": len(rows) + a.n_excluded,
         "Excluded: the outcome is missing": rows.n_without_outcome,
         "Excluded: a predictor is missing": rows.n_with_gaps,
-        "Rows analysed": len(rows),
-        "… with imputed predictors": int(a.data.isna().any(axis=1).sum()),
     }
+    if n_unseen := a.n_excluded - rows.n_without_outcome - rows.n_with_gaps:
+        steps["Excluded by the fit for missing values"] = n_unseen
+    steps |= {"Rows analysed": len(rows), "… with imputed predictors": a.record.n_imputed}
     if a.binary:
         steps[f"… with {a.event}"] = int(a.y.sum())
     data = pd.DataFrame(steps.items(), columns=["step", "rows"])
@@ -32,8 +33,8 @@ def rows_used(a: Analysis) -> Table:
 
 
 def characteristics(a: Analysis) -> Table:
-    """The usual first table of a paper, by outcome if that is yes/no. Imputed values are not in it."""
-    variables = [(a.labels[name], values) for name, values in a.data.items()]
+    """The usual first table of a paper, of observed values, by outcome if that is yes/no."""
+    variables = [(a.labels[name], _codes_as_levels(values)) for name, values in a.data.items()]
     if a.binary:
         other = next(label for label in a.record.classes if label != a.record.event)
         groups = {level_label(other): a.y == 0, level_label(a.record.event): a.y == 1}
@@ -56,6 +57,13 @@ def characteristics(a: Analysis) -> Table:
     return Table("characteristics", shown, data, 1 + ("Level" in shown), n_hidden)
 
 
+def _codes_as_levels(values: pd.Series) -> pd.Series:
+    """The median of a 0/1 code would say nothing."""
+    if _levels(values) or values.nunique() > 2:
+        return values
+    return values.astype("category").cat.rename_categories(level_label)
+
+
 def _levels(values: pd.Series) -> list[str]:
     return list(values.cat.categories) if isinstance(values.dtype, pd.CategoricalDtype) else []
 
@@ -73,13 +81,16 @@ def _records(values: pd.Series) -> Iterator[dict]:
 def _lines(label: str, values: pd.Series, groups: dict[str, np.ndarray]) -> Iterator[list[str]]:
     n_gaps = int(values.isna().sum())
     gaps = f"{n_gaps:,} ({share(n_gaps / len(values))})" if n_gaps else ""
+    # Digits enough for the spread too, as in a pH of 7.402 [7.381 to 7.423].
+    scale = 0 if _levels(values) else min(values.abs().quantile(0.75) or np.inf, 10 * values.std())
     by_level = zip(*(_records(values[rows]) for rows in groups.values()), strict=True)
     for place, records in enumerate(list(by_level)[:_MOST_LEVELS]):
-        cells = [records[0].get("level", ""), *map(_cell, records)]
+        cells = [records[0].get("level", ""), *(_cell(record, scale) for record in records)]
         yield ["", *cells, ""] if place else [label, *cells, gaps]
 
 
-def _cell(record: dict) -> str:
+def _cell(record: dict, scale: float) -> str:
     if "level" in record:
         return f"{record['n']:,} ({share(record['share'])})"
-    return "{} [{} to {}]".format(*(value_text(record[name]) for name in _STATISTICS[2:5]))
+    quartiles = (number_text(record[name], scale) for name in _STATISTICS[2:5])
+    return "{} [{} to {}]".format(*quartiles) if record["n"] else "–"

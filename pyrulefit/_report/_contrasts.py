@@ -41,7 +41,7 @@ class _Curve:
         self, ensemble: Ensemble, x: Floats, column: int, grid: Floats, level: float
     ) -> None:
         places = np.flatnonzero([column in term.columns for term in ensemble.terms])
-        terms = [ensemble.terms[place] for place in places]
+        terms = [ensemble.terms[place] for place in places.tolist()]
         rows, means = spaced_rows(x, _MOST_ROWS).copy(order="F"), np.empty((len(terms), len(grid)))
         for step, value in enumerate(grid):
             rows[:, column] = value

@@ -37,7 +37,7 @@ def _image(width: float, height: float, draw: Callable[[Figure], Any]) -> str:
         figure, text = Figure((width, height), layout="constrained"), StringIO()
         FigureCanvasAgg(figure)
         draw(figure)
-        figure.savefig(text, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
+        figure.savefig(text, format="svg", dpi=200, bbox_inches="tight", metadata={"Date": None})
     svg = _NOT_XML.sub(" ", text.getvalue())
     return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
 
@@ -53,9 +53,7 @@ def _ranking_height(n_rows: int, per_row: float = 0.3) -> float:
 
 
 def is_wide(a: Analysis, name: str) -> bool:
-    return (
-        not a.data[name].dtype.kind == "f" and a.data[name].nunique() > _MOST_LEVELS_AT_HALF_WIDTH
-    )
+    return a.data[name].dtype == "category" and a.data[name].nunique() > _MOST_LEVELS_AT_HALF_WIDTH
 
 
 def importance(a: Analysis) -> str:

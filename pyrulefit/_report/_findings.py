@@ -14,6 +14,7 @@ from pyrulefit.plots._text import number_text, percent
 _MOST_LEVELS_TOLD = 3
 _MOST_PAIRS_TOLD = 3
 _THREE_DECIMALS = 0.5
+_WHERE_ELSE = " The association lies in extreme values or in subgroups."
 
 
 def regression_name(binary: bool) -> str:
@@ -61,15 +62,19 @@ def effect(a: Analysis, name: str) -> str:
     if isinstance(every[0].start, str):
         return _levels(a, clear, every[0].start)
     if not clear:
-        return (
-            f"There is no clear average change from {point(every[0].start)} to "
-            f"{point(every[-1].end)}. Any association lies in extreme values or in subgroups."
-        )
+        return _unclear(a, every[0]) + _WHERE_ELSE * (name in a.mattering)
     first, *later = clear
     subject, pronoun = ("the odds", "they") if a.binary else ("the prediction", "it")
     legs = [_leg(a, first, subject, f"{percent(a.level)} CrI")]
     legs += [_leg(a, leg, pronoun, "") for leg in later]
     return f"From {'; from '.join(legs)}."
+
+
+def _unclear(a: Analysis, leg: Contrast) -> str:
+    text, what = (odds_ratio, "odds ratio") if a.binary else (estimate, "difference")
+    size = text(*leg[2:], kind=f"{percent(a.level)} CrI")
+    span = f"{point(leg.start)} to {point(leg.end)}"
+    return f"From {span} the {what} is {size}, so a change is not clear."
 
 
 def _leg(a: Analysis, leg: Contrast, subject: str, kind: str) -> str:
@@ -83,7 +88,7 @@ def _leg(a: Analysis, leg: Contrast, subject: str, kind: str) -> str:
 def _levels(a: Analysis, clear: list[Contrast], reference: str) -> str:
     if not clear:
         return f"Averaged over all rows, no level differs clearly from “{reference}”."
-    parts = []
+    parts: list[str] = []
     for contrast in sorted(clear, key=lambda c: -abs(c.estimate))[:_MOST_LEVELS_TOLD]:
         kind = "" if parts else f"{percent(a.level)} CrI"
         if a.binary:
@@ -171,13 +176,13 @@ def person(a: Analysis, place: int) -> str:
     baseline, kind = a.explanation.baseline, f"{percent(a.level)} CrI"
     lower = upper = float("nan")
     if a.has_intervals:
-        bounds = a.model.predict_interval(a.X.iloc[[place]], level=a.level)  # type: ignore[attr-defined]
+        bounds = a.model.predict_interval(a.X.iloc[[place]], level=a.level)
         lower, upper = (bound.iloc[0] for bound in bounds)
     if a.binary:
         span = f" ({kind} {share(lower)} to {share(upper)})" if a.has_intervals else ""
         return (
             f"The predicted risk is {share(expit(fit))}{span}, against {share(expit(baseline))} at "
-            f"the baseline, the mean log odds. The event {'was' if observed else 'was not'} observed."
+            f"the baseline, the mean log odds. The event was {'' if observed else 'not '}observed."
         )
     scale = float(a.y.std())
     return (

@@ -78,7 +78,7 @@ class Methods:
         text = (
             f"We modelled {'the ' * a.binary}{a.scale} in {count(len(a.y), 'row')} as a function "
             f"of {count(len(a.labels), 'predictor')} with a rule ensemble{self._cite('rulefit')}: "
-            f"a regression on {terms}."
+            f"a regression on {terms}. Rows were taken as independent, and were not weighted."
         )
         named = (_RULE_SOURCES.get(source.partition("(")[0]) for source in record.rules)
         if sources := joined(name + self._cite(*keys) for name, *keys in filter(None, named)):
@@ -113,8 +113,8 @@ class Methods:
         return text
 
     def _gaps(self) -> str:
-        rows, record, text = self._a.rows, self._record, []
-        if n_out := record.n_dropped or rows.n_without_outcome + rows.n_with_gaps:
+        record, text = self._record, []
+        if n_out := self._a.n_excluded:
             what = "outcome or predictor" if self._a.model.missing == "drop" else "outcome"
             text.append(f"We excluded {count(n_out, 'row')} with a missing {what}.")
         if record.n_imputed:

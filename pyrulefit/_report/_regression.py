@@ -20,7 +20,7 @@ from pyrulefit._shapley.explain import explain
 from pyrulefit._shapley.explanation import Explanation
 
 _KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)
-_LOG_ODDS_OF_SEPARATION = 15
+_STEP_OF_DIVERGENCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Regression:
             # Collinearity is settled by the pseudo-inverse, and separation just below.
             warnings.simplefilter("ignore")
             coef = _logistic(design, y) if binary else OLS(y, design).fit().params
-            self.is_separated = binary and not np.abs(design @ coef).max() < _LOG_ODDS_OF_SEPARATION
+            self.is_separated = binary and _diverges(design, y, coef)
             if self.is_separated:
                 coef = _penalized_logistic(design, y)
         self.n_coefficients, self.intercept = len(coef), float(coef[0])
@@ -86,6 +86,12 @@ class Regression:
 
 def _logistic(design: Floats, y: Floats) -> Floats:
     return GLM(y, design, family=Binomial()).fit(maxiter=30, wls_method="pinv").params
+
+
+def _diverges(design: Floats, y: Floats, coef: Floats) -> bool:
+    """Under separation there is no maximum, and each further step moves some log odds by 1."""
+    further = GLM(y, design, family=Binomial()).fit(coef, maxiter=1, wls_method="pinv").params
+    return not np.abs(design @ (further - coef)).max() < _STEP_OF_DIVERGENCE
 
 
 def _penalized_logistic(design: Floats, y: Floats) -> Floats:

@@ -101,9 +101,9 @@ def interactions(a: Analysis) -> Table:
 def _ranking(a: Analysis, name: str, title: str, names: pd.Series, data: pd.DataFrame) -> Table:
     sizes = data.reindex(columns=["mean_abs", "lower", "upper"])
     shown = pd.DataFrame({title: names})
-    shown[_with_interval(a, "Mean size")] = list(_cells(sizes, estimate, scale=sizes.iat[0, 0]))
+    shown[_with_interval(a, "Mean size")] = list(_cells(sizes, estimate, scale=sizes.max().max()))
     if a.has_intervals:
-        shown["Rows whose interval excludes 0"] = data["share_significant"].map(share)
+        shown["Intervals that exclude zero"] = data["share_significant"].map(share)
         shown["Evidence"] = data["evidence"].map(share).replace("100.0%", ">99.9%")
         shown["Clear"] = data["matters"].map({True: "yes", False: "no"})
     else:
@@ -145,7 +145,7 @@ def terms(a: Analysis) -> Table:
         for row in data.itertuples()
     ]
     shown = pd.DataFrame({"Term": words}, data.index)
-    shown["Rows"] = data["support"].map(share, na_action="ignore").fillna("")
+    shown["Rows"] = ["" if np.isnan(support) else share(support) for support in data["support"]]
     title = _with_interval(a, "Odds ratio" if a.binary else "Coefficient")
     shown[title] = list(
         _cells(data[["coefficient", "lower", "upper"]], odds_ratio if a.binary else estimate)

@@ -1,6 +1,7 @@
 """Numbers and lists as a report prints them."""
 
 import math
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -42,6 +43,11 @@ def share(value: float) -> str:
 def point(value: float | str) -> str:
     """A predictor's value, with every digit that it was rounded to."""
     return value if isinstance(value, str) else f"{value + 0.0:.10g}".replace("-", "−")
+
+
+def unbroken(text: str) -> str:
+    """In a narrow column, a line may break before an interval but not within it."""
+    return re.sub(r"[(\[][^()\[\]]*[)\]]$", lambda end: end[0].replace(" ", "\xa0"), text)
 
 
 def joined(items: Iterable[str], most: int = 8) -> str:

@@ -123,6 +123,7 @@ def compare_models(
     check_level(level)
     rows, binary = usable_rows(model, X, y), is_classifier(model)
     seed = model._state.record.seed if is_fitted(model) else as_seed(model.random_state)
+    places: list[np.ndarray]
     if isinstance(validation, tuple | list) and len(validation) == 2:
         test, fold = _on_test_rows(model, rows, *validation, seed=seed)
         folds, places = [fold], [np.arange(len(test))]
@@ -178,7 +179,7 @@ def _run_folds(model: RuleFitModel, rows: Rows, pairs: list, seed: int) -> list[
 def _describe(design: int | float, n_held_out: int, n_rows: int) -> str:
     if isinstance(design, int):
         return f"{design}-fold cross-validation of {n_rows:,} rows"
-    return f"a random {n_held_out:,} of the {n_rows:,} rows, held out from a refit"
+    return f"a held-out sample of {n_held_out:,} of the {n_rows:,} rows"
 
 
 def _left_out(rows: Rows, noun: str) -> list[str]:

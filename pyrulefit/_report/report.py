@@ -14,7 +14,7 @@ from pyrulefit._report import _cohort, _figures, _findings, _tables
 from pyrulefit._report._analysis import PERSON_PERCENTILE, Analysis, place_of
 from pyrulefit._report._methods import Methods, provenance
 from pyrulefit._report._rows import check_model, usable_rows, was_fitted_on
-from pyrulefit._report._words import share
+from pyrulefit._report._words import share, unbroken
 from pyrulefit._report.comparison import Comparison, compare_models
 from pyrulefit.plots._text import percent
 
@@ -110,6 +110,11 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": percent, "share": share, "thousands": "{:,}".format}
+    environment.filters |= {
+        "percent": percent,
+        "share": share,
+        "thousands": "{:,}".format,
+        "unbroken": unbroken,
+    }
     modules = {"cohort": _cohort, "figures": _figures, "findings": _findings, "tables": _tables}
     return environment.get_template("report.html", globals=modules)

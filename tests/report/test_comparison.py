@@ -1,0 +1,174 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from pandas.testing import assert_frame_equal
+from r_oracle import r_numbers
+from scipy.special import expit, ndtri
+from sklearn import metrics
+from sklearn.base import clone
+from small_fits import small_fit, small_model
+
+from pyrulefit import GivenRules, RuleFitClassifier, compare_models, explain_linear
+from pyrulefit._data.schema import Schema
+from pyrulefit._report._calibration import calibration_slope, risk_groups
+from pyrulefit._report._regression import Regression
+from pyrulefit._report._scores import score_tables
+
+FIXED = {"rules": GivenRules(["age > 50"])}
+
+
+@pytest.fixture(scope="module")
+def validated(cohort):
+    return compare_models(small_model("lasso"), *cohort, validation=3)
+
+
+def test_each_row_is_predicted_by_a_fit_that_never_saw_it(cohort, validated):
+    X, y = cohort
+    table = validated.predictions
+    assert table.index.equals(X.index)
+    np.testing.assert_array_equal(table["observed"], y)
+    held_out = table["fold"] == 2
+    refitted = small_model("lasso").fit(X[~held_out], y[~held_out])
+    np.testing.assert_allclose(table["rule ensemble"][held_out], refitted.predict(X[held_out]))
+    for name in ("rule ensemble", "linear", "splines"):
+        assert validated.scores.at[("r2", name), "estimate"] == pytest.approx(
+            metrics.r2_score(y, table[name])
+        )
+    assert "3-fold cross-validation of 200 rows" in repr(validated)
+
+
+def test_the_number_of_jobs_changes_nothing(cohort, validated):
+    again = compare_models(small_model("lasso", n_jobs=2), *cohort, validation=3)
+    assert_frame_equal(again.predictions, validated.predictions)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_the_regressions_are_those_of_r(cohort, tmp_path, binary):
+    X, y = cohort[0][["age", "region", "smoker"]], cohort[1]
+    if binary:
+        y = (y + np.random.default_rng(0).logistic(size=200) > y.median()).astype(int)
+    options = FIXED | ({"estimator": RuleFitClassifier} if binary else {})
+    model = small_fit(X[:150], y[:150], "lasso", **options)
+    found = compare_models(model, X[:150], y[:150], validation=(X[150:], y[150:])).predictions
+    X.assign(y=y).to_csv(tmp_path / "rows.csv")
+    knots = np.quantile(X["age"][:150], [0.05, 0.35, 0.65, 0.95], method="nearest")
+    script = """
+        rows <- read.csv("rows.csv"); given <- commandArgs(TRUE); k <- as.numeric(given[-1])
+        fit <- function(formula) glm(formula, given[1], rows[1:150, ])
+        plain <- fit(y ~ age + region + smoker)
+        curve <- function(x) splines::ns(x, knots = k[2:3], Boundary.knots = k[c(1, 4)])
+        curved <- fit(y ~ curve(age) + region + smoker)
+        tested <- sapply(list(plain, curved), predict, rows[151:200, ], type = "response")
+        c(tested, predict(plain, type = "terms"))
+    """
+    expected = r_numbers(script, "binomial" if binary else "gaussian", *knots, cwd=tmp_path)
+    np.testing.assert_allclose(
+        found[["linear", "splines"]].T.to_numpy().ravel(), expected[:100], 1e-6
+    )
+    # An additive model's Shapley values are its centred terms.
+    shapley = explain_linear(model, X[:150], y[:150]).values
+    np.testing.assert_allclose(shapley.T.to_numpy().ravel(), expected[100:], atol=1e-6)
+
+
+def test_separation_is_told_from_an_extreme_but_finite_fit():
+    generator = np.random.default_rng(0)
+    x = np.c_[np.r_[30, generator.normal(size=299)], np.arange(300) >= 296]
+    y = (generator.logistic(size=300) < 2 * x[:, 0]).astype(float)
+    schema = Schema.infer(pd.DataFrame(x, columns=["dose", "rare"]))
+    for outcomes_of_the_rare, is_separated in (([0, 1, 0, 1], False), ([0, 0, 0, 0], True)):
+        y[296:] = outcomes_of_the_rare
+        fit = Regression(schema, x, y, binary=True, splines=False)
+        assert fit.is_separated == is_separated
+        assert fit.predict(x)[0] > 30
+
+
+def test_binary_scores_and_delongs_interval():
+    generator = np.random.default_rng(0)
+    fits = (generator.normal(size=(300, 1)) + generator.normal(size=(300, 3))).round(1)
+    y = (generator.random(300) < expit(fits[:, 0] - 1)).astype(float)
+    scores, differences = score_tables(y, fits, binary=True, level=0.9)
+    measures = {
+        "auc": metrics.roc_auc_score,
+        "log_loss": metrics.log_loss,
+        "brier": metrics.brier_score_loss,
+    }
+    for name, measure in measures.items():
+        assert scores.at[(name, "linear"), "estimate"] == pytest.approx(
+            measure(y, expit(fits[:, 1]))
+        )
+    wins = (np.sign(fits[y == 1][:, None] - fits[y == 0]) + 1) / 2
+    gain = wins[..., 0] - wins[..., 1]
+    error = np.sqrt(sum(m.var(ddof=1) / len(m) for m in (gain.mean(axis=0), gain.mean(axis=1))))
+    estimate, lower, _ = differences.loc["auc", "linear"]
+    assert estimate == pytest.approx(gain.mean())
+    assert estimate - lower == pytest.approx(ndtri(0.95) * error, rel=0.01)
+
+
+def test_intervals_of_r2_and_its_differences_cover_the_truth():
+    generator, covered = np.random.default_rng(0), []
+    for _ in range(300):
+        signal = generator.normal(size=500)
+        y, fits = signal + generator.normal(size=500), signal[:, None] * [1, 0.5, 0.8]
+        scores, differences = score_tables(y, fits, binary=False, level=0.95)
+        truths = [
+            (scores.loc["r2", "rule ensemble"], 0.5),
+            (differences.loc["r2", "linear"], 0.125),
+            (differences.loc["rmse", "linear"], 1 - np.sqrt(1.25)),
+        ]
+        covered.append([row["lower"] < truth < row["upper"] for row, truth in truths])
+    # Three standard errors of a share of 300.
+    np.testing.assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.038)
+
+
+def test_calibration_finds_predictions_that_are_too_extreme():
+    generator = np.random.default_rng(0)
+    log_odds = pd.Series(generator.normal(size=5000))
+    observed = (generator.logistic(size=5000) < log_odds).astype(float)
+    slope, lower, upper = calibration_slope(observed, expit(2 * log_odds), 0.99)
+    assert lower < 0.5 < upper < slope + 0.1
+    groups = risk_groups(observed, expit(log_odds), 0.999)
+    assert groups["rows"].tolist() == [500] * 10
+    assert groups["predicted"].between(groups["lower"], groups["upper"]).all()
+    assert calibration_slope(observed, pd.Series(0.5, observed.index), 0.95) is None
+
+
+def test_separation_rare_levels_and_gaps_are_told(cohort):
+    X = cohort[0][["age", "sex"]].assign(site=["one", *["a", "b"] * 99, "a"])
+    y = (X["age"] > 50).map({True: "case", False: "control"}).mask(X.index == X.index[5])
+    model = small_model("lasso", RuleFitClassifier, event="case", missing="drop", **FIXED)
+    comparison = compare_models(model, X, y, validation=2)
+    notes = " ".join(comparison.notes)
+    for told in ("missing outcome: 1 row", "1 held-out row had a level", "separation"):
+        assert told in notes
+    assert np.isfinite(comparison.scores).all().all()
+    assert (comparison.scores.loc["auc", "estimate"] > 0.95).all()
+    assert comparison.plot_calibration().get_xlabel() == "Predicted risk"
+    pyplot.close()
+    assert not hasattr(model, "terms_")
+
+
+def test_a_model_that_saw_the_test_rows_is_fitted_again(cohort):
+    X, y = cohort
+    saw_all, test = small_fit(X, y, "lasso"), (X[150:], y[150:])
+    found = compare_models(saw_all, X[:150], y[:150], validation=test).predictions
+    honest = clone(saw_all).fit(X[:150], y[:150]).predict(X[150:])
+    np.testing.assert_allclose(found["rule ensemble"], honest)
+    with pytest.raises(ValueError, match="50 of the 50 test rows are also training rows"):
+        compare_models(saw_all, X, y, validation=test)
+
+
+@pytest.mark.parametrize(
+    ("validation", "message"),
+    [(1, "must be"), (True, "must be"), (201, "from 2 to 200"), (0.01, "at least 10 rows")],
+)
+def test_a_design_that_cannot_work_is_refused(cohort, validation, message):
+    with pytest.raises(ValueError, match=message):
+        compare_models(small_model(), *cohort, validation=validation)
+
+
+def test_too_few_events_and_the_wrong_plot_are_refused(cohort, validated):
+    with pytest.raises(ValueError, match="rarer class of the outcome has 3 rows"):
+        compare_models(small_model(estimator=RuleFitClassifier), cohort[0], np.arange(200) < 3)
+    with pytest.raises(ValueError, match="needs a yes/no outcome"):
+        validated.plot_calibration()

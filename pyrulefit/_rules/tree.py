@@ -1,6 +1,6 @@
 """Growing a binary tree with any way of choosing splits, and reading it as rules."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -47,12 +47,33 @@ def grow_tree(
     x: Floats, rows: Ints, find_split: Callable[[Ints], Split | None], max_depth: float
 ) -> Iterator[Node]:
     """Every node, depth first and left first, starting with the root."""
-    pending: list[tuple[Ints, Rule, int, bool]] = [(rows, (), 0, True)]
-    while pending:
-        rows, rule, depth, is_left = pending.pop()
-        split = find_split(rows) if depth < max_depth else None
-        yield Node(rows, rule, depth, split is None, is_left)
-        if split is not None:
-            goes_left = split.left.holds(x[:, split.left.column][rows])
-            pending.append((rows[~goes_left], narrowed(rule, split.right), depth + 1, False))
-            pending.append((rows[goes_left], narrowed(rule, split.left), depth + 1, True))
+    nodes = grow_trees(x, [rows], lambda asked: [find_split(own) for _, own in asked], max_depth)
+    return (node for _, node in nodes)
+
+
+def grow_trees(
+    x: Floats,
+    roots: Sequence[Ints],
+    find_splits: Callable[[list[tuple[int, Ints]]], list[Split | None]],
+    max_depth: float,
+) -> Iterator[tuple[int, Node]]:
+    """Several trees in step, each depth first, so that one call can split a node of each.
+
+    ``find_splits`` gets the trees' numbers with their nodes' rows.
+    """
+    stacks: dict[int, list[tuple[Ints, Rule, int, bool]]] = {
+        tree: [(rows, (), 0, True)] for tree, rows in enumerate(roots)
+    }
+    while stacks:
+        tops = {tree: pending.pop() for tree, pending in stacks.items()}
+        asked = [(tree, top[0]) for tree, top in tops.items() if top[2] < max_depth]
+        splits = iter(find_splits(asked))
+        for tree, (rows, rule, depth, is_left) in tops.items():
+            split, pending = next(splits) if depth < max_depth else None, stacks[tree]
+            yield tree, Node(rows, rule, depth, split is None, is_left)
+            if split is not None:
+                goes_left = split.left.holds(x[:, split.left.column][rows])
+                pending.append((rows[~goes_left], narrowed(rule, split.right), depth + 1, False))
+                pending.append((rows[goes_left], narrowed(rule, split.left), depth + 1, True))
+            elif not pending:
+                del stacks[tree]

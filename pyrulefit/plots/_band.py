@@ -1,0 +1,81 @@
+"""A band that holds every row's interval, and a line through values, along a predictor."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit.plots._scale import Scale
+
+_MOST_EXACT_PLACES = 120
+_N_BINS = 60
+_HALF_SLOT = 0.36
+
+
+def draw_band(ax: Axes, scale: Scale, places: Floats, bounds: Floats, **style: Any) -> Artist:
+    """Fill from the lowest to the highest bound among the rows at each place.
+
+    Under an interaction, rows at one place have different intervals. An average of their bounds
+    would be no row's interval, and could exclude zero where theirs do not.
+    """
+    style = {"linewidth": 0, "zorder": 1, "gid": "band", **style}
+    table = pd.DataFrame({"x": places, "lower": bounds[0], "upper": bounds[1]})
+    is_slot = scale.is_slot(places)
+    slots = table[is_slot].groupby("x").agg({"lower": "min", "upper": "max"})
+    for place, lower, upper in slots.itertuples():
+        half = _HALF_SLOT * scale.step
+        ax.fill_between([place - half, place + half], lower, upper, **style)
+    if not is_slot.all():
+        ax.fill_between(*_envelope(table[~is_slot]), **style)
+    return Patch(**style)
+
+
+def _envelope(table: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
+    """Straight pieces between knots, each of which clears every row between its two knots."""
+    rows = table.groupby("x").agg({"lower": "min", "upper": "max"})
+    x, lower, upper = rows.index.to_numpy(), rows["lower"].to_numpy(), rows["upper"].to_numpy()
+    if len(x) <= _MOST_EXACT_PLACES:
+        return x, lower, upper
+    knots = np.union1d(x[np.unique(_bins(x), return_index=True)[1]], x[-1:])
+    return knots, -_roof(x, -lower, knots), _roof(x, upper, knots)
+
+
+def _roof(x: Floats, y: Floats, knots: Floats) -> Floats:
+    piece = np.minimum(np.searchsorted(knots, x, side="right") - 1, len(knots) - 2)
+    # Following the local trend keeps a steep curve from widening the band.
+    means = pd.DataFrame({"x": x, "y": y}).groupby(piece).mean()
+    trend = np.interp(knots, means["x"], means["y"])
+    excess = pd.Series(y - np.interp(x, knots, trend)).groupby(piece).max().to_numpy()
+    return trend + np.maximum(np.r_[excess[0], excess], np.r_[excess, excess[-1]])
+
+
+def _bins(x: Floats) -> Floats:
+    """Each distinct value alone if there are few, and else stretches of equal length."""
+    if len(np.unique(x)) <= _MOST_EXACT_PLACES:
+        return x
+    return np.floor((x - x.min()) / np.ptp(x) * _N_BINS)
+
+
+def draw_line(
+    ax: Axes, scale: Scale, places: Floats, values: Floats, **style: Any
+) -> tuple[Artist, bool]:
+    """The mean at each place, and whether rows stray from it by more than the eye would miss."""
+    style = {"linewidth": 1.6, "zorder": 4, "gid": "line", **style}
+    table = pd.DataFrame({"x": places, "y": values}).dropna()
+    is_slot = scale.is_slot(table["x"].to_numpy())
+    slots, rest = table[is_slot], table[~is_slot]
+    for place, mean in slots.groupby("x")["y"].mean().items():
+        ax.plot(place + _HALF_SLOT * scale.step * np.array([-1, 1]), [mean, mean], **style)
+    misses = [slots["y"] - slots.groupby("x")["y"].transform("mean")]
+    if len(rest):
+        means = rest.groupby(_bins(rest["x"].to_numpy())).mean()
+        ax.plot(means["x"], means["y"], **style)
+        inner = rest[rest["x"].between(means["x"].min(), means["x"].max())]
+        misses.append(inner["y"] - np.interp(inner["x"], means["x"], means["y"]))
+    strays = np.sqrt(np.mean(np.concatenate(misses) ** 2)) > 0.02 * np.ptp(table["y"]) + 1e-12
+    return Line2D([], [], **style), bool(strays)

@@ -1,0 +1,94 @@
+"""The sizes of a model's coefficients, by the kind and depth of their terms."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter
+
+from pyrulefit._models.fitted import Fitted
+from pyrulefit._terms.term import Term
+from pyrulefit.plots import _style as style
+from pyrulefit.plots._dots import dot_style
+from pyrulefit.plots._view import fitted
+
+_KINDS = {"linear": "Linear terms", "level": "Factor levels", "hinge": "Hinges"}
+_DEEPEST = 6
+
+
+def coefficients(model: Any, *, standardize: bool = True, ax: Axes | None = None) -> Axes:
+    """Show which kinds of term carry the fit: a dot for each coefficient's size.
+
+    The scale is a square root, which spreads out the many small coefficients. Beside each line
+    stand its number of non-zero coefficients and its share of the summed sizes. Each pooled
+    rule set gives its own dots.
+
+    Parameters
+    ----------
+    model : RuleFitRegressor or RuleFitClassifier
+        Fitted. A Bayesian model shows its posterior means.
+    standardize : bool, default=True
+        Multiply by each term's standard deviation, so that slopes and rules can be compared.
+        False shows original units.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> plots.coefficients(model).get_yticklabels()[0].get_text()
+    'Linear terms'
+    """
+    state = fitted(model)
+    table = _sizes(state, standardize)
+    if not table["size"].any():
+        return style.empty(ax, "Every coefficient is zero.")
+    lines = table.groupby(["rank", "line"])["size"]
+    ax = style.row_axes(ax, [line for (_, line), _ in lines], least=0.45, width=7.6)
+    generator, total = np.random.default_rng(0), table["size"].sum()
+    for place, ((rank, _), sizes) in enumerate(lines):
+        used = sizes[sizes > 0]
+        y = place + generator.uniform(-0.3, 0.3, len(used))
+        color = style.RED if rank < len(_KINDS) else style.BLUE
+        options = dot_style(np.count_nonzero(table["size"]), 1.4)
+        ax.scatter(used, y, color=color, alpha=0.65, **options)
+        share = f"{used.sum() / total:.0%} of the summed size"
+        style.side_text(ax, place, f"{len(used):,} of {len(sizes):,} non-zero\n{share}")
+    _use_root_scale(ax, table["size"].max())
+    what = "Size of coefficient × SD of term" if standardize else "Size of coefficient"
+    style.x_label(ax, f"{what} (square-root scale)")
+    if (n_sets := len(state.ensemble.rule_sets)) > 1:
+        style.note(ax, f"The coefficients of {n_sets} rule sets.")
+    return ax
+
+
+def _sizes(state: Fitted, standardize: bool) -> pd.DataFrame:
+    """Averaging over rule sets would shrink each rule, which few of them share."""
+    sets = state.ensemble.rule_sets
+    places = np.concatenate([rule_set.places for rule_set in sets])
+    sizes = np.abs(np.concatenate([rule_set.posterior.coef for rule_set in sets]))
+    lines = [_line(state.ensemble.terms[place]) for place in places]
+    table = pd.DataFrame(lines, columns=["rank", "line"])
+    return table.assign(size=sizes * state.profile.sd[places] if standardize else sizes)
+
+
+def _line(term: Term) -> tuple[int, str]:
+    if term.kind in _KINDS:
+        return list(_KINDS).index(term.kind), _KINDS[term.kind]
+    depth = min(len(term.conditions), _DEEPEST)
+    return len(_KINDS) + depth, f"Rules of depth {depth}{' or more' * (depth == _DEEPEST)}"
+
+
+def _use_root_scale(ax: Axes, largest: float) -> None:
+    ax.set_xscale("function", functions=(lambda x: np.sign(x) * np.sqrt(np.abs(x)), _signed_square))
+    ticks = {float(f"{largest * share**2:.1g}") for share in np.linspace(0, 1, 6)}
+    ax.set_xticks(sorted(ticks))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    ax.set_xlim(-1e-4 * largest, 1.06 * largest)
+
+
+def _signed_square(x: Any) -> Any:
+    return x * np.abs(x)

@@ -1,0 +1,89 @@
+"""Dots for rows: a fair sample of them, coloured by their intervals or by a predictor."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+
+from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit.plots import _style as style
+from pyrulefit.plots._scale import Scale
+from pyrulefit.plots._text import one_line
+
+MOST_DOTS = 5000
+_MOST_VECTOR_DOTS = 1000
+_FAINT = 0.22
+
+
+def thinned(values: Floats, most: int = MOST_DOTS) -> Ints:
+    """The places of a fixed random sample that keeps the smallest and the largest value.
+
+    They are shuffled, so that in a sorted table no kind of row is always drawn on top.
+    """
+    priority = np.random.default_rng(0).random(len(values))
+    priority[[values.argmin(), values.argmax()]] = -1
+    return np.argsort(priority)[:most][::-1]
+
+
+def thinning(n_rows: int, most: int = MOST_DOTS) -> str:
+    return f"Dots show a sample of {most:,} of {n_rows:,} rows." if n_rows > most else ""
+
+
+def dot_style(n_dots: int, scale: float = 1) -> dict[str, Any]:
+    """Scatter options under which many dots neither blot the plot nor swell a PDF."""
+    size = scale * float(np.clip(300 / np.sqrt(max(1, n_dots)), 5, 28))
+    is_many = n_dots > _MOST_VECTOR_DOTS
+    return {"s": size, "linewidths": 0, "rasterized": is_many, "zorder": 3, "gid": "dots"}
+
+
+def excludes_zero(bounds: Floats | None) -> Mask | None:
+    return None if bounds is None else (bounds[0] > 0) | (bounds[1] < 0)
+
+
+def draw_dots(ax: Axes, x: Floats, y: Floats, is_clear: Mask | None) -> dict[str, Artist]:
+    """Dark where the row's interval excludes zero, and grey where it does not."""
+    shown = thinned(y)
+    options = {**dot_style(len(shown)), "alpha": 0.8}
+    if is_clear is None:
+        ax.scatter(x[shown], y[shown], color=style.BLUE, **options)
+        return {}
+    kinds = {
+        "Interval excludes 0": (shown[is_clear[shown]], style.NAVY),
+        "Interval holds 0": (shown[~is_clear[shown]], style.GREY),
+    }
+    for rows, color in reversed(kinds.values()):
+        ax.scatter(x[rows], y[rows], color=color, **options)
+    return {name: style.key(color) for name, (rows, color) in kinds.items() if len(rows)}
+
+
+def draw_colored_dots(
+    ax: Axes, x: Floats, y: Floats, colors: Scale, label: str, is_clear: Mask | None = None
+) -> dict[str, Artist]:
+    """A few levels get a colour and marker each, and anything else a colour bar."""
+    shown = thinned(y)
+    opacity = np.full(len(y), 0.85) if is_clear is None else np.where(is_clear, 0.9, _FAINT)
+
+    def scatter(rows: Ints, **options: Any) -> Any:
+        alpha = opacity[rows] if len(rows) else None
+        return ax.scatter(x[rows], y[rows], alpha=alpha, **dot_style(len(shown)), **options)
+
+    entries: dict[str, Artist] = {}
+    places, prefix = colors.places[shown], one_line(label, 24)
+    is_gap = (places == colors.gap) & colors.has_gaps
+    if colors.is_numeric or len(colors.levels) > len(style.COLORS):
+        known, norm = shown[~is_gap], Normalize(*colors.bulk)
+        scatter(known, c=colors.places[known], cmap=style.ORDERED_COLORS, norm=norm)
+        beyond = norm.vmin > colors.low, norm.vmax < colors.high
+        bar = style.colorbar(ax, style.ORDERED_COLORS, norm, label, beyond)
+        if not colors.is_numeric:
+            colors.mark(bar.ax.yaxis, most=16, gap=False)
+    else:
+        for place, name in enumerate(colors.levels):
+            scatter(shown[places == place], **style.series(place))
+            entries[f"{prefix}: {name}"] = style.key(**style.series(place))
+    if is_gap.any():
+        scatter(shown[is_gap], color=style.GREY, marker="X")
+        entries[f"{prefix}: missing"] = style.key(style.GREY, "X")
+    return entries

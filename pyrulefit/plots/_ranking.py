@@ -1,0 +1,42 @@
+"""Bars of mean size with their intervals and verdicts, for predictors or for pairs."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from pyrulefit.plots import _style as style
+from pyrulefit.plots._text import percent
+from pyrulefit.plots._view import View
+
+_MATTERS: dict[str, Any] = {"facecolor": style.SKY, "edgecolor": style.BLUE, "linewidth": 0.8}
+_UNSURE: dict[str, Any] = {"facecolor": "white", "edgecolor": style.GREY, "linewidth": 0.8}
+
+
+def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
+    """Draw the columns ``shown`` on the rows of ``ax``."""
+    result, level = view.result, view.level
+    sizes = view.values[shown].abs().mean()
+    rows = np.arange(len(shown))
+    bars = ax.barh(rows, sizes, 0.68, gid="bar", **_MATTERS)
+    style.x_label(ax, f"Mean size of {view.quantity}")
+    if view.has_bounds:
+        # Not error bars: the size of a noise predictor's mean can lie below its draws' sizes.
+        table = result.importance(level).loc[shown]
+        ax.hlines(rows, table["lower"], table["upper"], style.INK, linewidth=1.2, gid="interval")
+        notes = (f"Lines are {percent(level)} credible intervals.", *notes)
+    ax.set_xlim(left=0)
+    if result.has_intervals:
+        matters = result.verdict(level)["matters"]
+        for bar, flag in zip(bars, matters.loc[shown], strict=True):
+            bar.set(**(_MATTERS if flag else _UNSURE))
+        if n_hidden := matters.sum() - matters.loc[shown].sum():
+            notes = (*notes, f"Of those not shown, {n_hidden:,} matter{'s' * int(n_hidden == 1)}.")
+        entries = {
+            f"Matters at the {percent(level)} level": Patch(**_MATTERS),
+            "Not shown to matter": Patch(**_UNSURE),
+        }
+        style.legend_on_top(ax, entries)
+    style.note(ax, *notes)

@@ -13,6 +13,15 @@ from ._rules.forests import BoostedTrees as BoostedTrees
 from ._rules.forests import RandomForest as RandomForest
 from ._rules.forests import SmoothingForest as SmoothingForest
 from ._rules.source import GivenRules as GivenRules
+from ._shapley.approaches.causal import Causal as Causal
+from ._shapley.approaches.copula import Copula as Copula
+from ._shapley.approaches.ctree import CTree as CTree
+from ._shapley.approaches.empirical import Empirical as Empirical
+from ._shapley.approaches.gaussian import Gaussian as Gaussian
+from ._shapley.approaches.marginal import Marginal as Marginal
+from ._shapley.approaches.vaeac import VAEAC as VAEAC
+from ._shapley.approaches.vine import Vine as Vine
+from ._shapley.comparison import compare_approaches as compare_approaches
 from ._shapley.explain import explain as explain
 from ._shapley.explanation import Explanation as Explanation
 from ._shapley.friedman_popescu import friedman_popescu as friedman_popescu

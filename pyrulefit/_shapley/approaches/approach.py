@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 
@@ -15,6 +15,13 @@ from pyrulefit._data.schema import Schema
 from pyrulefit._shapley.approaches.completions import N_BATCHES, Completion
 from pyrulefit._shapley.groups import Players
 from pyrulefit._shapley.subject import Subject
+
+Steps = Callable[[Mask], list[tuple[Mask, Mask]]]
+"""From the known predictors to the steps that fill in the rest: what is given, what is drawn."""
+
+
+def one_step(known: Mask) -> list[tuple[Mask, Mask]]:
+    return [(known, ~known)]
 
 
 @dataclass(frozen=True)
@@ -109,8 +116,18 @@ class Conditional(Approach):
             )
 
 
+class Stepwise(Conditional):
+    """A conditional approach that can also condition on its own draws, as causal values need."""
+
+    @abstractmethod
+    def _fit_steps(self, setting: Setting, steps: Steps) -> Sampler: ...
+
+    def _fit(self, setting: Setting) -> Sampler:
+        return self._fit_steps(setting, one_step)
+
+
 def check_n_samples(n_samples: int) -> None:
-    check_integer("n_samples", n_samples, 64, 2**20)
+    check_integer("n_samples", n_samples, 64, 2**17)
 
 
 def batch_size(n_samples: int) -> int:
@@ -123,10 +140,3 @@ def require(package: str, extra: str) -> None:
         raise ImportError(
             f"The approach {extra!r} needs the package {package}: pip install 'pyrulefit[{extra}]'"
         )
-
-
-def location_and_scale(setting: Setting) -> tuple[Floats, Floats]:
-    """The background's means and standard deviations, with 1 for a constant column."""
-    x = setting.background
-    varies = np.ptp(x, axis=0) > 0
-    return np.where(varies, x.mean(axis=0), x[0]), np.where(varies, x.std(axis=0, ddof=1), 1)

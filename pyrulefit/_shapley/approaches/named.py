@@ -4,9 +4,17 @@ from typing import Any
 
 from pyrulefit._data.messages import listed
 from pyrulefit._shapley.approaches.approach import Approach
+from pyrulefit._shapley.approaches.copula import Copula
+from pyrulefit._shapley.approaches.ctree import CTree
+from pyrulefit._shapley.approaches.empirical import Empirical
+from pyrulefit._shapley.approaches.gaussian import Gaussian
 from pyrulefit._shapley.approaches.marginal import Marginal
+from pyrulefit._shapley.approaches.vaeac import VAEAC
+from pyrulefit._shapley.approaches.vine import Vine
 
-APPROACHES: dict[str, type[Approach]] = {option._name: option for option in (Marginal,)}
+APPROACHES: dict[str, type[Approach]] = {
+    option._name: option for option in (Marginal, Gaussian, Copula, Empirical, CTree, Vine, VAEAC)
+}
 
 
 def approach_of(approach: Any, parameter: str = "approach") -> Approach:

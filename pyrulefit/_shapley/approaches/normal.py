@@ -1,0 +1,111 @@
+"""Predictors that are jointly normal on some scale, conditioned in one step or in causal steps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._shapley.approaches.approach import Sampler, Setting, Steps, batch_size
+from pyrulefit._shapley.approaches.boxes import Boxes
+from pyrulefit._shapley.approaches.catalogue import Catalogue
+from pyrulefit._shapley.approaches.completions import N_BATCHES, Blocks, Completion, Draws, Predict
+from pyrulefit._shapley.approaches.margins import LinearMargins, Margins
+from pyrulefit._shapley.approaches.sobol import uniforms
+
+# Directions with less than this share of the largest spread count as exact dependencies.
+RANK_TOLERANCE = 1e-7
+_LEAST_SD = 1e-12
+
+
+def covariance_root(scores: Floats) -> Floats:
+    """R with R'R the covariance. Working on R halves the digits lost, and suits wide data."""
+    return np.linalg.qr(scores - scores.mean(axis=0), mode="r") / np.sqrt(len(scores) - 1)
+
+
+class NormalSampler(Sampler):
+    n_batches = N_BATCHES
+
+    def __init__(self, setting: Setting, margins: Margins, n_samples: int, steps: Steps) -> None:
+        self._setting, self._margins, self._steps = setting, margins, steps
+        self._size = batch_size(n_samples)
+        self._root = covariance_root(margins.scores(setting.background))
+        self._scores = margins.scores(setting.x)
+        self.cells_per_row = self._size * N_BATCHES * len(setting.schema)
+
+    def complete(self, known: Mask, rows: slice) -> Completion:
+        mean, spread = self._scores[rows] * known, np.zeros((0, len(known)))
+        for given, wanted in self._steps(known):
+            sources, targets = self._root[:, given], self._root[:, wanted]
+            slopes = np.linalg.lstsq(sources, targets, rcond=RANK_TOLERANCE)[0]
+            mean[:, wanted] = mean[:, given] @ slopes
+            spread[:, wanted] = spread[:, given] @ slopes
+            fresh = np.zeros((min(targets.shape), len(known)))
+            fresh[:, wanted] = np.linalg.qr(targets - sources @ slopes, mode="r")
+            spread = np.vstack([spread, fresh])
+
+        def draw() -> Floats:
+            return ndtri(uniforms(len(spread), self._size, self._setting.generator(known)))
+
+        return _Normal(known, mean.T, spread, self._margins, draw)
+
+
+@dataclass(frozen=True)
+class _Normal:
+    """Scores are ``mean`` (predictors, rows) plus independent normals times ``spread``."""
+
+    known: Mask
+    mean: Floats
+    spread: Floats
+    margins: Margins
+    draw: Callable[[], Floats]
+
+    @cached_property
+    def _sd(self) -> Floats:
+        return np.linalg.norm(self.spread, axis=0).clip(_LEAST_SD)
+
+    @cached_property
+    def _noise(self) -> Floats:
+        """Standardised, of shape (predictors, batches, draws)."""
+        return np.tensordot((self.spread / self._sd).T, self.draw(), 1)
+
+    def _draws(self, columns: Ints) -> Draws:
+        values = [
+            self.margins.values(j, self.mean[j, :, None, None] + self._sd[j] * self._noise[j])
+            for j in columns.tolist()
+        ]
+        return Draws(~np.isin(np.arange(len(self.known)), columns), np.array(values))
+
+    def function_means(self, predict: Predict, x: Floats, known: Mask) -> Floats:
+        return self._draws(np.flatnonzero(~known)).function_means(predict, x, known)
+
+    def ramp_means(self, catalogue: Catalogue, ramps: Ints) -> Floats:
+        columns = catalogue.ramp_columns[ramps]
+        if not isinstance(self.margins, LinearMargins):
+            return self._draws(np.unique(columns)).ramp_means(catalogue, ramps)
+        scale, (lower, upper) = self.margins.scale[columns], catalogue.ramp_bounds[ramps].T
+        mean = self.margins.location[columns] + scale * self.mean[columns].T
+        sd = scale * self._sd[columns]
+        means = mean + sd * (_mean_gap((lower - mean) / sd) - _mean_gap((mean - upper) / sd))
+        return means.T[:, :, None]
+
+    def chances(self, catalogue: Catalogue, parts: Ints) -> Blocks:
+        numbers = np.union1d(parts, [0])
+        columns, unit = catalogue.columns[numbers], self.spread / self._sd
+        bounds = self.margins.bounds(catalogue)[numbers][:, :, None] - self.mean[columns][:, None]
+        used, variable = np.unique(columns, return_inverse=True)
+        boxes = Boxes(
+            bounds / self._sd[columns, None, None],
+            variable,
+            unit[:, used].T @ unit[:, used],
+            lambda: self._noise[used],
+        )
+        return boxes.chances(numbers.searchsorted(parts))
+
+
+def _mean_gap(bound: Floats) -> Floats:
+    """The mean of max(bound - Z, 0) for a standard normal Z."""
+    bound = bound.clip(-30)
+    return bound * ndtr(bound) + np.exp(-(bound.clip(None, 30) ** 2) / 2) / np.sqrt(2 * np.pi)

@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from pyrulefit import RuleFitRegressor
+from pyrulefit._data.schema import Schema
+from pyrulefit._models.diagnostics import Diagnostics
+from pyrulefit._models.ensemble import Ensemble, RuleSet
+from pyrulefit._models.fitted import FitRecord, Fitted
+from pyrulefit._models.merging import profile_terms
+from pyrulefit._rules.rule import Interval
+from pyrulefit._rules.text import parse_rule
+from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._terms.background import Background
+from pyrulefit._terms.term import Term
+
+
+def _rule_model(train, linear, rules, intercept=0.0, n_draws=0):
+    schema = Schema.infer(train)
+    terms = [Term("linear", (Interval(schema.names.index(name)),)) for name in linear]
+    for text in rules:
+        kind = "hinge" if text.startswith("hinge ") else "rule"
+        terms.append(Term(kind, parse_rule(text.removeprefix("hinge "), schema)))
+    coef, x = np.array([*linear.values(), *rules.values()], dtype=float), schema.encode(train)
+    noise = np.random.default_rng(0).normal(0, 0.2, (n_draws, len(coef)))
+    draws = coef + noise - noise.sum(axis=0) / max(1, n_draws)
+    posterior = Posterior(intercept, coef, np.full(n_draws, intercept), draws, np.ones(n_draws))
+    rule_set = RuleSet(np.arange(len(terms)), posterior)
+    ensemble = Ensemble(schema, terms, [rule_set], Background.of(terms, x))
+    record = FitRecord("y", [], None, len(x), 0, 0, 0, [], "", [], 0.0, 1, 0, "")
+    diagnostics = Diagnostics(pd.DataFrame({"r_hat": [], "ess": []}), {})
+    fitted = Fitted(ensemble, profile_terms(ensemble, x), diagnostics, record)
+    return RuleFitRegressor()._adopt(fitted)
+
+
+def _correlated(n_rows, n_columns, correlation=0.7, seed=0):
+    covariance = correlation + (1 - correlation) * np.eye(n_columns)
+    x = np.random.default_rng(seed).multivariate_normal(np.zeros(n_columns), covariance, n_rows)
+    return pd.DataFrame(x, columns=[f"x{j + 1}" for j in range(n_columns)])
+
+
+@pytest.fixture(scope="session")
+def rule_model():
+    """Makes a regressor from slopes and rules with their coefficients; "hinge x > 1" is a ramp."""
+    return _rule_model
+
+
+@pytest.fixture(scope="session")
+def correlated():
+    """Makes standard normal columns x1, x2, ... with equal correlations."""
+    return _correlated

@@ -19,6 +19,7 @@ from pyrulefit._data.messages import check_choice, check_integer
 from pyrulefit._data.sample import Sample
 from pyrulefit._models.diagnostics import Diagnostics, diagnose
 from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._models.export import export_fit
 from pyrulefit._models.fitted import FitRecord, Fitted
 from pyrulefit._models.fitting import SEED_LIMIT, fit_ensemble
 from pyrulefit._models.merging import profile_terms
@@ -74,6 +75,10 @@ class RuleFitModel(BaseEstimator, ABC):
         """
         check_choice("missing", self.missing, ("raise", "drop", "impute"))
         check_choice("verbose", self.verbose, ("auto", True, False))
+        if not (self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs)):
+            raise ValueError(
+                f"n_jobs must be a number of cores, or -1 for all of them, not {self.n_jobs!r}."
+            )
         data = training_data(X, y, self.missing)
         coded, classes, event = self._code_outcome(data.outcome)
         sample = Sample(data.schema, data.x, coded, binary=bool(classes))
@@ -188,6 +193,26 @@ class RuleFitModel(BaseEstimator, ABC):
         if not isinstance(self.random_state, Integral | None):
             params["random_state"] = self._state.record.seed
         write_model(path, params, self._state)
+
+    def export(self, X: Any, y: Any, folder: str | os.PathLike[str]) -> None:
+        """Write the design matrix, co-data and draws as CSV files, to continue in R.
+
+        The files are ``design``, ``outcome``, ``terms``, ``codata``, ``estimate`` and ``draws``.
+        They take about 20 bytes for each term in each row and draw. Unlike a saved model, they
+        hold participants' rows. No R is needed.
+
+        Parameters
+        ----------
+        X, y
+            What ``fit`` was given.
+        folder : path
+            It is made if need be. Files of an earlier export are replaced.
+        """
+        schema = self._ensemble.schema
+        data = training_data(schema.align(X), y, self._ensemble.missing)
+        coded, classes, _ = self._code_outcome(data.outcome)
+        sample = Sample(schema, schema.encode(data.schema.decode(data.x)), coded, bool(classes))
+        export_fit(folder, self._state, self.get_params(deep=False), sample)
 
     def _predict(self, X: Any) -> Floats:
         rows = self._ensemble.rows(X)

@@ -11,6 +11,7 @@ from pyrulefit._report._tables import Table
 from pyrulefit._report._words import share
 from pyrulefit.plots._text import number_text
 
+MOST_PREDICTORS = 30
 _MOST_LEVELS = 12
 _STATISTICS = ["n", "share", "median", "lower_quartile", "upper_quartile", "n_missing"]
 
@@ -49,12 +50,14 @@ def characteristics(a: Analysis) -> Table:
         for record in _records(values[rows])
     ]
     data = pd.DataFrame(records).reindex(columns=["variable", "level", "group", *_STATISTICS])
-    lines = [line for label, values in variables for line in _lines(label, values, groups)]
+    n_lines = len(data) // len(groups)
+    minor = {a.labels[name] for name in a.importance.index[MOST_PREDICTORS:]}
+    listed = [(label, values) for label, values in variables if label not in minor]
+    lines = [line for label, values in listed for line in _lines(label, values, groups)]
     header = [f"{t} (n = {rows.sum():,})" for t, rows in zip(titles, groups.values(), strict=True)]
     shown = pd.DataFrame(lines, columns=["Variable", "Level", *header, "Missing"])
     shown = shown.loc[:, (shown != "").any().to_numpy()]
-    n_hidden = sum(max(0, len(_levels(values)) - _MOST_LEVELS) for _, values in variables)
-    return Table("characteristics", shown, data, 1 + ("Level" in shown), n_hidden)
+    return Table("characteristics", shown, data, 1 + ("Level" in shown), n_lines - len(lines))
 
 
 def _codes_as_levels(values: pd.Series) -> pd.Series:

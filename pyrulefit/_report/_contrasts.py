@@ -12,6 +12,7 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import spaced_rows
+from pyrulefit._data.schema import Column
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._models.summary import tails
 from pyrulefit._terms.term import term_values
@@ -59,14 +60,23 @@ class _Curve:
 
 
 def contrasts(ensemble: Ensemble, x: Floats, column: int, level: float) -> list[Contrast]:
-    """Each level against the commonest, or the rises and falls along a numeric predictor."""
+    """Each level against a reference, or the rises and falls along a numeric predictor."""
     levels = ensemble.schema.columns[column].levels
     if levels:
         curve = _Curve(ensemble, x, column, np.arange(float(len(levels))), level)
-        commonest = int(np.bincount(x[:, column].astype(int)).argmax())
-        return [curve.contrast(commonest, code) for code in range(len(levels)) if code != commonest]
+        reference = _reference(ensemble.schema.columns[column], x[:, column])
+        return [curve.contrast(reference, code) for code in range(len(levels)) if code != reference]
     curve = _Curve(ensemble, x, column, _grid(x[:, column]), level)
     return [curve.contrast(*leg) for leg in pairwise(_turning_points(curve))]
+
+
+def _reference(column: Column, codes: Floats) -> int:
+    """The first level, unless only the alphabet put it first among several: then the commonest."""
+    levels = list(column.levels)
+    is_alphabetical = levels in (sorted(levels), sorted(levels, key=str.casefold))
+    if column.kind == "ordered" or len(levels) == 2 or not is_alphabetical:
+        return 0
+    return int(np.bincount(codes.astype(int)).argmax())
 
 
 def _grid(values: Floats) -> Floats:

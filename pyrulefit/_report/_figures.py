@@ -4,6 +4,7 @@ import re
 import warnings
 from base64 import b64encode
 from collections.abc import Callable
+from functools import partial
 from io import StringIO
 from typing import Any
 
@@ -90,4 +91,5 @@ def calibration(comparison: Comparison) -> str:
 
 
 def traces(a: Analysis) -> str:
-    return _image(7, 3.9, lambda figure: plots.traces(a.model, max_predictors=2, figure=figure))
+    draw = partial(plots.traces, a.model, max_predictors=2, labels=a.labels)
+    return _image(7, 3.9, lambda figure: draw(figure=figure))

@@ -8,7 +8,7 @@ from pyrulefit._report._calibration import calibration_slope
 from pyrulefit._report._contrasts import Contrast
 from pyrulefit._report._scores import LINEAR, OURS, SPLINES
 from pyrulefit._report._words import estimate, joined, odds_ratio, point, share
-from pyrulefit._report.comparison import Comparison
+from pyrulefit._report.comparison import SPLINES_OVERFIT, Comparison
 from pyrulefit.plots._text import number_text, percent
 
 _MOST_LEVELS_TOLD = 3
@@ -110,7 +110,7 @@ def _size(contrast: Contrast, kind: str) -> str:
 def interactions(a: Analysis) -> str:
     if a.pairs.empty:
         return "No rule in the model joins two predictors, so it has no interactions."
-    clear = a.pairs.index[a.pairs["matters"]]
+    clear = a.pairs.index[a.pairs["matters"]] if a.has_intervals else a.interactions.values.columns
     names = joined((" × ".join(a.labels[name] for name in p) for p in clear), _MOST_PAIRS_TOLD)
     scale = " on the log-odds scale" if a.binary else ""
     if not a.has_intervals:
@@ -144,9 +144,11 @@ def performance(a: Analysis, comparison: Comparison | None) -> str:
         f"({number_text(scores.at[model, 'estimate'], _THREE_DECIMALS)})"
         for model, text in ((LINEAR, name), (SPLINES, f"{name} with splines"))
     ]
+    is_hollow = SPLINES_OVERFIT in comparison.notes and gains.at[SPLINES, "lower"] > 0
+    caveat = " The latter has too few rows for its size, so that shows little." if is_hollow else ""
     return (
         f"In {comparison.design}, the model's {'AUC' if a.binary else 'R²'} is {own}: {meaning}. "
-        f"By this measure it is {verdicts[0]}, and {verdicts[1]}."
+        f"By this measure it is {verdicts[0]}, and {verdicts[1]}.{caveat}"
     )
 
 

@@ -27,6 +27,11 @@ from pyrulefit._report._scores import MODELS, score_tables
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+SPLINES_OVERFIT = (
+    "The regression with splines has fewer than ten rows, or events, for each coefficient. It may "
+    "overfit, so beating it shows little."
+)
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison:
@@ -200,10 +205,7 @@ def _notes(folds: list[Fold]) -> list[str]:
             "so it was fitted with a weak log-F(1, 1) penalty."
         )
     if any(fold.is_overfitted for fold in folds):
-        notes.append(
-            "The regression with splines has fewer than ten rows, or events, for each "
-            "coefficient. It is likely to overfit, so beating it shows little."
-        )
+        notes.append(SPLINES_OVERFIT)
     if n_poor := sum(not fold.converged for fold in folds):
         notes.append(
             f"The chains mixed poorly in {n_poor} of {count(len(folds), 'validated fit')}."

@@ -65,6 +65,8 @@ def test_a_difference_is_that_of_the_mean_predictions(known, known_page):
     model, X, _ = known
     table = known_page.table("differences")
     assert table["predictor"].value_counts()["age"] == 2
+    references = table.groupby("predictor")["reference"].first()
+    assert references[["site", "smoker"]].tolist() == ["south", "FALSE"]
     for row in table.itertuples():
         kind = {"site": str, "smoker": lambda text: text.upper() == "TRUE"}.get(
             row.predictor, float
@@ -150,6 +152,8 @@ def test_a_lasso_on_100_predictors_has_no_intervals(write):
     assert "Only the most important" in page.sections["effects"]
     assert "The CSV file has 80 more" in page.sections["importance"]
     assert len(page.table("importance")) == 100
+    assert "The CSV file has 70 more" in page.sections["data"]
+    assert "too few rows for its size" in page.sections["findings"]
 
 
 @pytest.mark.parametrize("shrinkage", ["lasso", "horseshoe", "variational"])

@@ -41,7 +41,7 @@ def _envelope(table: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
     x, lower, upper = rows.index.to_numpy(), rows["lower"].to_numpy(), rows["upper"].to_numpy()
     if len(x) <= _MOST_EXACT_PLACES:
         return x, lower, upper
-    knots = np.union1d(x[np.unique(_bins(x), return_index=True)[1]], x[-1:])
+    knots = np.union1d(x[np.unique(_bins(x, _N_BINS), return_index=True)[1]], x[-1:])
     return knots, -_roof(x, -lower, knots), _roof(x, upper, knots)
 
 
@@ -54,11 +54,20 @@ def _roof(x: Floats, y: Floats, knots: Floats) -> Floats:
     return trend + np.maximum(np.r_[excess[0], excess], np.r_[excess, excess[-1]])
 
 
-def _bins(x: Floats) -> Floats:
-    """Each distinct value alone if there are few, and else stretches of equal length."""
-    if len(np.unique(x)) <= _MOST_EXACT_PLACES:
-        return x
-    return np.floor((x - x.min()) / np.ptp(x) * _N_BINS)
+def _bins(x: Floats, n_bins: int) -> Floats:
+    """Stretches of equal length."""
+    return np.minimum(np.floor((x - x.min()) / np.ptp(x) * n_bins), n_bins - 1)
+
+
+def _local_means(table: pd.DataFrame) -> pd.DataFrame:
+    """The mean at each value, or over stretches if interactions would make that line zigzag."""
+    means = table.groupby("x", as_index=False).mean()
+    rises = np.diff(means["y"])
+    directions = np.sign(rises[np.abs(rises) > 1e-9 * np.ptp(means["y"])])
+    if np.count_nonzero(np.diff(directions)) <= max(6, len(means) / 10):
+        return means
+    n_bins = int(np.clip(np.sqrt(len(table)), 4, _N_BINS))
+    return table.groupby(_bins(table["x"].to_numpy(), n_bins)).mean()
 
 
 def draw_line(
@@ -73,7 +82,7 @@ def draw_line(
         ax.plot(place + _HALF_SLOT * scale.step * np.array([-1, 1]), [mean, mean], **style)
     misses = [slots["y"] - slots.groupby("x")["y"].transform("mean")]
     if len(rest):
-        means = rest.groupby(_bins(rest["x"].to_numpy())).mean()
+        means = _local_means(rest)
         ax.plot(means["x"], means["y"], **style)
         inner = rest[rest["x"].between(means["x"].min(), means["x"].max())]
         misses.append(inner["y"] - np.interp(inner["x"], means["x"], means["y"]))

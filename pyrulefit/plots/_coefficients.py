@@ -84,7 +84,7 @@ def _line(term: Term) -> tuple[int, str]:
 
 def _use_root_scale(ax: Axes, largest: float) -> None:
     ax.set_xscale("function", functions=(lambda x: np.sign(x) * np.sqrt(np.abs(x)), _signed_square))
-    ticks = {float(f"{largest * share**2:.1g}") for share in np.linspace(0, 1, 6)}
+    ticks = {float(f"{largest * share**2:.1g}") for share in (0, 0.15, 0.35, 0.6, 0.87)}
     ax.set_xticks(sorted(ticks))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     ax.set_xlim(-1e-4 * largest, 1.06 * largest)

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
+from matplotlib.markers import MarkerStyle
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit.plots import _style as style
@@ -15,6 +16,10 @@ from pyrulefit.plots._text import one_line
 MOST_DOTS = 5000
 _MOST_VECTOR_DOTS = 1000
 _FAINT = 0.22
+_SHAPES = {
+    m.get_marker(): m.get_path().transformed(m.get_transform())
+    for m in map(MarkerStyle, style.MARKERS)
+}
 
 
 def thinned(values: Floats, most: int = MOST_DOTS) -> Ints:
@@ -80,8 +85,11 @@ def draw_colored_dots(
         if not colors.is_numeric:
             colors.mark(bar.ax.yaxis, most=16, gap=False)
     else:
+        # One collection with mixed markers, so that no level buries the others.
+        looks = [style.series(int(place)) for place in places[~is_gap]]
+        dots = scatter(shown[~is_gap], color=[look["color"] for look in looks])
+        dots.set_paths([_SHAPES[look["marker"]] for look in looks])
         for place, name in enumerate(colors.levels):
-            scatter(shown[places == place], **style.series(place))
             entries[f"{prefix}: {name}"] = style.key(**style.series(place))
     if is_gap.any():
         scatter(shown[is_gap], color=style.GREY, marker="X")

@@ -61,15 +61,19 @@ def force(
     edges = start + np.cumsum([0, *(abs(step.size) for step in steps)])
     span = np.ptp(edges) or 1.0
 
-    ax = style.axes(ax, max(6.4, _CAPTION_INCHES * len(steps)), 2.6)
-    ax.set(xlim=(edges[0] - 0.03 * span, edges[-1] + 0.03 * span), ylim=(-1.15, 1.0), yticks=[])
+    ax = style.axes(ax, max(6.4, _CAPTION_INCHES * len(steps)), 2.9)
+    ax.set(xlim=(edges[0] - 0.03 * span, edges[-1] + 0.03 * span), ylim=(-1.0, 1.5), yticks=[])
     ax.spines["left"].set_visible(False)
     for place, step in enumerate(steps):
-        ends = edges[place : place + 2]
-        _draw_arrow(ax, step, ends, 0.008 * span)
-        _draw_caption(ax, path, step, ends.mean(), (place + 0.5) / len(steps))
-    _mark(ax, path.prediction, f"Prediction {path.text(path.prediction)}", -0.3, "bold")
-    _mark(ax, path.baseline, f"Baseline {path.text(path.baseline)}", -0.7, "normal")
+        own = edges[place : place + 2]
+        _draw_arrow(ax, step, own, 0.008 * span)
+        _draw_caption(ax, path, step, own.mean(), (place + 0.5) / len(steps))
+    _mark(
+        ax, path.prediction, path.baseline, f"Prediction {path.text(path.prediction)}", -0.3, "bold"
+    )
+    _mark(
+        ax, path.baseline, path.prediction, f"Baseline {path.text(path.baseline)}", -0.65, "normal"
+    )
     style.x_label(ax, view.outcome)
     style.note(
         ax,
@@ -90,7 +94,7 @@ def _draw_arrow(ax: Axes, step: Step, ends: Floats, point: float) -> None:
 
 def _draw_caption(ax: Axes, path: Steps, step: Step, middle: float, share: float) -> None:
     """Captions are evenly spaced, so that those of short arrows cannot collide."""
-    text = f"{step.name(22)}\n{path.text(step.size, '+')}"
+    text = f"{step.name(21, 2)}\n{path.text(step.size, '+')}"
     if step.interval is not None:
         text += "\n({} to {})".format(*map(path.text, step.interval))
     x = float(np.interp(share, [0, 1], ax.get_xlim()))
@@ -98,9 +102,10 @@ def _draw_caption(ax: Axes, path: Steps, step: Step, middle: float, share: float
     ax.text(x, 0.56, text, ha="center", va="bottom", fontsize="small", **plain())
 
 
-def _mark(ax: Axes, value: float, text: str, height: float, weight: str) -> None:
-    """The text goes on the side with more room, over any line that passes behind it."""
-    side = 1 if value < np.mean(ax.get_xlim()) else -1
+def _mark(ax: Axes, value: float, other: float, text: str, height: float, weight: str) -> None:
+    """The text faces away from the other mark, unless the plot's edge is too near."""
+    share = np.interp(value, ax.get_xlim(), [0, 1])
+    side = 1 if share < 0.2 or (value > other and share < 0.8) else -1
     color = style.INK if weight == "bold" else style.GREY
     ax.vlines(value, ax.get_ylim()[0], 0, color, linewidth=1, zorder=0, gid="mark")
     ax.annotate(

@@ -1,6 +1,7 @@
 """Every row's Shapley values as a stripe of colours."""
 
 from collections.abc import Mapping
+from itertools import repeat
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from pyrulefit._data.messages import count
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit.plots import _style as style
 from pyrulefit.plots._scale import Scale
-from pyrulefit.plots._text import one_line, plain, value_text, wrapped
+from pyrulefit.plots._text import fits, one_line, plain, value_text, wrapped
 from pyrulefit.plots._view import View
 
 _MOST_STRIPES = 400
@@ -112,9 +113,15 @@ def _mark_order(ax: Axes, key: Scale, places: Floats) -> None:
     else:
         codes, starts, sizes = np.unique(places.astype(int), return_index=True, return_counts=True)
         ax.set_xticks(starts[1:] - 0.5, minor=True)
-        ax.tick_params(axis="x", which="major", length=0, labelrotation=90 * (len(codes) > 3))
+        ax.tick_params(axis="x", which="major", length=0)
         ax.tick_params(axis="x", which="minor", length=5)
         is_wide = sizes >= len(places) / 32
         ticks = (starts + (sizes - 1) / 2)[is_wide]
-        names = [one_line([*key.levels, "missing"][code], 18) for code in codes[is_wide]]
+        names = [[*key.levels, "missing"][code] for code in codes[is_wide]]
+        rooms = (10 * ax.bbox.width / ax.figure.dpi * sizes[is_wide] / len(places)).astype(int)
+        if all(map(fits, names, rooms, repeat(3))):
+            names = list(map(wrapped, names, rooms, repeat(3)))
+        else:
+            names = [one_line(name, 18) for name in names]
+            ax.tick_params(axis="x", labelrotation=90)
     ax.set_xticks(ticks, names, fontsize="small", **plain())

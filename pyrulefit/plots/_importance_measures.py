@@ -34,7 +34,7 @@ def importance_measures(
         More measures, indexed by predictor, such as ``friedman_popescu(model, X).importance``
         or ``truth.target_importance(X)``. A group that a measure lacks gets its members' sum.
     max_predictors : int or None, default=10
-        The predictors are chosen and ordered by the mean size of φ.
+        Those that rank highest by φ or any of ``others`` are shown, in the order of φ.
     level : float, default=0.95
     labels : dict of str to str, optional
         Text to show for the names of predictors and groups.
@@ -52,7 +52,7 @@ def importance_measures(
     4
     """
     view = View(explanation, "shapley", level, labels)
-    shown, table = view.leading(max_predictors), explanation.importance(level)
+    n_shown, table = len(view.leading(max_predictors)), explanation.importance(level)
     measures = [("Mean size of φ", table["mean_abs"])]
     if explanation.has_intervals:
         measures.append((f"Mean size of ψ ({percent(level)} CI distance)", table["ci_distance"]))
@@ -60,10 +60,15 @@ def importance_measures(
     n_own = len(measures)
     example = '{"Friedman–Popescu": friedman_popescu(model, X).importance}'
     for name, sizes in named(others, pd.Series, "others", example).items():
-        measures.append((name, _by_player(view, name, sizes, shown)))
+        measures.append((name, _by_player(view, name, sizes)))
+    # A predictor that only another measure finds is the most telling one to show.
+    rivals = pd.concat([sizes for _, sizes in measures[:1] + measures[n_own:]], axis=1)
+    ranked = view.leading(None)
+    best = rivals.loc[ranked].abs().rank(ascending=False, method="max").min(axis=1)
+    shown = ranked[ranked.isin(best.sort_values(kind="stable").index[:n_shown])]
 
     names = [wrapped(view.label(name)) for name in shown]
-    width = 1.7 + 0.075 * min(32, max(map(len, names))) / len(measures)
+    width = 1.7 + 0.075 * min(38, max(map(len, names))) / len(measures)
     height = 0.4 + style.rows_height(names)
     figure, axes = style.panels(figure, len(measures), len(measures), width, height)
     for place, (ax, (title, sizes)) in enumerate(zip(axes, measures, strict=True)):
@@ -75,9 +80,9 @@ def importance_measures(
     return figure
 
 
-def _by_player(view: View, measure: str, sizes: pd.Series, shown: pd.Index) -> pd.Series:
+def _by_player(view: View, measure: str, sizes: pd.Series) -> pd.Series:
     known = sizes.dropna()
-    parts = {name: [name] if name in known.index else view.members(name) for name in shown}
+    parts = {name: [name] if name in known.index else view.members(name) for name in view.values}
     if absent := [name for own in parts.values() for name in own if name not in known.index]:
         raise ValueError(
             f"The measure {measure!r} has no value for {listed(absent)}. "

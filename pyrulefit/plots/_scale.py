@@ -9,7 +9,7 @@ from pandas.api import types
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.schema import level_label
-from pyrulefit.plots._text import one_line, plain, wrapped
+from pyrulefit.plots._text import fits, one_line, plain, wrapped
 
 _MOST_NAMED_LEVELS = 60
 _MOST_DISCRETE_NUMBERS = 2
@@ -68,7 +68,7 @@ class Scale:
     def figure_size(self) -> tuple[float, float]:
         """The inches of a plot along whose horizontal axis the levels can be read."""
         n_named = min(len(self.levels), _MOST_NAMED_LEVELS)
-        return max(6.4, 1.6 + 0.2 * n_named), 4.2 if n_named < 10 else 5.2
+        return max(6.4, 1.6 + 0.2 * n_named), 4.2 if n_named < 8 else 5.2
 
     def mark(self, axis: Axis, *, most: int = _MOST_NAMED_LEVELS, gap: bool = True) -> str:
         """Put the ticks on an axis, and return what a note should say of them."""
@@ -89,9 +89,8 @@ class Scale:
     def _fitted(axis: Axis, names: list[str]) -> tuple[list[str], dict]:
         """Names side by side if their words fit, and slanted if not."""
         ax: Axes = axis.axes
-        room = int(12.5 * ax.bbox.width / ax.figure.dpi / len(names))
-        longest = max((len(word) for name in names for word in name.split()), default=0)
-        if axis is ax.xaxis and longest <= room and max(map(len, names)) <= 2.5 * room:
+        room = int(13.5 * ax.bbox.width / ax.figure.dpi / len(names))
+        if axis is ax.xaxis and all(fits(name, room, 4) for name in names):
             return [wrapped(name, room, 4) for name in names], {}
         short = [one_line(name, 28) for name in names]
         slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}

@@ -20,13 +20,14 @@ class Step(NamedTuple):
     interval: tuple[float, float] | None = None
     is_rest: bool = False
 
-    def name(self, width: int) -> str:
+    def name(self, width: int, n_lines: int = 1) -> str:
         """The label and the row's value, each cut by itself so that neither hides the other."""
         if not self.value:
             return wrapped(self.label, width)
         if len(whole := f"{self.label} = {self.value}") <= width:
             return whole
-        return f"{one_line(self.label, width)}\n= {one_line(self.value, width - 2)}"
+        label = wrapped(self.label, width, n_lines) if n_lines > 1 else one_line(self.label, width)
+        return f"{label}\n= {one_line(self.value, width - 2)}"
 
     @property
     def color(self) -> str:
@@ -52,7 +53,7 @@ def steps_of(view: View, row: Hashable, most: int | None) -> Steps:
     if len(rest := values.drop(shown)):
         steps.append(Step(count(len(rest), "other predictor"), rest.sum(), is_rest=True))
     if view.is_psi:
-        steps.append(Step("Uncertain remainder, φ − ψ", np.sum(shapley - values), is_rest=True))
+        steps.append(Step("Uncertain part, φ − ψ", np.sum(shapley - values), is_rest=True))
     return Steps(steps, e.baseline, e.baseline + shapley.sum())
 
 

@@ -12,7 +12,7 @@ from pyrulefit._shapley.explanation import Explanation
 from pyrulefit.plots import _style as style
 from pyrulefit.plots._dots import dot_style, thinned, thinning
 from pyrulefit.plots._scale import Scale
-from pyrulefit.plots._text import wrapped
+from pyrulefit.plots._text import one_line, wrapped
 from pyrulefit.plots._view import View
 
 _MOST_DOTS_IN_A_LINE = 1500
@@ -91,7 +91,7 @@ def _color_key(view: View, name: str) -> Scale | None:
 def _name(label: str, key: Scale | None) -> str:
     if key is None or key.is_numeric:
         return wrapped(label)
-    return f"{wrapped(label, n_lines=1)}\n{wrapped(f'(high: {key.levels[-1]})', n_lines=1)}"
+    return f"{one_line(label, 38)}\n(high: {one_line(key.levels[-1], 30)})"
 
 
 def _shades(key: Scale | None, n_rows: int) -> Floats:

@@ -1,6 +1,7 @@
 """Names, labels and numbers as text that fits."""
 
 import math
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -48,11 +49,12 @@ def sentence(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def wrapped(text: str, width: int = 32, n_lines: int = 2) -> str:
+def wrapped(text: str, width: int = 38, n_lines: int = 2) -> str:
     """What does not fit is cut from the middle, as long names tend to differ at their ends."""
-    lines = textwrap.wrap(text, width, break_on_hyphens=False)
+    lines = textwrap.wrap(text, width)
     if len(lines) > n_lines:
-        lines[n_lines - 1 :] = ["…" + " ".join(text.split())[1 - width :].lstrip()]
+        tail = " ".join(text.split())[1 - width :]
+        lines[n_lines - 1 :] = ["…" + re.sub(r"^\S{0,10} ", " ", tail)]
     return "\n".join(lines)
 
 
@@ -73,6 +75,12 @@ def number_text(value: float, scale: float, sign: str = "") -> str:
 
 def percent(level: float) -> str:
     return f"{100 * level:g}%"
+
+
+def fits(text: str, width: int, n_lines: int) -> bool:
+    """Whether the text wraps into so many lines with no word broken."""
+    lines = textwrap.wrap(text, max(1, width), break_long_words=False)
+    return len(lines) <= n_lines and all(len(line) <= width for line in lines)
 
 
 def one_line(text: str, width: int) -> str:

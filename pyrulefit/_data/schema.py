@@ -13,6 +13,8 @@ from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.messages import count, listed
 
 MAX_LEVELS = 500
+# Sums of squares must stay finite. Stata and SPSS store their missing codes near 1e308.
+MAX_SIZE = 1e100
 _NUMERIC_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _DATE_CONTENTS = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
 
@@ -99,6 +101,9 @@ class Schema:
                     f"{listed(absent)}. Add or rename to match."
                 )
             return frame[self.names]
+        if isinstance(X, pd.DataFrame) and set(frame.columns) == set(self.names):
+            # Labels that are not text, such as years, still tell which column is which.
+            return frame[self.names]
         if frame.shape[1] != len(self):
             raise ValueError(
                 f"X has {frame.shape[1]} features, but RuleFit is expecting {len(self)} "
@@ -154,6 +159,7 @@ def as_frame(X: Any, *, only: list[str] | None = None) -> pd.DataFrame:
         )
     if not isinstance(X, pd.DataFrame):
         X = np.array(X, dtype=object) if isinstance(X, list) else X
+        X = pd.DataFrame(X).to_numpy() if np.ma.is_masked(X) else X
         X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False), copy=False)
     if 0 in X.shape:
         raise ValueError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} columns.")
@@ -183,6 +189,7 @@ def _infer_column(name: str, values: pd.Series, label: str | None) -> Column:
         raise ValueError(f"Column {name!r} has only missing values (NaN). Leave it out.")
     contents = types.infer_dtype(values, skipna=True)
     if contents in _NUMERIC_CONTENTS:
+        refuse_tiny(name, _numbers(name, values))
         return Column(name, label=label)
     if contents in _DATE_CONTENTS:
         raise ValueError(
@@ -229,9 +236,19 @@ def _refuse_identifier(name: str, n_levels: int, n_values: int) -> None:
         )
 
 
+def refuse_tiny(name: str, numbers: Floats) -> None:
+    if 0 < np.nanmax(np.abs(numbers)) < 1 / MAX_SIZE:
+        raise ValueError(
+            f"Every value of {name!r} is below {1 / MAX_SIZE:g} in size, which is too small to "
+            "square. Change its units, or take logarithms."
+        )
+
+
 def _numbers(name: str, values: pd.Series) -> Floats:
     if types.infer_dtype(values, skipna=True) in _DATE_CONTENTS:
         raise ValueError(f"Column {name!r} must hold numbers, but holds dates. Convert it.")
+    if types.is_complex_dtype(values):
+        raise ValueError(f"Column {name!r} holds complex numbers. Convert it to real ones.")
     parsed = values if types.is_numeric_dtype(values) else pd.to_numeric(values, errors="coerce")
     if (unread := parsed.isna() & values.notna()).any():
         raise ValueError(
@@ -243,5 +260,10 @@ def _numbers(name: str, values: pd.Series) -> Floats:
         raise ValueError(
             f"Column {name!r} has {count(n_infinite, 'infinite value')}. "
             "Replace infinity by a number, or mark it as missing."
+        )
+    if (is_huge := np.abs(numbers) > MAX_SIZE).any():
+        raise ValueError(
+            f"Column {name!r} holds {numbers[is_huge][0]:g}, and the limit is {MAX_SIZE:g} in size. "
+            "If that is a code for a gap, mark it as missing; otherwise change the units."
         )
     return numbers

@@ -9,7 +9,7 @@ from sklearn.utils import column_or_1d
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import count, listed
-from pyrulefit._data.schema import Column, Schema, as_frame, has_names
+from pyrulefit._data.schema import Column, Schema, as_frame, has_names, refuse_tiny
 
 _LEAST_ROWS = 3
 _CURE = 'Fit with missing="drop" to leave those rows out, or missing="impute" to keep them.'
@@ -75,7 +75,10 @@ def _as_outcome(y: Any) -> pd.Series:
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.iloc[:, 0]
     if not isinstance(y, pd.Series):
-        y = pd.Series(column_or_1d(y, warn=True))
+        # As objects, so that a NaN among text labels does not become the label "nan".
+        values = np.array(y, dtype=object) if isinstance(y, list | tuple) else y
+        y = pd.Series(column_or_1d(values, warn=True)).infer_objects()
+        y = y.mask(np.ma.getmaskarray(values).ravel()) if np.ma.is_masked(values) else y
     return y.rename("y" if y.name is None else str(y.name))
 
 
@@ -90,6 +93,7 @@ def numeric_outcome(outcome: pd.Series) -> Floats:
             f"The outcome {outcome.name!r} is constant: it is {y[0]:g} in every row. "
             "Choose an outcome that varies."
         )
+    refuse_tiny(str(outcome.name), y)
     return y
 
 

@@ -42,6 +42,14 @@ def test_rows_of_one_level_get_the_same_results_as_in_the_full_table(pooled_mode
     )
 
 
+@pytest.mark.parametrize("labels", [[0, 1], [2020, 2019], [("a", 1), ("a", 2)]])
+def test_columns_match_by_labels_that_are_not_text(cohort, labels):
+    X = cohort[0][["age", "visits"]].set_axis(pd.Index(labels), axis=1)
+    model = small_fit(X, cohort[1])
+    assert_array_equal(model.predict(X.iloc[:, ::-1]), model.predict(X))
+    assert_array_equal(model.predict(X.to_numpy()), model.predict(X))
+
+
 def test_codes_match_whether_they_come_as_integers_floats_or_text(cohort):
     X = pd.DataFrame({"code": cohort[0]["region"].cat.codes.astype("category")})
     model = small_fit(X, cohort[1])
@@ -57,6 +65,7 @@ def test_codes_match_whether_they_come_as_integers_floats_or_text(cohort):
         (lambda X: X.assign(age="old"), "'age' must hold numbers, but holds 'old'"),
         (lambda X: X.assign(age=np.inf), "'age' has 200 infinite values"),
         (lambda X: X.assign(age=pd.Timestamp(0)), "'age' must hold numbers, but holds dates"),
+        (lambda X: X.assign(age=1j), "'age' holds complex numbers"),
         (lambda X: X.assign(sex=None), "200 in 'sex'"),
         (lambda X: pd.concat([X, X["age"]], axis=1), "More than one column is named 'age'"),
         (lambda X: X.to_numpy()[:, :2], "X has 2 features, but RuleFit is expecting 6"),

@@ -63,6 +63,8 @@ def test_an_outcome_in_another_order_than_the_rows_is_not_paired_in_silence(coho
     ("values", "message"),
     [
         (np.r_[np.inf, np.arange(49)], "'odd' has 1 infinite value. Replace"),
+        (np.r_[8.9e307, np.arange(49)], "'odd' holds 8.9e.307.*mark it as missing"),
+        (np.arange(50) * 1e-200, "Every value of 'odd' is below 1e-100.*Change its units"),
         (np.r_[np.nan, np.arange(49)], "1 in 'odd'.*missing=\"drop\""),
         ([None, *"ab" * 24, "a"], "1 in 'odd'"),
         (pd.array([None, *range(49)], dtype="Int64"), "1 in 'odd'"),
@@ -82,6 +84,12 @@ def test_an_unusable_column_is_named(cohort, values, message):
         small_fit(cohort[0][:50].assign(odd=values), cohort[1][:50])
 
 
+def test_a_masked_cell_is_a_gap(cohort):
+    x = np.ma.masked_equal(cohort[0][["visits"]].to_numpy(int), 0)
+    with pytest.raises(ValueError, match=f"{x.mask.sum()} in 'x0'"):
+        small_fit(x, cohort[1])
+
+
 def test_two_columns_of_one_name_are_refused(cohort):
     with pytest.raises(ValueError, match=r"named 'age'\. Rename"):
         small_fit(cohort[0].rename(columns={"visits": "age"}), cohort[1])
@@ -94,6 +102,9 @@ def test_two_columns_of_one_name_are_refused(cohort):
         (lambda y: y.mask(y == y.max()), "'outcome' has 1 missing value"),
         (lambda y: y.mask(y == y.max(), np.inf), "'outcome' has 1 infinite value"),
         (lambda y: np.where(y > 4, "case", "control"), "use RuleFitClassifier"),
+        (lambda y: y * 1e200, "'outcome' holds.*change the units"),
+        (lambda y: y * 1e-200, "Every value of 'outcome' is below"),
+        (lambda y: np.ma.masked_equal(y, y.max()), "'y' has 1 missing value"),
         (lambda y: y[1:], "X has 200 rows, but y has 199"),
         (lambda y: np.c_[y, y], "1d array"),
     ],

@@ -48,7 +48,7 @@ def test_imputation_removes_the_bias_of_gaps_that_depend_on_the_outcome():
     assert abs(pooled - full) < 0.06 < abs(dropped - full)
 
 
-@pytest.mark.parametrize(("offset", "unit"), [(0, 1e-12), (2**40, 1), (0, 1e100)])
+@pytest.mark.parametrize(("offset", "unit"), [(0, 1e-12), (2**40, 1), (0, 1e90)])
 def test_imputed_values_are_observed_ones_whatever_the_units(offset, unit):
     def completed(table, seed=1):
         schema = Schema.infer(table)

@@ -60,7 +60,7 @@ def test_min_support_holds_on_both_sides(grower):
     assert 0.2 <= support.min() <= support.max() <= 0.8
 
 
-@pytest.mark.parametrize(("offset", "unit"), [(0, 1), (1, 1e-12), (2**40, 1), (0, 1e300)])
+@pytest.mark.parametrize(("offset", "unit"), [(0, 1), (1, 1e-12), (2**40, 1), (0, 1e90)])
 def test_rules_hold_for_exactly_the_rows_in_scikit_learns_nodes(offset, unit):
     sample = sample_of(X.assign(age=offset + unit * X["age"]), Y)
     grower = CartGrower(sample, np.random.default_rng(0))

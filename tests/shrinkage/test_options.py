@@ -174,6 +174,7 @@ def test_a_variational_fit_that_stops_early_says_so():
         ({"shrinkage": Lasso(n_folds=2)}, "n_folds must be a whole number of at least 3"),
         ({"shrinkage": Lasso}, "or an object such as Lasso()"),
         ({"winsorize": 0.5}, "the share clipped in each tail"),
+        ({"n_jobs": 0}, "n_jobs must be a number of cores"),
         ({"n_rule_sets": 0}, "n_rule_sets"),
         ({"missing": "mean"}, "missing must be one of 'raise', 'drop', 'impute'"),
         ({"random_state": -1}, "random_state must be a whole number"),

@@ -51,12 +51,16 @@ class Lasso(Shrinkage):
                 f"All but {n_uncommon} of the outcomes are equal, which is too few for the lasso's "
                 'cross-validation. Use shrinkage="horseshoe".'
             )
+        x = design.matrix()
+        # In a balanced experiment every term can be exactly unrelated to the outcome. Then none
+        # enters at any penalty, and glmnet fails.
+        n_used = len(design) if np.any(np.abs(y @ x) > 1e-12 * len(y)) else 0
         fit = run.call(
             "fit_lasso",
-            x=design.matrix(),
+            x=x[:, :n_used],
             y=y,
             binary=binary,
-            penalized=~design.is_unpenalized,
+            penalized=~design.is_unpenalized[:n_used],
             n_folds=min(self.n_folds, len(y)),
             choice=self.choice,
         )
@@ -64,6 +68,6 @@ class Lasso(Shrinkage):
             design,
             np.empty((0, len(design) + 1)),
             np.empty(0),
-            estimate=fit["beta"],
+            estimate=np.pad(fit["beta"], (0, len(design) - n_used)),
             details={"lambda": fit["lambda"]},
         )

@@ -22,6 +22,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 X, Y = mixed_cohort(80)
 NOISE = np.random.default_rng(5).normal(size=80)
 WIDE = pd.DataFrame(np.random.default_rng(6).normal(size=(12, 40)))
+BALANCED = pd.DataFrame({"a": [0, 0, 1, 1] * 4, "b": [0, 1] * 8})
 TABLES = {
     "one predictor": (X[["age"]], Y, {}),
     "one factor": (X[["smoker"]], Y, {}),
@@ -34,6 +35,7 @@ TABLES = {
     "copied rows": (pd.concat([X[:8]] * 10), pd.concat([Y[:8]] * 10), {}),
     "an exact fit": (X, 2 * X["age"], {"winsorize": 0}),
     "more columns than rows": (WIDE, Y[:12].to_numpy(), {}),
+    "no marginal effect": (BALANCED, (BALANCED["a"] != BALANCED["b"]).astype(float), {}),
     "eight rows": (X[["age", "smoker"]][:8], Y[:8], {}),
     "only constant columns": (X[[]].assign(same=0.1, word="a"), Y, {}),
     "no terms": (X, Y, {"linear_terms": False, "rules": GivenRules([])}),

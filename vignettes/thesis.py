@@ -5,7 +5,7 @@
 # refits every cell of Tables 4.1 and 4.2 on the same rows and rules, and then compares Shapley
 # values with Friedman and Popescu's importances.
 #
-# `python vignettes/thesis.py` takes about 20 minutes on one core, and needs the `xgboost` package.
+# `python vignettes/thesis.py` takes about 25 minutes on one core, and needs the `xgboost` package.
 # With `PYRULEFIT_QUICK=1` it takes seconds, but uses so few rules and sweeps that its figures are
 # not the thesis's.
 
@@ -17,6 +17,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import xgboost
+from matplotlib import pyplot as plt
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
 
@@ -226,3 +227,20 @@ for name in DATA_SETS:
     }
     first_ten = data.X_train.columns[:10]
     show(f"Global importances on {name.upper()}", pd.DataFrame(measures).loc[first_ten])
+
+# %% [markdown]
+# ## The same comparisons as figures
+#
+# These are Figures 4.6 to 4.8, on D2. The signed measure gives a predictor an equal share of each
+# of its rules, whatever it adds to them, and the original measure adds up terms that cancel.
+
+# %%
+d2, e, original = load_thesis("d2"), explanations["d2"], originals["d2"]
+rivals = {"Friedman-Popescu": original.local, "Friedman-Popescu, signed": original.signed}
+prf.plots.against_truth(e, d2.truth, others=rivals)
+plt.show()
+
+# %%
+target = d2.truth.target_importance(d2.X_train)
+prf.plots.importance_measures(e, {"Friedman-Popescu": original.importance, "Target": target})
+plt.show()

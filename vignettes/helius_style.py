@@ -48,8 +48,8 @@ print(comparison)
 # %% [markdown]
 # ## Which predictors matter?
 #
-# This is the thesis's Figure 5.2. A predictor matters if the band that holds all its Shapley
-# values at once excludes zero somewhere. No noise column should.
+# This is the thesis's Figure 5.2. A predictor matters if the posterior is sure of the direction
+# of its Shapley values, allowing for the number of predictors. No noise column should.
 
 # %%
 e = prf.explain(model, X_train)
@@ -73,7 +73,7 @@ parabola = X_train[["artificial"]] ** 2 / 8
 truth = parabola - parabola.mean()
 second_opinions = {"artificial": {"Truth": truth}, "age": {"Splines": splines}}
 
-figure, axes = plt.subplots(2, 2, figsize=(11, 8), layout="constrained", sharey=True)
+figure, axes = plt.subplots(2, 2, figsize=(11, 8), layout="constrained")
 for ax, name in zip(axes.flat, ["age", "artificial", "sbp", "noise1"], strict=True):
     overlay = {"OLS": ols, **second_opinions.get(name, {})}
     prf.plots.dependence(e, name, overlay=overlay, labels=X.attrs["labels"], ax=ax)
@@ -82,7 +82,7 @@ plt.show()
 # %% [markdown]
 # ## The results in figures
 #
-# Shrinkage flattens a weak effect, so the fitted coefficient of x² tends to fall short of 1/8.
+# Shrinkage flattens a weak effect, so the fitted coefficient of x² can fall short of 1/8.
 
 # %%
 fitted, true = e.values["artificial"], truth["artificial"]

@@ -67,7 +67,9 @@ def contrasts(ensemble: Ensemble, x: Floats, column: int, level: float) -> list[
         reference = _reference(ensemble.schema.columns[column], x[:, column])
         return [curve.contrast(reference, code) for code in range(len(levels)) if code != reference]
     curve = _Curve(ensemble, x, column, _grid(x[:, column]), level)
-    return [curve.contrast(*leg) for leg in pairwise(_turning_points(curve))]
+    legs = _legs(curve, only_clear_turns=True)
+    # A hump with ends of equal height would otherwise be told as no change at all.
+    return legs if any(leg.is_clear for leg in legs) else _legs(curve, only_clear_turns=False)
 
 
 def _reference(column: Column, codes: Floats) -> int:
@@ -90,14 +92,14 @@ def _grid(values: Floats) -> Floats:
     return np.unique(grid.round(2 - math.floor(math.log10(np.ptp(grid)))))
 
 
-def _turning_points(curve: _Curve) -> list[int]:
-    """Both ends, and the highest and the lowest point if the curve clearly turns there."""
+def _legs(curve: _Curve, *, only_clear_turns: bool) -> list[Contrast]:
+    """From end to end, by way of the highest and the lowest point if the curve turns there."""
     values, last = curve.values, len(curve.values) - 1
     points = sorted({0, int(values.argmin()), int(values.argmax()), last})
 
     def strength(start: int, end: int) -> float:
         leg = curve.contrast(start, end)
-        return abs(leg.estimate) * leg.is_clear
+        return abs(leg.estimate) * (leg.is_clear or not only_clear_turns)
 
     while len(points) > 2:
         turns = {
@@ -108,4 +110,4 @@ def _turning_points(curve: _Curve) -> list[int]:
         if turns[weakest] > _LEAST_SHARE_OF_RANGE * np.ptp(values):
             break
         points.remove(weakest)
-    return points
+    return [curve.contrast(*leg) for leg in pairwise(points)]

@@ -9,12 +9,12 @@ from pyrulefit._report._contrasts import Contrast
 from pyrulefit._report._scores import LINEAR, OURS, SPLINES
 from pyrulefit._report._words import estimate, joined, odds_ratio, point, share
 from pyrulefit._report.comparison import SPLINES_OVERFIT, Comparison
+from pyrulefit._shapley.attributions import _LEAST_TESTS
 from pyrulefit.plots._text import number_text, percent
 
 _MOST_LEVELS_TOLD = 3
 _MOST_PAIRS_TOLD = 3
 _THREE_DECIMALS = 0.5
-_WHERE_ELSE = " The association lies in extreme values or in subgroups."
 
 
 def regression_name(binary: bool) -> str:
@@ -41,48 +41,54 @@ def headline(a: Analysis) -> str:
     )
 
 
+def needed_evidence(a: Analysis) -> str:
+    return percent(round(1 - (1 - a.level) / max(_LEAST_TESTS, len(a.labels)), 6))
+
+
 def the_rest(a: Analysis) -> str:
-    names = joined(a.labels[name] for name in a.importance.index[~a.importance["matters"]])
-    if not names:
-        return ""
+    """A near miss is told apart, since an ordinary regression might well call it significant."""
+    rest = a.importance[~a.importance["matters"]]
     if not a.has_intervals:
-        return f"The lasso left out {names}."
-    return (
-        f"There is no clear association for {names}, given the other predictors. That does not "
-        "show that there is none."
-    )
+        return f"The lasso left out {joined(rest.index.map(a.labels))}." if len(rest) else ""
+    is_near, sentences = rest["evidence"] >= (1 + a.level) / 2, []
+    if near := joined(rest.index[is_near].map(a.labels)):
+        sentences.append(
+            f"The evidence for {near} is suggestive, but falls short once the number of "
+            "predictors is allowed for."
+        )
+    if others := joined(rest.index[~is_near].map(a.labels)):
+        sentences.append(
+            f"There is no clear association for {others}, given the other predictors. That does "
+            "not show that there is none."
+        )
+    return " ".join(sentences)
 
 
 def effect(a: Analysis, name: str) -> str:
-    """How the prediction changes along one predictor."""
+    """How the prediction changes along one predictor, on average over the others."""
     every = a.effects[name]
     if not every:
         return "It has the same value in every row."
     clear = [contrast for contrast in every if contrast.is_clear]
     if isinstance(every[0].start, str):
-        return _levels(a, clear, every[0].start)
-    if not clear:
-        return _unclear(a, every[0]) + _WHERE_ELSE * (name in a.mattering)
-    first, *later = clear
-    subject, pronoun = ("the odds", "they") if a.binary else ("the prediction", "it")
-    legs = [_leg(a, first, subject, f"{percent(a.level)} CrI")]
-    legs += [_leg(a, leg, pronoun, "") for leg in later]
-    return f"From {'; from '.join(legs)}."
+        text = _levels(a, clear, every[0].start)
+    else:
+        text = f"From {'; from '.join(_leg(a, leg, leg is every[0]) for leg in every)}."
+    pairs = a.pairs.index[a.pairs["matters"]] if a.has_intervals else []
+    if others := [a.labels[pair[pair[0] == name]] for pair in pairs if name in pair]:
+        text += f" This varies with {joined(others)}."
+    return text
 
 
-def _unclear(a: Analysis, leg: Contrast) -> str:
-    text, what = (odds_ratio, "odds ratio") if a.binary else (estimate, "difference")
-    size = text(*leg[2:], kind=f"{percent(a.level)} CrI")
-    span = f"{point(leg.start)} to {point(leg.end)}"
-    return f"From {span} the {what} is {size}, so a change is not clear."
-
-
-def _leg(a: Analysis, leg: Contrast, subject: str, kind: str) -> str:
-    span = f"{point(leg.start)} to {point(leg.end)}"
+def _leg(a: Analysis, leg: Contrast, is_first: bool) -> str:
+    span, kind = f"{point(leg.start)} to {point(leg.end)}", f"{percent(a.level)} CrI" * is_first
     verb = "rise" if leg.estimate > 0 else "fall"
     if a.binary:
-        return f"{span} {subject} {verb}, with an odds ratio of {odds_ratio(*leg[2:], kind=kind)}"
-    return f"{span} {subject} {verb}s by {_size(leg, kind)}"
+        change = verb if leg.is_clear else "show no clear change"
+        return f"{span} the odds {change}, with an odds ratio of {odds_ratio(*leg[2:], kind=kind)}"
+    if not leg.is_clear:
+        return f"{span} there is no clear change, at {estimate(*leg[2:], kind=kind)}"
+    return f"{span} the prediction {verb}s by {_size(leg, kind)}"
 
 
 def _levels(a: Analysis, clear: list[Contrast], reference: str) -> str:
@@ -110,17 +116,18 @@ def _size(contrast: Contrast, kind: str) -> str:
 def interactions(a: Analysis) -> str:
     if a.pairs.empty:
         return "No rule in the model joins two predictors, so it has no interactions."
-    clear = a.pairs.index[a.pairs["matters"]] if a.has_intervals else a.interactions.values.columns
-    names = joined((" × ".join(a.labels[name] for name in p) for p in clear), _MOST_PAIRS_TOLD)
     scale = " on the log-odds scale" if a.binary else ""
     if not a.has_intervals:
+        pairs = (" × ".join(map(a.labels.__getitem__, pair)) for pair in a.interactions.values)
+        names = joined(pairs, _MOST_PAIRS_TOLD)
         return f"The model's interactions{scale}, strongest first, are {names}."
+    clear = a.pairs.index[a.pairs["matters"]]
     if clear.empty:
         return f"No interaction between two predictors is clear{scale}."
-    return (
-        f"There is clear evidence of interaction{scale} for {names}: the association of one "
-        "predictor depends on the other."
-    )
+    told = [f"between {a.labels[first]} and {a.labels[second]}" for first, second in clear]
+    if (n_more := len(told) - _MOST_PAIRS_TOLD) > 0:
+        told[_MOST_PAIRS_TOLD:] = [f"in {count(n_more, 'weaker pair')}"]
+    return f"There is clear evidence of interaction{scale} {', and '.join(told)}."
 
 
 def performance(a: Analysis, comparison: Comparison | None) -> str:

@@ -7,7 +7,7 @@ from importlib.metadata import version
 import r_bridge
 from pyrulefit._data.messages import count
 from pyrulefit._report._analysis import Analysis
-from pyrulefit._report._findings import regression_name
+from pyrulefit._report._findings import needed_evidence, regression_name
 from pyrulefit._report._words import joined
 from pyrulefit._report.comparison import Comparison
 from pyrulefit.plots._text import percent
@@ -44,6 +44,10 @@ _SOURCES = {
     "1988;44(3):837–845.",
 }
 _RULE_SOURCES = {
+    "ScreenedRules": (
+        "cuts at quantiles of single predictors and of pairs, guided by a lenient screen, and "
+        "from boosted trees that were stopped early",
+    ),
     "ConditionalTrees": ("boosted conditional inference trees", "ctree", "pre"),
     "BoostedTrees": ("gradient-boosted trees",),
     "RandomForest": ("a random forest",),
@@ -137,10 +141,11 @@ class Methods:
             text += f" They were computed for a random {len(a.explained):,} of the rows."
         if a.has_intervals:
             text += (
-                f" Their {percent(a.level)} credible intervals (CrI) are posterior quantiles. We "
-                f"called an association clear if the {percent(a.level)} band that holds the "
-                "Shapley values of all rows at once excluded zero for some row. Apart from the "
-                "shrinkage, there was no correction for the number of predictors."
+                f" Their {percent(a.level)} credible intervals (CrI) are posterior quantiles. The "
+                "evidence for a predictor is the posterior probability that its Shapley values, "
+                "taken together, point the way that they were estimated to. We called an "
+                f"association clear if that reached {needed_evidence(a)}, which allows for the "
+                "number of predictors."
             )
         return text + (
             " Adjusted differences compare the mean prediction with a predictor set to two "

@@ -104,7 +104,7 @@ def _ranking(a: Analysis, name: str, title: str, names: pd.Series, data: pd.Data
     shown[_with_interval(a, "Mean size")] = list(_cells(sizes, estimate, scale=sizes.max().max()))
     if a.has_intervals:
         shown["Intervals that exclude zero"] = data["share_significant"].map(share)
-        shown["Evidence"] = data["evidence"].map(share).replace("100.0%", ">99.9%")
+        shown["Evidence"] = data["evidence"].map("{:.2%}".format).replace("100.00%", ">99.9%")
         shown["Clear"] = data["matters"].map({True: "yes", False: "no"})
     else:
         data = data.drop(columns="matters")

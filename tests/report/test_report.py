@@ -35,11 +35,12 @@ def test_it_has_every_section_and_leads_with_the_findings(known_page):
     findings = known_page.sections["findings"]
     assert "4 of the 5 predictors are clearly associated with Blood pressure (mmHg)" in findings
     assert re.search(
-        r"Age \(years\)\. From 2\d to (4[1-9]|5\d|60) the prediction rises by .* it falls", findings
+        r"Age \(years\)\. From 2\d to (4[1-9]|5\d|60) the prediction rises by .* falls by", findings
     )
     assert re.search(r"Compared with “south”, the prediction is higher by [34]\..*“west”", findings)
     assert "no clear association for noise," in findings
-    assert "clear evidence of interaction for dose × smoker" in findings
+    assert "clear evidence of interaction between dose and smoker" in findings
+    assert "This varies with smoker." in findings
     assert "better than linear regression" in findings
     assert "not causal effects" in findings
     assert "The chains agree" in known_page.sections["diagnostics"]
@@ -59,6 +60,13 @@ def test_its_tables_hold_the_numbers_of_the_library(known, known_page):
     assert cohort.loc["site", "n"].tolist() == X["site"][:400].value_counts().sort_index().tolist()
     terms = known_page.table("terms").set_index("term")["coefficient"]
     assert terms["40 < age ≤ 60"] == pytest.approx(10, abs=0.4)
+
+
+def test_the_stated_threshold_is_that_of_the_verdict(known_page, awkward_page):
+    for page in (known_page, awkward_page):
+        needed = float(re.search(r"clear from ([\d.]+)%", page.sections["importance"])[1]) / 100
+        table = page.table("importance")
+        assert table["matters"].equals(table["evidence"] >= needed)
 
 
 def test_a_difference_is_that_of_the_mean_predictions(known, known_page):
@@ -172,7 +180,7 @@ def test_an_exposure_is_reported_even_if_it_is_not_clear(known, write, no_figure
     X = X.assign(flat=1.0)
     page = write(small_fit(X, y, unpenalized=["noise"]), X, y)
     assert "noise" in page.table("differences")["predictor"].tolist()
-    assert re.search(r"noise\. From .* is not clear", page.sections["findings"])
+    assert re.search(r"noise\. From .* no clear change", page.sections["findings"])
     assert "noise were not shrunk" in page.sections["methods"]
 
 

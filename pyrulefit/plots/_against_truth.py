@@ -160,7 +160,8 @@ def _draw_panel(ax: Axes, view: View, panel: _Panel, estimates: dict[str, Floats
     errors = [np.sqrt(np.mean((values - panel.true) ** 2)) for values in estimates.values()]
     entries: dict[str, Artist] = {}
     for place, values in enumerate(estimates.values()):
-        options = dot_style(len(rows) * len(estimates), 0.7) | {"zorder": 3 - place / 100}
+        options = dot_style(len(rows) * len(estimates), 0.7)
+        options["zorder"] -= place / 100
         ax.scatter(x[rows], values[rows], alpha=0.6, **style.series(place), **options)
         # The spaces keep equal errors apart as keys.
         error = number_text(errors[place], max(errors)) + " " * place
@@ -168,6 +169,7 @@ def _draw_panel(ax: Axes, view: View, panel: _Panel, estimates: dict[str, Floats
     tight = {"handletextpad": 0, "columnspacing": 0.4, "borderaxespad": 0, "fontsize": "x-small"}
     style.legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, **tight)
     ax.tick_params(labelsize="small")
+    ax.xaxis.label.set_fontsize("small")
 
 
 def _draw_truth(ax: Axes, view: View, panel: _Panel) -> Floats:
@@ -178,8 +180,9 @@ def _draw_truth(ax: Axes, view: View, panel: _Panel) -> Floats:
     if len(members) == 1:
         _, strays = draw_line(ax, scale, scale.places, panel.true, **_TRUTH_LINE)
         if not strays:
-            scale.mark(ax.xaxis, most=12)
+            ticks = scale.mark(ax.xaxis, most=12)
             style.x_label(ax, names, 34)
+            style.note(ax, ticks)
             return scale.jittered()
         ax.clear()
     ends = [panel.true.min(), panel.true.max()]

@@ -48,12 +48,12 @@ def coefficients(model: Any, *, standardize: bool = True, ax: Axes | None = None
         return style.empty(ax, "Every coefficient is zero.")
     lines = table.groupby(["rank", "line"])["size"]
     ax = style.row_axes(ax, [line for (_, line), _ in lines], least=0.45, width=7.6)
-    generator, total = np.random.default_rng(0), table["size"].sum()
+    generator, total = style.generator("jitter"), table["size"].sum()
     for place, ((rank, _), sizes) in enumerate(lines):
         used = sizes[sizes > 0]
         y = place + generator.uniform(-0.3, 0.3, len(used))
         color = style.RED if rank < len(_KINDS) else style.BLUE
-        options = dot_style(np.count_nonzero(table["size"]), 1.4)
+        options = dot_style(table["size"].gt(0).sum(), 1.4)
         ax.scatter(used, y, color=color, alpha=0.65, **options)
         share = f"{used.sum() / total:.0%} of the summed size"
         style.side_text(ax, place, f"{len(used):,} of {len(sizes):,} non-zero\n{share}")

@@ -27,7 +27,7 @@ def thinned(values: Floats, most: int = MOST_DOTS) -> Ints:
 
     They are shuffled, so that in a sorted table no kind of row is always drawn on top.
     """
-    priority = np.random.default_rng(0).random(len(values))
+    priority = style.generator("sample").random(len(values))
     priority[[values.argmin(), values.argmax()]] = -1
     return np.argsort(priority)[:most][::-1]
 
@@ -71,16 +71,17 @@ def draw_colored_dots(
     opacity = np.full(len(y), 0.85) if is_clear is None else np.where(is_clear, 0.9, _FAINT)
 
     def scatter(rows: Ints, **options: Any) -> Any:
-        alpha = opacity[rows] if len(rows) else None
+        alpha: Any = opacity[rows] if len(rows) else None
         return ax.scatter(x[rows], y[rows], alpha=alpha, **dot_style(len(shown)), **options)
 
     entries: dict[str, Artist] = {}
     places, prefix = colors.places[shown], one_line(label, 24)
     is_gap = (places == colors.gap) & colors.has_gaps
     if colors.is_numeric or len(colors.levels) > len(style.COLORS):
-        known, norm = shown[~is_gap], Normalize(*colors.bulk)
+        low, high = colors.bulk
+        known, norm = shown[~is_gap], Normalize(low, high)
         scatter(known, c=colors.places[known], cmap=style.ORDERED_COLORS, norm=norm)
-        beyond = norm.vmin > colors.low, norm.vmax < colors.high
+        beyond = low > colors.low, high < colors.high
         bar = style.colorbar(ax, style.ORDERED_COLORS, norm, label, beyond)
         if not colors.is_numeric:
             colors.mark(bar.ax.yaxis, most=16, gap=False)

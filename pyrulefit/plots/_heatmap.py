@@ -69,7 +69,8 @@ def heatmap(
         cells = np.c_[cells, view.values.iloc[rows].drop(columns=shown).sum(axis=1)]
         names.append(count(n_others, "other predictor"))
 
-    ax = style.row_axes(ax, names, width=7.6, extra=_STRIP_ROWS)
+    level_rows = 3 if key is not None and len(key.levels) > 3 else 0
+    ax = style.row_axes(ax, names, width=7.6, extra=_STRIP_ROWS + level_rows)
     norm = _color_range(shapley.to_numpy())
     ax.imshow(cells.T, style.SIGNED_COLORS, norm, aspect="auto", interpolation="none")
     ax.hlines(np.arange(len(names) - 1) + 0.5, -0.5, len(rows) - 0.5, "white", linewidth=1.5)

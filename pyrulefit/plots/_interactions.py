@@ -8,7 +8,7 @@ from pyrulefit._data.messages import check_integer
 from pyrulefit._shapley.interactions import Interactions
 from pyrulefit.plots import _style as style
 from pyrulefit.plots._ranking import draw_ranking
-from pyrulefit.plots._text import one_line
+from pyrulefit.plots._text import columns, one_line
 from pyrulefit.plots._view import View, left_out, require
 
 
@@ -58,5 +58,5 @@ def interactions(
 
 
 def _pair_text(first: str, second: str) -> str:
-    space = " " if len(first) + len(second) < 34 else "\n"
+    space = " " if columns(first + second) < 34 else "\n"
     return f"{one_line(first, 38)}{space}× {one_line(second, 36)}"

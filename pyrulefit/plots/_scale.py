@@ -9,6 +9,7 @@ from pandas.api import types
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.schema import level_label
+from pyrulefit.plots import _style as style
 from pyrulefit.plots._text import fits, one_line, plain, wrapped
 
 _MOST_NAMED_LEVELS = 60
@@ -52,7 +53,7 @@ class Scale:
         return (places == self.gap) & self.has_gaps if self.is_numeric else np.isfinite(places)
 
     def jittered(self) -> Floats:
-        shift = np.random.default_rng(1).uniform(-0.27, 0.27, len(self.places))
+        shift = style.generator("jitter").uniform(-0.27, 0.27, len(self.places))
         return self.places + shift * self.step * self.is_slot(self.places)
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 
 from pyrulefit._data.messages import count
 from pyrulefit.plots import _style as style
-from pyrulefit.plots._text import number_text, one_line, value_text, wrapped
+from pyrulefit.plots._text import columns, number_text, one_line, value_text, wrapped
 from pyrulefit.plots._view import View
 
 
@@ -24,7 +24,7 @@ class Step(NamedTuple):
         """The label and the row's value, each cut by itself so that neither hides the other."""
         if not self.value:
             return wrapped(self.label, width)
-        if len(whole := f"{self.label} = {self.value}") <= width:
+        if columns(whole := f"{self.label} = {self.value}") <= width:
             return whole
         label = wrapped(self.label, width, n_lines) if n_lines > 1 else one_line(self.label, width)
         return f"{label}\n= {one_line(self.value, width - 2)}"

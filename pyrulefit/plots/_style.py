@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
-from pyrulefit.plots._text import plain, wrapped
+from pyrulefit.plots._text import columns, plain, wrapped
 
 # Okabe and Ito's colours, which stay apart under each common kind of colour blindness.
 BLUE, RED, GREEN = "#0072B2", "#D55E00", "#009E73"
@@ -70,6 +70,11 @@ def empty(ax: Axes | None, reason: str) -> Axes:
     return ax
 
 
+def generator(purpose: str) -> np.random.Generator:
+    """A fixed stream. One with a small seed could be the stream that simulated the user's data."""
+    return np.random.default_rng(list(f"pyrulefit {purpose}".encode()))
+
+
 def series(place: int) -> dict[str, Any]:
     """The colour and marker of one of several series."""
     return {"color": COLORS[place % len(COLORS)], "marker": MARKERS[place % len(MARKERS)]}
@@ -92,12 +97,18 @@ def legend(owner: Axes | Figure, entries: Mapping[str, Artist], **options: Any) 
     return box
 
 
+def _room(ax: Axes) -> float:
+    """The inches of width that the axes will keep once the layout has made way for row names."""
+    is_named = not ax.spines["left"].get_visible()
+    widths = [label.get_window_extent().width for label in ax.get_yticklabels() if is_named]
+    return (ax.bbox.width - max(0, max(widths, default=0) - 0.7 * ax.figure.dpi)) / ax.figure.dpi
+
+
 def legend_on_top(ax: Axes, entries: Mapping[str, Artist]) -> None:
     """A legend in a strip of its own inside the axes, clear of the data and of any title."""
     if not entries:
         return
-    room = ax.bbox.width / ax.figure.dpi
-    n_columns = int(np.clip(room // (0.45 + 0.06 * min(40, max(map(len, entries)))), 1, 4))
+    n_columns = int(np.clip(_room(ax) // (0.45 + 0.06 * min(40, max(map(columns, entries)))), 1, 4))
     box = legend(ax, entries, loc="upper left", ncols=n_columns, borderaxespad=0.2)
     share = min(0.45, 1.1 * box.get_window_extent().height / ax.bbox.height)
     bottom, top = ax.get_ylim()
@@ -119,7 +130,7 @@ def colorbar(
 
 
 def x_label(ax: Axes, text: str, width: int = 60) -> None:
-    ax.set_xlabel(wrapped(text, width), **plain())
+    ax.set_xlabel(wrapped(text, min(width, max(34, int(12.5 * _room(ax)))), 3), **plain())
 
 
 def y_label(ax: Axes, text: str, width: int = 36) -> None:
@@ -131,7 +142,7 @@ def note(ax: Axes, *sentences: str) -> None:
     text = " ".join(filter(None, sentences))
     if text:
         ax.annotate(
-            wrapped(text, max(36, int(14 * ax.bbox.width / ax.figure.dpi)), 6),
+            wrapped(text, max(36, int(15 * _room(ax))), 6),
             xy=(0.5, 0),
             xycoords=ax.xaxis.label,
             xytext=(0, -5),

@@ -69,8 +69,8 @@ def summary(
         y, is_grey = place + _offsets(x, edges, place), np.isnan(shades)
         options = dot_style(len(rows) * len(shown), 1.1)
         ax.scatter(x[is_grey], y[is_grey], color=style.GREY, **options)
-        colored = {"c": shades[~is_grey], "cmap": style.ORDERED_COLORS, "vmin": 0, "vmax": 1}
-        ax.scatter(x[~is_grey], y[~is_grey], **colored, **options)
+        options.update(cmap=style.ORDERED_COLORS, vmin=0, vmax=1)
+        ax.scatter(x[~is_grey], y[~is_grey], c=shades[~is_grey], **options)
         has_grey |= bool(is_grey.any())
     if any(keys):
         bar = style.colorbar(ax, style.ORDERED_COLORS, Normalize(0, 1), "Value of the predictor")
@@ -100,9 +100,9 @@ def _shades(key: Scale | None, n_rows: int) -> Floats:
     return np.where(key.places == key.gap, np.nan, np.interp(key.places, key.bulk, [0, 1]))
 
 
-def _offsets(values: Floats, edges: Floats, seed: int) -> Floats:
+def _offsets(values: Floats, edges: Floats, place: int) -> Floats:
     """Random heights within the outline of a violin."""
     density = gaussian_filter1d(np.histogram(values, edges)[0].astype(float), 2)
     # The root keeps the tails visible beside ψ's pile at zero.
     width = np.sqrt(np.interp(values, (edges[1:] + edges[:-1]) / 2, density / density.max()))
-    return width * np.random.default_rng(seed).uniform(-0.38, 0.38, len(values))
+    return width * style.generator(f"line {place}").uniform(-0.38, 0.38, len(values))

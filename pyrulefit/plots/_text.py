@@ -3,6 +3,7 @@
 import math
 import re
 import textwrap
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -28,6 +29,11 @@ def plain() -> dict[str, Any]:
     return {"parse_math": False, "usetex": False, "family": rcParams["font.family"] + fallbacks}
 
 
+def bold() -> dict[str, Any]:
+    """For our own words. Matplotlib complains of each fallback font that has no bold face."""
+    return {"weight": "bold", "family": rcParams["font.family"]}
+
+
 class Labels:
     """Gives each variable's label, or else its name; both where variables share a label."""
 
@@ -49,8 +55,18 @@ def sentence(text: str) -> str:
     return text[0].upper() + text[1:]
 
 
+def columns(text: str) -> int:
+    """The length in Latin letters, of which a Chinese, Japanese or Korean one takes two."""
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+
+
+def _n_fitting(text: str, width: int) -> int:
+    return max(2, width * len(text) // max(1, columns(text)))
+
+
 def wrapped(text: str, width: int = 38, n_lines: int = 2) -> str:
     """What does not fit is cut from the middle, as long names tend to differ at their ends."""
+    width = _n_fitting(text, width)
     lines = textwrap.wrap(text, width)
     if len(lines) > n_lines:
         tail = " ".join(text.split())[1 - width :]
@@ -62,7 +78,8 @@ def value_text(value: Any) -> str:
     if pd.isna(value):
         return "missing"
     if isinstance(value, float | np.floating):
-        return (f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}").replace("-", "−")
+        form = ",.0f" if 9999 < abs(float(value)) < 1e12 else ".4g"
+        return format(value, form).replace("-", "−")
     return str(value)
 
 
@@ -79,10 +96,11 @@ def percent(level: float) -> str:
 
 def fits(text: str, width: int, n_lines: int) -> bool:
     """Whether the text wraps into so many lines with no word broken."""
-    lines = textwrap.wrap(text, max(1, width), break_long_words=False)
+    width = _n_fitting(text, width)
+    lines = textwrap.wrap(text, width, break_long_words=False)
     return len(lines) <= n_lines and all(len(line) <= width for line in lines)
 
 
 def one_line(text: str, width: int) -> str:
-    text = " ".join(text.split())
+    text, width = " ".join(text.split()), _n_fitting(text, width)
     return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit.plots import _style as style
 from pyrulefit.plots._steps import steps_of
-from pyrulefit.plots._text import percent
+from pyrulefit.plots._text import bold, percent
 from pyrulefit.plots._view import View
 
 
@@ -54,20 +54,21 @@ def waterfall(
     ax = style.row_axes(ax, names, least=0.3, width=7.6)
     sizes = [step.size for step in path.steps]
     ends = path.baseline + np.cumsum([0, *sizes])
-    rows, last = np.arange(1, len(ends)), len(ends)
+    rows, last = range(1, len(ends)), len(ends)
     ax.use_sticky_edges = False
     ax.barh(rows, sizes, 0.62, left=ends[:-1], color=[s.color for s in path.steps], gid="bar")
     ax.vlines(ends, np.arange(last), np.arange(last) + 1, style.GREY, linewidth=0.7, zorder=0)
     for place, step, start in zip(rows, path.steps, ends, strict=False):
         text = path.text(step.size, "+")
         if step.interval is not None:
-            ax.hlines(place, *(start + step.interval), style.INK, linewidth=1.1, gid="interval")
+            low, high = start + step.interval
+            ax.hlines(place, low, high, style.INK, linewidth=1.1, gid="interval")
             text += "  ({} to {})".format(*map(path.text, step.interval))
         style.side_text(ax, place, text)
     for place, value in ((0, path.baseline), (last, path.prediction)):
         ax.plot(value, place, "D", color=style.INK, markersize=5)
-        style.side_text(ax, place, path.text(value), fontweight="bold")
-        ax.get_yticklabels()[place].set_fontweight("bold")
+        style.side_text(ax, place, path.text(value), **bold())
+        ax.get_yticklabels()[place].set(**bold())
     style.x_label(ax, view.outcome, 45)
     style.note(
         ax,

@@ -12,7 +12,7 @@ import pyrulefit
 
 @pytest.fixture(scope="session")
 def example_names() -> dict[str, Any]:
-    names = {name: getattr(pyrulefit, name) for name in pyrulefit.__all__}
+    names = {name: getattr(pyrulefit, name) for name in dir(pyrulefit)}
     exec(dedent(str(pyrulefit.plots.__doc__).partition("::")[2]), names)
     return names
 

@@ -187,3 +187,16 @@ def test_bad_arguments_are_refused_before_a_figure_opens(e, pairs, call, error, 
     with pytest.raises(error, match=message):
         call(e, pairs)
     assert not pyplot.get_fignums()
+
+
+def test_the_sample_of_dots_is_fair_to_data_simulated_with_seed_zero(pooled_model):
+    X = mixed_cohort(10_000, seed=0)[0]
+    ages = dots(plots.dependence(explain(pooled_model, X), "age"))[:, 0]
+    assert ages.mean() == pytest.approx(X["age"].mean(), abs=1)
+
+
+def test_long_names_leave_room_for_the_legend_in_a_small_figure(odd):
+    ax = pyplot.figure(figsize=(5, 3.5), layout="constrained").add_subplot()
+    assert_legible(
+        plots.importance(explain(*odd), labels={MATH: "cost in dollars per year"}, ax=ax)
+    )

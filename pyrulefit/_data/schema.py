@@ -263,7 +263,7 @@ def _numbers(name: str, values: pd.Series) -> Floats:
         )
     if (is_huge := np.abs(numbers) > MAX_SIZE).any():
         raise ValueError(
-            f"Column {name!r} holds {numbers[is_huge][0]:g}, and the limit is {MAX_SIZE:g} in size. "
+            f"Column {name!r} holds {numbers[is_huge][0]:g}, beyond the limit of {MAX_SIZE:g}. "
             "If that is a code for a gap, mark it as missing; otherwise change the units."
         )
     return numbers

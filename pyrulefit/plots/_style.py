@@ -48,7 +48,7 @@ def panels(
 def rows_height(labels: list[str], least: float = 0.26, extra: float = 0) -> float:
     """Inches for a row for each label, and ``extra`` rows. A row is at ``least`` so high."""
     n_lines = max(label.count("\n") + 1 for label in labels)
-    return max(least, 0.16 * n_lines) * (max(3, len(labels)) + extra)
+    return max(least, 0.175 * n_lines) * (max(3, len(labels)) + extra)
 
 
 def row_axes(
@@ -56,7 +56,7 @@ def row_axes(
 ) -> Axes:
     """Axes with a row for each label, from the top down."""
     ax = axes(ax, width, 1.3 + rows_height(labels, least, extra))
-    ax.set_yticks(range(len(labels)), labels, fontsize="small", linespacing=1.0, **plain())
+    ax.set_yticks(range(len(labels)), labels, fontsize="small", linespacing=1.2, **plain())
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
@@ -130,7 +130,7 @@ def colorbar(
 
 
 def x_label(ax: Axes, text: str, width: int = 60) -> None:
-    ax.set_xlabel(wrapped(text, min(width, max(34, int(12.5 * _room(ax)))), 3), **plain())
+    ax.set_xlabel(wrapped(text, min(width, max(34, int(13 * _room(ax)))), 3), **plain())
 
 
 def y_label(ax: Axes, text: str, width: int = 36) -> None:

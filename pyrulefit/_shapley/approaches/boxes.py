@@ -84,16 +84,11 @@ class Boxes:
         return count_bits(all_of(bits, renumbered.reshape(parts.shape))) / noise.shape[2]
 
     def _holds(self, number: int, noise: np.ndarray) -> Ints:
-        draws = noise[self._variable[number]] * np.float32(self._sign[number])
-        holds = draws.ravel() < self._upper[number, :, None].astype(np.float32)
+        draws = noise[self._variable[number]].ravel() * np.float32(self._sign[number])
+        holds = draws < self._upper[number, :, None].astype(np.float32)
         if self._two_sided[number]:
-            holds &= draws.ravel() > self._lower[number, :, None].astype(np.float32)
-        return (
-            packed(holds)
-            .view(np.uint8)
-            .view(f"u{min(8, draws.shape[1] // 8)}")
-            .reshape(len(holds), len(draws), -1)
-        )
+            holds &= draws > self._lower[number, :, None].astype(np.float32)
+        return packed(holds.reshape(-1, *noise.shape[1:]))
 
 
 def _excess(h: Floats, k: Floats, correlation: Floats, n_nodes: int) -> Floats:

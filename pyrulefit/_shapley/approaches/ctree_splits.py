@@ -102,7 +102,7 @@ class JointSplitter:
         freedom = (n_varying - self._is_factor) * rank[:, None]
         tested, criterion = given & (freedom > 0), np.zeros(given.shape)
         criterion[tested] = chdtr(freedom[tested], statistic[tested])
-        criterion **= given.sum(axis=1, keepdims=True)
+        criterion **= given.sum(axis=1, keepdims=True).clip(1)
         best = criterion.max(axis=1, keepdims=True)
         chosen = np.where(tested & (criterion == best), statistic, -1).argmax(axis=1)
         return np.where(best[:, 0] > 1 - self._limits.alpha, chosen, -1)

@@ -22,7 +22,13 @@ _LEAST_SD = 1e-12
 
 def covariance_root(scores: Floats) -> Floats:
     """R with R'R the covariance. Working on R halves the digits lost, and suits wide data."""
-    return np.linalg.qr(scores - scores.mean(axis=0), mode="r") / np.sqrt(len(scores) - 1)
+    return _triangle(scores - scores.mean(axis=0)) / np.sqrt(len(scores) - 1)
+
+
+def _triangle(matrix: Floats) -> Floats:
+    """The R of QR with a positive diagonal, so that rounding cannot mirror the draws."""
+    triangle = np.linalg.qr(matrix, mode="r")
+    return triangle * np.where(triangle.diagonal() < 0, -1, 1)[:, None]
 
 
 class NormalSampler(Sampler):
@@ -43,7 +49,7 @@ class NormalSampler(Sampler):
             mean[:, wanted] = mean[:, given] @ slopes
             spread[:, wanted] = spread[:, given] @ slopes
             fresh = np.zeros((min(targets.shape), len(known)))
-            fresh[:, wanted] = np.linalg.qr(targets - sources @ slopes, mode="r")
+            fresh[:, wanted] = _triangle(targets - sources @ slopes)
             spread = np.vstack([spread, fresh])
 
         def draw() -> Floats:

@@ -22,8 +22,11 @@ from pyrulefit._shapley.approaches.completions import N_BATCHES, Completion, Dra
 from pyrulefit._shapley.approaches.margins import RankMargins
 from pyrulefit._shapley.approaches.sobol import uniforms
 
-_PARAMETRIC = ("gaussian", "clayton", "gumbel", "frank")
-_FAMILIES = {"all": (*_PARAMETRIC, "tll"), "parametric": _PARAMETRIC, "nonparametric": ("tll",)}
+# Inverting Kendall's tau is quick, but makes pyvinecopulib skip its kernel estimate, "tll". That
+# has so many degrees of freedom that BIC would drop moderate dependence for independence.
+_PARAMETRIC = ("gaussian", "clayton", "gumbel", "frank"), "itau", "bic"
+_KERNEL = ("tll",), "mle", "aic"
+_FAMILIES = {"all": [_PARAMETRIC, _KERNEL], "parametric": [_PARAMETRIC], "nonparametric": [_KERNEL]}
 _MOST_PREDICTORS = 30
 
 
@@ -35,7 +38,7 @@ class Vine(Conditional):
     Parameters
     ----------
     families : {"all", "parametric", "nonparametric"}, default="all"
-        The pair copulas that BIC chooses from, besides independence. The parametric ones are the
+        The pair copulas to choose from, besides independence. The parametric ones are the
         Gaussian, Clayton, Gumbel and Frank copulas with their rotations, and are quicker to fit.
         The nonparametric one is a kernel estimate on the normal scale.
     n_samples : int, default=256
@@ -63,7 +66,7 @@ class Vine(Conditional):
                 f"The approach 'vine' takes at most {_MOST_PREDICTORS} predictors, and there are "
                 f'{len(setting.schema):,}. Use "copula".'
             )
-        return _VineSampler(setting, _FAMILIES[self.families], self.n_samples)
+        return _VineSampler(setting, self.families, self.n_samples)
 
 
 class _VineSampler(Sampler):
@@ -71,10 +74,10 @@ class _VineSampler(Sampler):
 
     n_batches = N_BATCHES
 
-    def __init__(self, setting: Setting, families: tuple[str, ...], n_samples: int) -> None:
+    def __init__(self, setting: Setting, families: str, n_samples: int) -> None:
         self._setting, self._families, self._size = (
             setting,
-            ("indep", *families),
+            _FAMILIES[families],
             batch_size(n_samples),
         )
         self._margins = RankMargins(setting.background)
@@ -124,12 +127,16 @@ class _VineSampler(Sampler):
         """None for independence."""
         import pyvinecopulib as pv
 
-        controls = pv.FitControlsBicop(
-            family_set=[getattr(pv.BicopFamily, name) for name in self._families],
-            parametric_method="itau",
-            selection_criterion="bic",
-        )
-        copula = pv.Bicop.from_data(pair, controls=controls)
+        candidates = []
+        for names, method, criterion in self._families:
+            controls = pv.FitControlsBicop(
+                family_set=[getattr(pv.BicopFamily, name) for name in ("indep", *names)],
+                parametric_method=method,
+                nonparametric_method="quadratic",
+                selection_criterion=criterion,
+            )
+            candidates.append(pv.Bicop.from_data(pair, controls=controls))
+        copula = min(candidates, key=lambda own: own.bic(pair))
         return None if copula.family == pv.BicopFamily.indep else copula
 
 

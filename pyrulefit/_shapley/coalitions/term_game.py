@@ -68,10 +68,9 @@ class TermGame(Game):
         return worth
 
     def term_means(self, known: Mask, rows: slice, completion: Completion, out: Floats) -> None:
-        """Write each term's expectation as (terms, rows), with ramps centred to save digits."""
+        """Write each term's expectation as (terms, rows), with ramps shifted to save digits."""
         ramps, rules = np.split(out, [len(self._ramp_coef)])
-        centres = self.catalogue.background.ramps
-        centres = np.average(centres, axis=1, weights=self.subject.weights)[:, None]
+        centres = self.catalogue.background.ramps[:, :1]
         ramps[:] = self._evaluated(rows).ramps - centres
         for places, means in self._ramp_means(known, completion):
             ramps[places] = means.mean(axis=2) - centres[places]

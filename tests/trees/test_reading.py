@@ -1,0 +1,190 @@
+"""Values read from the trees, against every coalition of the library's own predictions."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost as xgb
+from enumeration import coalition_values, team_index
+from sklearn import ensemble as ens
+from sklearn import tree
+from sklearn.linear_model import LinearRegression
+
+from pyrulefit import explain, explain_interactions
+
+FEW = {"n_estimators": 6, "max_depth": 4, "random_state": 0}
+HISTOGRAM = {"max_iter": 6, "min_samples_leaf": 5}
+
+
+def table(gaps=False, factors=False):
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(generator.normal(size=(300, 4)).round(1), columns=list("abcd"))
+    X["count"] = generator.poisson(3, len(X))
+    y = X["a"] * X["b"] + np.sin(2 * X["c"]) + X["count"] * (X["d"] > 0) + 20
+    if factors:
+        X["b"] = pd.Categorical(generator.choice(list("uvwxyz"), len(X)), list("zxvuwy"))
+        X["d"] = X["d"] > 0
+        y += 3 * X["b"].isin(["u", "x"]) * (X["a"] > 0) - 2 * X["b"].eq("z")
+    if gaps:
+        for name in "abc":
+            lost = generator.random(len(X)) < 0.2
+            X[name], y = X[name].mask(lost), y + 2 * lost
+    return X, y
+
+
+def brute_force(output, X, background):
+    """Row numbers stand in for values, so that the mixed rows keep their types."""
+    both = pd.concat([X, background])
+    numbers = np.tile(np.arange(len(both))[:, None], X.shape[1])
+
+    def function(mixed):
+        columns = {name: both[name].array[mixed[:, j]] for j, name in enumerate(both)}
+        return np.asarray(output(pd.DataFrame(columns)), dtype=float)
+
+    return coalition_values(function, numbers[: len(X)], numbers[len(X) :])
+
+
+def assert_exact(model, output, X, outcome="prediction"):
+    rows, background = X[:12], X[12:50]
+    worth = brute_force(output, rows, background)
+    found = explain(model, rows, background=background)
+    assert (found.method, found.outcome) == ("closed form", outcome)
+    expected = np.hstack([team_index(worth, (j,)) for j in range(X.shape[1])])
+    np.testing.assert_allclose(found.values, expected, atol=1e-5)
+    np.testing.assert_allclose(found.baseline, worth[frozenset()], atol=1e-5)
+    cube = explain_interactions(model, rows, background=background).to_array()
+    np.testing.assert_allclose(cube.sum(axis=2), expected, atol=1e-5)
+    for j, k in zip(*np.triu_indices(X.shape[1], 1), strict=True):
+        np.testing.assert_allclose(2 * cube[:, j, [k]], team_index(worth, (j, k)), atol=1e-5)
+
+
+def margin(model):
+    return lambda rows: model.predict(rows, output_margin=True)
+
+
+@pytest.mark.parametrize(
+    ("model", "gaps"),
+    [
+        (tree.DecisionTreeRegressor(random_state=0), True),
+        (tree.ExtraTreeRegressor(max_leaf_nodes=20, random_state=0), False),
+        (ens.RandomForestRegressor(4, random_state=0), True),
+        (ens.ExtraTreesRegressor(**FEW), True),
+        (ens.GradientBoostingRegressor(**FEW), False),
+        (ens.GradientBoostingRegressor(loss="absolute_error", init="zero", **FEW), False),
+        (ens.HistGradientBoostingRegressor(**HISTOGRAM), True),
+        (xgb.XGBRegressor(**FEW), True),
+        (xgb.XGBRegressor(tree_method="exact", gamma=20, base_score=3, **FEW), True),
+        (xgb.XGBRegressor(booster="dart", rate_drop=0.5, **FEW), False),
+        (xgb.XGBRegressor(missing=0, **FEW), False),
+        (xgb.XGBRFRegressor(**FEW), False),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_regressors(model, gaps):
+    X, y = table(gaps)
+    assert_exact(model.fit(X, y), model.predict, X)
+
+
+def test_classifiers_are_explained_on_the_scale_where_their_trees_add_up():
+    X, y = table()
+    sick = np.where(y > y.median(), "yes", "no")
+    forest = ens.RandomForestClassifier(class_weight={"yes": 3, "no": 1}, **FEW).fit(X, sick)
+    assert_exact(forest, lambda rows: forest.predict_proba(rows)[:, 1], X, "probability of yes")
+    for model in (
+        ens.GradientBoostingClassifier(**FEW),
+        ens.HistGradientBoostingClassifier(**HISTOGRAM),
+    ):
+        assert_exact(model.fit(X, sick), model.decision_function, X, "log odds of yes")
+    model = xgb.XGBClassifier(**FEW).fit(X, sick == "yes")
+    assert_exact(model, margin(model), X, "log odds of 1")
+
+
+def test_log_links():
+    X, y = table()
+    for model in (
+        ens.HistGradientBoostingRegressor(loss="poisson", **HISTOGRAM).fit(X, y),
+        xgb.XGBRegressor(objective="count:poisson", **FEW).fit(X, y),
+    ):
+        assert_exact(model, lambda rows, m=model: np.log(m.predict(rows)), X, "log of prediction")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ens.HistGradientBoostingRegressor(**HISTOGRAM),
+        xgb.XGBRegressor(enable_categorical=True, max_cat_to_onehot=1, **FEW),
+        xgb.XGBRegressor(enable_categorical=True, max_cat_to_onehot=10, **FEW),
+    ],
+    ids=["histogram", "partition", "one-hot"],
+)
+def test_categorical_splits_whatever_the_order_of_the_categories(model):
+    X, y = table(gaps=True, factors=True)
+    model.fit(X, y)
+    assert_exact(model, model.predict, X)
+    assert_exact(model, model.predict, X.assign(b=X["b"].cat.reorder_categories(list("uvwxyz"))))
+
+
+def test_early_stopping_counts_for_the_wrapper_and_not_for_its_booster():
+    X, y = table()
+    model = xgb.XGBRegressor(learning_rate=1, early_stopping_rounds=3, num_parallel_tree=2)
+    model.fit(X[:200], y[:200], eval_set=[(X[200:], y[200:])], verbose=False)
+    booster = model.get_booster()
+    assert model.best_iteration + 1 < booster.num_boosted_rounds()
+    assert_exact(model, model.predict, X)
+    assert_exact(booster, lambda rows: booster.predict(xgb.DMatrix(rows)), X)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        tree.DecisionTreeRegressor(),
+        ens.HistGradientBoostingRegressor(max_iter=2, min_samples_leaf=1),
+        xgb.XGBRegressor(n_estimators=2),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_rows_within_rounding_of_a_threshold(model):
+    model.fit(np.repeat([[0.1], [0.3]], 10, axis=0), np.repeat([0.0, 1.0], 10))
+    near = np.linspace(-4e-8, 4e-8, 41)
+    rows = np.concatenate([0.2 + near, 0.3 + near, np.nextafter(0.2, [0, 1])])[:, None]
+    found = explain(model, rows, background=[[0.0]])
+    assert found.method == "closed form"
+    np.testing.assert_allclose(found.values["x0"] + found.baseline, model.predict(rows), atol=1e-6)
+
+
+class Squared(ens.RandomForestRegressor):
+    def predict(self, X):
+        return super().predict(X) ** 2
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Squared(**FEW),
+        ens.GradientBoostingRegressor(init=LinearRegression(), **FEW),
+        ens.AdaBoostRegressor(n_estimators=3, random_state=0),
+        xgb.XGBRegressor(booster="gblinear", n_estimators=5),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_what_is_not_a_sum_of_trees_takes_the_general_path(model):
+    X, y = table()
+    found = explain(model.fit(X, y), X[:3], background=X[3:20])
+    worth = brute_force(model.predict, X[:3], X[3:20])
+    assert found.method == "all 32 coalitions"
+    np.testing.assert_allclose(found.values[["a"]], team_index(worth, (0,)), atol=1e-5)
+    with pytest.raises(TypeError, match="read exactly as rules"):
+        explain_interactions(model, X[:3], background=X)
+
+
+@pytest.mark.parametrize("kind", [ens.RandomForestClassifier, xgb.XGBClassifier])
+def test_more_than_two_classes_are_refused(kind):
+    X, y = table()
+    with pytest.raises(ValueError, match=r"more than two classes.*predict_proba"):
+        explain(kind(**FEW).fit(X, y.round() % 3), X, background=X)
+
+
+@pytest.mark.parametrize("kind", [ens.RandomForestRegressor, xgb.XGBRegressor])
+def test_several_outputs_are_refused(kind):
+    X, y = table()
+    with pytest.raises(ValueError, match=r"shape \(300, 2\)"):
+        explain(kind(**FEW).fit(X, np.column_stack([y, -y])), X, background=X)

@@ -39,8 +39,8 @@ def spread_cuts(values: Floats, n_cuts: int, offset: float) -> Floats:
 
 
 def part_levels(place: int, left: Ints, among: Ints) -> Split:
-    right = np.setdiff1d(among, left)
-    return Split(Levels(place, tuple(sorted(left.tolist()))), Levels(place, tuple(right.tolist())))
+    right = set(among.tolist()).difference(left.tolist())
+    return Split(Levels(place, tuple(sorted(left.tolist()))), Levels(place, tuple(sorted(right))))
 
 
 def grow_tree(

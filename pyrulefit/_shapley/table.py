@@ -28,10 +28,11 @@ class Table:
         by_name = has_names(background) and (has_names(X) or fitted_names is not None)
         reference = _matched(reference, by_name, list(rows.columns), "background")
         self.index, self._dtypes = rows.index, list(reference.dtypes)
-        self._is_plain = {*self._dtypes, *rows.dtypes} == {np.dtype(float)}
+        dtypes = {*self._dtypes, *rows.dtypes}
+        self._is_plain = dtypes in ({np.dtype(np.float64)}, {np.dtype(np.float32)})
         self._levels: dict[int, Any] = {}
         if self._is_plain:
-            self.x, self.background = rows.to_numpy(), reference.to_numpy()
+            self.x, self.background = rows.to_numpy(float), reference.to_numpy(float)
         else:
             coded = [self._code(j, rows[name], reference[name]) for j, name in enumerate(rows)]
             self.background, self.x = np.split(np.array(coded).T, [len(reference)])
@@ -43,6 +44,7 @@ class Table:
     def rows(self, x: Floats) -> Any:
         """Coded rows as a DataFrame with the original types, or as an array if X was one."""
         if self._is_plain:
+            x = x.astype(self._dtypes[0], copy=False)
             return x if self._labels is None else pd.DataFrame(x, columns=self._labels, copy=False)
         frame = pd.DataFrame({j: self._restore(j, own) for j, own in enumerate(x.T)}, copy=False)
         return frame.to_numpy() if self._labels is None else frame.set_axis(self._labels, axis=1)

@@ -27,7 +27,7 @@ def covariance_root(scores: Floats) -> Floats:
 
 def _triangle(matrix: Floats) -> Floats:
     """The R of QR with a positive diagonal, so that rounding cannot mirror the draws."""
-    triangle = np.linalg.qr(matrix, mode="r")
+    triangle = np.asarray(np.linalg.qr(matrix, mode="r"))
     return triangle * np.where(triangle.diagonal() < 0, -1, 1)[:, None]
 
 

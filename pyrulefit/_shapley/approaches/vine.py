@@ -26,7 +26,11 @@ from pyrulefit._shapley.approaches.sobol import uniforms
 # has so many degrees of freedom that BIC would drop moderate dependence for independence.
 _PARAMETRIC = ("gaussian", "clayton", "gumbel", "frank"), "itau", "bic"
 _KERNEL = ("tll",), "mle", "aic"
-_FAMILIES = {"all": [_PARAMETRIC, _KERNEL], "parametric": [_PARAMETRIC], "nonparametric": [_KERNEL]}
+_FAMILIES: dict[str, list[tuple[tuple[str, ...], str, str]]] = {
+    "all": [_PARAMETRIC, _KERNEL],
+    "parametric": [_PARAMETRIC],
+    "nonparametric": [_KERNEL],
+}
 _MOST_PREDICTORS = 30
 
 

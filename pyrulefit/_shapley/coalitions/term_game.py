@@ -72,8 +72,8 @@ class TermGame(Game):
         ramps, rules = np.split(out, [len(self._ramp_coef)])
         centres = self.catalogue.background.ramps[:, :1]
         ramps[:] = self._evaluated(rows).ramps - centres
-        for places, means in self._ramp_means(known, completion):
-            ramps[places] = means.mean(axis=2) - centres[places]
+        for unknown, means in self._ramp_means(known, completion):
+            ramps[unknown] = means.mean(axis=2) - centres[unknown]
         if not len(rules):
             return
         parts, part_of = self.catalogue.distinct_parts(~known)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from scipy.linalg import get_blas_funcs
@@ -15,7 +16,7 @@ from pyrulefit._shapley.progress import progress
 
 _COALITIONS_AT_ONCE = 16
 _MOST_CELLS_IN_DOUBLE = 2**23
-_MOST_CELLS_KEPT = 2**27
+_MOST_CELLS_KEPT = 2**28
 
 
 class CoalitionWeights:
@@ -30,7 +31,7 @@ class CoalitionWeights:
         self.n_rows, self.n_players = len(game.subject.x), len(game.players)
         self.cells_per_row = len(game.places)
         n_cells = self.n_rows * self.n_players * self.cells_per_row
-        self._dtype = np.dtype(np.float64 if n_cells <= _MOST_CELLS_IN_DOUBLE else np.float32)
+        self._dtype: Any = np.float64 if n_cells <= _MOST_CELLS_IN_DOUBLE else np.float32
         self._keeps_all = n_cells <= _MOST_CELLS_KEPT
         width = self.cells_per_row * (1 + self.n_players // 16)
         self._blocks = list(row_chunks(self.n_rows, max(width, game.sampler.cells_per_row)))

@@ -71,11 +71,11 @@ plt.show()
 # %% [markdown]
 # ## A short table of odds ratios
 #
-# The full model spreads each effect over many similar terms. `sparsify` finds a few that imitate
+# The full model spreads each effect over many similar terms. `prune` finds a few that imitate
 # it. The odds ratios of terms on one predictor multiply.
 
 # %%
-short = model.sparsify(X_train, max_terms=8)
+short = model.prune(X_train, max_terms=8)
 print(f"{len(short.terms_)} terms keep {short.fit_kept_:.0%} of the variance of the log odds.")
 columns = ["term", "odds_ratio", "odds_lower", "odds_upper"]
 print(short.summary()[columns].round(3).to_string(index=False))

@@ -15,6 +15,7 @@ from pyrulefit._rules.screened_rules import ScreenedRules
 from pyrulefit._rules.source import RuleSource
 from pyrulefit._shrinkage.horseshoe import Horseshoe
 from pyrulefit._shrinkage.informative import InformativeHorseshoe
+from pyrulefit._shrinkage.large_sample import LargeSampleHorseshoe, is_large_and_binary
 from pyrulefit._shrinkage.lasso import Lasso
 from pyrulefit._shrinkage.shrinkage import Shrinkage
 
@@ -71,7 +72,7 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     check_number("winsorize, the share clipped in each tail,", winsorize, 0, 0.5)
     check_choice("linear_terms", params["linear_terms"], (True, False))
 
-    shrinkage = _auto_shrinkage(n_rule_sets) if named is None else named
+    shrinkage = _auto_shrinkage(sample, n_rule_sets) if named is None else named
     for source in sources:
         source._check()
     shrinkage._check(sample.binary)
@@ -81,10 +82,11 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     )
 
 
-def _auto_shrinkage(n_rule_sets: int) -> Shrinkage:
+def _auto_shrinkage(sample: Sample, n_rule_sets: int) -> Shrinkage:
     chains = 4 if n_rule_sets == 1 else 2
     draws = max(100, math.ceil(_POOLED_DRAWS / (chains * n_rule_sets)))
-    return Horseshoe(global_scale="kind", draws=draws, warmup=40, thin=3, chains=chains)
+    horseshoe = LargeSampleHorseshoe if is_large_and_binary(sample) else Horseshoe
+    return horseshoe(global_scale="kind", draws=draws, warmup=30, thin=3, chains=chains)
 
 
 def _is_auto(value: Any) -> bool:

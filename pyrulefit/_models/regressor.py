@@ -59,7 +59,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     n_dropped_ : int
         The training rows left out for missing values.
     fit_kept_ : float
-        1, or after :meth:`sparsify` the share of the full model's fit that is kept.
+        1, or after :meth:`prune` the share of the full model's fit that is kept.
 
     Examples
     --------

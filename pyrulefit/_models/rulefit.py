@@ -168,7 +168,7 @@ class RuleFitModel(BaseEstimator, ABC):
         """R-hat and effective sample sizes of predictions and importances, with a verdict."""
         return self._state.diagnostics
 
-    def sparsify(self, X: Any, *, max_terms: int = 10) -> Self:
+    def prune(self, X: Any, *, max_terms: int = 10) -> Self:
         """A model of at most ``max_terms`` terms that best imitates this one on ``X``.
 
         Every posterior draw is projected onto the chosen terms, so the new model has intervals

@@ -92,7 +92,7 @@ class Analysis:
         n_terms = min(n_forced + _SHORT_MODEL_TERMS, (len(self.X) - 1) // 2)
         if np.count_nonzero(self.model.coef_) <= n_terms or n_terms < n_forced:
             return self.model
-        return self.model.sparsify(self.X, max_terms=n_terms)
+        return self.model.prune(self.X, max_terms=n_terms)
 
     def typical_high_row(self) -> int:
         """A row with a high prediction, and with as few gaps as any has."""

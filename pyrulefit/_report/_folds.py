@@ -79,7 +79,7 @@ def refit(model: RuleFitModel, train: Rows, **params: Any) -> RuleFitModel:
         warnings.simplefilter("ignore", ConvergenceWarning)  # The comparison's notes tell of it.
         fitted = clone(model).set_params(**params).fit(train.X, train.y)
     if is_fitted(model) and model.fit_kept_ < 1:
-        return fitted.sparsify(train.X, max_terms=max(1, len(model.terms_)))
+        return fitted.prune(train.X, max_terms=max(1, len(model.terms_)))
     return fitted
 
 

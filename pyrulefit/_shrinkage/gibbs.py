@@ -67,22 +67,22 @@ class BayesianShrinkage(Shrinkage):
         fit = run.call(
             "fit_gibbs",
             data=self._data(design, with_ones),
-            prior={"group": group, "slab": _slab(design)[-len(group) :], **prior},
+            prior={"group": group, "slab": slab_precision(design)[-len(group) :], **prior},
             binary=design.sample.binary,
             warmup=self.warmup,
             draws=self.draws,
             thin=self.thin,
         )
-        return _chain_posterior(design, run, fit)
+        return chain_posterior(design, run, fit)
 
     def _sample_by_package(
         self, function: str, design: Design, run: Run, **prior: Any
     ) -> Posterior:
         length = {"warmup": self.warmup, "draws": self.draws, "thin": self.thin}
-        return _chain_posterior(design, run, call_package(function, design, run, **length, **prior))
+        return chain_posterior(design, run, call_package(function, design, run, **length, **prior))
 
 
-def _chain_posterior(design: Design, run: Run, fit: Mapping[str, np.ndarray]) -> Posterior:
+def chain_posterior(design: Design, run: Run, fit: Mapping[str, np.ndarray]) -> Posterior:
     details = {f"{name}_draws": fit[name].T for name in ("tau", "gamma") if fit[name].size}
     return sampled_posterior(design, run, fit["beta"].T, fit["sigma2"], details)
 
@@ -102,7 +102,7 @@ def sampled_posterior(
     )
 
 
-def _slab(design: Design) -> Floats:
+def slab_precision(design: Design) -> Floats:
     """The slab's precision for the intercept and each coded column."""
     if not design.sample.binary:
         return _RIDGE_PER_ROW * len(design.y) * np.r_[1, (design.scale * design.sd) ** 2]

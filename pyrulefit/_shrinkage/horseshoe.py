@@ -1,5 +1,7 @@
 """The horseshoe with HorseRule's structured penalty."""
 
+from typing import Any
+
 import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
@@ -73,6 +75,9 @@ class Horseshoe(BayesianShrinkage):
     def _fit(self, design: Design, run: Run) -> Posterior:
         if self.engine == "reference":
             return self._sample_by_package("reference_horseshoe", design, run)
+        return self._sample(design, run, **self._prior(design))
+
+    def _prior(self, design: Design) -> dict[str, Any]:
         penalized = ~design.is_unpenalized
         group = penalized.astype(int)
         floors = np.array([1 / max(2, penalized.sum())])
@@ -80,13 +85,11 @@ class Horseshoe(BayesianShrinkage):
             families, places = np.unique(design.families[penalized], return_inverse=True)
             group[penalized] += places
             floors = _least_scales(families, np.bincount(places), design.sample)
-        return self._sample(
-            design,
-            run,
-            np.r_[0, group] if design.sample.binary or not len(design) else group,
-            tau_range=np.column_stack([floors, np.ones(len(floors))]).ravel(),
-            sigma_prior=np.zeros(2),
-        )
+        return {
+            "group": np.r_[0, group] if design.sample.binary or not len(design) else group,
+            "tau_range": np.column_stack([floors, np.ones(len(floors))]).ravel(),
+            "sigma_prior": np.zeros(2),
+        }
 
 
 def _least_scales(families: np.ndarray, sizes: Ints, sample: Sample) -> Floats:

@@ -83,10 +83,14 @@ class Design:
     @cached_property
     def gram(self) -> Floats:
         """The cross-products of the columns of [ones, matrix, y], taken in chunks of rows."""
+        return self.weighted_gram(self.y)
+
+    def weighted_gram(self, y: Floats, weights: Floats | None = None) -> Floats:
         gram = np.zeros((len(self) + 2, len(self) + 2))
-        for rows in row_chunks(len(self.y), len(self) // 2):
-            y = self.y[rows]
-            chunk = np.vstack([np.ones(len(y)), self.matrix(rows).T, y])
+        for rows in row_chunks(len(y), len(self) // 2):
+            chunk = np.vstack([np.ones(len(y[rows])), self.matrix(rows).T, y[rows]])
+            if weights is not None:
+                chunk *= np.sqrt(weights[rows])
             gram += chunk @ chunk.T
         return gram
 

@@ -67,8 +67,9 @@ term_strength <- function(chain) {
 draw_leading <- function(chain, precision, strength) {
   columns <- order(strength, decreasing = TRUE, method = "radix")[seq_len(chain$n_leading)]
   x <- chain$x[, columns, drop = FALSE]
+  gram <- if (is.null(chain$gram)) crossprod(x) else chain$gram[columns, columns, drop = FALSE]
   change <- drop(draw_change(
-    x, crossprod(x), chain$beta[columns], precision[columns], chain$residual, sqrt(chain$sigma2)
+    x, gram, chain$beta[columns], precision[columns], chain$residual, sqrt(chain$sigma2)
   ))
   chain$beta[columns] <- chain$beta[columns] + change
   chain$residual <- chain$residual - drop(x %*% change)

@@ -52,18 +52,25 @@ new_chain <- function(rows, prior, binary, block_size = 64, n_leading = 128) {
   chain$gamma <- numeric(length(prior$source))
   chain$log_typical_sd <- log(chain$tau)
   chain$gamma_step <- 1
+  # New weights cost more than the rest of a sweep. Rare events need them often all the same.
+  chain$sweeps_per_weights <- if (abs(mean(rows$y) - 0.5) > 0.4) 1 else 3
   use_rows(chain, rows$x, rows$y)
+  # Binary rows are weighted anew as the chain runs, and 4,000 terms already take 128 MB.
+  if (!binary && n_terms <= 4000) chain$gram <- crossprod(rows$x)
   chain
 }
 
 sweep_chain <- function(chain) {
-  # New weights cost more than all the rest of a sweep, so they serve for two.
-  if (chain$binary && chain$sweeps %% 2 == 0) draw_polya_gamma(chain)
+  if (chain$binary && chain$sweeps %% chain$sweeps_per_weights == 0) draw_polya_gamma(chain)
   chain$sweeps <- chain$sweeps + 1
-  precision <- prior_precision(chain)
-  if (chain$n_leading < length(chain$beta)) draw_blocks(chain, precision)
+  if (chain$n_leading < length(chain$beta)) {
+    draw_blocks(chain, prior_precision(chain))
+    # Strong terms that overlap trade places slowly, and an extra turn for them costs little.
+    draw_leading(chain, prior_precision(chain), term_strength(chain))
+    if (is.null(chain$codata)) draw_local_scales(chain) else draw_located_scales(chain)
+  }
   strength <- term_strength(chain)
-  leading <- draw_leading(chain, precision, strength)
+  leading <- draw_leading(chain, prior_precision(chain), strength)
   if (length(chain$penalized) > 0) {
     rescale_weak_terms(chain, leading, strength)
     if (is.null(chain$codata)) draw_local_scales(chain) else draw_informed_scales(chain)
@@ -84,5 +91,14 @@ adapt_chain <- function(chain) {
 draw_polya_gamma <- function(chain) {
   log_odds <- drop(chain$rows$x %*% chain$beta)
   root <- sqrt(BayesLogit::rpg(chain$n, 1, log_odds))
-  use_rows(chain, chain$rows$x * root, (chain$rows$y - 0.5) / root)
+  rows <- list(x = chain$rows$x * root, y = (chain$rows$y - 0.5) / root)
+  # With few terms, sweeps over a condensed design repay the cost of condensing it.
+  if (ncol(rows$x) < min(chain$n, 1000)) {
+    chain$gram <- crossprod(rows$x)
+    products <- drop(crossprod(rows$x, rows$y))
+    rows <- regression_rows(list(
+      gram = rbind(cbind(chain$gram, products, deparse.level = 0), c(products, sum(rows$y^2)))
+    ))
+  }
+  use_rows(chain, rows$x, rows$y)
 }

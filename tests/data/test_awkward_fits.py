@@ -80,7 +80,7 @@ def test_the_default_rules_can_do_everything(name, estimator, tmp_path):
     shrinkage = Horseshoe(global_scale="kind", **SHORT)
     model = small_fit(X, y, shrinkage, estimator, **{"rules": "auto", "n_rule_sets": 2} | params)
     model.save(tmp_path / "model")
-    for version in (load(tmp_path / "model"), model.sparsify(X, max_terms=2)):
+    for version in (load(tmp_path / "model"), model.prune(X, max_terms=2)):
         assert_works(version, X)
     assert np.isfinite(explain_interactions(model, X).to_array()).all()
     assert "R-hat" in repr(model.diagnostics())
@@ -112,7 +112,7 @@ def test_the_whole_recipe_survives_extreme_scales(rules, offset, unit):
     moved.loc["person 0", "age"] = np.nan
     model = small_fit(moved, y, rules=rules, n_rule_sets=2, n_knots=3, missing="impute")
     assert model.score(moved, y) > 0.85
-    assert model.sparsify(moved, max_terms=8).score(moved, y) > 0.85
+    assert model.prune(moved, max_terms=8).score(moved, y) > 0.85
     words = model.summary(max_terms=None).query("kind == 'hinge'")["term"]
     assert len(words) > 2
     assert words.is_unique

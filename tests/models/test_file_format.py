@@ -29,7 +29,7 @@ from small_fits import mixed_cohort
 models = [pyrulefit.load(path) for path in sys.argv[1:]]
 print(json.dumps([results(model) for model in models]))
 X, y = mixed_cohort()
-pyrulefit.explain_interactions(models[0].sparsify(X), ROWS).interval()
+pyrulefit.explain_interactions(models[0].prune(X), ROWS).interval()
 assert not heavy & set(sys.modules), "on use"
 assert not psutil.Process().children()
 models[0].fit(X, y)

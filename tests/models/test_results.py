@@ -145,7 +145,7 @@ def test_a_fit_without_chains_says_so(shrinkage):
 
 
 def test_a_sparse_model_is_the_least_squares_image_of_every_draw(pooled_model):
-    sparse, x = pooled_model.sparsify(X, max_terms=5), pooled_model._ensemble.rows(X).x
+    sparse, x = pooled_model.prune(X, max_terms=5), pooled_model._ensemble.rows(X).x
     assert len(sparse.terms_) == 5
     assert set(sparse.terms_) < set(pooled_model.terms_)
     basis = np.c_[np.ones(len(x)), term_values(sparse._ensemble.terms, x).T]
@@ -160,7 +160,7 @@ def test_a_sparse_model_is_the_least_squares_image_of_every_draw(pooled_model):
 @pytest.mark.parametrize("shrinkage", ["lasso", "horseshoe"])
 def test_more_terms_keep_more_of_the_fit(shrinkage):
     model = small_fit(X, Y, shrinkage)
-    kept = [model.sparsify(X, max_terms=k).fit_kept_ for k in (1, 3, 6, 90)]
+    kept = [model.prune(X, max_terms=k).fit_kept_ for k in (1, 3, 6, 90)]
     assert kept == sorted(kept)
     assert kept[0] < 0.8 < 0.95 < kept[2]
     assert kept[3] == pytest.approx(1) == model.fit_kept_
@@ -168,9 +168,9 @@ def test_more_terms_keep_more_of_the_fit(shrinkage):
 
 def test_a_sparse_model_keeps_the_unpenalized_terms():
     model = small_fit(X, Y, unpenalized=["visits", "region"], winsorize=0)
-    sparse = model.sparsify(X, max_terms=4)
+    sparse = model.prune(X, max_terms=4)
     assert sparse.terms_[:3] == ['region %in% c("south")', 'region %in% c("west")', "visits"]
     with pytest.raises(ValueError, match="max_terms must be at least 3"):
-        model.sparsify(X, max_terms=2)
+        model.prune(X, max_terms=2)
     with pytest.raises(ValueError, match="needs more than 20 rows"):
-        model.sparsify(X[:20])
+        model.prune(X[:20])

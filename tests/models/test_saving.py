@@ -99,7 +99,7 @@ def saved(pooled_model, path):
 def test_a_loaded_model_gives_the_same_results_and_the_same_fit_again(fit, path):
     fit = {"X": X, "y": Y} | fit
     model = small_fit(**fit)
-    for version in (model.sparsify(fit["X"], max_terms=4), model):
+    for version in (model.prune(fit["X"], max_terms=4), model):
         version.save(path)
         loaded = load(path)
         assert type(loaded) is type(version)

@@ -118,7 +118,7 @@ def test_a_loaded_model_exports_the_same_files_without_r(
 
 
 def test_a_sparse_model_exports_its_own_terms(pooled_model, cohort, tmp_path):
-    sparse = pooled_model.sparsify(cohort[0], max_terms=4)
+    sparse = pooled_model.prune(cohort[0], max_terms=4)
     sparse.export(*cohort, tmp_path)
     assert_allclose(in_r(tmp_path, PREDICT), sparse.predict(cohort[0]), rtol=0, atol=1e-10)
 

@@ -189,7 +189,7 @@ def test_a_saved_short_model_needs_no_r(known, write, tmp_path, monkeypatch, no_
         raise r_bridge.RNotFoundError("There is no R.")
 
     model, X, y = known
-    model.sparsify(X[:400], max_terms=3).save(tmp_path / "short.rulefit")
+    model.prune(X[:400], max_terms=3).save(tmp_path / "short.rulefit")
     monkeypatch.setattr(r_bridge, "call", no_r)
     monkeypatch.setattr(_analysis, "MOST_EXPLAINED_ROWS", 150)
     page = write(load(tmp_path / "short.rulefit"), X[:400], y[:400])

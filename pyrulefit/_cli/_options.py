@@ -88,6 +88,15 @@ column_options = section(
     ),
 )
 
+label_option = section(
+    "Columns",
+    (
+        "--label",
+        "A column's name in reports, as in --label 'sbp=Blood pressure (mmHg)'. Repeatable.",
+        {"multiple": True, "metavar": "COLUMN=TEXT"},
+    ),
+)
+
 model_options = section(
     "Model",
     (

@@ -158,7 +158,19 @@ class DataFile:
 
     def _read(self, **options: Any) -> pd.DataFrame:
         date_format = self._flags["date_format"]
-        return read_table(self.path, date_format=date_format, **self._layout, **options)
+        labels = self._labels()
+        table = read_table(self.path, date_format=date_format, **self._layout, **options)
+        table.attrs["labels"] |= labels
+        return table
+
+    def _labels(self) -> dict[str, str]:
+        labels = {}
+        for value in self._flags.get("label", ()):
+            column, text = self._by_column("label", value)
+            if column is None:
+                raise click.UsageError(f"--label takes COLUMN=TEXT, not {value!r}.")
+            labels[column] = text.strip()
+        return labels
 
 
 def beside(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:

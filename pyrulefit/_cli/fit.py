@@ -19,6 +19,7 @@ _SHOWN = ["term", "support", "coefficient", "lower", "upper", "odds_ratio", "sta
 @options.quiet_option
 @options.model_options
 @options.column_options
+@options.label_option
 @options.cell_options
 @options.layout_options
 def fit(data: Path, outcome: str, output: Path, **flags: Any) -> None:

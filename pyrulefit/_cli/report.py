@@ -55,6 +55,7 @@ _validation_options = options.section(
 @_validation_options
 @options.model_options
 @options.column_options
+@options.label_option
 @options.cell_options
 @options.layout_options
 def report(

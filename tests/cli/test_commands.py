@@ -108,12 +108,14 @@ def test_the_event_is_stated_and_is_what_is_predicted(run, table, labels, flags,
 def test_report_goes_from_the_file_to_the_page(run, table, no_figures):
     table.loc[:4, "bmi"], table.loc[119, "chol"] = np.nan, np.nan
     table.to_csv("cohort.csv", index=False)
-    result = run(f"{REPORT} LASSO --rule-sets 2 --folds 2 --person 9 --save-model m.rulefit")
+    flags = "--rule-sets 2 --folds 2 --person 9 --label 'chol=Total, mg/dL' --label 'age=Age (y)'"
+    result = run(f"{REPORT} LASSO {flags} --save-model m.rulefit")
     assert result.stdout == ""
     assert "Validating" in result.stderr
     page = Page("r.html")
     assert list(page.sections) == SECTIONS
     assert page.table("rows")["rows"].tolist() == [120, 1, 0, 119, 5]
+    assert "of Total, mg/dL, in order of importance: Age (y)" in page.sections["findings"]
     assert "2-fold cross-validation of 119 rows" in page.sections["findings"]
     prediction = pyrulefit.load("m.rulefit").predict(table.iloc[[8]])[0]
     assert page.table("person")["contribution"].sum() == pytest.approx(prediction)
@@ -146,6 +148,8 @@ def test_report_on_one_level_against_the_rest_with_a_test_file(run, table, no_fi
         (f"{FIT} --set winsorise=0", 1, "winsorise"),
         (f"{FIT} --set shrinkage__draws=9", 2, "needs one --shrinkage"),
         (f"{FIT} --unpenalized weight", 1, "--unpenalized names 'weight'"),
+        (f"{FIT} --label weight=Weight", 1, "--label option names the column 'weight'"),
+        (f"{FIT} --label Age", 2, "COLUMN=TEXT"),
         (f"{FIT} --sheet 2", 1, "--sheet option has no use"),
         ("report cohort.csv -o r.html", 2, "--outcome"),
         (f"{REPORT} --folds 2 --holdout 0.5", 2, "only one of"),

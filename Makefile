@@ -3,8 +3,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+QUICK ?= 1
 
-.PHONY: demo test lint r test-r
+.PHONY: demo test lint docs bench scale calibration r test-r
 
 demo: r
 	$(BIN)/pyrulefit demo
@@ -20,6 +21,19 @@ lint: test-r
 	$(BIN)/lint-imports
 	$(BIN)/python tests/lint_r.py
 
+docs: r $(VENV)/.installed-docs
+	PYRULEFIT_QUICK=$(QUICK) $(BIN)/mkdocs build
+
+bench: test-r $(VENV)/.installed-bench
+	$(BIN)/python -m benchmarks
+
+scale: r
+	$(BIN)/python -m benchmarks.scale
+
+calibration: r
+	$(BIN)/pyrulefit install-r --with r-dbarts
+	$(BIN)/python -m benchmarks.calibration --jobs -1
+
 r: $(VENV)/.installed
 	$(BIN)/pyrulefit install-r
 
@@ -30,8 +44,8 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.installed-test: pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --editable '.[test]'
+$(VENV)/.installed-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@ $(VENV)/.installed
 
 $(BIN)/pip:

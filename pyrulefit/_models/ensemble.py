@@ -143,7 +143,7 @@ class Ensemble:
         if self.missing == "raise":
             self.schema.refuse_gaps(given, 'Drop those rows, or fit with missing="impute".')
         x = given if self.filler is None else self.filler.fill(given)
-        usable = ~np.isnan(x).any(axis=1)
+        usable = np.isnan(x).sum(axis=1) == 0
         if not usable.any():
             self.schema.refuse_gaps(x, 'No row is complete. Fit with missing="impute".')
         if not usable.all():

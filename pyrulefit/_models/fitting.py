@@ -94,7 +94,8 @@ def _build_design(
     seed = _seed_for(seed, number)
     with single_threaded_blas:
         sample = imputed(sample, seed)
-        seen, sources = RuleFilter(sample.x), []
+        seen = RuleFilter(sample.x)
+        sources: list[int] = []
         rules: list[Rule] = []
         for place, source in enumerate(recipe.sources):
             for proposed in source._propose(sample, seed):

@@ -122,7 +122,7 @@ def _sources(value: Any, auto: type[RuleSource]) -> tuple[RuleSource, ...]:
 
 
 def _places(unpenalized: Any, sample: Sample) -> tuple[int, ...]:
-    given = (
+    given: Any = (
         [] if unpenalized is None else [unpenalized] if np.isscalar(unpenalized) else unpenalized
     )
     schema = sample.schema

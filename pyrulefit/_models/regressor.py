@@ -24,7 +24,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     rules : str, rule source or list of them, default="auto"
         :class:`ConditionalTrees` ("conditional"), :class:`BoostedTrees` ("boosted"),
         :class:`RandomForest` ("forest"), :class:`SmoothingForest` ("smoothing") or
-        :class:`GivenRules`. A list gives their union.
+        :class:`GivenRules`. A list, which may include "auto", gives their union.
     shrinkage : str or option object, default="auto"
         :class:`Lasso` ("lasso"), :class:`Horseshoe` ("horseshoe") or
         :class:`InformativeHorseshoe` ("informative"). The lasso gives no intervals.
@@ -37,7 +37,8 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         How many rule sets are grown and fitted apart. Pooling their draws lets the intervals
         carry the randomness of the rules.
     n_knots : int or "auto", default="auto"
-        How many hinges, or changes of slope, each often-split predictor gets in a rule set.
+        The most hinges, or changes of slope, for a predictor in one rule set. It gets no more
+        than the rules have cuts on it.
     missing : {"raise", "drop", "impute"}, default="raise"
         "impute" gives each rule set its own imputation. Rows without an outcome are dropped.
     n_jobs : int, optional

@@ -74,7 +74,7 @@ def splits(rows: Rows, design: int | float, binary: bool, seed: int) -> list[tup
 
 
 def refit(model: RuleFitModel, train: Rows, **params: Any) -> RuleFitModel:
-    """The same pipeline from scratch, with the choice of terms if the model was sparsified."""
+    """The same pipeline from scratch, with the choice of terms if the model was pruned."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # The comparison's notes tell of it.
         fitted = clone(model).set_params(**params).fit(train.X, train.y)

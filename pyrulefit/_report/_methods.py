@@ -100,7 +100,9 @@ class Methods:
             if record.shrinkage.startswith("Informative"):
                 prior = f"an informative horseshoe prior{self._cite('informative', 'thesis')}"
             method = "variational Bayes" if "variational" in record.shrinkage else "Gibbs sampling"
-            if a.binary:
+            if record.shrinkage.startswith("LargeSample"):
+                method += ", with the log likelihood replaced by its quadratic expansion"
+            elif a.binary:
                 method += f" with Pólya–Gamma variables{self._cite('polya')}"
             text = (
                 f"Coefficients had {prior}, and {a.ensemble.n_draws:,} posterior draws were "

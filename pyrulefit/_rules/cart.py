@@ -52,7 +52,7 @@ class CartGrower:
         return tree, rules[1:]
 
     def rank_levels(self, rows: Ints, response: Floats) -> dict[int, Ints]:
-        orders = {}
+        orders: dict[int, Ints] = {}
         for place in self._factors:
             ranks, size = self._ranks[:, place], len(self._distinct[place])
             sums = np.bincount(ranks[rows], response - response.mean(), size)

@@ -22,7 +22,9 @@ from pyrulefit._terms.design import Design
 from pyrulefit._terms.term import weighted_sum
 
 _MOST_ROWS_SAMPLED_EXACTLY = 2_000
-_LEAST_EVENTS = 200
+_LEAST_EVENTS = 100
+# With few events the expansion narrows some intervals, so it waits until exact sweeps are slow.
+_LEAST_ROWS_TIMES_EVENTS = 1_000_000
 _MOST_NEWTON_STEPS = 10
 # The root mean square change in log odds. The error of the expansion is of the third order in it.
 _SMALL_STEP = 0.15
@@ -33,7 +35,8 @@ _UNIT_NOISE = np.array([1e12, 1e12])
 
 def is_large_and_binary(sample: Sample) -> bool:
     n_rarer = min(sample.y.sum(), len(sample) - sample.y.sum())
-    return sample.binary and len(sample) > _MOST_ROWS_SAMPLED_EXACTLY and n_rarer >= _LEAST_EVENTS
+    enough = max(_LEAST_EVENTS, _LEAST_ROWS_TIMES_EVENTS / len(sample))
+    return sample.binary and len(sample) > _MOST_ROWS_SAMPLED_EXACTLY and n_rarer >= enough
 
 
 class LargeSampleHorseshoe(Horseshoe):

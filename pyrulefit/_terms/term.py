@@ -76,7 +76,7 @@ def term_values(terms: Sequence[Term], x: Floats) -> Floats:
 
 def weighted_sum(terms: Sequence[Term], coef: Floats, x: Floats) -> Floats:
     """Each row's sum of terms times coefficients, without the design matrix."""
-    used = np.flatnonzero(coef)
+    used = np.flatnonzero(coef).tolist()
     total = np.zeros(len(x))
     for rows in row_chunks(len(x), 64):
         chunk = np.asfortranarray(x[rows])

@@ -1,0 +1,90 @@
+"""What the default recipe is for, on truths that are known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy.special import expit
+
+from pyrulefit import GivenRules, RuleFitClassifier, RuleFitRegressor, explain
+from pyrulefit._data.sample import Sample
+from pyrulefit._data.schema import Schema
+from pyrulefit._rules.screened_rules import ScreenedRules
+from pyrulefit._rules.screening import screen
+from small_fits import small_fit
+
+
+def uniform_table(n_rows, n_predictors, seed=0):
+    generator = np.random.default_rng(seed)
+    names = [f"x{j}" for j in range(n_predictors)]
+    X = pd.DataFrame(generator.uniform(-1, 1, (n_rows, n_predictors)), columns=names)
+    return X, generator.standard_normal(n_rows)
+
+
+def as_sample(X, y):
+    schema = Schema.infer(X)
+    return Sample(schema, schema.encode(X), np.asarray(y, dtype=float))
+
+
+def test_the_screen_finds_effects_that_have_no_trend():
+    X, noise = uniform_table(800, 40)
+    X["x3"] = pd.cut(X["x3"], 3, labels=["a", "b", "c"]).astype(str)
+    y = 3 * X["x0"] ** 2 + 2 * X["x1"] * X["x2"] + (X["x3"] == "b") + noise
+    found = screen(as_sample(X, y))
+    assert {0, 1, 2, 3} <= set(found.predictors)
+    assert found.pairs[0] == (1, 2)
+
+
+def test_the_screen_passes_less_than_one_noise_predictor_on_average():
+    screens = [screen(as_sample(*uniform_table(200, 50, seed))) for seed in range(40)]
+    assert np.mean([len(found.predictors) for found in screens]) < 1
+
+
+def test_the_screen_passes_one_of_two_copies_and_no_constant():
+    X, noise = uniform_table(300, 3)
+    X = X.assign(x1=X["x0"], x2=1.0)
+    assert screen(as_sample(X, 3 * X["x0"] + noise)).predictors == [0]
+
+
+def test_trees_stop_early_on_a_line_but_not_on_an_interaction():
+    def n_deep_rules(signal):
+        samples = [as_sample(X, signal(X) + noise) for X, noise in tables]
+        rules = [rule for s in samples for rule in next(ScreenedRules()._propose(s, 0))]
+        return sum(len(rule) == 3 for rule in rules) / len(tables)
+
+    tables = [uniform_table(600, 3, seed) for seed in range(4)]
+    assert n_deep_rules(lambda X: 2 * X.sum(axis=1)) < 10
+    assert n_deep_rules(lambda X: 6 * (X > 0).all(axis=1)) > 30
+
+
+def test_the_default_recovers_a_parabola_and_names_only_its_predictor():
+    X, noise = uniform_table(500, 6)
+    signal = 3 * X["x0"] ** 2
+    e = explain(RuleFitRegressor(n_rule_sets=2, random_state=0).fit(X, signal + noise), X)
+    truth = signal - signal.mean()
+    lower, upper = e.interval()
+    assert np.sqrt(np.mean((e.values["x0"] - truth) ** 2)) < 0.2
+    assert truth.between(lower["x0"], upper["x0"]).mean() > 0.8
+    assert e.verdict().query("matters").index.tolist() == ["x0"]
+
+
+def test_given_rules_can_join_the_default_ones():
+    X, noise = uniform_table(200, 2)
+    rules = [GivenRules(["x1 > 0.123"]), "auto"]
+    model = small_fit(X, 3 * X["x0"] ** 2 + noise, rules=rules, n_rule_sets=2)
+    assert model.rules_[0] == "x1 > 0.123"
+    assert any(term.startswith("pmax(x0") for term in model.terms_)
+
+
+@pytest.mark.parametrize(("intercept", "jump"), [(-0.5, 1.0), (-4.5, 4.0)], ids=["common", "rare"])
+def test_a_large_binary_fit_agrees_with_maximum_likelihood(intercept, jump):
+    X, _ = uniform_table(12_000, 2)
+    X["x1"] = (X["x1"] > 0.85).astype(float)
+    y = np.random.default_rng(1).binomial(1, expit(intercept + 0.8 * X["x0"] + jump * X["x1"]))
+    model = RuleFitClassifier(rules=[], unpenalized=["x0", "x1"], winsorize=0, random_state=0)
+    draws = model.fit(X, y).coef_draws_
+    assert model._state.record.shrinkage.startswith("LargeSample")
+    reference = sm.Logit(y, sm.add_constant(X)).fit(disp=False)
+    errors = reference.bse.to_numpy()[1:]
+    np.testing.assert_array_less(abs(model.coef_ - reference.params[1:]), 0.2 * errors)
+    np.testing.assert_allclose(draws.std(axis=0), errors, rtol=0.1)

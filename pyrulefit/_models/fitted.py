@@ -16,6 +16,7 @@ class FitRecord:
     """
 
     outcome: str
+    outcome_label: str
     classes: list[Any]
     event: Any
     n_rows: int

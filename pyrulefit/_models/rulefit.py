@@ -91,8 +91,10 @@ class RuleFitModel(BaseEstimator, ABC):
             n_jobs=self.n_jobs,
             verbose=self.verbose,
         )
+        labels = getattr(y, "attrs", {}).get("labels", {})
         record = FitRecord(
             outcome=str(data.outcome.name),
+            outcome_label=str(labels.get(data.outcome.name, data.outcome.name)),
             classes=classes,
             event=event,
             n_rows=len(sample),

@@ -70,6 +70,11 @@ class Subject:
     def baseline(self) -> float:
         return float(np.average(self.background_predictions, weights=self.weights))
 
+    @cached_property
+    def rounding(self) -> float:
+        """The size below which a value or its error is only the rounding of predictions."""
+        return 1e-12 * max(np.abs(self.predictions).max(), abs(self.baseline), 1e-100)
+
     def against(self, rows: Ints) -> "Subject":
         """The same with only some rows of the background."""
         weights = None if self.weights is None else self.weights[rows]
@@ -93,10 +98,13 @@ def _own_subject(model: RuleFitModel, X: Any, background: Any, weights: Floats |
         weights = None if weights is None else weights[coded.usable]
         if weights is not None and not weights.any():
             raise ValueError("Every complete row of background has the weight 0.")
+    data = ensemble.schema.decode(rows.given[rows.usable], rows.index[rows.usable])
+    if record.outcome_label != record.outcome:
+        data.attrs["labels"].setdefault(record.outcome, record.outcome_label)
     return Subject(
         ensemble.schema,
         rows.x,
-        ensemble.schema.decode(rows.given[rows.usable], rows.index[rows.usable]),
+        data,
         f"log odds of {record.event}" if record.classes else record.outcome,
         ensemble.predict,
         reference,
@@ -149,7 +157,12 @@ def _linear_terms(model: Any, subject: Subject) -> TermSum | None:
 def _checked_weights(given: Any, background: Any) -> Floats:
     if background is None:
         raise ValueError("background_weights needs the rows that they weigh, as background=.")
-    weights = np.asarray(given, dtype=float)
+    try:
+        weights = np.asarray(given, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(
+            "background_weights must be numbers, one for each row of background."
+        ) from None
     if weights.shape != (len(background),):
         raise ValueError(
             f"background_weights needs one number for each of the {len(background):,} rows of "

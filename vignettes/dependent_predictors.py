@@ -83,11 +83,14 @@ sizes = pd.DataFrame({name: own.values.abs().mean() for name, own in explanation
 print(sizes.sort_values("marginal", ascending=False).round(2))
 
 # %%
-figure, axes = plt.subplots(2, 3, figsize=(12, 7), sharex="row", sharey="row", layout="constrained")
+figure, axes = plt.subplots(2, 3, figsize=(12, 7), layout="constrained")
 for column, (name, explanation) in zip(axes.T, explanations.items(), strict=True):
     for ax, predictor in zip(column, ["age", "sbp"], strict=True):
         prf.plots.dependence(explanation, predictor, ax=ax)
         ax.set_title(name.capitalize())
+for row in axes:
+    lows, highs = zip(*(ax.get_ylim() for ax in row), strict=True)
+    plt.setp(row, ylim=(min(lows), max(highs)))
 
 # %% [markdown]
 # **Marginal** values show the model's own curves: each predictor changes while the others stay as
@@ -101,6 +104,11 @@ for column, (name, explanation) in zip(axes.T, explanations.items(), strict=True
 # **Causal** values share it one way. Age still takes a part of what passes through blood pressure
 # and diabetes. But setting blood pressure makes nobody younger, so it gets nothing in return. With
 # `asymmetric=True`, age would take the whole of its indirect effect.
+#
+# The dependence in NHANES is mild, so the curves keep their shapes, and what changes is the spread
+# among people of one age or blood pressure. The clearest case is in the table above. The model
+# makes little use of income and education, but they say something about age and origin, so their
+# conditional values are larger. Setting them changes neither, so their causal values are not.
 
 # %%
 gaps = {

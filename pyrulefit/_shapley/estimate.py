@@ -24,10 +24,10 @@ class Effort:
         if self.max_samples is not None:
             check_integer("max_samples", self.max_samples, 16)
 
-    def shortfall(self, values: Floats, error: Floats) -> float:
+    def shortfall(self, values: Floats, error: Floats, rounding: float) -> float:
         """The error as a multiple of what is tolerated, so that at most 1 has converged."""
         noise, size = error.max(axis=1).mean(), np.abs(values).max(axis=1).mean()
-        return float(noise / max(self.tol * size, np.finfo(float).tiny)) if noise else 0.0
+        return float(noise / max(self.tol * size, rounding))
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def grown_values(
         # The rows' share of the error vanishes as they run out; that of sampled coalitions stays.
         share = used / len(order)
         error = np.sqrt((1 - share) * between + share * own_variance) / masses.sum()
-        shortfall = effort.shortfall(values, error)
+        shortfall = effort.shortfall(values, error, subject.rounding)
         if shortfall <= 1 or used == len(order):
             break
         wanted = next_size(used, shortfall)

@@ -28,7 +28,7 @@ def permutation_values(subject: Subject, players: Players, effort: Effort) -> Es
             gains = _gains(subject, players, drawn[part], generator)
             moments.add(gains, subject.background_predictions[drawn[part]] - subject.baseline)
         values, error = moments.adjusted()
-        shortfall = effort.shortfall(values, error)
+        shortfall = effort.shortfall(values, error, subject.rounding)
         if shortfall <= 1 or wanted == most:
             # It is the background's own mean, unless every drawn row had one prediction.
             baseline = float((subject.predictions - values.sum(axis=1)).mean())

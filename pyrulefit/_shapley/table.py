@@ -75,7 +75,13 @@ class Table:
             return Column(name, label=label)
         levels = self._levels[place]
         kind: Any = "ordered" if getattr(levels, "ordered", False) else "factor"
-        return Column(name, kind, tuple(map(level_label, levels)), label)
+        labels = tuple(map(level_label, levels))
+        if len(set(labels)) < len(labels):
+            raise ValueError(
+                f"Column {name!r} holds the same value in two types, such as 1 and '1'. Convert it "
+                "to one type in both X and background."
+            )
+        return Column(name, kind, labels, label)
 
     def _restore(self, place: int, coded: Floats) -> pd.Series:
         dtype = self._dtypes[place]

@@ -46,7 +46,6 @@ def test_conditioning_halves_the_error_of_marginal_values(approach, correlated):
         np.abs(explain(linear, X, background=train, approach=own, random_state=0).values - truth)
         for own in ("marginal", approach)
     )
-    print(f"{approach}: {conditional.mean(axis=None):.4f} against {marginal.mean(axis=None):.4f}")
     assert conditional.mean(axis=None) < marginal.mean(axis=None) / 2
 
 

@@ -54,6 +54,13 @@ def test_paired_sampling_is_exact_for_pairwise_interactions(x):
     np.testing.assert_allclose(found.values, expected.values, atol=1e-10)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("method", ["kernel", "permutation"])
+def test_rounding_does_not_keep_a_constant_from_converging(x, method):
+    found = explain(lambda rows: np.full(len(rows), 5.1), x[:2], background=x[:50], method=method)
+    np.testing.assert_allclose(found.values, 0, atol=1e-12)
+
+
 def test_all_coalitions_are_taken_once_sampling_would_need_as_many(x, exact):
     found = explain(tangled, x[:3], background=x[3:13], tol=1e-6, random_state=0)
     assert found.method == "all 4,096 coalitions"

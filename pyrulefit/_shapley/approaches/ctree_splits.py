@@ -16,7 +16,7 @@ from pyrulefit._rules.conditional_splits import level_subsets
 from pyrulefit._rules.tree import Split, cut_at, part_levels
 from pyrulefit._shapley.approaches.margins import LinearMargins
 
-_CELLS_AT_ONCE = 400_000
+_CELLS_AT_ONCE = 100_000
 _LEAST_NEW_VARIANCE = 1e-8
 
 

@@ -7,7 +7,7 @@ from pyrulefit._data.messages import check_integer, check_number
 from pyrulefit._shapley.approaches.approach import Conditional, Sampler, Setting
 from pyrulefit._shapley.approaches.completions import Completion, Neighbours
 from pyrulefit._shapley.approaches.margins import LinearMargins
-from pyrulefit._shapley.approaches.normal import RANK_TOLERANCE, covariance_root
+from pyrulefit._shapley.approaches.normal import covariance_root, principal_axes
 
 
 class Empirical(Conditional):
@@ -67,9 +67,7 @@ class _EmpiricalSampler(Sampler):
 
     def _kernel(self, known: Mask, rows: slice) -> Floats:
         """Shape (rows, background), with 1 for the nearest."""
-        _, sizes, directions = np.linalg.svd(self._root[:, known], full_matrices=False)
-        kept = sizes > RANK_TOLERANCE * sizes[0]
-        whiten = directions[kept].T / (sizes[kept] * self._sigma * known.sum())
+        whiten = principal_axes(self._root[:, known])[1] / (self._sigma * known.sum())
         own, others = self._own[rows, known] @ whiten, self._others[:, known] @ whiten
         # A row's own square is the same for all its neighbours, and cancels.
         exponents = own @ others.T

@@ -16,13 +16,20 @@ from pyrulefit._shapley.approaches.margins import LinearMargins, Margins
 from pyrulefit._shapley.approaches.sobol import uniforms
 
 # Directions with less than this share of the largest spread count as exact dependencies.
-RANK_TOLERANCE = 1e-7
+_RANK_TOLERANCE = 1e-7
 _LEAST_SD = 1e-12
 
 
 def covariance_root(scores: Floats) -> Floats:
     """R with R'R the covariance. Working on R halves the digits lost, and suits wide data."""
     return _triangle(scores - scores.mean(axis=0)) / np.sqrt(len(scores) - 1)
+
+
+def principal_axes(root: Floats) -> tuple[Floats, Floats]:
+    """An orthonormal basis of the root's columns, and the map that whitens rows of scores."""
+    basis, sizes, directions = np.linalg.svd(root, full_matrices=False)
+    kept = sizes > _RANK_TOLERANCE * sizes.max(initial=0)
+    return basis[:, kept], directions[kept].T / sizes[kept]
 
 
 def _triangle(matrix: Floats) -> Floats:
@@ -44,12 +51,13 @@ class NormalSampler(Sampler):
     def complete(self, known: Mask, rows: slice) -> Completion:
         mean, spread = self._scores[rows] * known, np.zeros((0, len(known)))
         for given, wanted in self._steps(known):
-            sources, targets = self._root[:, given], self._root[:, wanted]
-            slopes = np.linalg.lstsq(sources, targets, rcond=RANK_TOLERANCE)[0]
-            mean[:, wanted] = mean[:, given] @ slopes
-            spread[:, wanted] = spread[:, given] @ slopes
+            basis, to_basis = principal_axes(self._root[:, given])
+            targets = self._root[:, wanted]
+            loadings = basis.T @ targets
+            mean[:, wanted] = mean[:, given] @ to_basis @ loadings
+            spread[:, wanted] = spread[:, given] @ to_basis @ loadings
             fresh = np.zeros((min(targets.shape), len(known)))
-            fresh[:, wanted] = _triangle(targets - sources @ slopes)
+            fresh[:, wanted] = _triangle(targets - basis @ loadings)
             spread = np.vstack([spread, fresh])
 
         def draw() -> Floats:

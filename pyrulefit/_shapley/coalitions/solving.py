@@ -45,6 +45,7 @@ class _Stage:
         self._game, self._members, self._earlier = game, members, earlier
         self._seen: dict[bytes, Floats] = {}
         self.n_players, self.n_rows = len(members), len(game.subject.x)
+        self.rounding = game.subject.rounding
 
     def widened(self, coalitions: Mask) -> Mask:
         wide = np.tile(self._earlier, (len(coalitions), 1))
@@ -89,8 +90,7 @@ def solve_in_stages(game: Game, stages: Sequence[Ints], effort: Effort) -> tuple
         earlier[members] = True
     formula = _merged(np.vstack(coalitions), np.hstack(coefficients))
     way = "kernel sampling of" if any(own.is_sampled for own in solutions) else "all"
-    error = np.sqrt(variance)
-    rounding = 1e-12 * max(np.abs(game.subject.predictions).max(), np.abs(values).max())
+    error, rounding = np.sqrt(variance), game.subject.rounding
     values[np.abs(values) < rounding] = error[error < rounding] = 0
     method = f"{way} {count(len(formula.coalitions), 'coalition')}"
     converged = all(own.converged for own in solutions)
@@ -138,7 +138,7 @@ def _kernel(stage: _Stage, effort: Effort, generator: np.random.Generator) -> _S
         sampled = np.vstack([sampled, more])
         solution = _paired_regression(stage, sampled, (1 / (sizes * (n_players - sizes))).sum())
         values, error = solution.batches.mean(axis=2).T, np.sqrt(np.asarray(solution.variance)).T
-        shortfall = effort.shortfall(values, error)
+        shortfall = effort.shortfall(values, error, stage.rounding)
         if shortfall <= 1:
             return solution
         if 2**n_players <= min(2 * next_size(wanted, shortfall), most):

@@ -5,7 +5,7 @@
 # refits every cell of Tables 4.1 and 4.2 on the same rows and rules, and then compares Shapley
 # values with Friedman and Popescu's importances.
 #
-# `python vignettes/thesis.py` takes about 25 minutes on one core, and needs the `xgboost` package.
+# `python vignettes/thesis.py` takes about 20 minutes on one core, and needs the `xgboost` package.
 # With `PYRULEFIT_QUICK=1` it takes seconds, but uses so few rules and sweeps that its figures are
 # not the thesis's.
 
@@ -73,7 +73,7 @@ def informative_error(name: str, n_sources: int, mu: float | None, eta: float | 
         eta=eta,
         center=mu is not None,  # The thesis centres only with the structured penalty.
         method="variational",
-        max_iter=3 if QUICK else 100,  # The error settles long before the stopping rule fires.
+        max_iter=3 if QUICK else 100,  # Enough for all but D2 with mu 2, which needs 200.
         tol=0,
         draws=10,
         chains=1,
@@ -143,6 +143,9 @@ show("Table 4.1: test error", beside_the_thesis(PRINTED_4_1))
 
 # %% [markdown]
 # ## Table 4.2: the informative horseshoe with the structured penalty
+#
+# The three cells for D2 with mu 2 come out 0.005 too low, because they have not settled by sweep
+# 100. With `max_iter=200` they are 0.254.
 
 # %%
 # For each (mu, eta): D1 with 1, 2 and 3 sources of co-data, and then D2.

@@ -250,7 +250,7 @@ def _numbers(name: str, values: pd.Series) -> Floats:
     if types.is_complex_dtype(values):
         raise ValueError(f"Column {name!r} holds complex numbers. Convert it to real ones.")
     parsed = values if types.is_numeric_dtype(values) else pd.to_numeric(values, errors="coerce")
-    if (unread := parsed.isna() & values.notna()).any():
+    if parsed is not values and (unread := parsed.isna() & values.notna()).any():
         raise ValueError(
             f"Column {name!r} must hold numbers, but holds {listed(values[unread].unique())}. "
             "Correct those values or mark them as missing."

@@ -22,6 +22,7 @@ from pyrulefit._rules.source import RuleSource
 from pyrulefit._rules.tree import Split, cut_at, part_levels, spread_cuts
 
 _MOST_ROWS = 40_000
+_MOST_CELLS = 10_000_000
 _SCREENED_SHARE = 0.8
 _STEPS = 10
 # In a narrow table the other predictors get a few steps too, or an effect that is too weak to
@@ -47,8 +48,8 @@ class ScreenedRules(RuleSource):
 
     def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
         generator = np.random.default_rng(seed)
-        order = generator.permutation(len(sample))[:_MOST_ROWS]
-        sample = sample.take(order)
+        n_rows = min(_MOST_ROWS, max(1000, _MOST_CELLS // len(sample.schema)))
+        sample = sample.take(generator.permutation(len(sample))[:n_rows])
         found = screen(sample.take(np.arange(round(_SCREENED_SHARE * len(sample)))))
         is_narrow = len(sample.schema) <= _MOST_IN_NARROW_TABLE
         rules: list[Rule] = []

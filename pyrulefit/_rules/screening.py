@@ -33,7 +33,7 @@ class Screen(NamedTuple):
 
 
 def screen(sample: Sample) -> Screen:
-    bases = [_basis(c, values) for c, values in zip(sample.schema.columns, sample.x.T, strict=True)]
+    bases = _bases(sample)
     found, residual = _select_forward(bases, sample.y - sample.y.mean())
     trends = [
         _trend(column, basis, sample.y)
@@ -45,14 +45,24 @@ def screen(sample: Sample) -> Screen:
     )
 
 
-def _basis(column: Column, values: Floats) -> Floats:
+def _bases(sample: Sample) -> list[Floats]:
     """Centred orthonormal columns: a cubic in the ranks, the trend first, or a factor's dummies."""
-    distinct, counts = np.unique(values, return_counts=True)
-    if column.kind == "factor":
-        commonest = distinct[np.argsort(-counts, kind="stable")[:_MOST_LEVELS_TESTED]]
-        raw = np.column_stack([np.ones(len(values)), values[:, None] == commonest[1:]])
-    else:
-        raw = legvander(2 * rankdata(values) / (len(values) + 1) - 1, min(3, len(distinct) - 1))
+    ranks = rankdata(sample.x.T, axis=1)
+    cubics, roots = np.linalg.qr(legvander(2 * ranks / (len(sample) + 1) - 1, 3))
+    # A predictor with few distinct values has no room for the higher powers.
+    sizes = (np.abs(roots.diagonal(axis1=1, axis2=2)) > 1e-9).cumprod(axis=1).sum(axis=1)
+    return [
+        _dummies(values) if column.kind == "factor" else cubic[:, 1:size]
+        for column, values, cubic, size in zip(
+            sample.schema.columns, sample.x.T, cubics, sizes, strict=True
+        )
+    ]
+
+
+def _dummies(codes: Floats) -> Floats:
+    distinct, counts = np.unique(codes, return_counts=True)
+    commonest = distinct[np.argsort(-counts, kind="stable")[:_MOST_LEVELS_TESTED]]
+    raw = np.column_stack([np.ones(len(codes)), codes[:, None] == commonest[1:]])
     return np.linalg.qr(raw)[0][:, 1:]
 
 

@@ -73,7 +73,9 @@ def grow_trees(
             yield tree, Node(rows, rule, depth, split is None, is_left)
             if split is not None:
                 goes_left = split.left.holds(x[:, split.left.column][rows])
-                pending.append((rows[~goes_left], narrowed(rule, split.right), depth + 1, False))
-                pending.append((rows[goes_left], narrowed(rule, split.left), depth + 1, True))
+                # compress is several times quicker than indexing by an irregular mask.
+                left, right = rows.compress(goes_left), rows.compress(~goes_left)
+                pending.append((right, narrowed(rule, split.right), depth + 1, False))
+                pending.append((left, narrowed(rule, split.left), depth + 1, True))
             elif not pending:
                 del stacks[tree]

@@ -200,3 +200,10 @@ def test_long_names_leave_room_for_the_legend_in_a_small_figure(odd):
     assert_legible(
         plots.importance(explain(*odd), labels={MATH: "cost in dollars per year"}, ax=ax)
     )
+
+
+def test_the_outcomes_label_reaches_the_axis():
+    cohort = datasets.load_nhanes().dropna()[:100]
+    model = small_fit(cohort[["age", "sex"]], cohort["chol"], "lasso")
+    ax = plots.dependence(explain(model, cohort), "age")
+    assert cohort.attrs["labels"]["chol"] in " ".join(ax.get_ylabel().split())

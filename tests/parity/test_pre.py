@@ -93,7 +93,7 @@ def r_columns(texts, table, folder=None):
     script = f"""
     data <- {table}
     fired <- sapply({r_texts(texts)}, function(text) eval(str2lang(text), data))
-    write(as.integer(fired), stdout(), nrow(data))
+    write(as.integer(fired), stdout(), nrow(fired))
     """
     return np.loadtxt(io.StringIO(run_r(script, cwd=folder)), dtype=bool)
 
@@ -144,6 +144,14 @@ def test_given_rules_reads_horserules_text_as_r_does(tmp_path):
     texts, X = thesis.rules[1969:], thesis.X_train
     X.to_csv(tmp_path / "x.csv", float_format="%.17g")
     assert_array_equal(our_columns(texts, X), r_columns(texts, 'read.csv("x.csv")', tmp_path))
+
+
+def test_given_rules_reads_horserules_column_numbers_as_r_does():
+    X = parity_table("mixed").drop(columns="y")
+    texts = ["X[,1]<=50.5 & X[,11]>-0.25", "X[,6] %in% c('A','C') & X[,2]>0.5"]
+    assert_array_equal(our_columns(texts, X), r_columns(texts, f"list(X = {r_frame(X)})"))
+    with pytest.raises(ValueError, match="there are 12 predictors"):
+        our_columns(["X[,13]>0"], X)
 
 
 def lasso_in_r(x, y, family, folder):

@@ -27,7 +27,7 @@ def _rule_model(train, linear, rules, intercept=0.0, n_draws=0):
     posterior = Posterior(intercept, coef, np.full(n_draws, intercept), draws, np.ones(n_draws))
     rule_set = RuleSet(np.arange(len(terms)), posterior)
     ensemble = Ensemble(schema, terms, [rule_set], Background.of(terms, x))
-    record = FitRecord("y", [], None, len(x), 0, 0, 0, [], "", [], 0.0, 1, 0, "")
+    record = FitRecord("y", "y", [], None, len(x), 0, 0, 0, [], "", [], 0.0, 1, 0, "")
     diagnostics = Diagnostics(pd.DataFrame({"r_hat": [], "ess": []}), {})
     fitted = Fitted(ensemble, profile_terms(ensemble, x), diagnostics, record)
     return RuleFitRegressor()._adopt(fitted)

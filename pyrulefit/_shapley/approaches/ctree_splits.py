@@ -157,14 +157,15 @@ class JointSplitter:
 
 def _padded(nodes: list[Ints], sizes: Ints, width: int) -> Iterator[tuple[Ints, Ints]]:
     """Places of nodes of similar size, and their rows, padded with each node's first."""
-    joined, starts = np.concatenate(nodes), sizes.cumsum() - sizes
     order = np.argsort(-sizes, kind="stable")
     while len(order):
         longest = sizes[order[0]]
         most = max(1, _CELLS_AT_ONCE // (longest * width))
         places = order[:most][sizes[order[:most]] >= 0.7 * longest]
-        order, steps = order[len(places) :], np.arange(longest)
-        yield places, joined[starts[places, None] + steps * (steps < sizes[places, None])]
+        order, own = order[len(places) :], [nodes[k] for k in places.tolist()]
+        rows = np.repeat([[node[0]] for node in own], longest, axis=1)
+        rows[np.arange(longest) < sizes[places, None]] = np.concatenate(own)
+        yield places, rows
 
 
 def _explained(products: Floats, responses: Mask) -> tuple[Floats, Ints]:

@@ -19,7 +19,8 @@ _ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _VALUE = rf"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|{_NUMBER}|TRUE|FALSE)"""
 _CONDITION = re.compile(
-    rf"""[\s(]*(?P<name>`(?:[^`\\]|\\.)+`|[\w.]+)\s*(?P<relation><=|>=|==|!=|<|>|%in%)\s*
+    rf"""[\s(]*(?P<name>`(?:[^`\\]|\\.)+`|X\[,\s*(?P<number>\d+)\]|[\w.]+)\s*
+    (?P<relation><=|>=|==|!=|<|>|%in%)\s*
     (?P<values>{_VALUE}|c\(\s*{_VALUE}(?:\s*,\s*{_VALUE})*\s*\))[\s)]*(?:&(?=.)|\Z)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -95,8 +96,20 @@ def parse_rule(text: str, schema: Schema) -> Rule:
     return rule
 
 
+def _place(match: re.Match[str], schema: Schema, context: str) -> int:
+    if match["number"] is None:
+        return schema.position(_unquoted(match["name"]), context)
+    # horserule writes a predictor as its one-based column number.
+    if not 1 <= int(match["number"]) <= len(schema):
+        raise ValueError(
+            f"{context} names {match['name']}, but there are {len(schema)} predictors. Pass the "
+            "columns that the rules were grown on, in that order."
+        )
+    return int(match["number"]) - 1
+
+
 def _parse_condition(match: re.Match[str], schema: Schema, context: str) -> Condition:
-    place = schema.position(_unquoted(match["name"]), context)
+    place = _place(match, schema, context)
     column, relation = schema.columns[place], match["relation"]
     values = [_unquoted(value) for value in re.findall(_VALUE, match["values"], re.DOTALL)]
     if len(values) > 1 and relation != "%in%":

@@ -1,6 +1,6 @@
 """Predictors that are jointly normal on some scale, conditioned in one step or in causal steps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._data.chunks import row_chunks
 from pyrulefit._shapley.approaches.approach import Sampler, Setting, Steps, batch_size
 from pyrulefit._shapley.approaches.boxes import Boxes
 from pyrulefit._shapley.approaches.catalogue import Catalogue
@@ -46,7 +47,7 @@ class NormalSampler(Sampler):
         self._size = batch_size(n_samples)
         self._root = covariance_root(margins.scores(setting.background))
         self._scores = margins.scores(setting.x)
-        self.cells_per_row = self._size * N_BATCHES * len(setting.schema)
+        self.cells_per_row = max(4 * self._size * N_BATCHES, len(setting.schema))
 
     def complete(self, known: Mask, rows: slice) -> Completion:
         mean, spread = self._scores[rows] * known, np.zeros((0, len(known)))
@@ -85,20 +86,27 @@ class _Normal:
         """Standardised, of shape (predictors, batches, draws)."""
         return np.tensordot((self.spread / self._sd).T, self.draw(), 1)
 
-    def _draws(self, columns: Ints) -> Draws:
-        values = [
-            self.margins.values(j, self.mean[j, :, None, None] + self._sd[j] * self._noise[j])
-            for j in columns.tolist()
-        ]
-        return Draws(~np.isin(np.arange(len(self.known)), columns), np.array(values))
+    def _draws(self, columns: Ints) -> Iterator[tuple[slice, Draws]]:
+        """A few rows at a time, as wide data have far more draws than fit in memory."""
+        others = ~np.isin(np.arange(len(self.known)), columns)
+        for rows in row_chunks(self.mean.shape[1], self._noise.size):
+            values = [
+                self.margins.values(
+                    j, self.mean[j, rows, None, None] + self._sd[j] * self._noise[j]
+                )
+                for j in columns.tolist()
+            ]
+            yield rows, Draws(others, np.array(values))
 
     def function_means(self, predict: Predict, x: Floats, known: Mask) -> Floats:
-        return self._draws(np.flatnonzero(~known)).function_means(predict, x, known)
+        parts = self._draws(np.flatnonzero(~known))
+        return np.vstack([draws.function_means(predict, x[rows], known) for rows, draws in parts])
 
     def ramp_means(self, catalogue: Catalogue, ramps: Ints) -> Floats:
         columns = catalogue.ramp_columns[ramps]
         if not isinstance(self.margins, LinearMargins):
-            return self._draws(np.unique(columns)).ramp_means(catalogue, ramps)
+            parts = self._draws(np.unique(columns))
+            return np.hstack([draws.ramp_means(catalogue, ramps) for _, draws in parts])
         scale, (lower, upper) = self.margins.scale[columns], catalogue.ramp_bounds[ramps].T
         mean = self.margins.location[columns] + scale * self.mean[columns].T
         sd = scale * self._sd[columns]

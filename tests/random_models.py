@@ -87,7 +87,7 @@ def _rule_set(n_terms, generator):
 
 
 def _model(ensemble, train):
-    record = FitRecord("y", [], None, len(train), 0, 0, 0, [], "", [], 0.0, 1, 0, "")
+    record = FitRecord("y", "y", [], None, len(train), 0, 0, 0, [], "", [], 0.0, 1, 0, "")
     diagnostics = Diagnostics(pd.DataFrame({"r_hat": [], "ess": []}), {})
     fitted = Fitted(ensemble, profile_terms(ensemble, train), diagnostics, record)
     return RuleFitRegressor()._adopt(fitted)

@@ -99,14 +99,18 @@ def _importances(ensemble: Ensemble, x: Floats) -> dict[str, Floats]:
 def _mixing(draws: Floats) -> tuple[Floats, Floats]:
     """R-hat and bulk ESS of each quantity, from shape (quantities, rule sets, chains, draws).
 
-    Rule sets have different targets, so each is judged alone. Their variance ratios are then
-    averaged, and their effective sample sizes added.
+    Rule sets have different targets, so they are never compared. Their effective sample sizes
+    are added. R-hat compares whole copies of the pooled posterior, which is what users read: the
+    first chains of all rule sets, draw by draw, against the second chains.
     """
     from arviz_stats.base import array_stats
 
     if draws.shape[2] == 1:
         draws = np.concatenate(np.split(draws[..., draws.shape[3] % 2 :], 2, axis=3), axis=2)
     varies = np.ptp(draws, axis=(2, 3)) > 0
-    r_hat, ess = np.ones(varies.shape), np.full(varies.shape, float(draws[0, 0].size))
-    r_hat[varies], ess[varies] = array_stats.rhat(draws[varies]), array_stats.ess(draws[varies])
-    return np.sqrt(np.mean(r_hat**2, axis=1)), ess.sum(axis=1)
+    ess = np.full(varies.shape, float(draws[0, 0].size))
+    ess[varies] = array_stats.ess(draws[varies])
+    pooled = draws.transpose(0, 2, 3, 1).reshape(len(draws), draws.shape[2], -1)
+    r_hat, moves = np.ones(len(draws)), varies.any(axis=1)
+    r_hat[moves] = array_stats.rhat(pooled[moves])
+    return r_hat, ess.sum(axis=1)

@@ -135,6 +135,8 @@ def test_chains_that_disagree_are_noticed_but_rule_sets_may_differ(true_model):
     assert not apart.converged
     assert apart.table["r_hat"].idxmax() == "predictions"
     assert diagnose(replace(ensemble, rule_sets=[rule_set, shifted(0.2)]), x).converged
+    one_stuck = [rule_set, shifted(np.repeat([0, 0.2], 600))]
+    assert not diagnose(replace(ensemble, rule_sets=one_stuck), x).converged
 
 
 @pytest.mark.parametrize("shrinkage", ["lasso", "variational"])

@@ -138,5 +138,5 @@ def batch_size(n_samples: int) -> int:
 def require(package: str, extra: str) -> None:
     if find_spec(package) is None:
         raise ImportError(
-            f"The approach {extra!r} needs the package {package}: pip install 'pyrulefit[{extra}]'"
+            f"The approach {extra!r} needs the package {package}: pip install {package}"
         )

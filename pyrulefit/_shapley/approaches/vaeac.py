@@ -23,7 +23,7 @@ _FEWEST_ROWS = 20
 class VAEAC(Conditional):
     """Conditional values for numbers and factors, from one neural network for all coalitions.
 
-    It needs the extra ``pyrulefit[vaeac]``, and runs on the CPU. Numbers enter as normal scores,
+    It needs torch (the extra ``vaeac``), and runs on the CPU. Numbers enter as normal scores,
     so their draws stay within the background's range. A quarter of the background is held out,
     and the epoch that fits it best is kept.
 

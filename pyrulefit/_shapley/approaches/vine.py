@@ -37,7 +37,7 @@ _MOST_PREDICTORS = 30
 class Vine(Conditional):
     """Conditional values for up to 30 numeric predictors with skewed or heavy-tailed dependence.
 
-    It needs the extra ``pyrulefit[vine]``.
+    It needs pyvinecopulib (the extra ``vine``).
 
     Parameters
     ----------

@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import settings
+
 from reference_cases import CASE_NAMES, load_case
 from small_fits import mixed_cohort, small_fit
 

@@ -131,7 +131,7 @@ def test_conditional_values_need_a_complete_unweighted_background(cohort, pooled
 @pytest.mark.parametrize("extra", ["vine", "vaeac"])
 def test_a_missing_extra_is_named(extra, correlated, monkeypatch):
     monkeypatch.setattr(base, "find_spec", lambda _: None)
-    with pytest.raises(ImportError, match=rf"pyrulefit\[{extra}\]"):
+    with pytest.raises(ImportError, match=rf"{extra}.* needs the package .*pip install"):
         explain(bumpy, correlated(2, 2), background=correlated(30, 2), approach=extra)
 
 

@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from enumeration import team_index
 
+from enumeration import team_index
 from pyrulefit import VAEAC, Causal, Vine, compare_approaches, explain
 
 needs_torch = pytest.mark.skipif(

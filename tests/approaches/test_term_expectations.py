@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
-from random_models import problems
 from scipy.stats import multivariate_normal
 
 from pyrulefit import Causal, Copula, CTree, Gaussian, Vine, explain
 from pyrulefit._data import chunks
 from pyrulefit._shapley.approaches.boxes import Boxes
 from pyrulefit._shapley.coalitions import term_weights
+from random_models import problems
 
 LINEAR = {"x1": 0.5, "x3": -1.0}
 RULES = {

@@ -6,11 +6,11 @@ import sys
 
 import pytest
 from click.testing import CliRunner
-from r_oracle import run_r
 
 import r_bridge
 from pyrulefit._cli import main
 from r_bridge import _doctor
+from r_oracle import run_r
 
 
 def doctor():

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from r_oracle import r_numbers
 
 import r_bridge
+from r_oracle import r_numbers
 
 pytestmark = pytest.mark.usefixtures("probes")
 

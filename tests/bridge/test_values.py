@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
-from r_oracle import r_numbers
 
 import r_bridge
+from r_oracle import r_numbers
 
 pytestmark = pytest.mark.usefixtures("probes")
 

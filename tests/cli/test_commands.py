@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from report_pages import SECTIONS, Page
 from scipy.special import expit
 
 import pyrulefit
 from pyrulefit._cli import main
 from pyrulefit._report import _figures
+from report_pages import SECTIONS, Page
 
 FIT = "fit cohort.csv --outcome chol --exclude id -o m.rulefit"
 REPORT = "report cohort.csv --outcome chol --exclude id -o r.html"

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from report_pages import AWKWARD
 
 from pyrulefit import load
+from report_pages import AWKWARD
 
 CODES = {"sex": {1: "male", 2: "female"}, "smoke": {1: "never", 2: "former", 3: "current"}}
 

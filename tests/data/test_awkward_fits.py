@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from small_fits import CLASSIFIER_SHRINKAGES, SHORT, SHRINKAGES, mixed_cohort, small_fit
 
 from pyrulefit import (
     ConditionalTrees,
@@ -16,6 +15,7 @@ from pyrulefit import (
     explain_interactions,
     load,
 )
+from small_fits import CLASSIFIER_SHRINKAGES, SHORT, SHRINKAGES, mixed_cohort, small_fit
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

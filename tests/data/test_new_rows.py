@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from small_fits import small_fit
 
 from pyrulefit import explain
+from small_fits import small_fit
 
 RECODINGS = {
     "columns swapped": lambda X: X.iloc[:, ::-1],

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from small_fits import small_fit
 
 from pyrulefit import GivenRules, RuleFitClassifier, explain
+from small_fits import small_fit
 
 ODD_NAMES = ["BMI kg/m2", "age<65", "âge (y)", "a & b", 'say "no"', "$x$", "<b>", "=1+1"]
 

@@ -7,10 +7,8 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
-from r_oracle import r_numbers
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
-from small_fits import CLASSIFIER_SHRINKAGES, mixed_cohort, small_fit
 
 from pyrulefit import (
     GivenRules,
@@ -21,6 +19,8 @@ from pyrulefit import (
     explain,
     load,
 )
+from r_oracle import r_numbers
+from small_fits import CLASSIFIER_SHRINKAGES, mixed_cohort, small_fit
 
 X, Y = mixed_cohort()
 EVENT = Y > 5

@@ -9,9 +9,9 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
-from fixtures.make_format_1 import FOLDER, ROWS, fitted_models, results
 from numpy.testing import assert_allclose
 
+from fixtures.make_format_1 import FOLDER, ROWS, fitted_models, results
 from pyrulefit import load
 
 NAMES = ["pooled_regressor", "imputing_classifier", "lasso"]

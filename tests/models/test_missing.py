@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from small_fits import CLASSIFIER_SHRINKAGES, SHRINKAGES, mixed_cohort, small_fit
 
 from pyrulefit import GivenRules, Horseshoe, RuleFitClassifier, RuleFitRegressor, explain
 from pyrulefit._data.imputation import imputed
 from pyrulefit._data.sample import Sample
 from pyrulefit._data.schema import Schema
+from small_fits import CLASSIFIER_SHRINKAGES, SHRINKAGES, mixed_cohort, small_fit
 
 X, Y = mixed_cohort()
 GAPPY = X.astype({"smoker": "boolean"}).mask(np.random.default_rng(1).random(X.shape) < 0.1)

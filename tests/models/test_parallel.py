@@ -11,12 +11,12 @@ import numpy as np
 import psutil
 import pytest
 from distributed import Client, LocalCluster
-from small_fits import mixed_cohort, small_fit, small_model
 
 import r_bridge
 from pyrulefit import ConditionalTrees, Horseshoe, RandomForest
 from pyrulefit._models.monitor import Monitor
 from r_bridge._pool import POOL
+from small_fits import mixed_cohort, small_fit, small_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains have not mixed")
 

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from enumeration import draws_function, enumerated, shapley_draws
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import r2_score
-from small_fits import mixed_cohort, small_fit, small_model
 
+from enumeration import draws_function, enumerated, shapley_draws
 from pyrulefit import GivenRules, Horseshoe, explain
 from pyrulefit._models.diagnostics import diagnose
 from pyrulefit._terms.term import term_values
+from small_fits import mixed_cohort, small_fit, small_model
 
 X, Y = mixed_cohort()
 STEP = 'region %in% c("south") & age > 50'

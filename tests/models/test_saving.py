@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
-from small_fits import CLASSIFIER_SHRINKAGES, SHORT, SHRINKAGES, mixed_cohort, small_fit
 
 import pyrulefit
 from pyrulefit import (
@@ -27,6 +26,7 @@ from pyrulefit import (
 )
 from pyrulefit._rules.source import RuleSource
 from pyrulefit._shrinkage.shrinkage import Shrinkage
+from small_fits import CLASSIFIER_SHRINKAGES, SHORT, SHRINKAGES, mixed_cohort, small_fit
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains have not mixed")
 

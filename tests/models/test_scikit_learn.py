@@ -14,9 +14,9 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from small_fits import SHORT, small_fit, small_model
 
 from pyrulefit import Horseshoe, RuleFitClassifier, RuleFitRegressor, explain
+from small_fits import SHORT, small_fit, small_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains have not mixed")
 

@@ -4,9 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from r_oracle import r_numbers
-from r_tables import r_frame
-from small_fits import SHORT, small_fit
 
 from pyrulefit import (
     BoostedTrees,
@@ -16,6 +13,9 @@ from pyrulefit import (
     RuleFitClassifier,
     load,
 )
+from r_oracle import r_numbers
+from r_tables import r_frame
+from small_fits import SHORT, small_fit
 
 READ = """
 read <- function(name) read.csv(paste0(name, ".csv"), encoding = "UTF-8")

@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from parity_tables import KINDS, parity_table
-from r_oracle import r_numbers, run_r
-from r_tables import r_frame, r_texts
 
+from parity_tables import KINDS, parity_table
 from pyrulefit import (
     ConditionalTrees,
     GivenRules,
@@ -23,6 +21,8 @@ from pyrulefit._models.training_data import training_data
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.rule import Interval, evaluate
 from pyrulefit._rules.text import parse_rule
+from r_oracle import r_numbers, run_r
+from r_tables import r_frame, r_texts
 
 SEED = 7
 TREES = ConditionalTrees(n_trees=25, learning_rate=0.1)

@@ -6,12 +6,12 @@ from functools import cache
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from r_oracle import r_numbers, run_r
-from reference_cases import load_case
-from small_fits import SHORT, small_fit
 
 from pyrulefit import Horseshoe, InformativeHorseshoe, RuleFitClassifier
 from r_bridge import RError
+from r_oracle import r_numbers, run_r
+from reference_cases import load_case
+from small_fits import SHORT, small_fit
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains have not mixed")
 

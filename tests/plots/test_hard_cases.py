@@ -7,13 +7,13 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
-from drawn import band_at, dots, row_names, words
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from sklearn.linear_model import LinearRegression
-from small_fits import mixed_cohort, small_fit
 
+from drawn import band_at, dots, row_names, words
 from pyrulefit import GivenRules, RuleFitClassifier, datasets, explain, explain_interactions, plots
+from small_fits import mixed_cohort, small_fit
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 

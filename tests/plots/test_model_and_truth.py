@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from drawn import dots, in_order, parts, row_names, words
 from numpy.testing import assert_allclose
-from small_fits import small_fit
 
+from drawn import dots, in_order, parts, row_names, words
 from pyrulefit import GivenRules, datasets, explain, friedman_popescu, plots
+from small_fits import small_fit
 
 
 @pytest.fixture(scope="module")

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from drawn import band_at, dots, in_order, intervals, parts, row_names, widths, words
 from matplotlib.colors import to_rgb
 from numpy.testing import assert_allclose
 
+from drawn import band_at, dots, in_order, intervals, parts, row_names, widths, words
 from pyrulefit import explain, friedman_popescu, plots
 
 ROW = "person 7"

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from report_pages import AWKWARD, Page
-from small_fits import small_fit
 
 from pyrulefit import GivenRules, Horseshoe, RuleFitClassifier, write_report
+from report_pages import AWKWARD, Page
+from small_fits import small_fit
 
 LABELS = {"age": "Age (years)", "sbp": "Blood pressure (mmHg)"}
 

@@ -7,6 +7,7 @@ import shutil
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
+
 from report_pages import SECTIONS
 
 NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")

@@ -3,17 +3,17 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from pandas.testing import assert_frame_equal
-from r_oracle import r_numbers
 from scipy.special import expit, ndtri
 from sklearn import metrics
 from sklearn.base import clone
-from small_fits import small_fit, small_model
 
 from pyrulefit import GivenRules, RuleFitClassifier, compare_models, explain_linear
 from pyrulefit._data.schema import Schema
 from pyrulefit._report._calibration import calibration_slope, risk_groups
 from pyrulefit._report._regression import Regression
 from pyrulefit._report._scores import score_tables
+from r_oracle import r_numbers
+from small_fits import small_fit, small_model
 
 FIXED = {"rules": GivenRules(["age > 50"])}
 

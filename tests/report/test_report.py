@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
-from report_pages import AWKWARD, SECTIONS
 from sklearn.exceptions import NotFittedError
-from small_fits import small_fit
 
 import r_bridge
 from pyrulefit import (
@@ -22,6 +20,8 @@ from pyrulefit import (
 )
 from pyrulefit._report import _analysis, _figures, _words
 from pyrulefit._report._contrasts import contrasts
+from report_pages import AWKWARD, SECTIONS
+from small_fits import small_fit
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from small_fits import mixed_cohort, small_fit
 
 from pyrulefit import BoostedTrees, ConditionalTrees, GivenRules, RandomForest, SmoothingForest
 from pyrulefit._data.sample import Sample
@@ -14,6 +13,7 @@ from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.linear_fit import linear_residuals
 from pyrulefit._rules.rule import evaluate
 from pyrulefit._rules.text import parse_rule, rule_text
+from small_fits import mixed_cohort, small_fit
 
 GROWERS = [ConditionalTrees, BoostedTrees, RandomForest, SmoothingForest]
 X, Y = mixed_cohort(300)

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from r_oracle import r_numbers
 
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._rules.rule import Interval, Levels, evaluate
 from pyrulefit._rules.text import parse_rule, rule_text
 from pyrulefit._rules.words import rounded, rule_words
+from r_oracle import r_numbers
 
 SCHEMA = Schema(
     (

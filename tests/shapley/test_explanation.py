@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from enumeration import enumerated, shapley_draws
 from numpy.testing import assert_allclose, assert_array_equal
-from small_fits import small_fit
 
+from enumeration import enumerated, shapley_draws
 from pyrulefit import explain
+from small_fits import small_fit
 
 EXACT = {"rtol": 0, "atol": 1e-10}
 

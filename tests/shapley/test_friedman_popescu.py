@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from reference_cases import model_with_reference_draws
-from small_fits import small_fit
 
 from pyrulefit import GivenRules, RuleFitClassifier, explain, friedman_popescu
+from reference_cases import model_with_reference_draws
+from small_fits import small_fit
 
 
 def test_all_three_measures_equal_those_of_the_thesis(case):

@@ -4,13 +4,13 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from enumeration import enumerated, shapley_draws, team_index
 from hypothesis import given
 from numpy.testing import assert_allclose
+
+from enumeration import enumerated, shapley_draws, team_index
+from pyrulefit import GivenRules, explain, explain_interactions
 from random_models import problems
 from small_fits import small_fit
-
-from pyrulefit import GivenRules, explain, explain_interactions
 
 EXACT = {"rtol": 0, "atol": 1e-10}
 

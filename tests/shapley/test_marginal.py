@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from enumeration import draws_function, enumerated, shapley_draws
 from hypothesis import given
 from numpy.testing import assert_allclose
-from random_models import problems
-from small_fits import mixed_cohort, small_fit
 
+from enumeration import draws_function, enumerated, shapley_draws
 from pyrulefit import GivenRules, explain, explain_interactions
 from pyrulefit._data import chunks
+from random_models import problems
+from small_fits import mixed_cohort, small_fit
 
 EXACT = {"rtol": 0, "atol": 1e-10}
 

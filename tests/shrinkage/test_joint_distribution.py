@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from r_oracle import run_r
 
 import r_bridge
+from r_oracle import run_r
 
 SCRIPT = """
 for (file in commandArgs(TRUE)) source(file)

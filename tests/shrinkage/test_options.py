@@ -6,7 +6,6 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
-from small_fits import SHORT, mixed_cohort, small_fit
 
 from pyrulefit import (
     ConditionalTrees,
@@ -17,6 +16,7 @@ from pyrulefit import (
     RuleFitClassifier,
 )
 from pyrulefit._shrinkage import informative
+from small_fits import SHORT, mixed_cohort, small_fit
 
 X, Y = mixed_cohort()
 FEW = X[["age", "sex", "visits"]]

@@ -2,10 +2,10 @@
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
-from reference_cases import model_with_reference_draws
 
 from pyrulefit._data.sample import Sample
 from pyrulefit._terms.design import Coding, Design
+from reference_cases import model_with_reference_draws
 
 
 def design_of(case, coding):

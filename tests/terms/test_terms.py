@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from r_oracle import r_numbers
-from small_fits import mixed_cohort, small_fit
 
 from pyrulefit import GivenRules
 from pyrulefit._data.sample import Sample
 from pyrulefit._terms.design import Coding, Design
 from pyrulefit._terms.term import term_values
+from r_oracle import r_numbers
+from small_fits import mixed_cohort, small_fit
 
 
 def test_r_reproduces_predictions_from_the_terms_text(cohort, tmp_path):

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost as xgb
-from enumeration import coalition_values, team_index
 from sklearn import ensemble as ens
 from sklearn import tree
 from sklearn.linear_model import LinearRegression
 
+from enumeration import coalition_values, team_index
 from pyrulefit import explain, explain_interactions
 
 FEW = {"n_estimators": 6, "max_depth": 4, "random_state": 0}

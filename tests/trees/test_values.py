@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 import shap
 import xgboost
-from enumeration import coalition_values, team_index
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
+from enumeration import coalition_values, team_index
 from pyrulefit import explain, explain_interactions
 from pyrulefit._data import chunks
 from pyrulefit._shapley.trees import leaf_games, values

@@ -11,6 +11,19 @@ from pyrulefit._data.sample import Sample
 from pyrulefit._rules.rule import Rule, narrowed
 from pyrulefit._rules.tree import Split, cut_at, part_levels
 
+_LEAST_SD = 1e-4
+_MOST_SDS_FROM_ZERO = 1e4
+
+
+def in_safe_units(response: Floats) -> Floats:
+    """The response, standardised if its units would mislead scikit-learn's trees.
+
+    They take a node with a variance below 2e-16 for pure, and sum squares without centring.
+    """
+    mean, sd = response.mean(), response.std()
+    is_safe = sd >= _LEAST_SD and abs(mean) <= _MOST_SDS_FROM_ZERO * sd
+    return response if is_safe or sd == 0 else (response - mean) / sd
+
 
 class CartGrower:
     """Grows trees on ranks, which are exact in float32, and cuts at observed values.

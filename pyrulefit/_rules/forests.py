@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from pyrulefit._data.messages import check_choice, check_integer, check_number
 from pyrulefit._data.sample import Sample
-from pyrulefit._rules.cart import CartGrower
+from pyrulefit._rules.cart import CartGrower, in_safe_units
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.linear_fit import linear_residuals
 from pyrulefit._rules.rule import MAX_DEPTH, Rule
@@ -91,6 +91,7 @@ class BoostedTrees(_CartSource):
         generator = np.random.default_rng(seed)
         grower = CartGrower(sample, generator)
         residual = linear_residuals(sample).y if self.on_residuals else sample.y - sample.y.mean()
+        residual = in_safe_units(residual)
         for _ in range(self.n_trees):
             rows = grower.subsample(self.subsample)
             size = self._size(_random_size(generator) // 2 + 1)
@@ -141,7 +142,7 @@ class RandomForest(_CartSource):
     def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
         generator = np.random.default_rng(seed)
         grower = CartGrower(sample, generator)
-        response = linear_residuals(sample).y if self.on_residuals else sample.y
+        response = in_safe_units(linear_residuals(sample).y if self.on_residuals else sample.y)
         for _ in range(self.n_trees):
             rows = grower.subsample(self.subsample)
             size = self._size(_random_size(generator))
@@ -183,7 +184,7 @@ class SmoothingForest(_CartSource):
 
     def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
         generator, n_rows = np.random.default_rng(seed), len(sample)
-        grower, residual = CartGrower(sample, generator), linear_residuals(sample).y
+        grower, residual = CartGrower(sample, generator), in_safe_units(linear_residuals(sample).y)
         grower.rank_levels(np.arange(n_rows), residual)
         forest = RandomForestRegressor(100, oob_score=True, random_state=seed, **_FOREST)
         smooth = forest.fit(grower.features, residual).oob_prediction_
@@ -191,5 +192,10 @@ class SmoothingForest(_CartSource):
         for _ in range(self.n_trees):
             rows = generator.integers(n_rows, size=n_rows)
             simulated = generator.normal(smooth[rows], noise_sd)
-            for path in grower.grow(rows, simulated, max_depth=self.max_depth, **_FOREST)[1]:
-                yield [part for k in range(len(path)) for part in combinations(path, k + 1)]
+            _, paths = grower.grow(rows, simulated, max_depth=self.max_depth, **_FOREST)
+            yield [
+                part
+                for path in paths
+                for k in range(len(path))
+                for part in combinations(path, k + 1)
+            ]

@@ -10,10 +10,9 @@ from itertools import product
 
 import numpy as np
 
-from pyrulefit._data.arrays import Floats
 from pyrulefit._data.sample import Sample
 from pyrulefit._data.schema import Schema
-from pyrulefit._rules.cart import CartGrower
+from pyrulefit._rules.cart import CartGrower, in_safe_units
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.linear_fit import linear_residuals
 from pyrulefit._rules.rule import Rule
@@ -79,7 +78,7 @@ def _boosted(sample: Sample, places: list[int], generator: np.random.Generator) 
     """The rules of trees on a linear fit's residuals, up to the last that helps unseen rows."""
     if not places:
         return []
-    residual: Floats = linear_residuals(sample).y
+    residual = in_safe_units(linear_residuals(sample).y)
     schema = Schema(tuple(sample.schema.columns[place] for place in places))
     grower = CartGrower(Sample(schema, sample.x[:, places], residual), generator)
     trees, gains = [], [0.0]

@@ -12,6 +12,7 @@ from pyrulefit._rules.cart import CartGrower
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.linear_fit import linear_residuals
 from pyrulefit._rules.rule import evaluate
+from pyrulefit._rules.screened_rules import ScreenedRules
 from pyrulefit._rules.text import parse_rule, rule_text
 from small_fits import mixed_cohort, small_fit
 
@@ -46,9 +47,24 @@ def test_the_seed_decides_the_rules(grower):
 
 
 @pytest.mark.parametrize("grower", GROWERS)
-def test_an_interaction_of_a_number_and_a_factor_is_found(grower):
+def test_rules_come_one_tree_at_a_time_as_the_progress_bar_counts_them(grower):
+    assert len(list(grower(n_trees=5)._propose(sample_of(X, Y), 1))) == 5
+
+
+# Rounding breaks the ties in SmoothingForest's deep trees, so only the next test suits it.
+@pytest.mark.parametrize(("offset", "unit"), [(1e9, 1), (0, 1e-9)])
+@pytest.mark.parametrize("source", [ScreenedRules(), *(g(n_trees=5) for g in GROWERS[:3])])
+def test_the_units_of_the_outcome_change_no_rule(source, offset, unit):
+    # Eighths are exact beside the offset, so that both samples hold the same numbers.
+    y = (Y * 8).round() / 8
+    assert grown(source, sample_of(X, y * unit + offset)) == grown(source, sample_of(X, y))
+
+
+@pytest.mark.parametrize("unit", [1, 1e-9])
+@pytest.mark.parametrize("grower", GROWERS)
+def test_an_interaction_of_a_number_and_a_factor_is_found(grower, unit):
     truth = ((X["region"] == "south") & (X["age"] > 50)).to_numpy()
-    sample = sample_of(X, 3 * truth + np.random.default_rng(0).normal(0, 0.5, len(X)))
+    sample = sample_of(X, unit * (3 * truth + np.random.default_rng(0).normal(0, 0.5, len(X))))
     fired = evaluate(grown(grower(n_trees=40, max_depth=2), sample), sample.x)
     assert np.abs(np.corrcoef(truth, fired)[0, 1:]).max() > 0.95
 

@@ -117,12 +117,14 @@ def _refuse_collinear(design: Design) -> None:
     terms = [term for term, free in zip(design.terms, design.is_unpenalized, strict=True) if free]
     if not terms:
         return
-    values = term_values(terms, design.sample.x)
-    if np.linalg.matrix_rank(np.atleast_2d(np.corrcoef(values)), tol=1e-9) < len(terms):
+    correlations = np.atleast_2d(np.corrcoef(term_values(terms, design.sample.x)))
+    # With the intercept they must leave a row over, or they fit any outcome exactly.
+    is_saturated = len(terms) + 1 >= len(design.sample)
+    if is_saturated or np.linalg.matrix_rank(correlations, tol=1e-9) < len(terms):
         names = dict.fromkeys(design.sample.schema.names[term.columns[0]] for term in terms)
         raise ValueError(
-            f"The unpenalized predictors {listed(names)} are collinear, or outnumber the rows, so "
-            "their coefficients are not determined. Leave one out of unpenalized."
+            f"The unpenalized predictors {listed(names)} are collinear, or too many for the rows, "
+            "so their coefficients are not determined. Leave one out of unpenalized."
         )
 
 

@@ -12,14 +12,30 @@ fit_lasso <- function(x, y, binary, penalized, n_folds, choice) {
     x <- cbind(x, 0)
     penalized <- c(penalized, TRUE)
   }
+  folds <- draw_folds(as.vector(y), n_folds, binary)
+  need_varying_term(x, penalized, folds)
   fit <- glmnet::cv.glmnet(
     x, as.vector(y),
     family = if (binary) "binomial" else "gaussian",
     standardize = FALSE, penalty.factor = as.numeric(penalized),
-    foldid = draw_folds(as.vector(y), n_folds, binary), grouped = nrow(x) >= 3 * n_folds
+    foldid = folds, grouped = nrow(x) >= 3 * n_folds
   )
   lambda <- fit[[paste0("lambda.", choice)]]
   list(beta = as.numeric(stats::coef(fit, s = lambda))[seq_len(n_terms + 1)], lambda = lambda)
+}
+
+# glmnet fails, with no word of the cause, if it has no penalized column that varies.
+need_varying_term <- function(x, penalized, folds) {
+  for (fold in unique(folds)) {
+    varies <- function(column) diff(range(x[folds != fold, column])) > 0
+    if (is.null(Find(varies, which(penalized)))) {
+      stop(
+        "The penalized terms vary in too few rows for the lasso's cross-validation. ",
+        "Use shrinkage=\"horseshoe\".",
+        call. = FALSE
+      )
+    }
+  }
 }
 
 # The folds that cv.glmnet would draw. If they leave a fit with too few of a rare outcome, where

@@ -15,6 +15,7 @@ from pyrulefit import (
     explain_interactions,
     load,
 )
+from r_bridge import RError
 from small_fits import CLASSIFIER_SHRINKAGES, SHORT, SHRINKAGES, mixed_cohort, small_fit
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -90,6 +91,20 @@ def test_the_default_rules_can_do_everything(name, estimator, tmp_path):
 def test_three_rows_fit_with_every_rule_source(rules):
     rows = X[["age"]][:3]
     assert_works(small_fit(rows, Y[:3], rules=rules, n_rule_sets=1), rows)
+
+
+@pytest.mark.parametrize("unpenalized", [[], ["age"]])
+def test_the_lasso_says_why_one_odd_row_cannot_be_cross_validated(unpenalized):
+    rows = X[unpenalized].assign(rare=np.arange(80) == 3)
+    with pytest.raises(RError, match=r'vary in too few rows.*shrinkage="horseshoe"'):
+        small_fit(rows, Y, "lasso", rules=[], unpenalized=unpenalized)
+
+
+def test_unpenalized_terms_must_leave_a_row_to_measure_the_noise():
+    params = {"rules": [], "unpenalized": [0, 1, 2]}
+    with pytest.raises(ValueError, match="too many for the rows"):
+        small_fit(WIDE.iloc[:4, :3], NOISE[:4], **params)
+    assert_works(small_fit(WIDE.iloc[:5, :3], NOISE[:5], **params), WIDE.iloc[:5, :3])
 
 
 @pytest.mark.parametrize("shrinkage", SHRINKAGES)

@@ -9,7 +9,7 @@ from pyrulefit._report._contrasts import Contrast
 from pyrulefit._report._scores import LINEAR, OURS, SPLINES
 from pyrulefit._report._words import estimate, joined, odds_ratio, point, share
 from pyrulefit._report.comparison import SPLINES_OVERFIT, Comparison
-from pyrulefit._shapley.attributions import _LEAST_TESTS
+from pyrulefit._shapley.attributions import least_evidence
 from pyrulefit.plots._text import number_text, percent
 
 _MOST_LEVELS_TOLD = 3
@@ -42,7 +42,7 @@ def headline(a: Analysis) -> str:
 
 
 def needed_evidence(a: Analysis) -> str:
-    return percent(round(1 - (1 - a.level) / max(_LEAST_TESTS, len(a.labels)), 6))
+    return percent(least_evidence(a.level, len(a.labels)))
 
 
 def the_rest(a: Analysis) -> str:

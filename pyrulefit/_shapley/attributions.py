@@ -15,6 +15,11 @@ from pyrulefit._shapley.draws import Quantiles, ShapleyDraws, Spread
 _LEAST_TESTS = 20
 
 
+def least_evidence(level: float, n_tests: int) -> float:
+    """The evidence at which one of so many columns matters."""
+    return round(1 - (1 - level) / max(_LEAST_TESTS, n_tests), 12)
+
+
 class Attributions:
     """What ``Explanation`` and ``Interactions`` share. Intervals are computed when first asked."""
 
@@ -74,13 +79,18 @@ class Attributions:
             ``evidence`` is the posterior probability that the column's values, taken together,
             point the way that they are estimated to. Noise often reaches 0.9. A column
             ``matters`` if the doubt that is left, times the number of columns or 20 if that is
-            more, is at most ``1 - level``.
+            more, is at most ``1 - level``. For interactions that number counts every predictor
+            and every pair that shares a rule, even after ``top``.
+
+        Notes
+        -----
+        Judge predictors by marginal values. A conditional approach takes its estimated
+        dependence as known, so even a predictor that the model never uses can matter under it.
         """
         check_level(level)
         draws = self._posterior()
         doubt = (draws.agreement(self.values.to_numpy()) <= 0).mean(axis=1)
-        n_tests = max(_LEAST_TESTS, draws.weights.n_players)
-        matters = np.round(doubt * n_tests + level, 12) <= 1
+        matters = np.round(1 - doubt, 12) >= least_evidence(level, draws.weights.n_players)
         return pd.DataFrame({"matters": matters, "evidence": 1 - doubt}, self.values.columns)
 
     def _posterior(self) -> ShapleyDraws:

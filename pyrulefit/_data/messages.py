@@ -22,6 +22,11 @@ def listed(items: Iterable[Any], *, quote: bool = True) -> str:
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 
+def option_text(option: Any) -> str:
+    """An option object as the call that makes it, which scikit-learn would wrap over lines."""
+    return " ".join(str(option).split())
+
+
 def check_integer(name: str, value: Any, least: int, most: float = math.inf) -> None:
     if (
         isinstance(value, bool)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.chunks import row_chunks
+from pyrulefit._data.messages import option_text
 from pyrulefit._data.sample import Sample
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._models.fitted import Fitted
@@ -33,7 +34,7 @@ def export_fit(
     ensemble, recipe = fitted.ensemble, resolve(params, sample)
     if len(sample) != fitted.record.n_rows:
         raise _other_rows(f"{len(sample):,} of these are usable, not {fitted.record.n_rows:,}")
-    if " ".join(repr(recipe.shrinkage).split()) != fitted.record.shrinkage:
+    if option_text(recipe.shrinkage) != fitted.record.shrinkage:
         raise ValueError("The parameters were changed after the fit. Fit again, and then export.")
     codata = codata_sources(getattr(recipe.shrinkage, "codata", _THESIS_CODATA))
     needs_sources = any(isinstance(item, str) and item == "source" for item in codata)

@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.messages import check_choice, check_integer
+from pyrulefit._data.messages import check_choice, check_integer, option_text
 from pyrulefit._data.sample import Sample
 from pyrulefit._models.diagnostics import Diagnostics, diagnose
 from pyrulefit._models.ensemble import Ensemble
@@ -101,8 +101,8 @@ class RuleFitModel(BaseEstimator, ABC):
             n_dropped=data.n_dropped,
             n_imputed=int(np.isnan(data.x).any(axis=1).sum()),
             seed=seed,
-            rules=[" ".join(repr(source).split()) for source in recipe.sources],
-            shrinkage=" ".join(repr(recipe.shrinkage).split()),
+            rules=[option_text(source) for source in recipe.sources],
+            shrinkage=option_text(recipe.shrinkage),
             unpenalized=[data.schema.names[place] for place in recipe.unpenalized],
             winsorize=float(recipe.winsorize),
             n_rule_sets=int(recipe.n_rule_sets),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats, Mask
-from pyrulefit._data.messages import check_integer
+from pyrulefit._data.messages import check_integer, option_text
 from pyrulefit._models.rulefit import as_seed
 from pyrulefit._shapley.approaches.approach import Approach, Setting
 from pyrulefit._shapley.approaches.named import approach_of
@@ -94,7 +94,7 @@ def _labelled(approaches: Any, setting: Setting) -> dict[str, Approach]:
             f'approaches must be a list such as ["ctree", "vaeac"], not {approaches!r}.'
         )
     if not isinstance(approaches, Mapping):
-        approaches = {" ".join(str(own).split()): own for own in approaches}
+        approaches = {option_text(own): own for own in approaches}
     options = {name: approach_of(own, "Each approach") for name, own in approaches.items()}
     if any(own._name in ("causal", "asymmetric") for own in options.values()):
         raise ValueError(

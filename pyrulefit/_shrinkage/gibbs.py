@@ -53,6 +53,9 @@ class BayesianShrinkage(Shrinkage):
     def _reads_rows(self, sample: Sample, n_terms: int) -> bool:
         return sample.binary or len(sample) <= n_terms or self.engine == "reference"
 
+    def _chain_length(self) -> dict[str, int]:
+        return {"warmup": self.warmup, "draws": self.draws, "thin": self.thin}
+
     def _data(self, design: Design, with_ones: bool) -> dict[str, Any]:
         """The argument that ``regression_rows`` reads in R."""
         n_rows = len(design.y)
@@ -69,28 +72,21 @@ class BayesianShrinkage(Shrinkage):
             data=self._data(design, with_ones),
             prior={"group": group, "slab": slab_precision(design)[-len(group) :], **prior},
             binary=design.sample.binary,
-            warmup=self.warmup,
-            draws=self.draws,
-            thin=self.thin,
+            **self._chain_length(),
         )
         return chain_posterior(design, run, fit)
 
     def _sample_by_package(
         self, function: str, design: Design, run: Run, **prior: Any
     ) -> Posterior:
-        length = {"warmup": self.warmup, "draws": self.draws, "thin": self.thin}
-        return chain_posterior(design, run, call_package(function, design, run, **length, **prior))
+        fit = call_package(function, design, run, **self._chain_length(), **prior)
+        return chain_posterior(design, run, fit)
 
 
 def chain_posterior(design: Design, run: Run, fit: Mapping[str, np.ndarray]) -> Posterior:
+    """One chain's draws as R returns them, with or without the intercept's."""
     details = {f"{name}_draws": fit[name].T for name in ("tau", "gamma") if fit[name].size}
-    return sampled_posterior(design, run, fit["beta"].T, fit["sigma2"], details)
-
-
-def sampled_posterior(
-    design: Design, run: Run, draws: Floats, sigma2: Floats, details: dict[str, Floats]
-) -> Posterior:
-    """One chain's draws, of shape (draws, columns), with or without the intercept's column."""
+    draws, sigma2 = fit["beta"].T, fit["sigma2"]
     estimate = draws.mean(axis=0)
     if draws.shape[1] == len(design):
         # With centred columns the intercept is independent of the slopes, given sigma.

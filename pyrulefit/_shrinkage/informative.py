@@ -17,7 +17,8 @@ from pyrulefit._shrinkage.reference import variational_posterior
 from pyrulefit._shrinkage.shrinkage import Run
 from pyrulefit._terms.design import Coding, Design
 
-KAPPA_PRIOR = np.array([1.0, 10.0])
+_KAPPA_PRIOR = np.array([1.0, 10.0])
+_ANY_TAU = np.array([0, np.inf])
 
 
 class InformativeHorseshoe(BayesianShrinkage):
@@ -26,9 +27,9 @@ class InformativeHorseshoe(BayesianShrinkage):
     Parameters
     ----------
     codata : str, DataFrame or a sequence of them, default=("kind",)
-        "kind" (linear term or rule), "depth", "support", "source" (which rule source grew it),
-        or a table with a row for each predictor, indexed by name. A rule takes the mean of its
-        predictors' rows.
+        "kind" (linear term, hinge or rule), "depth", "support", "source" (which rule source grew
+        it), or a table with a row for each predictor, indexed by name. A rule takes the mean of
+        its predictors' rows.
     mu, eta : float or None, default=None
         The structured penalty, as in :class:`Horseshoe`.
     center : bool, default=True
@@ -105,6 +106,9 @@ class InformativeHorseshoe(BayesianShrinkage):
             return 1, self.max_iter, self.draws * self.chains
         return super()._workload()
 
+    def _hyperpriors(self) -> dict[str, Any]:
+        return {"sigma_prior": np.array(self.noise_prior, float), "kappa_prior": _KAPPA_PRIOR}
+
     def _fit(self, design: Design, run: Run) -> Posterior:
         if self.method == "variational" and design.is_unpenalized.any():
             raise ValueError('The variational fit has no unpenalized terms. Use method="gibbs".')
@@ -126,9 +130,8 @@ class InformativeHorseshoe(BayesianShrinkage):
             group,
             codata=np.pad(codata, [(1, 0), (0, 0)])[group > 0],
             source=source,
-            tau_range=np.array([0, np.inf]),
-            sigma_prior=np.array(self.noise_prior, dtype=float),
-            kappa_prior=KAPPA_PRIOR,
+            tau_range=_ANY_TAU,
+            **self._hyperpriors(),
         )
 
     def _fit_without_penalty(self, design: Design, run: Run) -> Posterior:
@@ -138,17 +141,12 @@ class InformativeHorseshoe(BayesianShrinkage):
         """
         _, _, n_draws = self._workload()
         sampler = clone(self).set_params(draws=n_draws)
-        posterior = sampler._sample(
-            design,
-            run,
-            np.zeros(len(design) + 1, dtype=int),
-            tau_range=np.array([0, np.inf]),
-            sigma_prior=np.array(self.noise_prior, dtype=float),
-        )
+        group = np.zeros(len(design) + 1, dtype=int)
+        posterior = sampler._sample(design, run, group, tau_range=_ANY_TAU, **self._hyperpriors())
         return replace(posterior, n_chains=int(self.method == "gibbs"))
 
     def _fit_by_package(self, design: Design, run: Run, **prior: Any) -> Posterior:
-        prior |= {"sigma_prior": np.array(self.noise_prior, float), "kappa_prior": KAPPA_PRIOR}
+        prior |= self._hyperpriors()
         if self.method == "gibbs":
             return self._sample_by_package("reference_informative", design, run, **prior)
         length = {"max_iter": self.max_iter, "tol": self.tol, "draws": self.draws * self.chains}
@@ -161,8 +159,7 @@ class InformativeHorseshoe(BayesianShrinkage):
             data=self._data(design, with_ones=True),
             codata=codata,
             source=source,
-            sigma_prior=np.array(self.noise_prior, dtype=float),
-            kappa_prior=KAPPA_PRIOR,
+            **self._hyperpriors(),
             max_iter=self.max_iter,
             tol=self.tol,
             draws=n_draws,

@@ -61,7 +61,7 @@ class LargeSampleHorseshoe(Horseshoe):
             gram = design.weighted_gram(log_odds + (y - expit(log_odds)) / weights, weights)
             if np.average(step**2, weights=weights) < _SMALL_STEP**2:
                 break
-        return self._chain(design, run, gram, warmup=self.warmup, draws=self.draws, thin=self.thin)
+        return self._chain(design, run, gram, **self._chain_length())
 
     def _chain(self, design: Design, run: Run, gram: Floats, **length: int) -> Posterior:
         prior = self._prior(design) | {"sigma_prior": _UNIT_NOISE, "slab": slab_precision(design)}

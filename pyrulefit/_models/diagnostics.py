@@ -28,7 +28,8 @@ class Diagnostics:
         ``r_hat`` and ``ess`` of the ten largest importances, of the worst of twenty predictions,
         and of the noise's standard deviation. It is empty if the fit used no Markov chain.
     traces : dict of str to ndarray of shape (rule sets, chains, draws)
-        The draws of the importances, the noise and the global scales.
+        The draws of the importances, the noise and the log of the global scale. Of one scale
+        for each kind of term, that is the rules' own, or the linear terms' in a set without rules.
     """
 
     table: pd.DataFrame

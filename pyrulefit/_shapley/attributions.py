@@ -86,6 +86,9 @@ class Attributions:
         -----
         Judge predictors by marginal values. A conditional approach takes its estimated
         dependence as known, so even a predictor that the model never uses can matter under it.
+
+        Doubt is counted in draws. With more columns than ``1 - level`` times the draws, a column
+        matters if every draw agrees, and the allowance for further columns grows no stricter.
         """
         check_level(level)
         draws = self._posterior()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pyrulefit._data.atomic import _check_target
+from pyrulefit._data.atomic import check_target
 
 MODEL_SUFFIXES = (".rulefit", ".zip")
 
@@ -18,4 +18,4 @@ def check_output(path: Path, suffixes: tuple[str, ...], inputs: Iterable[Path | 
             raise click.UsageError(f"The output {path} is also an input. Choose another name.")
     if target.suffix.lower() not in suffixes:
         raise click.UsageError(f"The name of the output {path} must end in {suffixes[0]}.")
-    _check_target(target.resolve())
+    check_target(target.resolve())

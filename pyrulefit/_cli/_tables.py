@@ -14,7 +14,7 @@ import pandas as pd
 
 from pyrulefit._data.files import read_table
 from pyrulefit._data.files._options import known_names
-from pyrulefit._data.files._read import _read_file
+from pyrulefit._data.files._read import read_cells
 from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import Column, Schema
 
@@ -44,7 +44,7 @@ class DataFile:
         self.path, self._flags = path, flags
         self._layout = {name: flags[name] for name in _LAYOUT}
         try:
-            columns = _read_file(path, **self._layout).columns
+            columns = read_cells(path, **self._layout).columns
         except ValueError as error:
             raise ValueError(f"{path.name}: {error}") from error
         self.names = [column.name for column in columns]

@@ -15,7 +15,7 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     failure or an interrupt it is removed, and an earlier file at ``path`` is untouched.
     """
     target = Path(path).expanduser().resolve()
-    _check_target(target)
+    check_target(target)
     temporary = target.with_name(f".{uuid4().hex}{target.suffix}")
     try:
         yield temporary
@@ -27,7 +27,7 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def _check_target(target: Path) -> None:
+def check_target(target: Path) -> None:
     folder = target.parent
     if not folder.is_dir():
         raise FileNotFoundError(

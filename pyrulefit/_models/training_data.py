@@ -25,9 +25,8 @@ class TrainingData(NamedTuple):
 
 
 def training_data(X: Any, y: Any, missing: str) -> TrainingData:
-    frame, outcome = as_frame(X), _as_outcome(y)
-    if len(outcome) != len(frame):
-        raise ValueError(f"X has {len(frame):,} rows, but y has {len(outcome):,}. They must match.")
+    frame = as_frame(X)
+    outcome = as_outcome(y, len(frame))
     _warn_if_reordered(X, y)
     schema = Schema.infer(frame, named=has_names(X))
     x = schema.encode(frame)
@@ -69,7 +68,7 @@ def _warn_if_reordered(X: Any, y: Any) -> None:
         )
 
 
-def _as_outcome(y: Any) -> pd.Series:
+def as_outcome(y: Any, n_rows: int) -> pd.Series:
     if y is None:
         raise ValueError("A fit requires y to be passed, but the target y is None.")
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
@@ -79,6 +78,8 @@ def _as_outcome(y: Any) -> pd.Series:
         values = np.array(y, dtype=object) if isinstance(y, list | tuple) else y
         y = pd.Series(column_or_1d(values, warn=True)).infer_objects()
         y = y.mask(np.ma.getmaskarray(values).ravel()) if np.ma.is_masked(values) else y
+    if len(y) != n_rows:
+        raise ValueError(f"X has {n_rows:,} rows, but y has {len(y):,}. They must match.")
     return y.rename("y" if y.name is None else str(y.name))
 
 

@@ -13,7 +13,7 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import Schema, as_frame, has_names
 from pyrulefit._models.rulefit import RuleFitModel
-from pyrulefit._models.training_data import _as_outcome, numeric_outcome
+from pyrulefit._models.training_data import as_outcome, numeric_outcome
 from pyrulefit._terms.background import Background
 
 _CHANCE_OF_FALSE_ALARM = 1e-6
@@ -51,9 +51,7 @@ def usable_rows(model: RuleFitModel, X: Any, y: Any) -> Rows:
     """The rows that the model's treatment of gaps keeps, with only a fitted model's columns."""
     check_model(model)
     frame = model._ensemble.schema.align(X) if is_fitted(model) else as_frame(X)
-    outcome = _as_outcome(y)
-    if len(outcome) != len(frame):
-        raise ValueError(f"X has {len(frame):,} rows, but y has {len(outcome):,}. They must match.")
+    outcome = as_outcome(y, len(frame))
     if not has_names(X) and not (is_fitted(model) and model._ensemble.schema.named):
         # Parameters such as unpenalized=[0] refer to the columns of a bare array by place.
         frame = frame.set_axis(range(frame.shape[1]), axis=1)

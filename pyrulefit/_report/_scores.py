@@ -15,7 +15,6 @@ from scipy.stats import rankdata
 from pyrulefit._data.arrays import Floats
 
 OURS, LINEAR, SPLINES = MODELS = "rule ensemble", "linear", "splines"
-LOWER_IS_BETTER = ("rmse", "log_loss", "brier")
 _RANGES = {"r2": (-np.inf, 1), "auc": (0, 1), "brier": (0, 1)}
 
 

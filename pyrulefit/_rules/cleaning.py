@@ -13,14 +13,14 @@ class RuleFilter:
     """Admits a rule unless it is constant, or equal or complementary to an earlier one."""
 
     def __init__(self, x: Floats) -> None:
-        self._x, self.n_rows = x, len(x)
+        self.x = x
         self._columns: set[bytes] = set()
         self._tried: set[frozenset] = set()
 
     def admits(self, rule: Rule, min_support: float = 0.0) -> bool:
         if frozenset(rule) in self._tried or len(rule) > MAX_DEPTH:
             return False
-        fired = evaluate([rule], self._x)[0]
+        fired = evaluate([rule], self.x)[0]
         n_rarer = min(n_fired := np.count_nonzero(fired), len(fired) - n_fired)
         if n_rarer == 0 or n_rarer < min_support * len(fired):
             return False

@@ -86,11 +86,11 @@ class ConditionalTrees(RuleSource):
             fit += self.learning_rate * _prediction(nodes, sample.x, splitter.response, stream)
 
     def _admit(self, rules: list[Rule], seen: RuleFilter) -> list[Rule]:
-        if self.on_residuals or len(seen._x) > MOST_ROWS_MATCHING_R:
+        if self.on_residuals or len(seen.x) > MOST_ROWS_MATCHING_R:
             return seen.keep(rules)
         # pre looks for equal columns after printing its rules. Looking at the same columns gives
         # its list; the rules that are kept have their exact thresholds.
-        printed = {c: _as_printed(c, seen._x) for c in {c for rule in rules for c in rule}}
+        printed = {c: _as_printed(c, seen.x) for c in {c for rule in rules for c in rule}}
         return [rule for rule in rules if seen.admits(tuple(map(printed.__getitem__, rule)))]
 
     def _subsample_size(self, n_rows: int) -> int:

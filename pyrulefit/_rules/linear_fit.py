@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -36,8 +37,7 @@ def linear_residuals(sample: Sample) -> Sample:
     total = residual @ residual
     # The extended BIC (Chen and Chen, 2008) charges for the search among many predictors.
     least_gain = math.exp(-math.log(len(sample) * design.shape[1]) / len(sample))
-    steps = zip(range(_MOST_SELECTED), forward_steps(design, residual), strict=False)
-    for _, (_, candidate) in steps:
+    for _, candidate in islice(forward_steps(design, residual), _MOST_SELECTED):
         if candidate @ candidate >= least_gain * (residual @ residual):
             break
         residual = candidate

@@ -43,7 +43,7 @@ class ScreenedRules(RuleSource):
         pass
 
     def _admit(self, rules: list[Rule], seen: RuleFilter) -> list[Rule]:
-        return seen.keep(rules, min(_LEAST_SUPPORT, _ROWS_THAT_SUFFICE / seen.n_rows))
+        return seen.keep(rules, min(_LEAST_SUPPORT, _ROWS_THAT_SUFFICE / len(seen.x)))
 
     def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
         generator = np.random.default_rng(seed)

@@ -17,8 +17,8 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.sample import Sample
 from pyrulefit._data.schema import Column
 
-MOST_PREDICTORS = 30
-MOST_PAIRS = 10
+_MOST_PREDICTORS = 30
+_MOST_PAIRS = 10
 # How many false finds a screen may expect.
 _FALSE_PREDICTORS = 0.3
 _FALSE_PAIRS = 0.25
@@ -74,7 +74,7 @@ def _select_forward(bases: list[Floats], residual: Floats) -> tuple[list[int], F
     unexplained, n_free = np.ones(len(owner)), len(residual) - 1
     negligible = 1e-20 * (residual @ residual)
     found: list[int] = []
-    while len(found) < MOST_PREDICTORS and n_free > 5 and residual @ residual > negligible:
+    while len(found) < _MOST_PREDICTORS and n_free > 5 and residual @ residual > negligible:
         # A predictor's own columns are taken to stay orthogonal, which is near enough to rank.
         scores = (residual @ columns) ** 2 / np.where(unexplained > 1e-8, unexplained, np.inf)
         scores *= n_free / (residual @ residual)
@@ -116,4 +116,4 @@ def _find_pairs(trends: Floats, residual: Floats, found: list[int]) -> list[tupl
     rows, seconds = np.nonzero(passes & (firsts[:, None] != np.arange(n_predictors)))
     order = np.argsort(-scores[rows, seconds], kind="stable")
     ranked = zip(firsts[rows[order]].tolist(), seconds[order].tolist(), strict=True)
-    return list(dict.fromkeys((min(pair), max(pair)) for pair in ranked))[:MOST_PAIRS]
+    return list(dict.fromkeys((min(pair), max(pair)) for pair in ranked))[:_MOST_PAIRS]

@@ -111,7 +111,7 @@ def read_table(
     file, notes = _existing(path), list[str]()
     try:
         _check_layout_options(decimal, header_row)
-        table = _read_file(
+        table = read_cells(
             file,
             decimal,
             encoding=encoding,
@@ -156,7 +156,7 @@ def _check_layout_options(decimal: str | None, header_row: int | None) -> None:
         raise ValueError(f"The 'header_row' option counts from 1, so it cannot be {header_row!r}.")
 
 
-def _read_file(path: Path, decimal: str | None, **options: Any) -> Table:
+def read_cells(path: Path, decimal: str | None, **options: Any) -> Table:
     suffix = path.suffix.lower()
     if suffix not in _READERS:
         raise ValueError(f"The format is not known. Use one of {', '.join(_READERS)}.")

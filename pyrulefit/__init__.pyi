@@ -2,6 +2,7 @@ from . import datasets as datasets
 from . import plots as plots
 from ._data.files import read_table as read_table
 from ._models.classifier import RuleFitClassifier as RuleFitClassifier
+from ._models.diagnostics import Diagnostics as Diagnostics
 from ._models.loading import load as load
 from ._models.regressor import RuleFitRegressor as RuleFitRegressor
 from ._report._regression import explain_linear as explain_linear
@@ -24,6 +25,7 @@ from ._shapley.approaches.vine import Vine as Vine
 from ._shapley.comparison import compare_approaches as compare_approaches
 from ._shapley.explain import explain as explain
 from ._shapley.explanation import Explanation as Explanation
+from ._shapley.friedman_popescu import FriedmanPopescu as FriedmanPopescu
 from ._shapley.friedman_popescu import friedman_popescu as friedman_popescu
 from ._shapley.interactions import Interactions as Interactions
 from ._shapley.interactions import explain_interactions as explain_interactions

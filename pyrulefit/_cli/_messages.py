@@ -20,9 +20,7 @@ _REWORDED = {
     ". Leave it out, or group": ". Leave it out with --exclude, or group",
     "baseline, or leave it out.": "baseline, or leave it out with --exclude.",
     "(NaN). Leave it out.": "(NaN). Leave it out with --exclude.",
-    "by raising the shrinkage's thin or draws": (
-        "as with --shrinkage horseshoe --set shrinkage__thin=10"
-    ),
+    "thin or draws.": "thin, as with --set shrinkage__thin=4.",
     "go without validation": "go without, by --no-validation",
 }
 

@@ -55,7 +55,8 @@ class Diagnostics:
         return (
             f"The chains have not mixed well: {figures}, where at most {MOST_R_HAT} and at least "
             f"{LEAST_ESS} are wanted. The intervals may change from run to run. Fit again with "
-            "more sweeps, by raising the shrinkage's thin or draws."
+            "more sweeps: raise the default model's n_rule_sets, or a named shrinkage's thin or "
+            "draws."
         )
 
     def __repr__(self) -> str:

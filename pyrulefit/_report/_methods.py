@@ -192,7 +192,8 @@ def provenance(a: Analysis) -> dict[str, str]:
 
 def _r_versions(a: Analysis) -> list[str]:
     """A saved model can be reported on where there is no R."""
-    packages = ["glmnet"] if not a.has_intervals else ["BayesLogit"] if a.binary else []
+    has_weights = a.binary and not a.record.shrinkage.startswith("LargeSample")
+    packages = ["glmnet"] if not a.has_intervals else ["BayesLogit"] if has_weights else []
     found = []
     with suppress(r_bridge.RNotFoundError, r_bridge.RError, r_bridge.RCrashError, KeyError):
         found.append(f"R {r_bridge.call('doctor_session', {})['version'].item()}")

@@ -77,7 +77,7 @@ plt.show()
 # %%
 short = model.prune(X_train, max_terms=8)
 print(f"{len(short.terms_)} terms keep {short.fit_kept_:.0%} of the variance of the log odds.")
-columns = ["term", "odds_ratio", "odds_lower", "odds_upper"]
+columns = ["term", "odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]
 print(short.summary()[columns].round(3).to_string(index=False))
 
 # %% [markdown]

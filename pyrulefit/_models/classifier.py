@@ -115,7 +115,11 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
     def summary(self, *, level: float = 0.95, max_terms: int | None = 20) -> pd.DataFrame:
         """The table of :meth:`RuleFitRegressor.summary`, with the odds ratios of ``event_``."""
         table = super().summary(level=level, max_terms=max_terms)
-        ratios = {"coefficient": "odds_ratio", "lower": "odds_lower", "upper": "odds_upper"}
+        ratios = {
+            "coefficient": "odds_ratio",
+            "lower": "odds_ratio_lower",
+            "upper": "odds_ratio_upper",
+        }
         for place, (source, name) in enumerate(ratios.items(), start=6):
             with np.errstate(over="ignore"):
                 table.insert(place, name, np.exp(table[source]))

@@ -126,7 +126,9 @@ def differences(a: Analysis) -> Table:
         columns=["predictor", "label", "reference", "value", *_BOUNDS],
     )
     if a.binary:
-        data[["odds_ratio", "odds_lower", "odds_upper"]] = np.exp(data[_BOUNDS].astype(float))
+        data[["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]] = np.exp(
+            data[_BOUNDS].astype(float)
+        )
     shown = pd.DataFrame(lines, columns=["Predictor", "Comparison", title])
     return Table("differences", shown, data, n_text=2, n_hidden=len(data) - len(shown))
 

@@ -86,7 +86,9 @@ def test_unpenalized_odds_ratios_and_intervals_are_those_of_logistic_regression(
     model = classifier(table, y, Horseshoe(chains=1, draws=3000, warmup=50), **options)
     fit = sm.Logit(y, sm.add_constant(table)).fit(disp=False)
     expected = np.c_[fit.params, fit.conf_int()][1:]
-    found = np.log(model.summary().sort_index()[["odds_ratio", "odds_lower", "odds_upper"]])
+    found = np.log(
+        model.summary().sort_index()[["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]]
+    )
     # The posterior is not quite the Wald interval's normal, and has Monte Carlo error.
     assert_allclose((found - expected) / fit.bse.to_numpy()[1:, None], 0, atol=0.4)
     bounds = fit.get_prediction().conf_int()
@@ -103,7 +105,7 @@ def test_separated_classes_give_finite_results(shrinkage, unpenalized):
     assert np.isfinite(explain(model, X).values).all(axis=None)
     if not isinstance(shrinkage, Lasso):
         assert np.abs(model.decision_function(X)).max() < 40
-        assert np.isfinite(model.summary()["odds_upper"]).all()
+        assert np.isfinite(model.summary()["odds_ratio_upper"]).all()
 
 
 @pytest.mark.parametrize("shrinkage", SHRINKAGES)

@@ -125,7 +125,7 @@ def test_a_binary_outcome_with_gaps(awkward_page):
     assert "calibration slope" in page.sections["performance"]
     assert page.table("calibration")["rows"].sum() == 90
     ratios = page.table("differences").set_index("predictor").loc["$x$"]
-    assert ratios["odds_lower"] > 1
+    assert ratios["odds_ratio_lower"] > 1
     assert ratios["odds_ratio"] == pytest.approx(np.exp(ratios["estimate"]))
     assert page.sections["findings"].startswith("Findings Provisional.")
 

@@ -8,13 +8,18 @@ import numpy as np
 from scipy.linalg import solve
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
-from sklearn.impute import IterativeImputer
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.sample import Sample
 from pyrulefit._data.schema import Schema
+
+try:
+    from sklearn.impute import IterativeImputer
+except ImportError:
+    # scikit-learn needs this switch before 1.10, and warns of it from then on.
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+    from sklearn.impute import IterativeImputer
 
 _ROUNDS = 5
 _MOST_CLASSES = 20

@@ -1,6 +1,7 @@
 """The predictors' names, kinds and levels, and the coding of a table as one float matrix."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, Literal
 
@@ -84,9 +85,11 @@ class Schema:
     def position(self, name: str, context: str) -> int:
         """Where a predictor stands; ``context`` says who asked, for the error."""
         if name not in self.names:
+            close = get_close_matches(str(name), self.names, n=1)
             raise ValueError(
                 f"{context} names {name!r}, which is not a predictor. "
                 f"The predictors are {listed(self.names)}."
+                + (f" Did you mean {close[0]!r}?" if close else "")
             )
         return self.names.index(name)
 

@@ -105,7 +105,8 @@ def _terms(ensemble: Ensemble, design: Design, names: pd.Index) -> pd.DataFrame:
         "scale": scale,
     }
     for number, rule_set in enumerate(ensemble.rule_sets, start=1):
-        columns[f"in_set{number}"] = np.isin(np.arange(len(names)), rule_set.places)
+        is_member = np.isin(np.arange(len(names)), rule_set.places)
+        columns[f"in_set{number}"] = np.where(is_member, "TRUE", "FALSE")
     return pd.DataFrame(columns)
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from threadpoolctl import threadpool_limits
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 
 class Monitor:
@@ -32,12 +32,14 @@ class Monitor:
 @contextmanager
 def monitored(title: str, total: int, verbose: Any) -> Iterator[Monitor]:
     """Tasks that still run when the block ends, as after Ctrl-C, are cancelled."""
-    is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    is_terminal = sys.stderr is not None and sys.stderr.isatty()
+    is_watched = is_terminal or "ipykernel" in sys.modules
     with tqdm(
         desc=title,
         total=total,
         disable=not (is_watched if verbose == "auto" else verbose),
-        mininterval=0.1 if is_watched else 2,
+        # A notebook or a log keeps every update.
+        mininterval=0.1 if is_terminal else 2,
         bar_format="{desc}: {percentage:3.0f}%|{bar:30}| {elapsed}",
     ) as bar:
         monitor = Monitor(bar)

@@ -146,6 +146,9 @@ class RuleFitModel(BaseEstimator, ABC):
     def summary(self, *, level: float = 0.95, max_terms: int | None = 20) -> pd.DataFrame:
         """The most important terms in words, with coefficients in original units.
 
+        The default model spreads an effect over many overlapping terms, so each one's interval
+        can hold zero even where the effect is clear. For a table to publish, :meth:`prune` first.
+
         Parameters
         ----------
         level : float, default=0.95

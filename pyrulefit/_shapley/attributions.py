@@ -100,7 +100,8 @@ class Attributions:
         if self._draws is None:
             raise ValueError(
                 "Only a Bayesian rule ensemble has credible intervals. Fit a RuleFitRegressor or "
-                'RuleFitClassifier with shrinkage="auto", "horseshoe" or "informative".'
+                'RuleFitClassifier with shrinkage="auto", "horseshoe" or "informative". If it is '
+                "the last step of a Pipeline, call explain(pipe[-1], pipe[:-1].transform(X))."
             )
         self._draws.ensemble.require_draws()
         return self._draws

@@ -54,8 +54,8 @@ def _carried_over(table: pd.DataFrame, design: Design) -> pd.DataFrame:
     table = table.set_axis(table.index.astype(str))
     if odd := [name for name in names if (table.index == name).sum() != 1]:
         raise ValueError(
-            f"The co-data table needs exactly one row for each predictor, but not for "
-            f"{listed(odd)}. Its index must hold the predictors' names."
+            f"The co-data table needs exactly one row for each predictor, and has none or several "
+            f"for {listed(odd)}. Its index must hold the predictors' names."
         )
     coded = pd.get_dummies(table.loc[names], dtype=float)
     if coded.empty or table.loc[names].isna().any(axis=None) or np.isinf(coded).any(axis=None):

@@ -80,8 +80,8 @@ def test_good_codata_beat_shuffled_codata():
     [
         ((), "codata is empty"),
         ("size", "must be one of 'kind', 'depth', 'support', 'source'"),
-        (KNOWN.drop("age"), "one row for each predictor, but not for 'age'"),
-        (pd.concat([KNOWN, KNOWN[:1]]), "but not for 'visits'"),
+        (KNOWN.drop("age"), "one row for each predictor, and has none or several for 'age'"),
+        (pd.concat([KNOWN, KNOWN[:1]]), "none or several for 'visits'"),
         (KNOWN.replace(0.1, np.nan), "missing or infinite"),
         (KNOWN.replace(0.1, np.inf), "missing or infinite"),
     ],

@@ -6,7 +6,7 @@ import matplotlib
 from matplotlib import pyplot
 
 import pyrulefit as prf
-from pyrulefit._cli._messages import is_quiet, say
+from pyrulefit._cli._messages import say, verbosity
 from pyrulefit._cli._printing import print_importance, print_r2
 from pyrulefit._data.atomic import atomic_path
 
@@ -20,7 +20,7 @@ def demonstrate(folder: Path, jobs: int | None) -> None:
     X, y = train.drop(columns="chol"), train["chol"]
 
     say(f"Fitting total cholesterol (mg/dL) on {X.shape[1]} predictors in {len(y):,} adults.")
-    model = prf.RuleFitRegressor(n_jobs=jobs or -1, random_state=0, verbose=not is_quiet())
+    model = prf.RuleFitRegressor(n_jobs=jobs or -1, random_state=0, verbose=verbosity())
     if model.fit(X, y).diagnostics().converged:
         say(model.diagnostics().message)
     comparison = prf.compare_models(model, X, y, validation=(test, test["chol"]))

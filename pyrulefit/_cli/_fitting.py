@@ -9,37 +9,51 @@ from typing import Any
 from zipfile import ZipFile
 
 import click
+import numpy as np
 import pandas as pd
 
-from pyrulefit._cli._messages import is_quiet, say
+from pyrulefit._cli._lists import items
+from pyrulefit._cli._messages import say, say_stage, verbosity
 from pyrulefit._cli._outcome import choose_event
-from pyrulefit._cli._tables import DataFile, Flags, items
+from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.messages import count, listed
-from pyrulefit._data.schema import Schema
+from pyrulefit._data.schema import Column, Schema
 from pyrulefit._models.classifier import RuleFitClassifier
 from pyrulefit._models.loading import load
 from pyrulefit._models.regressor import RuleFitRegressor
 from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._report._contrasts import usual_reference
 
 # An extra member of the model's zip file, which `load` passes over.
 _READING = "reading.json"
 _IDENTIFIER_NAME = re.compile(r"(?i)(?:^|[\W_])(?:id|seqn|nr)$|(?-i:[a-z]I[Dd])$")
 _LEAST_ROWS_OF_A_COUNTER = 20
+_MANY_NUMERIC_LEVELS = 24
 
 
 def prepare(
     file: DataFile, outcome: str, flags: Flags
 ) -> tuple[RuleFitModel, pd.DataFrame, pd.Series]:
     """The unfitted model and its rows. Every choice made for the user is stated."""
-    table = file.read_for_fit(outcome)
+
+    def check(values: pd.Series) -> Any:
+        if values.name == outcome:
+            return choose_event(values, flags["event"])
+        return Schema.infer(values.to_frame())
+
+    table = file.read_for_fit(outcome, check)
     X = table.drop(columns=outcome)
     if X.columns.empty:
         raise ValueError(f"{file.path.name}: no column is left as a predictor of {outcome!r}.")
     say(f"Read {count(len(table), 'row')} from {file.path.name}.")
     y, event, choice = choose_event(table[outcome], flags["event"])
     say(choice)
-    _describe_predictors(X)
+    schema = Schema.infer(X)
+    for name in items(flags["unpenalized"], file.names):
+        schema.position(name, "unpenalized")
+    _describe_predictors(X, schema.columns)
+    _set_references(X, schema.columns, y.notna().to_numpy(), file)
     if flags["missing"] == "impute" and (n_gappy := (X.isna().any(axis=1) & y.notna()).sum()):
         say(
             f"Gaps in the predictors of {count(n_gappy, 'row')} are filled by multiple "
@@ -48,12 +62,20 @@ def prepare(
     return _model(flags, event, file.names), X, y
 
 
-def _describe_predictors(X: pd.DataFrame) -> None:
-    columns = Schema.infer(X).columns
+def _describe_predictors(X: pd.DataFrame, columns: tuple[Column, ...]) -> None:
     kinds = {"numeric": "Numeric predictors", "factor": "Factors", "ordered": "Ordered factors"}
     for kind, title in kinds.items():
         if names := [column.name for column in columns if column.kind == kind]:
             say(f"{title}: {listed(names, quote=False)}.")
+    for column in (column for column in columns if column.kind == "factor"):
+        n_numbers = pd.to_numeric(pd.Series(column.levels), errors="coerce").count()
+        if n_numbers >= _MANY_NUMERIC_LEVELS:
+            warnings.warn(
+                f"Column {column.name!r} is a factor with {n_numbers} numbers as levels, so their "
+                "order is ignored. If it is a measurement, make each cell a number and take it "
+                "off --categorical.",
+                stacklevel=1,
+            )
     for name, values in X.select_dtypes("integer").items():
         counts_up = len(values) >= _LEAST_ROWS_OF_A_COUNTER and values.is_monotonic_increasing
         if values.is_unique and (counts_up or _IDENTIFIER_NAME.search(str(name))):
@@ -62,6 +84,32 @@ def _describe_predictors(X: pd.DataFrame) -> None:
                 "Leave it out with --exclude.",
                 stacklevel=1,
             )
+
+
+def _set_references(
+    X: pd.DataFrame, columns: tuple[Column, ...], has_outcome: np.ndarray, file: DataFile
+) -> None:
+    """A shrunk estimate depends on the reference, so the fit must use the one that is reported."""
+    references = []
+    for column in columns:
+        if column.kind != "factor":
+            continue
+        values, first = X[column.name], column.levels[0]
+        if values.dtype == "category" and not file.has_given_order(column.name):
+            first = column.levels[usual_reference(column, column.encode(values[has_outcome]))]
+            others = [level for level in values.cat.categories if level != first]
+            X[column.name] = values.cat.reorder_categories([first, *others])
+        references.append(f"{first!r} for {column.name}")
+    if references:
+        say(
+            f"Reference levels: {listed(references, quote=False)}. --categorical COLUMN=A,B,C "
+            "makes A the reference."
+        )
+
+
+def fit_model(model: RuleFitModel, X: pd.DataFrame, y: pd.Series) -> RuleFitModel:
+    say_stage("Fitting in R.")
+    return model.fit(X, y)
 
 
 def _model(flags: Flags, event: Any, names: list[str]) -> RuleFitModel:
@@ -99,7 +147,7 @@ def _value(text: str) -> Any:
 
 
 def run_with(model: RuleFitModel, jobs: int | None) -> RuleFitModel:
-    return model.set_params(n_jobs=jobs or -1, verbose=not is_quiet())
+    return model.set_params(n_jobs=jobs or -1, verbose=verbosity())
 
 
 def save_model(model: RuleFitModel, file: DataFile, path: Path) -> None:

@@ -1,7 +1,9 @@
 """What the commands say on stderr, in the words of the command line."""
 
 import re
+import sys
 import warnings
+from ast import literal_eval
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +12,10 @@ import click
 
 _OPTION_NAMES = re.compile(r"\b([Tt]he) ((?:'[a-z_]+'(?:, | or | and )?)+) (options?)\b")
 _SETTING = re.compile(r'\b(missing|shrinkage)="([a-z]+)"')
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_ADVICE_ON_A_CODE = re.compile(
+    rf"Column ({_QUOTED}) (?:holds|has the level) ({_QUOTED}|\S+) in .*--missing-codes.*"
+)
 _REWORDED = {
     "X has ": "The file has ",
     "X lacks ": "The file lacks ",
@@ -35,13 +41,33 @@ def with_flags(message: str) -> str:
     message = _SETTING.sub(r"--\1 \2", _OPTION_NAMES.sub(flags, message))
     for library, command_line in _REWORDED.items():
         message = message.replace(library, command_line)
-    return message
+    return _ADVICE_ON_A_CODE.sub(_with_example, message)
+
+
+def _with_example(advice: re.Match[str]) -> str:
+    """A bare code would apply to every column, so the example names this one."""
+    from pyrulefit._data.files._codes import codes_flag
+
+    if "--missing-codes option" not in advice[0] and "--missing-codes," not in advice[0]:
+        return advice[0]
+    name, code = (literal_eval(x) if x[0] in "'\"" else x for x in advice.groups())
+    return f"{advice[0]} As a gap: {codes_flag(name, ['TEXT' if '…' in code else code])}"
 
 
 def say(message: str) -> None:
     """Progress and choices, unless --quiet was given."""
     if not is_quiet():
         click.echo(message, err=True)
+
+
+def say_stage(message: str) -> None:
+    """A log gets one line where a terminal gets a progress bar."""
+    if not sys.stderr.isatty():
+        say(message)
+
+
+def verbosity() -> bool | str:
+    return False if is_quiet() else "auto"
 
 
 def is_quiet() -> bool:

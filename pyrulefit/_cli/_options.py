@@ -64,7 +64,7 @@ cell_options = section(
     "Columns",
     (
         "--missing-codes",
-        "Values that stand for a gap: -9,999 in every column, or weight=999 in one.",
+        "Values that stand for a gap: -9,999 in every column, or weight=999,sbp=-9 by column.",
         {"multiple": True, "metavar": "[COLUMN=]A,B"},
     ),
     ("--numeric", "Columns that are numbers, whatever their value labels.", _NAMES),
@@ -78,7 +78,8 @@ column_options = section(
     (
         "--categorical",
         "Columns whose numbers are codes for groups. smoke=never,former,current also sets the "
-        "order of the levels, of which the first is the reference.",
+        "order of the levels, of which the first is the reference; by default the "
+        "commonest of three or more is.",
         {"multiple": True, "metavar": "COLUMN[=A,B]"},
     ),
     (

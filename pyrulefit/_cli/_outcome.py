@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from pyrulefit._data.files._codes import codes_flag
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import level_label
 
@@ -30,8 +31,9 @@ def choose_event(y: pd.Series, event: str | None) -> tuple[pd.Series, Any, str]:
         if isinstance(y.dtype, pd.CategoricalDtype):
             raise ValueError(
                 f"The outcome {y.name!r} has {len(values)} levels: {listed(y.cat.categories)}. "
-                "Name one with --event to model it against the rest, or name those that stand "
-                "for a gap in --missing-codes. For a score with labelled codes, use --numeric."
+                f"If any stands for an unknown outcome, give {_flag_for_unknown(y)}. Otherwise "
+                "name one with --event to model it against the rest. For a score with labelled "
+                "codes, use --numeric."
             )
         return y, None, f"The outcome {y.name!r} is numeric."
     chosen, reason = _usual_event(y, values) if event is None else (_find(y, values, event), "")
@@ -44,6 +46,14 @@ def choose_event(y: pd.Series, event: str | None) -> tuple[pd.Series, Any, str]:
         f"The outcome {y.name!r} is yes/no. The event is {level_label(chosen)!r} "
         f"({(y == chosen).sum():,} of {y.count():,} rows), against {listed(others)}.{reason}",
     )
+
+
+def _flag_for_unknown(y: pd.Series) -> str:
+    """Beside a yes and a no, the other levels are the likely gaps."""
+    sounds = {level: _sounds_like_event(level) for level in y.cat.categories}
+    others = [level for level, sound in sounds.items() if not sound]
+    has_both = sorted(filter(None, sounds.values())) == [-1, 1]
+    return codes_flag(str(y.name), others if has_both else ["LEVEL"])
 
 
 def against_the_rest(y: pd.Series, event: str) -> pd.Series:

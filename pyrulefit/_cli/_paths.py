@@ -17,5 +17,7 @@ def check_output(path: Path, suffixes: tuple[str, ...], inputs: Iterable[Path | 
         if given is not None and target.exists() and target.samefile(given):
             raise click.UsageError(f"The output {path} is also an input. Choose another name.")
     if target.suffix.lower() not in suffixes:
-        raise click.UsageError(f"The name of the output {path} must end in {suffixes[0]}.")
+        wants_pdf = target.suffix.lower() == ".pdf" and ".html" in suffixes
+        hint = " For a PDF, open that file in a browser and print it." * wants_pdf
+        raise click.UsageError(f"The name of the output {path} must end in {suffixes[0]}.{hint}")
     check_target(target.resolve())

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 from sklearn.base import is_classifier
 
-from pyrulefit._cli._fitting import open_model, prepare, run_with, save_model
-from pyrulefit._cli._messages import say
+from pyrulefit._cli._fitting import fit_model, open_model, prepare, run_with, save_model
+from pyrulefit._cli._messages import say, say_stage
 from pyrulefit._cli._outcome import as_in_training
 from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.schema import Schema
@@ -15,7 +15,7 @@ from pyrulefit._models.rulefit import RuleFitModel
 from pyrulefit._report._folds import settle, splits
 from pyrulefit._report._rows import usable_rows, was_fitted_on
 from pyrulefit._report.comparison import compare_models
-from pyrulefit._report.report import write_report
+from pyrulefit._report.report import write_page
 
 
 def report_on(
@@ -52,16 +52,17 @@ def report_on(
     elif not flags["no_validation"]:
         validation = _design(model, X, y, flags["folds"] or flags["holdout"] or "auto")
     if model_file is None:
-        model.fit(X, y)
+        fit_model(model, X, y)
     if flags["save_model"]:
         save_model(model, file, flags["save_model"])
     if validation is not None:
+        say_stage("Validating.")
         validation = compare_models(
             model, *_usable(model, X, y), validation=validation, level=flags["level"]
         )
     say("Writing the report.")
-    options = {"title": flags["title"], "level": flags["level"]}
-    write_report(model, X, y, output, validation=validation, person=person, **options)
+    options = {"title": flags["title"], "level": flags["level"], "keep_references": True}
+    write_page(model, X, y, output, validation=validation, person=person, **options)
     if person is not None:
         say("The report shows one participant's row. --no-person leaves it out.")
 

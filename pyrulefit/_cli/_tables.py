@@ -1,10 +1,9 @@
 """From flags to ``read_table``, for a file to fit and for a file that must match a model."""
 
-import csv
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,10 @@ from typing import Any
 import click
 import pandas as pd
 
+from pyrulefit._cli._gaps import tell_of_codes
+from pyrulefit._cli._lists import by_column, items, values_of
 from pyrulefit._data.files import read_table
+from pyrulefit._data.files._column import FaultyColumnsError
 from pyrulefit._data.files._options import known_names
 from pyrulefit._data.files._read import read_cells
 from pyrulefit._data.messages import count, listed
@@ -25,18 +27,6 @@ _HEADER_ROWS = 5
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]{1,3})?")
 
 
-def items(values: Iterable[str], known: Iterable[str] = ()) -> list[str]:
-    """Repeated and comma-separated values as one list. A known name is never split."""
-    whole = set(known)
-    return [
-        item.strip()
-        for value in values
-        for item in (
-            [value] if value in whole else next(csv.reader([value], skipinitialspace=True))
-        )
-    ]
-
-
 class DataFile:
     """A file, and what the flags say about its layout and cells."""
 
@@ -47,6 +37,7 @@ class DataFile:
             columns = read_cells(path, **self._layout).columns
         except ValueError as error:
             raise ValueError(f"{path.name}: {error}") from error
+        self._columns = columns
         self.names = [column.name for column in columns]
         self._unnamed = {column.name for column in columns if column.unnamed}
         self._first_cells = {
@@ -61,17 +52,17 @@ class DataFile:
     def cell_options(self) -> dict[str, Any]:
         """What the flags say that cells mean. A saved model remembers it for later files."""
         codes: dict[str, list[str]] = {}
-        for value in self._flags["missing_codes"]:
-            column, listing = self._by_column("missing_codes", value)
+        for column, own in self._codes():
             for name in self.names if column is None else [column]:
-                codes.setdefault(name, []).extend(items([listing]))
+                codes.setdefault(name, []).extend(own)
         return {
             "missing_codes": codes,
             "numeric": self.named("numeric"),
             "verbatim": self.named("verbatim"),
         }
 
-    def read_for_fit(self, outcome: str) -> pd.DataFrame:
+    def read_for_fit(self, outcome: str, check: Callable[[pd.Series], Any]) -> pd.DataFrame:
+        """The faults that ``check`` finds in columns are told together with those of reading."""
         if outcome not in self.names and outcome in self._first_cells:
             raise ValueError(
                 f"{self.path.name}: {outcome!r} is not in the header, but in a row below it. If "
@@ -81,13 +72,29 @@ class DataFile:
         chosen, excluded = self.named("columns"), self.named("exclude")
         if outcome in excluded:
             raise click.UsageError(f"--exclude names the outcome {outcome!r}. Take it off.")
-        return self._read(
-            columns=[*chosen, outcome] if chosen else None,
-            exclude=excluded,
-            categorical=self._factors("categorical"),
-            ordered=self._factors("ordered"),
+        options = {
+            "columns": [*chosen, outcome] if chosen else None,
+            "categorical": self._factors("categorical"),
+            "ordered": self._factors("ordered"),
             **self.cell_options(),
-        )
+        }
+        faults: dict[str, str] = {}
+        try:
+            table = self._read(exclude=excluded, **options)
+        except FaultyColumnsError as error:
+            faults = error.faults
+            if set(options["columns"] or self.names) <= {*excluded, *faults}:
+                raise
+            table = self._read(exclude=[*excluded, *faults], **options)
+        self._tell_of_codes(table, options["missing_codes"])
+        for name, values in table.items():
+            try:
+                check(values)
+            except ValueError as error:
+                faults[str(name)] = str(error)
+        if faults:
+            raise FaultyColumnsError(self.path.name, faults)
+        return table
 
     def read_for_model(self, schema: Schema, remembered: Flags, *also: str) -> pd.DataFrame:
         """The model's predictors and ``also`` these columns, read as they were for the fit."""
@@ -109,13 +116,15 @@ class DataFile:
             [name for name in wanted if name in given[key] or name in remembered.get(key, [])]
             for key in ("numeric", "verbatim")
         )
-        return self._read(
+        table = self._read(
             columns=wanted,
             categorical=[column.name for column in schema.columns if _needs_levels(column)],
             missing_codes=codes,
             numeric=numeric,
             verbatim=verbatim,
         )
+        self._tell_of_codes(table, given["missing_codes"])
+        return table
 
     def read_kept(self, schema: Schema, index: pd.Index) -> pd.DataFrame:
         """Each row's number or name, and the columns to copy, with their text as it stands."""
@@ -139,22 +148,23 @@ class DataFile:
     def _factors(self, flag: str) -> dict[str, list[str] | None]:
         """The columns that a flag names, with their levels where it lists them."""
         factors: dict[str, list[str] | None] = {}
-        for value in self._flags[flag]:
-            column, listing = self._by_column(flag, value)
+        for column, listing in by_column(flag, self._flags[flag], self.names):
             if column is None:
                 factors |= dict.fromkeys(items([listing], self.names))
             else:
-                factors[column] = items([listing])
+                factors[column] = values_of(flag, listing, self.names)
         return factors
 
-    def _by_column(self, flag: str, value: str) -> tuple[str | None, str]:
-        """Split ``column=a,b``. The column's name may hold ``=``, and so may a code like <=5."""
-        for name in sorted(self.names, key=len, reverse=True):
-            if value.startswith(f"{name}="):
-                return name, value[len(name) + 1 :]
-        if value not in self.names and (start := re.match(r"([^=,]*[^\W\d][^=,]*)=", value)):
-            known_names(flag, start[1], self.names)
-        return None, value
+    def has_given_order(self, name: str) -> bool:
+        return self._factors("categorical").get(name) is not None
+
+    def _codes(self) -> list[tuple[str | None, list[str]]]:
+        parts = by_column("missing_codes", self._flags["missing_codes"], self.names)
+        return [(name, values_of("missing_codes", text, self.names)) for name, text in parts]
+
+    def _tell_of_codes(self, table: pd.DataFrame, codes: Mapping[str, list[str]]) -> None:
+        shared = {code for column, own in self._codes() if column is None for code in own}
+        tell_of_codes(table, self._columns, codes, shared)
 
     def _read(self, **options: Any) -> pd.DataFrame:
         date_format = self._flags["date_format"]
@@ -165,10 +175,9 @@ class DataFile:
 
     def _labels(self) -> dict[str, str]:
         labels = {}
-        for value in self._flags.get("label", ()):
-            column, text = self._by_column("label", value)
+        for column, text in by_column("label", self._flags.get("label", ()), self.names):
             if column is None:
-                raise click.UsageError(f"--label takes COLUMN=TEXT, not {value!r}.")
+                raise click.UsageError(f"--label takes COLUMN=TEXT, not {text!r}.")
             labels[column] = text.strip()
         return labels
 

@@ -33,13 +33,13 @@ def fit(data: Path, outcome: str, output: Path, **flags: Any) -> None:
       pyrulefit fit cohort.sav --outcome chol --exclude id -o chol.rulefit
     """
     check_output(output, MODEL_SUFFIXES, [data, flags["catalog"]])
-    from ._fitting import prepare, save_model
+    from ._fitting import fit_model, prepare, save_model
     from ._printing import print_table
     from ._tables import DataFile
 
     file = DataFile(data, flags)
     model, X, y = prepare(file, outcome, flags)
-    save_model(model.fit(X, y), file, output)
+    save_model(fit_model(model, X, y), file, output)
     summary = model.summary(max_terms=10).filter(_SHOWN).rename_axis(columns=None)
     if summary.empty:
         click.echo("No term was kept: the model predicts the same for every row.")

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import count
 from pyrulefit._data.schema import level_label
 from pyrulefit._models.rulefit import RuleFitModel
 from pyrulefit._models.summary import unpenalized_terms
-from pyrulefit._report._contrasts import Contrast, contrasts
+from pyrulefit._report._clusters import Clusters, judge_clusters
+from pyrulefit._report._contrasts import Contrast, contrasts, spans_percentiles
 from pyrulefit._report._regression import explain_linear
 from pyrulefit._report._rows import Rows, coded_outcome
 from pyrulefit._shapley.explain import explain
@@ -24,12 +26,16 @@ MOST_PAIRS = 8
 PERSON_PERCENTILE = 90
 _MOST_EFFECTS, _MOST_EFFECTS_WITHOUT_VERDICT = 30, 12
 _SHORT_MODEL_TERMS = 10
+_PLAIN_CLASSES = {("1", "0"), ("yes", "no"), ("y", "n"), ("true", "false")}
 
 
 class Analysis:
     """A fitted model and its training rows, which are numbered from 0 here."""
 
-    def __init__(self, model: RuleFitModel, rows: Rows, labels: dict, level: float) -> None:
+    def __init__(
+        self, model: RuleFitModel, rows: Rows, labels: dict, level: float, keep_references: bool
+    ) -> None:
+        self._keep_references = keep_references
         self.model, self.rows, self.level = model, rows, level
         self.record, self.ensemble = model._state.record, model._ensemble
         self.binary, self.has_intervals = bool(self.record.classes), self.ensemble.n_draws > 0
@@ -42,7 +48,7 @@ class Analysis:
         self.outcome = str(known.get(self.record.outcome) or self.record.outcome)
         # The fit and the report need not both have been given the rows that neither can use.
         self.n_excluded = max(self.record.n_dropped, rows.n_without_outcome + rows.n_with_gaps)
-        self.event = f"{self.outcome} = {level_label(self.record.event)}"
+        self.event = _event_name(self.outcome, self.record.event, self.record.classes)
         self.scale = f"log odds of {self.event}" if self.binary else self.outcome
 
     @cached_property
@@ -83,8 +89,46 @@ class Analysis:
         """An unpenalized predictor was singled out by the user, so it is shown in any case."""
         most = _MOST_EFFECTS if self.has_intervals else _MOST_EFFECTS_WITHOUT_VERDICT
         shown = dict.fromkeys([*self.mattering[:most], *self.record.unpenalized])
-        names = self.ensemble.schema.names
-        return {n: contrasts(self.ensemble, self.x, names.index(n), self.level) for n in shown}
+        return {name: self._contrasts(name, turns=True) for name in shown}
+
+    @cached_property
+    def differences(self) -> dict[str, list[Contrast]]:
+        """Those of ``effects``, and of the unclear predictors, whose turns would be noise."""
+        names = self.importance.index[: _MOST_EFFECTS * self.has_intervals]
+        others = (name for name in names if name not in self.effects)
+        return self.effects | {name: self._contrasts(name, turns=False) for name in others}
+
+    def _contrasts(self, name: str, *, turns: bool) -> list[Contrast]:
+        place, keep = self.ensemble.schema.names.index(name), self._keep_references
+        return contrasts(self.ensemble, self.x, place, self.level, turns=turns, keep_reference=keep)
+
+    def column(self, name: str) -> Floats:
+        return self.x[:, self.ensemble.schema.names.index(name)]
+
+    def spans_percentiles(self, name: str) -> bool:
+        return self.data[name].dtype != "category" and spans_percentiles(self.column(name))
+
+    @cached_property
+    def clusters(self) -> Clusters | None:
+        if not self.has_intervals:
+            return None
+        X, x = self.X.iloc[self.explained], self.x[self.explained]
+        return judge_clusters(
+            self.ensemble.schema,
+            x,
+            self.importance,
+            lambda groups: explain(self.model, X, groups=groups),
+            self.level,
+        )
+
+    @property
+    def clear_groups(self) -> list[list[str]]:
+        return self.clusters.clear if self.clusters else []
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether the fit is spread over the many small terms of several rule sets."""
+        return self.record.n_rule_sets > 1 and self.short_model is not self.model
 
     @cached_property
     def short_model(self) -> RuleFitModel:
@@ -114,6 +158,13 @@ class Analysis:
         else:
             table = table[["mean_abs"]].assign(matters=table["mean_abs"] > 0)
         return table.sort_values("mean_abs", ascending=False, kind="stable")
+
+
+def _event_name(outcome: str, event: Any, classes: list[Any]) -> str:
+    """A yes, or a 1 beside a 0, goes without saying."""
+    labels = [event, *(label for label in classes if label != event)]
+    is_plain = tuple(level_label(label).casefold() for label in labels) in _PLAIN_CLASSES
+    return outcome if is_plain else f"{outcome} = {level_label(event)}"
 
 
 def place_of(person: Hashable, rows: Rows) -> int:

@@ -71,5 +71,14 @@ def draw_calibration(ax: Axes, predictions: pd.DataFrame, level: float) -> Axes:
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=None if end < 0.2 else 0))
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(frameon=False, loc="upper left")
+    # Points and their intervals can reach any corner, so the legend stands above them.
+    spacing = {"columnspacing": 1, "handletextpad": 0.3, "handlelength": 1.4}
+    ax.legend(
+        frameon=False,
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1.01),
+        ncols=3,
+        fontsize="small",
+        **spacing,
+    )
     return ax

@@ -9,11 +9,20 @@ from pyrulefit._data.schema import level_label
 from pyrulefit._report._analysis import Analysis
 from pyrulefit._report._tables import Table
 from pyrulefit._report._words import share
-from pyrulefit.plots._text import number_text
+from pyrulefit.plots._text import number_text, value_text
 
 MOST_PREDICTORS = 30
 _MOST_LEVELS = 12
-_STATISTICS = ["n", "share", "median", "lower_quartile", "upper_quartile", "n_missing"]
+_STATISTICS = [
+    "n",
+    "share",
+    "median",
+    "lower_quartile",
+    "upper_quartile",
+    "minimum",
+    "maximum",
+    "n_missing",
+]
 
 
 def rows_used(a: Analysis) -> Table:
@@ -55,7 +64,7 @@ def characteristics(a: Analysis) -> Table:
     listed = [(label, values) for label, values in variables if label not in minor]
     lines = [line for label, values in listed for line in _lines(label, values, groups)]
     header = [f"{t} (n = {rows.sum():,})" for t, rows in zip(titles, groups.values(), strict=True)]
-    shown = pd.DataFrame(lines, columns=["Variable", "Level", *header, "Missing"])
+    shown = pd.DataFrame(lines, columns=["Variable", "Level", *header, "Range", "Missing"])
     shown = shown.loc[:, (shown != "").any().to_numpy()]
     return Table("characteristics", shown, data, 1 + ("Level" in shown), n_lines - len(lines))
 
@@ -74,8 +83,8 @@ def _levels(values: pd.Series) -> list[str]:
 def _records(values: pd.Series) -> Iterator[dict]:
     n_known, gaps = values.count(), {"n_missing": values.isna().sum()}
     if not _levels(values):
-        quartiles = dict(zip(_STATISTICS[2:], values.quantile([0.5, 0.25, 0.75]), strict=False))
-        yield {"n": n_known, **quartiles, **gaps}
+        points = values.quantile([0.5, 0.25, 0.75, 0, 1])
+        yield {"n": n_known, **dict(zip(_STATISTICS[2:], points, strict=False)), **gaps}
         return
     for level, n in values.value_counts(sort=False).items():
         yield {"level": level, "n": n, "share": n / max(1, n_known), **gaps}
@@ -86,10 +95,12 @@ def _lines(label: str, values: pd.Series, groups: dict[str, np.ndarray]) -> Iter
     gaps = f"{n_gaps:,} ({share(n_gaps / len(values))})" if n_gaps else ""
     # Digits enough for the spread too, as in a pH of 7.402 [7.381 to 7.423].
     scale = 0 if _levels(values) else min(values.abs().quantile(0.75) or np.inf, 10 * values.std())
+    ends = [] if _levels(values) else [values.min(), values.max()]
+    span = "\xa0to\xa0".join(value_text(float(end)) for end in ends)
     by_level = zip(*(_records(values[rows]) for rows in groups.values()), strict=True)
     for place, records in enumerate(list(by_level)[:_MOST_LEVELS]):
         cells = [records[0].get("level", ""), *(_cell(record, scale) for record in records)]
-        yield ["", *cells, ""] if place else [label, *cells, gaps]
+        yield ["", *cells, "", ""] if place else [label, *cells, span, gaps]
 
 
 def _cell(record: dict, scale: float) -> str:

@@ -59,26 +59,43 @@ class _Curve:
         return Contrast(self._names[start], self._names[end], estimate, lower, upper)
 
 
-def contrasts(ensemble: Ensemble, x: Floats, column: int, level: float) -> list[Contrast]:
+def contrasts(
+    ensemble: Ensemble,
+    x: Floats,
+    column: int,
+    level: float,
+    *,
+    turns: bool = True,
+    keep_reference: bool = False,
+) -> list[Contrast]:
     """Each level against a reference, or the rises and falls along a numeric predictor."""
-    levels = ensemble.schema.columns[column].levels
-    if levels:
+    about = ensemble.schema.columns[column]
+    if levels := about.levels:
         curve = _Curve(ensemble, x, column, np.arange(float(len(levels))), level)
-        reference = _reference(ensemble.schema.columns[column], x[:, column])
+        reference = 0 if keep_reference else usual_reference(about, x[:, column])
         return [curve.contrast(reference, code) for code in range(len(levels)) if code != reference]
-    curve = _Curve(ensemble, x, column, _grid(x[:, column]), level)
+    grid = _grid(x[:, column])
+    if not turns and len(grid) > 1:
+        return [_Curve(ensemble, x, column, grid[[0, -1]], level).contrast(0, 1)]
+    curve = _Curve(ensemble, x, column, grid, level)
     legs = _legs(curve, only_clear_turns=True)
     # A hump with ends of equal height would otherwise be told as no change at all.
     return legs if any(leg.is_clear for leg in legs) else _legs(curve, only_clear_turns=False)
 
 
-def _reference(column: Column, codes: Floats) -> int:
+def usual_reference(column: Column, codes: Floats) -> int:
     """The first level, unless only the alphabet put it first among several: then the commonest."""
     levels = list(column.levels)
     is_alphabetical = levels in (sorted(levels), sorted(levels, key=str.casefold))
     if column.kind == "ordered" or len(levels) == 2 or not is_alphabetical:
         return 0
-    return int(np.bincount(codes.astype(int)).argmax())
+    return int(np.bincount(codes[~np.isnan(codes)].astype(int), minlength=1).argmax())
+
+
+def spans_percentiles(values: Floats) -> bool:
+    """Whether a predictor is followed from its 5th to its 95th percentile, not its whole range."""
+    has_many = len(np.unique(values)) > _MOST_DISCRETE_VALUES
+    return has_many and bool(np.ptp(np.quantile(values, _QUANTILES, method="nearest")))
 
 
 def _grid(values: Floats) -> Floats:
@@ -86,8 +103,9 @@ def _grid(values: Floats) -> Floats:
     distinct = np.unique(values)
     if len(distinct) <= _MOST_DISCRETE_VALUES:
         return distinct
-    grid = np.quantile(values, _QUANTILES, method="nearest")
-    if np.ptp(grid) == 0:
+    if spans_percentiles(values):
+        grid = np.quantile(values, _QUANTILES, method="nearest")
+    else:
         grid = np.quantile(distinct, np.linspace(0, 1, len(_QUANTILES)), method="nearest")
     return np.unique(grid.round(2 - math.floor(math.log10(np.ptp(grid)))))
 

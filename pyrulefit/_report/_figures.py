@@ -53,6 +53,15 @@ def _ranking_height(n_rows: int, per_row: float = 0.3) -> float:
     return 1.6 + per_row * max(3, n_rows)
 
 
+def _with_verdicts(draw: Callable[..., Axes], *args: Any, **options: Any) -> Axes:
+    """A ranking whose legend has the report's words for the verdict."""
+    ax = draw(*args, **options)
+    if legend := ax.get_legend():
+        for text, verdict in zip(legend.get_texts(), ("Clear", "Not clear"), strict=True):
+            text.set_text(verdict)
+    return ax
+
+
 def is_wide(a: Analysis, name: str) -> bool:
     return a.data[name].dtype == "category" and a.data[name].nunique() > _MOST_LEVELS_AT_HALF_WIDTH
 
@@ -60,7 +69,7 @@ def is_wide(a: Analysis, name: str) -> bool:
 def importance(a: Analysis) -> str:
     height = _ranking_height(min(len(a.labels), _MOST_PREDICTORS))
     options = {"max_predictors": _MOST_PREDICTORS, "level": a.level}
-    return _plot(6, height, plots.importance, a.explanation, **options)
+    return _plot(6, height, partial(_with_verdicts, plots.importance), a.explanation, **options)
 
 
 def effect(a: Analysis, name: str) -> str:
@@ -71,7 +80,8 @@ def effect(a: Analysis, name: str) -> str:
 
 def interactions(a: Analysis) -> str:
     height = _ranking_height(len(a.pairs), 0.36)
-    return _plot(6, height, plots.interactions, a.interactions, max_pairs=MOST_PAIRS, level=a.level)
+    draw = partial(_with_verdicts, plots.interactions)
+    return _plot(6, height, draw, a.interactions, max_pairs=MOST_PAIRS, level=a.level)
 
 
 def pair(a: Analysis, names: tuple[str, str]) -> str:

@@ -1,7 +1,11 @@
 """The results in plain sentences."""
 
+import math
+
+import pandas as pd
 from scipy.special import expit
 
+from pyrulefit._data.files._codes import codes_flag, suspect_codes
 from pyrulefit._data.messages import count
 from pyrulefit._report._analysis import Analysis
 from pyrulefit._report._calibration import calibration_slope
@@ -14,6 +18,7 @@ from pyrulefit.plots._text import number_text, percent
 
 _MOST_LEVELS_TOLD = 3
 _MOST_PAIRS_TOLD = 3
+_MOST_MEMBERS_TOLD = 20
 _THREE_DECIMALS = 0.5
 
 
@@ -30,6 +35,13 @@ def headline(a: Analysis) -> str:
         order = ", in order of importance" if len(names) > 1 else ""
         kept = f"{len(names):,} of {count(total, 'predictor')}"
         return f"The lasso kept {kept} of {target}{order}: {joined(names)}."
+    if not names and a.clear_groups:
+        n_groups = len(a.clear_groups)
+        return (
+            f"{count(n_groups, 'group')} of predictors {'is' if n_groups == 1 else 'are'} clearly "
+            f"associated with {target}, but the predictors are too correlated for any one to be "
+            "singled out."
+        )
     if not names:
         return f"No predictor is clearly associated with {target} in these data."
     if total == 1:
@@ -41,6 +53,21 @@ def headline(a: Analysis) -> str:
     )
 
 
+def group(a: Analysis, names: list[str]) -> str:
+    return joined((a.labels[name] for name in names), _MOST_MEMBERS_TOLD)
+
+
+def forgotten_codes(a: Analysis) -> list[tuple[str, str]]:
+    """What was seen, and the flag that mends it, for each column that seems to hold a code."""
+    columns = [(str(name), a.labels[name], values) for name, values in a.data.items()]
+    found = []
+    for name, label, values in [(a.record.outcome, a.outcome, pd.Series(a.y)), *columns]:
+        if suspects := suspect_codes(values):
+            held = joined(f"{code} in {count(n, 'row')}" for code, n in suspects.items())
+            found.append((f"{label} is {held}", codes_flag(name, suspects)))
+    return found
+
+
 def needed_evidence(a: Analysis) -> str:
     return percent(least_evidence(a.level, len(a.labels)))
 
@@ -48,6 +75,7 @@ def needed_evidence(a: Analysis) -> str:
 def the_rest(a: Analysis) -> str:
     """A near miss is told apart, since an ordinary regression might well call it significant."""
     rest = a.importance[~a.importance["matters"]]
+    rest = rest.drop([name for names in a.clear_groups for name in names])
     if not a.has_intervals:
         return f"The lasso left out {joined(rest.index.map(a.labels))}." if len(rest) else ""
     is_near, sentences = rest["evidence"] >= (1 + a.level) / 2, []
@@ -73,15 +101,31 @@ def effect(a: Analysis, name: str) -> str:
     if isinstance(every[0].start, str):
         text = _levels(a, clear, every[0].start)
     else:
-        text = f"From {'; from '.join(_leg(a, leg, leg is every[0]) for leg in every)}."
+        points = stops(a, name, every)
+        if a.spans_percentiles(name):
+            points[0] += " (the 5th percentile)"
+            points[-1] += " (the 95th)"
+        spans = [f"{points[0]} to {points[1]}", *(f"there to {end}" for end in points[2:])]
+        legs = (_leg(a, leg, span, leg is every[0]) for leg, span in zip(every, spans, strict=True))
+        text = f"From {'; from '.join(legs)}."
     pairs = a.pairs.index[a.pairs["matters"]] if a.has_intervals else []
     if others := [a.labels[pair[pair[0] == name]] for pair in pairs if name in pair]:
         text += f" This varies with {joined(others)}."
     return text
 
 
-def _leg(a: Analysis, leg: Contrast, is_first: bool) -> str:
-    span, kind = f"{point(leg.start)} to {point(leg.end)}", f"{percent(a.level)} CrI" * is_first
+def stops(a: Analysis, name: str, legs: list[Contrast]) -> list[str]:
+    """The ends of a numeric predictor's legs. The data place a turning point only roughly."""
+    ends = [float(legs[0].start), *(float(leg.end) for leg in legs)]
+    texts = [point(end) for end in ends]
+    if a.spans_percentiles(name) and len(legs) > 1:
+        decimals = 1 - math.floor(math.log10(ends[-1] - ends[0]))
+        texts[1:-1] = [f"about {point(round(end, decimals))}" for end in ends[1:-1]]
+    return texts
+
+
+def _leg(a: Analysis, leg: Contrast, span: str, is_first: bool) -> str:
+    kind = f"{percent(a.level)} CrI" * is_first
     verb = "rise" if leg.estimate > 0 else "fall"
     if a.binary:
         change = verb if leg.is_clear else "show no clear change"
@@ -153,6 +197,8 @@ def performance(a: Analysis, comparison: Comparison | None) -> str:
     ]
     is_hollow = SPLINES_OVERFIT in comparison.notes and gains.at[SPLINES, "lower"] > 0
     caveat = " The latter has too few rows for its size, so that shows little." if is_hollow else ""
+    if "test set" not in comparison.design:
+        caveat += f" All other estimates here come from the fit to all {len(a.y):,} rows."
     return (
         f"In {comparison.design}, the model's {'AUC' if a.binary else 'R²'} is {own}: {meaning}. "
         f"By this measure it is {verdicts[0]}, and {verdicts[1]}.{caveat}"

@@ -45,8 +45,9 @@ _SOURCES = {
 }
 _RULE_SOURCES = {
     "ScreenedRules": (
-        "cuts at quantiles of single predictors and of pairs, guided by a lenient screen, and "
-        "from boosted trees that were stopped early",
+        "cut points at quantiles of single predictors and of pairs, and from boosted trees with "
+        "early stopping. Forward selection with a liberal threshold, in a random 80% of the rows, "
+        "chose the pairs and the predictors that were cut most finely",
     ),
     "ConditionalTrees": ("boosted conditional inference trees", "ctree", "pre"),
     "BoostedTrees": ("gradient-boosted trees",),
@@ -112,8 +113,11 @@ class Methods:
             names = joined((a.labels[name] for name in record.unpenalized), len(a.labels))
             text += f" The linear terms of {names} were not shrunk."
         if record.n_rule_sets > 1:
-            pooling = "their draws were pooled" if a.has_intervals else "they were averaged"
-            text += f" We grew and fitted {record.n_rule_sets} rule sets apart, and {pooling}."
+            pooling = "posterior draws were pooled" if a.has_intervals else "fits were averaged"
+            text += (
+                f" To allow for the choice of rules, rule generation and fitting were repeated "
+                f"{record.n_rule_sets} times with different random seeds, and the {pooling}."
+            )
         if record.fit_kept < 1:
             text += f" The model was then reduced to {count(len(a.model.terms_), 'term')}."
         return text
@@ -126,7 +130,7 @@ class Methods:
         if record.n_imputed:
             text.append(
                 f"Missing predictors in {count(record.n_imputed, 'row')} were imputed "
-                f"{record.n_rule_sets} times, once for each rule set, by chained equations with "
+                f"{record.n_rule_sets} times, once for each repetition, by chained equations with "
                 f"regression trees{self._cite('imputation')} that included the outcome. This "
                 "assumes that they are missing at random. For prediction and explanation, a gap "
                 "was filled once, from the row's other predictors."
@@ -149,11 +153,20 @@ class Methods:
                 f"association clear if that reached {needed_evidence(a)}, which allows for the "
                 "number of predictors."
             )
+        if a.clusters:
+            text += (
+                " Predictors that were not clear singly were also judged in groups, formed by "
+                "average linkage at an absolute Spearman correlation of at least "
+                f"{a.clusters.correlation:g}."
+            )
         return text + (
             " Adjusted differences compare the mean prediction with a predictor set to two "
             "values, and the other predictors as observed. For a numeric predictor these values "
-            "are its 5th and 95th percentiles, or the ends of a short scale, and the turning "
-            "points of the fitted curve between them."
+            "are its 5th and 95th percentiles (its minimum and maximum if it has at most five "
+            "distinct values, or if those percentiles coincide), and any turning point of the "
+            "fitted curve between them."
+            + " Turning points were chosen from the data, which their intervals do not allow for."
+            * a.has_intervals
         )
 
     def _short_model(self) -> str:
@@ -182,12 +195,28 @@ def provenance(a: Analysis) -> dict[str, str]:
     software += [*_r_versions(a), *(f"{name} {version(name)}" for name in _PACKAGES)]
     return {
         "Seed": str(record.seed),
-        "Rules": "; ".join(record.rules) or "none",
-        "Shrinkage": record.shrinkage,
+        "Rules": _rules_text(a),
+        "Shrinkage": _shrinkage_text(a),
         "Rule sets": f"{record.n_rule_sets}, with {count(len(a.model.terms_), 'term')} in all",
         "Fitted by": f"pyrulefit {record.version}",
         "Report written with": ", ".join(software),
     }
+
+
+def _rules_text(a: Analysis) -> str:
+    """What "auto" stands for has no public name."""
+    record = a.record
+    names = ("auto" if text.startswith("ScreenedRules") else text for text in record.rules)
+    settings = f"n_knots={record.n_knots}, winsorize={record.winsorize:g}"
+    return f"{'; '.join(names) or 'none'}, with {settings}"
+
+
+def _shrinkage_text(a: Analysis) -> str:
+    if a.model.shrinkage != "auto":
+        return a.record.shrinkage
+    name, _, settings = a.record.shrinkage.removesuffix(")").partition("(")
+    expansion = " on a quadratic expansion of the log likelihood" * name.startswith("LargeSample")
+    return f"auto: a horseshoe{expansion}, with {settings}"
 
 
 def _r_versions(a: Analysis) -> list[str]:

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,13 @@ from pyrulefit._data.messages import count
 from pyrulefit._data.schema import Schema
 from pyrulefit._report._analysis import Analysis
 from pyrulefit._report._calibration import risk_groups
-from pyrulefit._report._findings import regression_name
+from pyrulefit._report._contrasts import Contrast
+from pyrulefit._report._findings import regression_name, stops
 from pyrulefit._report._scores import LINEAR, OURS, SPLINES
-from pyrulefit._report._words import estimate, odds_ratio, point, share
+from pyrulefit._report._words import estimate, evidence, odds_ratio, point, round_step, share
 from pyrulefit._report.comparison import Comparison
+from pyrulefit._rules.words import rounded
+from pyrulefit._shapley.attributions import least_evidence
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._terms.term import Term
 from pyrulefit.plots._text import number_text, percent, value_text
@@ -103,9 +107,12 @@ def _ranking(a: Analysis, name: str, title: str, names: pd.Series, data: pd.Data
     shown = pd.DataFrame({title: names})
     shown[_with_interval(a, "Mean size")] = list(_cells(sizes, estimate, scale=sizes.max().max()))
     if a.has_intervals:
-        shown["Intervals that exclude zero"] = data["share_significant"].map(share)
-        shown["Evidence"] = data["evidence"].map("{:.2%}".format).replace("100.00%", ">99.9%")
-        shown["Clear"] = data["matters"].map({True: "yes", False: "no"})
+        needed = least_evidence(a.level, len(a.labels))
+        header = "Evidence" + f" (clear from {percent(needed)})" * (name == "importance")
+        # Pairs can need more evidence than predictors, and one cell must not get both verdicts.
+        needed = max([needed, *(data["evidence"][~data["matters"]] + 0.0001).round(4)])
+        shown[header] = [evidence(value, needed) for value in data["evidence"]]
+        shown["Verdict"] = data["matters"].map({True: "clear", False: "not clear"})
     else:
         data = data.drop(columns="matters")
     return Table(
@@ -115,14 +122,15 @@ def _ranking(a: Analysis, name: str, title: str, names: pd.Series, data: pd.Data
 
 def differences(a: Analysis) -> Table:
     text = odds_ratio if a.binary else estimate
-    lines = [
-        ["" if place else a.labels[name], f"{point(c.end)} against {point(c.start)}", text(*c[2:])]
-        for name, contrasts in a.effects.items()
-        for place, c in enumerate(contrasts[:_MOST_CONTRASTS])
-    ]
+    lines = []
+    for name, contrasts in a.differences.items():
+        label = a.labels[name] + " (not clear)" * (a.has_intervals and name not in a.mattering)
+        compared = _comparisons(a, name, contrasts)[:_MOST_CONTRASTS]
+        for place, (words, c) in enumerate(zip(compared, contrasts, strict=False)):
+            lines.append(["" if place else label, words, text(*c[2:])])
     title = _with_interval(a, "Odds ratio" if a.binary else "Difference")
     data = pd.DataFrame(
-        [[name, a.labels[name], *c] for name, contrasts in a.effects.items() for c in contrasts],
+        [[name, a.labels[name], *c] for name, own in a.differences.items() for c in own],
         columns=["predictor", "label", "reference", "value", *_BOUNDS],
     )
     if a.binary:
@@ -131,6 +139,29 @@ def differences(a: Analysis) -> Table:
         )
     shown = pd.DataFrame(lines, columns=["Predictor", "Comparison", title])
     return Table("differences", shown, data, n_text=2, n_hidden=len(data) - len(shown))
+
+
+def _comparisons(a: Analysis, name: str, contrasts: list[Contrast]) -> list[str]:
+    if not contrasts or isinstance(contrasts[0].start, str):
+        return [f"{c.end} against {c.start}" for c in contrasts]
+    return [f"{end} against {start}" for start, end in pairwise(stops(a, name, contrasts))]
+
+
+def _step(a: Analysis, term: Term) -> float:
+    return round_step(a.x[:, term.ramp.column]) if term.is_ramp else 1.0
+
+
+def _words_per_step(a: Analysis, term: Term) -> str:
+    """One unit can be far more than a predictor's whole range, or a trifle."""
+    if not term.is_ramp:
+        return _labelled_words(a, term)
+    name = a.ensemble.schema.names[term.ramp.column]
+    words = f"{a.labels[name]}, per {point(_step(a, term))} increase"
+    if term.kind == "linear":
+        return words
+    if np.isfinite(term.ramp.lower):
+        return f"{words} above {rounded(term.ramp.lower)} (extra slope)"
+    return f"{words} up to {rounded(term.ramp.upper)} (extra slope)"
 
 
 def _labelled_words(a: Analysis, term: Term) -> str:
@@ -142,16 +173,16 @@ def terms(a: Analysis) -> Table:
     model = a.short_model
     data = model.summary(level=a.level, max_terms=None).rename_axis(columns=None)
     words = [
-        _labelled_words(a, model._ensemble.terms[row.Index])
+        _words_per_step(a, model._ensemble.terms[row.Index])
         + _clipping(row.clip_lower, row.clip_upper)
         for row in data.itertuples()
     ]
     shown = pd.DataFrame({"Term": words}, data.index)
     shown["Rows"] = ["" if np.isnan(support) else share(support) for support in data["support"]]
     title = _with_interval(a, "Odds ratio" if a.binary else "Coefficient")
-    shown[title] = list(
-        _cells(data[["coefficient", "lower", "upper"]], odds_ratio if a.binary else estimate)
-    )
+    data["step_shown"] = [_step(a, model._ensemble.terms[place]) for place in data.index]
+    per_step = data[["coefficient", "lower", "upper"]].mul(data["step_shown"], axis=0)
+    shown[title] = list(_cells(per_step, odds_ratio if a.binary else estimate))
     data["r_code"] = [model.terms_[place] for place in data.index]
     intercept = pd.DataFrame({"term": ["intercept"], "coefficient": [model.intercept_]})
     return Table("terms", shown, pd.concat([data, intercept]))

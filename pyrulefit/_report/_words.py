@@ -45,6 +45,22 @@ def point(value: float | str) -> str:
     return value if isinstance(value, str) else f"{value + 0.0:.10g}".replace("-", "−")
 
 
+def evidence(value: float, needed: float) -> str:
+    """Draws cannot show certainty, and under a half the figure means nothing."""
+    if value >= (most := max(0.999, needed)):
+        return f"≥{100 * most:g}%"
+    return "under 50%" if value < 0.5 else f"{value:.2%}"
+
+
+def round_step(values: np.ndarray) -> float:
+    """The 1 or 5 times a power of ten that is nearest the standard deviation; whole for counts."""
+    spread = float(values.std()) or 1.0
+    power = math.floor(math.log10(spread))
+    steps = (float(f"{digits}e{power}") for digits in (1, 5, 10))
+    step = min(steps, key=lambda step: abs(math.log(step / spread)))
+    return max(step, 1.0) if (values == values.round()).all() else step
+
+
 def unbroken(text: str) -> str:
     """In a narrow column, a line may break before an interval but not within it."""
     return re.sub(r"[(\[][^()\[\]]*[)\]]$", lambda end: end[0].replace(" ", "\xa0"), text)

@@ -60,6 +60,22 @@ def write_report(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     write_report(model, X, y, pathlib.Path(folder, "report.html"), validation=3)
     """
+    write_page(model, X, y, path, validation=validation, title=title, person=person, level=level)
+
+
+def write_page(
+    model: RuleFitModel,
+    X: Any,
+    y: Any,
+    path: str | os.PathLike[str],
+    *,
+    validation: Any,
+    title: str | None,
+    person: Hashable,
+    level: float,
+    keep_references: bool = False,
+) -> None:
+    """``keep_references`` says that each factor's first level was chosen, even if alphabetical."""
     check_model(model)
     check_level(level)
     if not os.fspath(path).lower().endswith((".html", ".htm")):
@@ -79,7 +95,7 @@ def write_report(
     with atomic_path(path) as temporary:
         if validation is not None and not isinstance(validation, Comparison):
             validation = compare_models(model, rows.X, rows.y, validation=validation, level=level)
-        analysis = Analysis(model, rows, labels, level)
+        analysis = Analysis(model, rows, labels, level, keep_references)
         _check_kind(analysis, validation)
         page = _template().render(
             a=analysis,

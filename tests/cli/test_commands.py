@@ -45,7 +45,7 @@ def test_the_manual_names_every_flag():
 
 
 def test_fit_predict_and_explain_give_the_numbers_of_the_library(run, table):
-    fitted = run(f"{FIT} BAYES --seed 7")
+    fitted = run(f"{FIT} BAYES --seed 7 --categorical smoke=current,former,never")
     assert "Factors: sex, smoke." in fitted.stderr
     assert "Fitting in R" in fitted.stderr
     assert fitted.stdout.startswith("term")
@@ -118,7 +118,7 @@ def test_report_goes_from_the_file_to_the_page(run, table, no_figures):
     assert "of Total, mg/dL, in order of importance: Age (y)" in page.sections["findings"]
     assert "2-fold cross-validation of 119 rows" in page.sections["findings"]
     prediction = pyrulefit.load("m.rulefit").predict(table.iloc[[8]])[0]
-    assert page.table("person")["contribution"].sum() == pytest.approx(prediction)
+    assert f"The prediction is {prediction:.1f}," in page.sections["person"]
 
     run("report cohort.csv --model m.rulefit --no-validation --no-person --title Mine -o s.html")
     again = Page("s.html")
@@ -161,6 +161,7 @@ def test_report_on_one_level_against_the_rest_with_a_test_file(run, table, no_fi
         (f"{REPORT} --model cohort.csv", 2, "no use with --model"),
         ("report cohort.csv --outcome chol -o nowhere/r.html", 1, "does not exist"),
         ("report cohort.csv --outcome chol -o other.csv", 2, "must end in .html"),
+        ("report cohort.csv --outcome chol -o r.pdf", 2, "in a browser and print"),
         ("report cohort.csv --outcome chol -o ./cohort.csv", 2, "also an input"),
         ("predict cohort.csv cohort.csv -o p.csv", 1, "not a pyrulefit model"),
         ("demo -o cohort.csv", 2, "is a file"),

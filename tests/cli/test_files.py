@@ -48,7 +48,7 @@ SAVED = {
 NEEDING_A_FLAG = {
     "--encoding cp1252": lambda t, p: under_a_title(t, p, "Étude\n"),
     "--header-row 2": lambda t, p: under_a_title(t, p, "Key,Body,Body,Life,Life,Blood\n"),
-    "--missing-codes 'bmi=<5'": lambda t, p: t.to_csv(p, index=False, na_rep="<5"),
+    "--missing-codes bmi=lost": lambda t, p: t.to_csv(p, index=False, na_rep="lost"),
     "--missing-codes '#DIV/0!'": lambda t, p: t.to_csv(p, index=False, na_rep="#DIV/0!"),
 }
 
@@ -88,7 +88,7 @@ def test_an_ambiguous_file_is_refused_until_a_flag_settles_it(fit, gappy, flag):
     assert flag.split()[0] in message
     assert "header" not in flag or flag in message
     if "missing-codes" in flag:
-        assert re.search(r"'bmi' holds '(<5|#DIV/0!)' in line 5", message)
+        assert re.search(r"'bmi' holds '(lost|#DIV/0!)' in line 5", message)
     assert fit("odd.csv", flag) == fit()
 
 

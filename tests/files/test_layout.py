@@ -42,6 +42,11 @@ def test_ways_of_saving_give_the_same_table(read_text, form):
     [
         ("Exported,today\n" + CLEAN, {"header_row": 2}, "line 2 has 3.*'header_row'"),
         ("Exported,today,\n" + CLEAN, {"header_row": 2}, "no name in the header.*'header_row'"),
+        (
+            "Cohort\nExported:,3 March 2024\n\n" + CLEAN,
+            {"header_row": 4},
+            "'header_row' option to 4",
+        ),
         (CLEAN, {"encoding": "cp1252"}, "not utf-8 text.*'encoding'"),
         (CLEAN, {"encoding": "utf-16"}, "not utf-8 text.*'encoding'"),
     ],

@@ -3,10 +3,17 @@ import pandas as pd
 import pytest
 
 from pyrulefit import GivenRules, Horseshoe, RuleFitClassifier, write_report
+from pyrulefit._report import _figures
 from report_pages import AWKWARD, Page
 from small_fits import small_fit
 
 LABELS = {"age": "Age (years)", "sbp": "Blood pressure (mmHg)"}
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing takes most of a report's time."""
+    monkeypatch.setattr(_figures, "_image", lambda *_: "data:,")
 
 
 @pytest.fixture(scope="session")

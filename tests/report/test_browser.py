@@ -64,5 +64,7 @@ def test_it_prints_with_nothing_cut_off(page):
     page.emulate_media(media="print")
     page.set_viewport_size({"width": A4_TEXT_WIDTH, "height": 1000})
     assert page.evaluate(OVERFLOW) == 0
+    breaking = "all => all.filter(c => getComputedStyle(c).overflowWrap == 'anywhere').length"
+    assert page.locator("td, th").evaluate_all(breaking) == 0
     assert page.locator("nav:visible, .csv:visible").count() == 0
     assert 5 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 16

@@ -18,16 +18,10 @@ from pyrulefit import (
     load,
     write_report,
 )
-from pyrulefit._report import _analysis, _figures, _words
+from pyrulefit._report import _analysis, _words
 from pyrulefit._report._contrasts import contrasts
 from report_pages import AWKWARD, SECTIONS
 from small_fits import small_fit
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    """Drawing takes most of a report's time."""
-    monkeypatch.setattr(_figures, "_image", lambda *_: "data:,")
 
 
 def test_it_has_every_section_and_leads_with_the_findings(known_page):
@@ -35,7 +29,9 @@ def test_it_has_every_section_and_leads_with_the_findings(known_page):
     findings = known_page.sections["findings"]
     assert "4 of the 5 predictors are clearly associated with Blood pressure (mmHg)" in findings
     assert re.search(
-        r"Age \(years\)\. From 2\d to (4[1-9]|5\d|60) the prediction rises by .* falls by", findings
+        r"Age \(years\)\. From 2\d \(the 5th percentile\) to about (4[1-9]|5\d|60) the prediction "
+        r"rises by .* from there to 7\d \(the 95th\) the prediction falls by",
+        findings,
     )
     assert re.search(r"Compared with “south”, the prediction is higher by [34]\..*“west”", findings)
     assert "no clear association for noise," in findings

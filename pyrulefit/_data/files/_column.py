@@ -6,10 +6,29 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 TEXT = "string[pyarrow]"
+_MOST_FAULTS_SHOWN = 20
 
 
 class ColumnError(ValueError):
     """A fault in one column. Those of all columns are reported together."""
+
+
+class FaultyColumnsError(ValueError):
+    """The faults of a file's columns, by name. One round can then mend them all."""
+
+    def __init__(self, file_name: str, faults: dict[str, str]) -> None:
+        super().__init__(file_name, faults)
+        self.file_name, self.faults = file_name, faults
+
+    def __str__(self) -> str:
+        faults = list(self.faults.values())
+        if len(faults) == 1:
+            return f"{self.file_name}: {faults[0]}"
+        shown = "".join(f"\n- {fault}" for fault in faults[:_MOST_FAULTS_SHOWN])
+        return (
+            f"{self.file_name}: {len(faults)} columns cannot be used as they are. The 'columns' "
+            f"option limits reading to those that you need.{shown}"
+        )
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from pyrulefit._data.files._numbers import (
 from pyrulefit._data.files._options import ColumnOptions
 
 # "None" and "-" are not here: among counts they can mean zero, and among words they are levels.
-_GAP_MARK = r"(?i:\.[a-z]?|n/?a|n\.a\.?|#n/a|<na>|nan|nat|null|\\n)"
-_GAP_WORD = r"(?i:missing|\?)"
+_GAP_MARK = r"(?i:\.[a-z]?|n/?a|n\.a\.?|#n/a|<na>|nan|nat|null|\\n|\?)"
+_GAP_WORD = r"(?i:missing)"
 # #N/A is not here: it is how a spreadsheet says that a value is missing.
 _FAILED_FORMULA = r"#(?:DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|Err:5[0-9]{2}"
 _IDENTIFIER = "[0-9]{16,}"

@@ -59,7 +59,7 @@ def _split_at_header(
     if not sample:
         raise ValueError("The file is empty.")
     place = _count_titles(sample)
-    _refuse_values_as_names(sample[place], row_word)
+    _refuse_values_as_names(sample[place:], row_word)
     return sample[place], chain(sample[place + 1 :], rows)
 
 
@@ -75,15 +75,30 @@ def _count_titles(sample: list[Row]) -> int:
     return 0
 
 
-def _refuse_values_as_names(header: Row, row_word: str) -> None:
-    number, cells = header
-    for cell in map(str.strip, cells):
-        if re.fullmatch(NUMBER_LIKE, cell) or re.fullmatch(DATE_LIKE, cell):
-            raise ValueError(
-                f"The header seems to be in {row_word} {number}, but it holds {cell!r}, which "
-                f"looks like a value. Set the 'header_row' option to the {row_word} with the "
-                f"column names ({number} if these are the names), or add one to the file."
-            )
+def _refuse_values_as_names(sample: list[Row], row_word: str) -> None:
+    number, cells = sample[0]
+    if (value := _first_value(cells)) is None:
+        return
+    widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in sample]
+    full_number, full_cells = sample[widths.index(max(widths))]
+    if _first_value(full_cells) is None:
+        raise ValueError(
+            f"The header seems to be in {row_word} {full_number}, the first of full width, but "
+            f"{row_word} {number} has cells too. If those are a title, set the 'header_row' "
+            f"option to {full_number}."
+        )
+    raise ValueError(
+        f"The header seems to be in {row_word} {number}, but it holds {value!r}, which "
+        f"looks like a value. Set the 'header_row' option to the {row_word} with the "
+        f"column names ({number} if these are the names), or add one to the file."
+    )
+
+
+def _first_value(cells: list[str]) -> str | None:
+    texts = map(str.strip, cells)
+    return next(
+        (x for x in texts if re.fullmatch(NUMBER_LIKE, x) or re.fullmatch(DATE_LIKE, x)), None
+    )
 
 
 def _of_equal_width(body: Iterator[Row], header: Row, row_word: str) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """Numbers as people write them."""
 
+import re
 from functools import cached_property
 
 import pandas as pd
@@ -23,6 +24,7 @@ _PATTERNS = {decimal: _pattern(decimal) for decimal in _OTHER_MARK}
 NUMBER_LIKE = f"(?:{_PATTERNS['.']}|{_PATTERNS[',']})"
 _MONEY_OR_SHARE = rf"(?:{_SIGN}[$€£¥]\s?{NUMBER_LIKE}|{NUMBER_LIKE}\s?[%$€£¥])"
 _WITH_UNIT = rf"(?:[<>≤≥~]?=?\s?{NUMBER_LIKE}\s?[^0-9\s]*[23]?)"
+_BEYOND_A_LIMIT = rf"[<>≤≥]=?\s?{NUMBER_LIKE}"
 _MOST_DOSES = 10
 
 
@@ -115,6 +117,14 @@ def refuse_spoilt_numbers(column: Column, texts: pd.Series, is_number: pd.Series
 
 def not_a_number(column: Column, words: pd.Series) -> ColumnError:
     more = f" ({len(words)} such cells)" if len(words) > 1 else ""
+    if re.fullmatch(_BEYOND_A_LIMIT, words.iloc[0]):
+        # Such a value is known to be extreme, so reading it as a gap would bias the fit.
+        usual = "half the detection limit" if words.iloc[0][0] in "<≤" else "the limit itself"
+        return ColumnError(
+            f"{column.holds(words.index[0])}, which is a limit and not a number{more}. Replace it "
+            f"in the file by a number, such as {usual}, or leave the column out with the "
+            "'exclude' option."
+        )
     on_top = words.index[0] == column.cells.index[0]
     return ColumnError(
         f"{column.holds(words.index[0])}, which is not a plain number{more}. Write a number "

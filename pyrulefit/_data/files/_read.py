@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from pyrulefit._data.files._column import Column, ColumnError, Table
+from pyrulefit._data.files._column import Column, ColumnError, FaultyColumnsError, Table
 from pyrulefit._data.files._convert import convert
 from pyrulefit._data.files._delimited import read_delimited
 from pyrulefit._data.files._excel import read_workbook
@@ -26,7 +26,6 @@ _SUFFIXES: dict[Callable[..., Table], list[str]] = {
     read_parquet: [".parquet", ".pq"],
 }
 _READERS = {suffix: reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes}
-_MOST_FAULTS_SHOWN = 10
 
 
 def read_table(
@@ -96,7 +95,7 @@ def read_table(
     Warns
     -----
     UserWarning
-        If "NA" among words is read as missing, or "male" and "Male" as one level.
+        If "NA" or "?" among words is read as missing, or "male" and "Male" as one level.
 
     Examples
     --------
@@ -131,9 +130,12 @@ def read_table(
         )
         chosen = select(table.columns, columns, exclude)
         numbers = NumberReader(table.columns, decimal, table.point_is_usual)
-        frame = pd.DataFrame(_convert_all(chosen, options, numbers, notes), table.row_names)
+        values, faults = _convert_all(chosen, options, numbers, notes)
     except ValueError as error:
         raise ValueError(f"{file.name}: {error}") from error.__cause__
+    if faults:
+        raise FaultyColumnsError(file.name, faults)
+    frame = pd.DataFrame(values, table.row_names)
     for note in notes:
         warnings.warn(f"{file.name}: {note}", stacklevel=2)
     frame.attrs["labels"] = {column.name: column.label for column in chosen if column.label}
@@ -175,20 +177,12 @@ def read_cells(path: Path, decimal: str | None, **options: Any) -> Table:
 
 def _convert_all(
     columns: list[Column], options: TableOptions, numbers: NumberReader, notes: list[str]
-) -> dict[str, Any]:
-    """Each column's values. All faults are told at once, so that one round can mend them."""
-    values, faults = {}, []
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Each column's values, or else its fault."""
+    values, faults = {}, {}
     for column in columns:
         try:
             values[column.name] = convert(column, options.of(column.name), numbers, notes).array
         except ColumnError as fault:
-            faults.append(str(fault))
-    if len(faults) > 1:
-        shown = "".join(f"\n- {fault}" for fault in faults[:_MOST_FAULTS_SHOWN])
-        raise ValueError(
-            f"{len(faults)} columns cannot be read as they are. The 'columns' option limits "
-            f"reading to those that you need.{shown}"
-        )
-    if faults:
-        raise ValueError(faults[0])
-    return values
+            faults[column.name] = str(fault)
+    return values, faults

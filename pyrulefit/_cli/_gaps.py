@@ -1,0 +1,56 @@
+"""What the missing codes did to a table, and which seem to have been forgotten."""
+
+import warnings
+from collections.abc import Collection, Mapping
+
+import pandas as pd
+
+from pyrulefit._cli._messages import say
+from pyrulefit._data.files._codes import codes_flag, count_code, suspect_codes
+from pyrulefit._data.files._column import Column, spell
+from pyrulefit._data.messages import count
+
+
+def tell_of_codes(
+    table: pd.DataFrame,
+    columns: list[Column],
+    codes: Mapping[str, list[str]],
+    shared: Collection[str],
+) -> None:
+    """``shared`` are the codes that were given for every column, and so may hit real values."""
+    for column in (column for column in columns if column.name in table):
+        values, own = table[column.name], codes.get(column.name, [])
+        counts = {code: count_code(column, code, values.isna().to_numpy()) for code in own}
+        if told := [
+            f"{code} in {count(n, 'cell')}" for code, n in counts.items() if n or code not in shared
+        ]:
+            say(f"Read as missing in {column.name!r}: {', '.join(told)}.")
+        for code, n in counts.items():
+            if n and code in shared and _lies_among(code, values):
+                warnings.warn(
+                    f"The missing code {code} blanked {count(n, 'cell')} of {column.name!r}, but "
+                    f"lies among its real values ({_range(values)}). To keep those, give each code "
+                    f"its column, as in --missing-codes COLUMN={code}.",
+                    stacklevel=1,
+                )
+        _warn_of_forgotten_codes(column.name, values)
+
+
+def _lies_among(code: str, values: pd.Series) -> bool:
+    number = pd.to_numeric(code, errors="coerce")
+    return values.dtype.kind in "iuf" and values.min() < number < values.max()
+
+
+def _range(values: pd.Series) -> str:
+    return f"{spell(float(values.min()))} to {spell(float(values.max()))}"
+
+
+def _warn_of_forgotten_codes(name: str, values: pd.Series) -> None:
+    if suspects := suspect_codes(values):
+        held = " and ".join(f"{code} in {count(n, 'row')}" for code, n in suspects.items())
+        others = values[~values.isin(list(map(float, suspects)))]
+        warnings.warn(
+            f"Column {name!r} holds {held}, far from its other values ({_range(others)}). If that "
+            f"stands for a gap, give {codes_flag(name, suspects)}.",
+            stacklevel=1,
+        )

@@ -1,0 +1,109 @@
+"""What the command line makes of codes, lists and levels, and what it says of that."""
+
+import re
+import shlex
+
+import pandas as pd
+import pytest
+
+from pyrulefit import load
+from pyrulefit._cli._lists import by_column
+from pyrulefit._report import _figures
+from report_pages import Page
+
+FIT = "fit cohort.csv --outcome chol --exclude id --missing drop LASSO -o m.rulefit"
+
+
+def columns_of(path="m.rulefit"):
+    return {column.name: column for column in load(path)._ensemble.schema.columns}
+
+
+@pytest.mark.parametrize(
+    ("flag", "value", "parts"),
+    [
+        ("missing_codes", "a=9,b=999,-9", [("a", "9"), ("b", "999,-9")]),
+        ("missing_codes", "-9, b=<=5", [(None, "-9"), ("b", "<=5")]),
+        ("missing_codes", 'a="x,b=1"', [("a", '"x,b=1"')]),
+        ("ordered", "b,a=age<65,age>=65", [(None, "b"), ("a", "age<65,age>=65")]),
+        ("label", "a=Total, mg/dL,x,y=Z", [("a", "Total, mg/dL"), ("x,y", "Z")]),
+        ("label", "a=Sex (m=male,b=both), n=9", [("a", "Sex (m=male,b=both), n=9")]),
+    ],
+)
+def test_one_flag_can_name_several_columns(flag, value, parts):
+    assert by_column(flag, [value], ["a", "b", "x,y"]) == parts
+
+
+def test_every_column_of_a_flag_takes_effect(run, table):
+    table.loc[:2, "bmi"], table.loc[3:4, "age"] = 999, -9
+    table.to_csv("cohort.csv", index=False)
+    flags = "--missing-codes age=-9,bmi=999,88 --label age=Years,bmi=Mass"
+    told = run(f"{FIT} {flags} --categorical sex=male,female,smoke=never,former,current").stderr
+    assert "'bmi': 999 in 3 cells, 88 in 0 cells" in told
+    assert load("m.rulefit").n_dropped_ == 5
+    columns = columns_of()
+    assert [columns[name].label for name in ("age", "bmi")] == ["Years", "Mass"]
+    assert [columns[name].levels[0] for name in ("sex", "smoke")] == ["male", "never"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "message"),
+    [
+        ("--missing-codes age=9,bmx=999", 1, "Did you mean 'bmi'"),
+        ("--label age=Years,bmx=Mass", 1, "Did you mean 'bmi'"),
+        ("--missing-codes age,bmi=999", 2, "'age' as a value, but that is a column"),
+        ("--ordered sex=male,female,age", 2, "'age' as a value, but that is a column"),
+    ],
+)
+def test_a_column_never_passes_for_a_value(run, flags, status, message):
+    assert message in run(f"{FIT} {flags}", status=status).stderr
+
+
+def test_a_forgotten_code_is_pointed_out_with_a_flag_that_mends_it(run, table):
+    table.loc[:2, "bmi"] = 999
+    table.rename(columns={"bmi": "BMI (kg/m2)"}).to_csv("cohort.csv", index=False)
+    flag = re.search(r"999 in 3 rows.*give (.*)\.", run(f"{FIT} -q").stderr)[1]
+    assert shlex.split(flag) == ["--missing-codes", "BMI (kg/m2)=999"]
+    assert "far from" not in run(f"{FIT} {flag}").stderr
+
+
+def test_a_code_for_all_columns_says_what_it_blanked(run, table):
+    table.loc[:2, "age"], table.loc[5, "bmi"] = 50, 999
+    table.to_csv("cohort.csv", index=False)
+    told = run(f"{FIT} --missing-codes 50,999").stderr
+    assert f"'age': 50 in {(table['age'] == 50).sum()} cells." in told
+    assert "'bmi': 999 in 1 cell." in told
+    assert re.findall(r"missing code (\d+) blanked .* of '(\w+)'", told) == [("50", "age")]
+
+
+@pytest.mark.parametrize(
+    ("flags", "reference"), [("", "never"), ("--categorical smoke=current,former,never", "current")]
+)
+def test_the_fit_and_the_report_share_a_reference(run, table, monkeypatch, flags, reference):
+    monkeypatch.setattr(_figures, "_image", lambda *_: "data:,")
+    table.loc[:40, "smoke"] = "never"
+    table.to_csv("cohort.csv", index=False)
+    line = "report cohort.csv --outcome chol --exclude id BAYES --no-validation -o r.html"
+    told = run(f"{line} --save-model m.rulefit {flags}").stderr
+    assert f"'{reference}' for smoke" in told
+    assert "%|" not in told
+    assert columns_of()["smoke"].levels[0] == reference
+    differences = Page("r.html").table("differences").set_index("predictor")
+    assert set(differences.loc["smoke", "reference"]) == {reference}
+
+
+def test_all_faults_are_told_in_one_round(run, table):
+    status = ["Yes", "No", "Lost to follow-up"] * 40
+    odd = table.assign(chol=status, seen=pd.date_range("2020", periods=120), name="p" + table["id"])
+    odd.assign(crp=["<0.3", *range(119)], dose=["?!", *range(119)]).to_csv(
+        "cohort.csv", index=False
+    )
+    faults = run(FIT, status=1).stderr.split("\n- ")[1:]
+    told = {re.search(r"'(\w+)'", fault)[1]: fault for fault in faults}
+    assert set(told) == {"chol", "seen", "name", "crp", "dose"}
+    assert re.search("--missing-codes 'chol=Lost to follow-up'.*--event", told["chol"])
+    assert re.search("half the detection limit.*--exclude", told["crp"])
+    assert "--missing-codes 'dose=?!'" in told["dose"]
+
+
+def test_a_measurement_made_categorical_is_pointed_out(run):
+    assert re.search(r"'age' is a factor with \d\d numbers", run(f"{FIT} --categorical age").stderr)

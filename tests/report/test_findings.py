@@ -1,0 +1,100 @@
+"""What the report says of awkward predictors, and the words that it says it in."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from pyrulefit import GivenRules, Horseshoe, RuleFitClassifier
+from pyrulefit._report import _analysis, _words
+from pyrulefit._report._calibration import draw_calibration
+from pyrulefit._report._scores import LINEAR, OURS
+from small_fits import short_chains_allowed, small_fit
+
+
+@pytest.mark.parametrize("with_dose", [False, True])
+def test_correlated_predictors_are_judged_as_a_group(write, no_figures, with_dose):
+    generator = np.random.default_rng(0)
+    size, dose, *noise = generator.normal(size=(4, 200))
+    shared = {"radius": size, "area": size, "girth": size, "n1": noise[0], "n2": noise[0]}
+    X = pd.DataFrame(shared) + generator.normal(0, 0.02, (200, 5))
+    X["dose"], y = dose, size + with_dose * dose + noise[1]
+    shrinkage = Horseshoe(chains=2, draws=400, warmup=100)
+    page = write(small_fit(X, y, shrinkage, rules=GivenRules(["dose > 2"])), X, y)
+    findings = page.sections["findings"]
+    assert ("1 group of predictors is clearly associated" in findings) != with_dose
+    group = re.search(r"too correlated to be singled out.*?: (.*?)\.", findings)[1]
+    assert set(re.split(", | and ", group)) == {"radius", "area", "girth"}
+    assert not re.search("No predictor is|no clear association for [^.]*radius", findings)
+    assert "judged in groups" in page.sections["methods"]
+
+
+@pytest.fixture(scope="module")
+def default_page(write):
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"tiny": generator.normal(0.1, 0.01, 200), "bmi": generator.normal(26, 4, 200)}
+    )
+    is_ill = generator.logistic(size=200) < 150 * (X["tiny"] - 0.1)
+    X.loc[:2, "bmi"], y = 999, pd.Series(np.where(is_ill, "Yes", "No"), name="CVD")
+    with short_chains_allowed():
+        model = RuleFitClassifier(n_rule_sets=2, random_state=0).fit(X, y)
+    return write(model, X, y)
+
+
+def test_a_forgotten_code_shows_in_the_findings_and_the_range(default_page):
+    assert re.search("bmi is 999 in 3 rows.*--missing-codes bmi=999", default_page.text)
+    assert re.search(r"Range .* to 999", default_page.sections["data"])
+
+
+def test_a_slope_is_shown_for_a_round_step(write, no_figures):
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame({"tiny": generator.normal(0.1, 0.01, 200)})
+    y = generator.logistic(size=200) < 150 * (X["tiny"] - 0.1)
+    rules = GivenRules(["tiny > 0.11"])
+    page = write(small_fit(X, y, "horseshoe", RuleFitClassifier, rules=rules), X, y)
+    shown = re.search(r"tiny, per 0.01 increase \(flat.*?\) ([\d.]+) ", page.sections["terms"])[1]
+    slope = page.table("terms").set_index("term").at["tiny, per unit", "coefficient"]
+    assert float(shown) == pytest.approx(np.exp(0.01 * slope), abs=0.006)
+    steps = [_words.round_step(np.array(x)) for x in ([0, 1], [40, 68], [20.5, 29], [0, 0.0021])]
+    assert steps == [1, 10, 5, 0.001]
+
+
+def test_a_default_report_has_no_jargon(default_page):
+    page = default_page
+    assert page.text.startswith("Predictors of CVD Bayesian")
+    assert "= Yes" not in page.sections["findings"]
+    assert not re.search("ScreenedRules|smaller terms|lenient|sets apart|short scale", page.text)
+    assert "Shrinkage auto: a horseshoe, with" in page.sections["versions"]
+    assert "bmi (not clear)" in page.sections["effects"]
+    drawn = " ".join(page.images)
+    assert "Not clear" in drawn
+    assert "Matters" not in drawn
+
+
+def test_only_a_plain_event_goes_unnamed():
+    cases = [(1, [0, 1]), (True, [False, True]), (1, [1, 2]), ("No", ["No", "Yes"])]
+    assert [_analysis._event_name("y", *case) for case in cases] == ["y", "y", "y = 1", "y = No"]
+
+
+def test_evidence_is_shown_only_where_it_means_something():
+    texts = [_words.evidence(value, 0.9975) for value in (0.1225, 0.98, 0.9995, 1)]
+    assert texts == ["under 50%", "98.00%", "≥99.9%", "≥99.9%"]
+    assert _words.evidence(0.9992, 0.9995) == "99.92%"
+
+
+def test_a_held_out_sample_is_not_taken_for_the_source_of_the_estimates(awkward_page, known_page):
+    assert "from the fit to all 297 rows" in awkward_page.sections["findings"]
+    assert "from the fit to all" not in known_page.text
+
+
+def test_the_calibration_legend_is_clear_of_the_points():
+    figure, risk = Figure(), np.linspace(0.01, 0.99, 90)
+    FigureCanvasAgg(figure)
+    predictions = pd.DataFrame({"observed": np.arange(90) % 2, OURS: risk, LINEAR: risk})
+    ax = draw_calibration(figure.add_subplot(), predictions, 0.95)
+    figure.draw_without_rendering()
+    assert not ax.get_legend().get_window_extent().overlaps(ax.bbox)

@@ -111,7 +111,7 @@ OPTIONS: dict[str, Method] = {
     "default": MAIN["default"],
     "default, one rule set": _ensemble(n_rule_sets=1),
     "HorseRule on pre's rules": _option(),
-    "trees on residuals": _option(ConditionalTrees(on_residuals=True)),
+    "boosting on residuals": _option(BoostedTrees(on_residuals=True)),
     "smoothing forest": _option(SmoothingForest()),
     "global scale per kind": _option(shrinkage=Horseshoe(global_scale="kind", **_CHAINS)),
     "three unpenalized": _option(unpenalized=lambda data: list(data.X.columns[:3])),

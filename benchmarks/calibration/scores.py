@@ -43,11 +43,10 @@ def score(trial: Trial) -> dict[str, float]:
         true_values = truth.shapley_values(rows, train.X)
         scores |= _interval_scores(explain(model, rows), true_values, truth, unit)
         scores["converged"] = model.diagnostics().converged
-        is_linear = np.isin(model.terms_, train.X.columns)
+    if trial.truth == "linear" and trial.method == "default":
+        is_linear, fit = np.isin(model.terms_, train.X.columns), model.predict(train.X)
         slopes = train.X[np.array(model.terms_)[is_linear]] @ model.coef_[is_linear]
-        scores["linear_share"] = 1 - np.var(model.predict(train.X) - slopes) / np.var(
-            model.predict(train.X)
-        )
+        scores["linear_share"] = 1 - np.var(fit - slopes) / np.var(fit)
     return {name: float(value) for name, value in scores.items()}
 
 

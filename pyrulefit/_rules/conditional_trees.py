@@ -8,12 +8,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from pyrulefit._data.arrays import Floats, Ints
-from pyrulefit._data.messages import check_choice, check_integer, check_number
+from pyrulefit._data.messages import check_integer, check_number
 from pyrulefit._data.r_random import RRandom
 from pyrulefit._data.sample import Sample
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.conditional_splits import ConditionalSplitter
-from pyrulefit._rules.linear_fit import linear_residuals
 from pyrulefit._rules.rule import MAX_DEPTH, Condition, Interval, Rule, evaluate
 from pyrulefit._rules.source import RuleSource
 from pyrulefit._rules.tree import Node, grow_tree
@@ -40,8 +39,6 @@ class ConditionalTrees(RuleSource):
         The share of the rows that each tree sees.
     alpha : float, default=0.05
         The level of the test, corrected for the number of predictors. 1 always splits.
-    on_residuals : bool, default=False
-        Grow the trees on the residuals of a linear fit, so that rules need not imitate slopes.
 
     Examples
     --------
@@ -56,14 +53,12 @@ class ConditionalTrees(RuleSource):
         learning_rate: float = 0.01,
         subsample: float = 0.5,
         alpha: float = 0.05,
-        on_residuals: bool = False,
     ) -> None:
         self.n_trees = n_trees
         self.max_depth = max_depth
         self.learning_rate = learning_rate
         self.subsample = subsample
         self.alpha = alpha
-        self.on_residuals = on_residuals
 
     def _check(self) -> None:
         check_integer("n_trees", self.n_trees, 1)
@@ -71,10 +66,8 @@ class ConditionalTrees(RuleSource):
         check_number("learning_rate", self.learning_rate, 0, 1, ends="[]")
         check_number("subsample", self.subsample, 0, 1, ends="(]")
         check_number("alpha", self.alpha, 0, 1, ends="(]")
-        check_choice("on_residuals", self.on_residuals, (False, True))
 
     def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
-        sample = linear_residuals(sample) if self.on_residuals else sample
         splitter = ConditionalSplitter(sample.schema, sample.x, self.alpha)
         fit = np.full(len(sample), logit(sample.y.mean()) if sample.binary else sample.y.mean())
         stream = cache(lambda: self._stream_after_subsamples(len(sample), seed))
@@ -86,7 +79,7 @@ class ConditionalTrees(RuleSource):
             fit += self.learning_rate * _prediction(nodes, sample.x, splitter.response, stream)
 
     def _admit(self, rules: list[Rule], seen: RuleFilter) -> list[Rule]:
-        if self.on_residuals or len(seen.x) > MOST_ROWS_MATCHING_R:
+        if len(seen.x) > MOST_ROWS_MATCHING_R:
             return seen.keep(rules)
         # pre looks for equal columns after printing its rules. Looking at the same columns gives
         # its list; the rules that are kept have their exact thresholds.

@@ -114,12 +114,11 @@ def test_boosting_on_residuals_leaves_a_slope_alone():
     assert (share_on_slope(False), share_on_slope(True)) == (1, 0)
 
 
-@pytest.mark.parametrize("grower", [ConditionalTrees, RandomForest])
-def test_trees_on_residuals_are_the_trees_of_the_residuals(grower):
+def test_trees_on_residuals_are_the_trees_of_the_residuals():
     sample = sample_of(X, Y)
-    rules = grown(grower(n_trees=5, on_residuals=True), sample)
-    assert rules == grown(grower(n_trees=5), linear_residuals(sample))
-    assert rules != grown(grower(n_trees=5), sample)
+    rules = grown(RandomForest(n_trees=5, on_residuals=True), sample)
+    assert rules == grown(RandomForest(n_trees=5), linear_residuals(sample))
+    assert rules != grown(RandomForest(n_trees=5), sample)
 
 
 def test_linear_residuals_are_those_of_least_squares_on_the_true_predictors():

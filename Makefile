@@ -22,7 +22,7 @@ lint: test-r
 	$(BIN)/python tests/lint_r.py
 
 docs: r $(VENV)/.installed-docs
-	PYRULEFIT_QUICK=$(QUICK) $(BIN)/mkdocs build
+	NO_MKDOCS_2_WARNING=1 PYRULEFIT_QUICK=$(QUICK) $(BIN)/mkdocs build
 
 bench: test-r $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks

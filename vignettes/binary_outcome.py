@@ -10,8 +10,10 @@
 
 # %%
 import os
+import warnings
 
 from matplotlib import pyplot as plt
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 
 import pyrulefit as prf
@@ -37,6 +39,7 @@ print(y_train.value_counts(), X_train.isna().sum(), sep="\n\n")
 model = prf.RuleFitClassifier(event="diabetes", missing="impute", n_jobs=-1, random_state=1)
 if QUICK:
     model.set_params(n_rule_sets=2, shrinkage=prf.Horseshoe(chains=2, draws=300), n_jobs=1)
+    warnings.simplefilter("ignore", ConvergenceWarning)  # The next line prints the same words.
 print(model.fit(X_train, y_train).diagnostics().message)
 
 # %% [markdown]

@@ -37,7 +37,8 @@ def plan(first_seed: int) -> dict[str, list[Trial]]:
         "main": _trials(MAIN, WIDTHS, [1000], seeds(10)),
         "verdict": [
             *_trials(["default"], {"noise": 100}, [1000], seeds(50)),
-            *_trials(["default"], {"noise": 20}, [1000], seeds(50)),
+            # The verdict's allowance for narrow tables was set on the first 50 of these.
+            *_trials(["default"], {"noise": 20}, [1000], seeds(100)[50:]),
         ],
         "binary": _trials(["default"], {"logistic": 20}, [2000], seeds(10))
         + _trials(["default"], {"logistic": 20}, [10_000], seeds(3)),

@@ -12,7 +12,7 @@ from pyrulefit._shapley.draws import Quantiles, ShapleyDraws, Spread
 
 # The way that a column points is read from the same draws, which flatters the evidence even in a
 # narrow table. docs/intervals.md has the error that this allowance gives.
-_LEAST_TESTS = 20
+_LEAST_TESTS = 50
 
 
 def least_evidence(level: float, n_tests: int) -> float:
@@ -78,7 +78,7 @@ class Attributions:
         DataFrame
             ``evidence`` is the posterior probability that the column's values, taken together,
             point the way that they are estimated to. Noise often reaches 0.9. A column
-            ``matters`` if the doubt that is left, times the number of columns or 20 if that is
+            ``matters`` if the doubt that is left, times the number of columns or 50 if that is
             more, is at most ``1 - level``. For interactions that number counts every predictor
             and every pair that shares a rule, even after ``top``.
 

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from enumeration import enumerated, shapley_draws
 from pyrulefit import explain
+from pyrulefit._shapley.attributions import least_evidence
 from small_fits import small_fit
 
 EXACT = {"rtol": 0, "atol": 1e-10}
@@ -50,9 +51,16 @@ def test_a_band_is_a_multiple_of_the_sd_that_holds_whole_draws(explanation, draw
 
 
 @pytest.mark.parametrize("level", [0.3, 0.6, 0.95])
-def test_a_predictor_matters_if_its_band_excludes_zero_somewhere(explanation, level):
-    lower, upper = explanation.band(level)
-    assert_array_equal(explanation.verdict(level)["matters"], ((lower > 0) | (upper < 0)).any())
+def test_the_verdict_counts_the_draws_that_point_the_estimated_way(explanation, draws, level):
+    agrees = np.einsum("ij,ijk->jk", draws.mean(axis=2), draws) > 0
+    verdict = explanation.verdict(level)
+    assert_allclose(verdict["evidence"], agrees.mean(axis=1), **EXACT)
+    assert_array_equal(verdict["matters"], 50 * (~agrees).mean(axis=1) <= 1 - level)
+
+
+@pytest.mark.parametrize(("n_columns", "needed"), [(1, 0.999), (50, 0.999), (100, 0.9995)])
+def test_a_narrow_table_needs_the_evidence_of_fifty_columns(n_columns, needed):
+    assert least_evidence(0.95, n_columns) == needed
 
 
 def test_the_verdict_tells_signal_from_noise(explanation):

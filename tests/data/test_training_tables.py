@@ -104,7 +104,7 @@ def test_two_columns_of_one_name_are_refused(cohort):
         (lambda y: np.where(y > 4, "case", "control"), "use RuleFitClassifier"),
         (lambda y: y * 1e200, "'outcome' holds.*change the units"),
         (lambda y: y * 1e-200, "Every value of 'outcome' is below"),
-        (lambda y: np.ma.masked_equal(y, y.max()), "'y' has 1 missing value"),
+        (lambda y: np.ma.masked_equal(y.to_numpy(), y.max()), "'y' has 1 missing value"),
         (lambda y: y[1:], "X has 200 rows, but y has 199"),
         (lambda y: np.c_[y, y], "1d array"),
     ],

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+# On this type pandas 2 anchors only the ends of "a|b" in fullmatch, so patterns say "(?:a|b)".
 TEXT = "string[pyarrow]"
 _MOST_FAULTS_SHOWN = 20
 

@@ -23,7 +23,7 @@ from pyrulefit._data.files._options import ColumnOptions
 _GAP_MARK = r"(?i:\.[a-z]?|n/?a|n\.a\.?|#n/a|<na>|nan|nat|null|\\n|\?)"
 _GAP_WORD = r"(?i:missing)"
 # #N/A is not here: it is how a spreadsheet says that a value is missing.
-_FAILED_FORMULA = r"#(?:DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|Err:5[0-9]{2}"
+_FAILED_FORMULA = r"(?:#(?:DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|Err:5[0-9]{2})"
 _IDENTIFIER = "[0-9]{16,}"
 _WHOLE_CODE = "-?(?:0|[1-9][0-9]*)(?:[.,]00?)?"
 

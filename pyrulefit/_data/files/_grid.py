@@ -161,4 +161,5 @@ def _refuse_footer(columns: list[Column]) -> None:
 def _holds_row_names(column: Column) -> bool:
     """R and pandas write the row names first, under an empty name."""
     cells = column.cells
-    return column.unnamed and cells.is_unique and not cells.str.fullmatch(r"|-?\d*[.,]\d+").any()
+    blank_or_decimal = r"(?:-?\d*[.,]\d+)?"
+    return column.unnamed and cells.is_unique and not cells.str.fullmatch(blank_or_decimal).any()

@@ -4,6 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 QUICK ?= 1
+INSTALL ?= $(BIN)/python -m pip install --quiet
 
 .PHONY: demo test lint docs bench scale calibration r test-r
 
@@ -41,11 +42,11 @@ test-r: $(VENV)/.installed-test
 	$(BIN)/pyrulefit install-r --with r-pre --with r-lintr
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 $(VENV)/.installed-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(INSTALL) --editable '.[$*]'
 	touch $@ $(VENV)/.installed
 
 $(BIN)/pip:

@@ -13,6 +13,8 @@ from pyrulefit.datasets import Truth, simulate
 LEVEL = 0.95
 _TEST_ROWS = 3000
 _SCORED_ROWS = 300
+_D2_JUMPS = {"x.3": [0.5], "x.5": [0.25, 0.75], "x.7": [0.75]}
+_NEAR_A_JUMP = 0.02
 
 
 class Trial(NamedTuple):
@@ -41,7 +43,10 @@ def score(trial: Trial) -> dict[str, float]:
     if hasattr(model, "coef_draws_"):
         rows = train.X[:_SCORED_ROWS]
         true_values = truth.shapley_values(rows, train.X)
-        scores |= _interval_scores(explain(model, rows), true_values, truth, unit)
+        explanation = explain(model, rows)
+        scores |= _interval_scores(explanation, true_values, truth, unit)
+        if trial.truth == "d2":
+            scores["coverage_at_jumps"] = _coverage_at_jumps(explanation, true_values, rows)
         scores["converged"] = model.diagnostics().converged
     if trial.truth == "linear" and trial.method == "default":
         is_linear, fit = np.isin(model.terms_, train.X.columns), model.predict(train.X)
@@ -71,3 +76,16 @@ def _interval_scores(
         "verdict_power": matters[active].mean(),
         "verdict_false": matters[noise].any(),
     }
+
+
+def _coverage_at_jumps(
+    explanation: Explanation, true_values: pd.DataFrame, rows: pd.DataFrame
+) -> float:
+    lower, upper = explanation.interval(LEVEL)
+    covered = (lower <= true_values) & (true_values <= upper)
+    near = [
+        covered[name][(rows[name] - jump).abs() < _NEAR_A_JUMP]
+        for name, jumps in _D2_JUMPS.items()
+        for jump in jumps
+    ]
+    return pd.concat(near).mean()

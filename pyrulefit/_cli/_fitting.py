@@ -1,32 +1,27 @@
-"""From a file and flags to a fitted model, and that model's file."""
+"""From a file and flags to a fitted model."""
 
-import json
 import re
 import warnings
 from ast import literal_eval
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile
 
 import click
 import numpy as np
 import pandas as pd
 
+from pyrulefit._cli._gaps import tell_of_gap_levels
 from pyrulefit._cli._lists import items
 from pyrulefit._cli._messages import say, say_stage, verbosity
 from pyrulefit._cli._outcome import choose_event
 from pyrulefit._cli._tables import DataFile, Flags
-from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._models.classifier import RuleFitClassifier
-from pyrulefit._models.loading import load
 from pyrulefit._models.regressor import RuleFitRegressor
 from pyrulefit._models.rulefit import RuleFitModel
 from pyrulefit._report._contrasts import usual_reference
 
-# An extra member of the model's zip file, which `load` passes over.
-_READING = "reading.json"
 _IDENTIFIER_NAME = re.compile(r"(?i)(?:^|[\W_])(?:id|seqn|nr)$|(?-i:[a-z]I[Dd])$")
 _LEAST_ROWS_OF_A_COUNTER = 20
 _MANY_NUMERIC_LEVELS = 24
@@ -53,6 +48,7 @@ def prepare(
     for name in items(flags["unpenalized"], file.names):
         schema.position(name, "unpenalized")
     _describe_predictors(X, schema.columns)
+    tell_of_gap_levels(X, exempt=file.named("verbatim"))
     _set_references(X, schema.columns, y.notna().to_numpy(), file)
     if flags["missing"] == "impute" and (n_gappy := (X.isna().any(axis=1) & y.notna()).sum()):
         say(
@@ -66,7 +62,7 @@ def _describe_predictors(X: pd.DataFrame, columns: tuple[Column, ...]) -> None:
     kinds = {"numeric": "Numeric predictors", "factor": "Factors", "ordered": "Ordered factors"}
     for kind, title in kinds.items():
         if names := [column.name for column in columns if column.kind == kind]:
-            say(f"{title}: {listed(names, quote=False)}.")
+            say(f"{title}: {listed(names, quote=any(',' in name for name in names))}.")
     for column in (column for column in columns if column.kind == "factor"):
         n_numbers = pd.to_numeric(pd.Series(column.levels), errors="coerce").count()
         if n_numbers >= _MANY_NUMERIC_LEVELS:
@@ -150,17 +146,6 @@ def run_with(model: RuleFitModel, jobs: int | None) -> RuleFitModel:
     return model.set_params(n_jobs=jobs or -1, verbose=verbosity())
 
 
-def save_model(model: RuleFitModel, file: DataFile, path: Path) -> None:
-    """A later file must have -9 read as a gap too, though nobody remembers to say so."""
-    with atomic_path(path) as temporary:
-        model.save(temporary)
-        with ZipFile(temporary, "a") as archive:
-            archive.writestr(_READING, json.dumps(file.cell_options()))
+def save_model(model: RuleFitModel, path: Path) -> None:
+    model.save(path)
     say(f"Saved the model in {path}.")
-
-
-def open_model(path: Path) -> tuple[RuleFitModel, dict[str, Any]]:
-    """The model, and what the flags of its fit said that cells mean."""
-    model = load(path)
-    with ZipFile(path) as archive:
-        return model, json.loads(archive.read(_READING)) if _READING in archive.namelist() else {}

@@ -1,5 +1,6 @@
 """What the missing codes did to a table, and which seem to have been forgotten."""
 
+import re
 import warnings
 from collections.abc import Collection, Mapping
 
@@ -8,7 +9,13 @@ import pandas as pd
 from pyrulefit._cli._messages import say
 from pyrulefit._data.files._codes import codes_flag, count_code, suspect_codes
 from pyrulefit._data.files._column import Column, spell
-from pyrulefit._data.messages import count
+from pyrulefit._data.messages import count, listed
+
+_LIKE_A_GAP = re.compile(
+    r"unknown|missing|refused|declined|(?:don.?t|do not) know|no answer"
+    r"|not (?:known|stated|answered|recorded|reported)",
+    re.IGNORECASE,
+)
 
 
 def tell_of_codes(
@@ -34,6 +41,17 @@ def tell_of_codes(
                     stacklevel=1,
                 )
         _warn_of_forgotten_codes(column.name, values)
+
+
+def tell_of_gap_levels(X: pd.DataFrame, exempt: Collection[str]) -> None:
+    """A level such as "Unknown" can be meant as one, so it is kept."""
+    for name, values in X.select_dtypes("category").drop(columns=exempt, errors="ignore").items():
+        if levels := list(filter(_LIKE_A_GAP.fullmatch, map(str, values.cat.categories))):
+            say(
+                f"Column {name!r} keeps {listed(levels)} among its levels "
+                f"({count(values.isin(levels).sum(), 'row')}). If those are gaps, "
+                f"give {codes_flag(str(name), levels)}."
+            )
 
 
 def _lies_among(code: str, values: pd.Series) -> bool:

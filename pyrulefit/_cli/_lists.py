@@ -14,13 +14,15 @@ _LIKE_A_COLUMN = re.compile(r'([^=,"]*[^\W\d][^=,"]*)(?<![<>])=')
 
 def items(values: Iterable[str], known: Iterable[str] = ()) -> list[str]:
     """Repeated and comma-separated values as one list. A known name is never split."""
-    whole = set(known)
+    whole = sorted((name for name in known if "," in name or '"' in name), key=len, reverse=True)
+    known_item = re.compile(rf"(^|,)\s*({'|'.join(map(re.escape, whole)) or '(?!)'})\s*(?=,|$)")
+
+    def quoted(match: re.Match[str]) -> str:
+        return '{}"{}"'.format(match[1], match[2].replace('"', '""'))
+
+    lines = (known_item.sub(quoted, value) for value in values)
     return [
-        item.strip()
-        for value in values
-        for item in (
-            [value] if value in whole else next(csv.reader([value], skipinitialspace=True))
-        )
+        item.strip() for line in lines for item in next(csv.reader([line], skipinitialspace=True))
     ]
 
 

@@ -27,6 +27,7 @@ _REWORDED = {
     "baseline, or leave it out.": "baseline, or leave it out with --exclude.",
     "(NaN). Leave it out.": "(NaN). Leave it out with --exclude.",
     "thin or draws.": "thin, as with --set shrinkage__thin=4.",
+    'fit with unseen_levels="impute" and --missing impute': "name them in --missing-codes",
     "go without validation": "go without, by --no-validation",
 }
 

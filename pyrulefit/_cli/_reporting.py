@@ -6,11 +6,12 @@ from typing import Any
 import pandas as pd
 from sklearn.base import is_classifier
 
-from pyrulefit._cli._fitting import fit_model, open_model, prepare, run_with, save_model
+from pyrulefit._cli._fitting import fit_model, prepare, run_with, save_model
 from pyrulefit._cli._messages import say, say_stage
 from pyrulefit._cli._outcome import as_in_training
 from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.schema import Schema
+from pyrulefit._models.loading import load
 from pyrulefit._models.rulefit import RuleFitModel
 from pyrulefit._report._folds import settle, splits
 from pyrulefit._report._rows import usable_rows, was_fitted_on
@@ -29,13 +30,15 @@ def report_on(
         if is_classifier(model):
             classes = y.dropna().unique().tolist()
     else:
-        model, cells = open_model(model_file)
+        model = load(model_file)
         schema, record = run_with(model, flags["jobs"])._ensemble.schema, model._state.record
         outcome, classes, event = outcome or record.outcome, record.classes, record.event
+        cells = record.reading
 
     def rows_of(other: DataFile) -> tuple[pd.DataFrame, pd.Series]:
         table = other.read_for_model(schema, cells, outcome)
-        schema.encode(table[schema.names])  # An unknown level is better told before the fit.
+        if model.unseen_levels == "raise":
+            schema.encode(table[schema.names])  # An unknown level is better told before the fit.
         return table[schema.names], as_in_training(table[outcome], classes, event)
 
     if model_file is not None:
@@ -54,7 +57,7 @@ def report_on(
     if model_file is None:
         fit_model(model, X, y)
     if flags["save_model"]:
-        save_model(model, file, flags["save_model"])
+        save_model(model, flags["save_model"])
     if validation is not None:
         say_stage("Validating.")
         validation = compare_models(

@@ -50,7 +50,7 @@ class DataFile:
         return known_names(flag, items(self._flags[flag], self.names), self.names)
 
     def cell_options(self) -> dict[str, Any]:
-        """What the flags say that cells mean. A saved model remembers it for later files."""
+        """What the flags say that cells mean."""
         codes: dict[str, list[str]] = {}
         for column, own in self._codes():
             for name in self.names if column is None else [column]:

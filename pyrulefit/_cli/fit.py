@@ -37,9 +37,8 @@ def fit(data: Path, outcome: str, output: Path, **flags: Any) -> None:
     from ._printing import print_table
     from ._tables import DataFile
 
-    file = DataFile(data, flags)
-    model, X, y = prepare(file, outcome, flags)
-    save_model(fit_model(model, X, y), file, output)
+    model, X, y = prepare(DataFile(data, flags), outcome, flags)
+    save_model(fit_model(model, X, y), output)
     summary = model.summary(max_terms=10).filter(_SHOWN).rename_axis(columns=None)
     if summary.empty:
         click.echo("No term was kept: the model predicts the same for every row.")

@@ -57,6 +57,6 @@ def predict(
         raise click.UsageError("--interval observation needs a numeric outcome. Use mean.")
     if kind != "none":
         results["lower"], results["upper"] = model.predict_interval(X, level=level, kind=kind)
-    results["n_missing"] = X.isna().sum(axis=1)
+    results["n_missing"] = pd.isna(model._ensemble.encode(X)).sum(axis=1)
     write_csv(beside(kept, results), output, index=False)
     say(f"Wrote {count(len(results), 'row')} to {output}.")

@@ -1,6 +1,8 @@
 """Wording and checks shared by error messages."""
 
+import inspect
 import math
+import warnings
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -8,6 +10,7 @@ from typing import Any
 import numpy as np
 
 _MOST_LISTED = 8
+_LIBRARIES = ("pyrulefit.", "sklearn.")
 
 
 def count(number: int, noun: str) -> str:
@@ -20,6 +23,17 @@ def listed(items: Iterable[Any], *, quote: bool = True) -> str:
     shown = ", ".join(map(repr if quote else str, plain[:_MOST_LISTED]))
     more = len(plain) - _MOST_LISTED
     return f"{shown} and {more:,} more" if more > 0 else shown
+
+
+def warn(message: str) -> None:
+    """Warn from the user's own line, however deep the call.
+
+    Python 3.12 has ``skip_file_prefixes`` for this.
+    """
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def option_text(option: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from pyrulefit._data.arrays import Floats, Mask
@@ -51,7 +52,9 @@ class Column:
         if unseen := [label for label in used if label not in known]:
             raise ValueError(
                 f"Column {self.name!r} has {count(len(unseen), 'level')} not seen in training: "
-                f"{listed(unseen)}. Recode to one of {listed(self.levels)}, or drop those rows."
+                f"{listed(unseen)}. Recode to one of {listed(self.levels)}, or drop those rows. "
+                'To treat such levels as gaps, fit with unseen_levels="impute" and '
+                'missing="impute".'
             )
         return np.array([*(known.get(label, np.nan) for label in labels), np.nan])[places]
 
@@ -114,13 +117,12 @@ class Schema:
             )
         return frame.set_axis(self.names, axis=1)
 
-    def encode(self, aligned: pd.DataFrame, *, dropping: bool = False) -> Floats:
+    def encode(self, aligned: pd.DataFrame, *, needed: Mask | None = None) -> Floats:
         """Shape (rows, predictors), column-major, with NaN for a missing value.
 
-        When ``dropping`` the rows that have gaps, an unknown level in one of those is no error.
+        An unknown level is an error in the rows that are ``needed``, by default all, else a gap.
         """
         matrix = np.empty(aligned.shape, order="F")
-        needed = aligned.notna().to_numpy().all(axis=1) if dropping else None
         for place, (_, values) in enumerate(aligned.items()):
             matrix[:, place] = self.columns[place].encode(values, needed)
         return matrix
@@ -159,6 +161,11 @@ def as_frame(X: Any, *, only: list[str] | None = None) -> pd.DataFrame:
         raise ValueError(
             "X is a Series, but a table is needed. Reshape your data with double brackets: "
             "table.iloc[[row]] for one row, or table[[name]] for one predictor."
+        )
+    if issparse(X):
+        raise TypeError(
+            "X is sparse, but dense data is required. Factors need no encoder, so pass them as "
+            "they are; or set the encoder's sparse_output=False, or call X.toarray()."
         )
     if not isinstance(X, pd.DataFrame):
         X = np.array(X, dtype=object) if isinstance(X, list) else X

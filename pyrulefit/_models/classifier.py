@@ -39,7 +39,7 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
     >>> from pyrulefit import RuleFitClassifier, datasets
     >>> cohort = datasets.load_nhanes().dropna()[:500]
     >>> status = cohort["diabetes"].eq("yes").map({True: "case", False: "control"})
-    >>> model = RuleFitClassifier(event="case", n_rule_sets=2, random_state=1)
+    >>> model = RuleFitClassifier(event="case", rules="forest", shrinkage="lasso", random_state=1)
     >>> model.fit(cohort[["age", "bmi"]], status).event_
     'case'
     """
@@ -56,6 +56,7 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
         n_rule_sets: int | str = "auto",
         n_knots: int | str = "auto",
         missing: str = "raise",
+        unseen_levels: str = "raise",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool | str = "auto",
@@ -69,6 +70,7 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
             n_rule_sets=n_rule_sets,
             n_knots=n_knots,
             missing=missing,
+            unseen_levels=unseen_levels,
             n_jobs=n_jobs,
             random_state=random_state,
             verbose=verbose,

@@ -1,6 +1,5 @@
 """A fitted model as plain arrays: all that predicting and explaining need, and no training row."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,7 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._data.imputation import GapFiller
-from pyrulefit._data.messages import count
+from pyrulefit._data.messages import count, warn
 from pyrulefit._data.schema import Schema
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._terms.background import Background
@@ -56,6 +55,7 @@ class Ensemble:
     background: Background
     missing: str = "raise"
     filler: GapFiller | None = None
+    unseen_levels: str = "raise"
 
     @cached_property
     def coef(self) -> Floats:
@@ -136,10 +136,17 @@ class Ensemble:
         }
         return pd.DataFrame(columns)
 
+    def encode(self, aligned: pd.DataFrame) -> Floats:
+        """A level not seen in training is no error if it counts as a gap, or its row is dropped."""
+        if self.unseen_levels == "impute":
+            return self.schema.encode(aligned, needed=np.zeros(len(aligned), dtype=bool))
+        is_complete = aligned.notna().to_numpy().all(axis=1) if self.missing == "drop" else None
+        return self.schema.encode(aligned, needed=is_complete)
+
     def rows(self, X: Any) -> Rows:
         """Code new rows, treating their gaps as the model was told to."""
         frame = self.schema.align(X)
-        given = self.schema.encode(frame, dropping=self.missing == "drop")
+        given = self.encode(frame)
         if self.missing == "raise":
             self.schema.refuse_gaps(given, 'Drop those rows, or fit with missing="impute".')
         x = given if self.filler is None else self.filler.fill(given)
@@ -147,10 +154,9 @@ class Ensemble:
         if not usable.any():
             self.schema.refuse_gaps(x, 'No row is complete. Fit with missing="impute".')
         if not usable.all():
-            warnings.warn(
+            warn(
                 f"No result for {count(int((~usable).sum()), 'row')} of {len(x):,} with missing "
-                'values. Fit with missing="impute" to include them.',
-                stacklevel=3,
+                'values. Fit with missing="impute" to include them.'
             )
             x = np.asfortranarray(x[usable])
         return Rows(x, given, frame.index, usable)

@@ -1,6 +1,6 @@
 """Everything that a fit leaves behind, and that a saved model holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pyrulefit._models.diagnostics import Diagnostics
@@ -12,7 +12,8 @@ from pyrulefit._models.merging import TermProfile
 class FitRecord:
     """How the model was fitted, with every "auto" settled, in values that JSON can hold.
 
-    ``classes`` is empty and ``event`` None for a numeric outcome.
+    ``classes`` is empty and ``event`` None for a numeric outcome. ``ranges`` has the ends of each
+    numeric predictor, and ``reading`` the options of ``read_table`` that say what cells mean.
     """
 
     outcome: str
@@ -31,6 +32,8 @@ class FitRecord:
     n_knots: int
     version: str
     fit_kept: float = 1.0
+    ranges: dict[str, list[float]] = field(default_factory=dict)
+    reading: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,9 @@ def monitored(title: str, total: int, verbose: Any) -> Iterator[Monitor]:
     with tqdm(
         desc=title,
         total=total,
-        disable=not (is_watched if verbose == "auto" else verbose),
+        disable=not (total and (is_watched if verbose == "auto" else verbose)),
+        # A search makes many fits, whose finished bars would bury its result.
+        leave=verbose != "auto",
         # A notebook or a log keeps every update.
         mininterval=0.1 if is_terminal else 2,
         bar_format="{desc}: {percentage:3.0f}%|{bar:30}| {elapsed}",

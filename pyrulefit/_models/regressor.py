@@ -41,6 +41,9 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         than the rules have cuts on it.
     missing : {"raise", "drop", "impute"}, default="raise"
         "impute" gives each rule set its own imputation. Rows without an outcome are dropped.
+    unseen_levels : {"raise", "impute"}, default="raise"
+        "impute" treats a level that no training row had as a gap, so that a rare level does not
+        stop a cross-validation. It needs ``missing="impute"``.
     n_jobs : int, optional
         How many rule sets and chains run at once; -1 uses every core. It never changes a result.
     random_state : int, optional
@@ -67,7 +70,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     >>> from pyrulefit import RuleFitRegressor, datasets
     >>> cohort = datasets.load_nhanes().dropna()[:500]
     >>> X, y = cohort[["age", "sex"]], cohort["chol"]
-    >>> model = RuleFitRegressor(n_rule_sets=2, random_state=1).fit(X, y)
+    >>> model = RuleFitRegressor(random_state=1).fit(X, y)
     >>> lower, upper = model.predict_interval(X)
     >>> bool((lower < model.predict(X)).all())
     True

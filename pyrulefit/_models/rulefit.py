@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._data.meanings import cell_meanings_of
 from pyrulefit._data.messages import check_choice, check_integer, option_text
 from pyrulefit._data.sample import Sample
 from pyrulefit._models.diagnostics import Diagnostics, diagnose
@@ -44,6 +45,7 @@ class RuleFitModel(BaseEstimator, ABC):
         n_rule_sets: int | str = "auto",
         n_knots: int | str = "auto",
         missing: str = "raise",
+        unseen_levels: str = "raise",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool | str = "auto",
@@ -56,6 +58,7 @@ class RuleFitModel(BaseEstimator, ABC):
         self.n_rule_sets = n_rule_sets
         self.n_knots = n_knots
         self.missing = missing
+        self.unseen_levels = unseen_levels
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -73,12 +76,7 @@ class RuleFitModel(BaseEstimator, ABC):
             Numeric, text, category and boolean columns are used as they are.
         y : array of shape (rows,)
         """
-        check_choice("missing", self.missing, ("raise", "drop", "impute"))
-        check_choice("verbose", self.verbose, ("auto", True, False))
-        if not (self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs)):
-            raise ValueError(
-                f"n_jobs must be a number of cores, or -1 for all of them, not {self.n_jobs!r}."
-            )
+        self._check_settings()
         data = training_data(X, y, self.missing)
         coded, classes, event = self._code_outcome(data.outcome)
         sample = Sample(data.schema, data.x, coded, binary=bool(classes))
@@ -91,6 +89,7 @@ class RuleFitModel(BaseEstimator, ABC):
             n_jobs=self.n_jobs,
             verbose=self.verbose,
         )
+        ensemble = replace(ensemble, unseen_levels=self.unseen_levels)
         labels = getattr(y, "attrs", {}).get("labels", {})
         record = FitRecord(
             outcome=str(data.outcome.name),
@@ -108,11 +107,26 @@ class RuleFitModel(BaseEstimator, ABC):
             n_rule_sets=int(recipe.n_rule_sets),
             n_knots=int(recipe.n_knots),
             version=version("pyrulefit"),
+            ranges=data.ranges(),
+            reading=cell_meanings_of(X),
         )
         self._adopt(Fitted(ensemble, profile_terms(ensemble, x), diagnose(ensemble, x), record))
         if not self.diagnostics().converged:
             warnings.warn(self.diagnostics().message, ConvergenceWarning, stacklevel=2)
         return self
+
+    def _check_settings(self) -> None:
+        check_choice("missing", self.missing, ("raise", "drop", "impute"))
+        check_choice("unseen_levels", self.unseen_levels, ("raise", "impute"))
+        if self.unseen_levels == "impute" and self.missing != "impute":
+            raise ValueError(
+                'unseen_levels="impute" treats such levels as gaps. Fit with missing="impute" too.'
+            )
+        check_choice("verbose", self.verbose, ("auto", True, False))
+        if not (self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs)):
+            raise ValueError(
+                f"n_jobs must be a number of cores, or -1 for all of them, not {self.n_jobs!r}."
+            )
 
     def _adopt(self, fitted: Fitted) -> Self:
         self._fitted = fitted

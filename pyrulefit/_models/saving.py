@@ -124,6 +124,7 @@ def _document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
         "columns": [asdict(column) for column in ensemble.schema.columns],
         "named": ensemble.schema.named,
         "missing": ensemble.missing,
+        "unseen_levels": ensemble.unseen_levels,
         "terms": [[t.kind, list(map(_condition_json, t.conditions))] for t in ensemble.terms],
         "rule_sets": [
             {"intercept": p.intercept, "n_chains": p.n_chains, "details": list(p.details)}
@@ -167,8 +168,9 @@ def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
         filler = GapFiller(schema, arrays["filler/mean"], arrays["filler/covariance"])
     background = Background(arrays["background/means"], shares)
     table = pd.DataFrame(arrays["diagnostics/table"], document["diagnosed"], ["r_hat", "ess"])
+    missing, unseen_levels = document["missing"], document.get("unseen_levels", "raise")
     return Fitted(
-        Ensemble(schema, terms, rule_sets, background, document["missing"], filler),
+        Ensemble(schema, terms, rule_sets, background, missing, filler, unseen_levels),
         TermProfile(**{name: arrays[f"profile/{name}"] for name in _PROFILE_ARRAYS}),
         Diagnostics(
             table, dict(zip(document["traces"], arrays["diagnostics/traces"], strict=True))

@@ -1,6 +1,5 @@
 """Checking and coding the table and outcome that a model is fitted to."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.messages import count, listed
+from pyrulefit._data.messages import count, listed, warn
 from pyrulefit._data.schema import Column, Schema, as_frame, has_names, refuse_tiny
 
 _LEAST_ROWS = 3
@@ -22,6 +21,13 @@ class TrainingData(NamedTuple):
     x: Floats
     outcome: pd.Series
     n_dropped: int
+
+    def ranges(self) -> dict[str, list[float]]:
+        return {
+            column.name: [float(np.nanmin(values)), float(np.nanmax(values))]
+            for column, values in zip(self.schema.columns, self.x.T, strict=True)
+            if column.is_numeric
+        }
 
 
 def training_data(X: Any, y: Any, missing: str) -> TrainingData:
@@ -48,9 +54,7 @@ def training_data(X: Any, y: Any, missing: str) -> TrainingData:
         )
     if dropped.any():
         cause = "missing values" if missing == "drop" else "a missing outcome"
-        warnings.warn(
-            f"Dropped {count(dropped.sum(), 'row')} of {len(frame):,} with {cause}.", stacklevel=4
-        )
+        warn(f"Dropped {count(dropped.sum(), 'row')} of {len(frame):,} with {cause}.")
         # A level that only dropped rows had is not one that the model has seen.
         schema = Schema.infer(frame[~dropped], named=schema.named)
         x = schema.encode(frame[~dropped])
@@ -61,10 +65,9 @@ def _warn_if_reordered(X: Any, y: Any) -> None:
     if not (isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)):
         return
     if not X.index.equals(y.index) and set(X.index) == set(y.index):
-        warnings.warn(
+        warn(
             "X and y have the same row labels in another order. Rows are paired by place, not by "
-            "label: pass y.loc[X.index] to pair by label, or y.to_numpy() if this order is right.",
-            stacklevel=4,
+            "label: pass y.loc[X.index] to pair by label, or y.to_numpy() if this order is right."
         )
 
 

@@ -24,6 +24,7 @@ _CONDITION = re.compile(
     (?P<values>{_VALUE}|c\(\s*{_VALUE}(?:\s*,\s*{_VALUE})*\s*\))[\s)]*(?:&(?=.)|\Z)""",
     re.VERBOSE | re.DOTALL,
 )
+_PRE_LINEAR_TERM = re.compile(rf"[\w.]+|{_NUMBER} <= [\w.]+ <= {_NUMBER}")
 _ORDERINGS: dict[str, Callable[[int, int], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -81,11 +82,7 @@ def parse_rule(text: str, schema: Schema) -> Rule:
     while start < len(text) or not conditions:
         match = _CONDITION.match(text, start)
         if match is None:
-            raise ValueError(
-                f"Cannot read the rule {text!r} from {text[start:].strip()!r} on. Join conditions "
-                """such as age > 50 and eth %in% c("A", "B") with &, and put odd names in """
-                "backticks."
-            )
+            raise ValueError(_unreadable(text, start))
         conditions.append(_parse_condition(match, schema, f"The rule {text!r}"))
         start = match.end()
     rule = conjunction(conditions)
@@ -94,6 +91,20 @@ def parse_rule(text: str, schema: Schema) -> Rule:
             f"The rule {text!r} has {len(rule)} predictors, and the limit is {MAX_DEPTH}."
         )
     return rule
+
+
+def _unreadable(text: str, start: int) -> str:
+    if _PRE_LINEAR_TERM.fullmatch(text.strip()):
+        return (
+            f"{text!r} is not a rule, but how pre's coef() writes its intercept or a linear term. "
+            "Give fit$rules$description, since the model adds linear terms itself. Write a range "
+            "as x >= 1 & x <= 2, and a condition on a logical column as x == TRUE."
+        )
+    where = f" from {text[start:].strip()!r} on" if start else ""
+    return (
+        f"Cannot read the rule {text!r}{where}. Join conditions such as age > 50 and "
+        'eth %in% c("A", "B") with &, and put odd names in backticks.'
+    )
 
 
 def _place(match: re.Match[str], schema: Schema, context: str) -> int:

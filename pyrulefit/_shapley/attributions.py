@@ -51,9 +51,10 @@ class Attributions:
         -------
         DataFrame
             ``mean_abs`` is the mean size of the values. ``lower`` and ``upper`` bound that same
-            mean, taken in each draw; being a size it is never negative, so a lower bound above
-            zero shows nothing by itself: see :meth:`verdict`. ``ci_distance`` is the mean size
-            of ψ, and ``share_significant`` the share of rows whose interval excludes zero.
+            mean, taken in each draw, with ``lower`` at most ``mean_abs``. A size is never
+            negative, so a lower bound above zero shows nothing by itself: see :meth:`verdict`.
+            ``ci_distance`` is the mean size of ψ, and ``share_significant`` the share of rows
+            whose interval excludes zero.
             Without a posterior, all but ``mean_abs`` are NaN.
         """
         table = self.values.abs().mean().to_frame("mean_abs")
@@ -61,6 +62,8 @@ class Attributions:
         if self.has_intervals:
             draws, psi = self._quantiles(level).mean_abs, self.minimum_effect(level)
             table[["lower", "upper"]] = np.quantile(draws, tails(level), axis=1).T
+            # Noise adds to a size, so a small estimate can lie below nearly all of its draws.
+            table["lower"] = table["lower"].clip(upper=table["mean_abs"])
             table["ci_distance"], table["share_significant"] = psi.abs().mean(), psi.ne(0).mean()
         return table
 

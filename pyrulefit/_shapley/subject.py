@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from pyrulefit._data.arrays import Floats, Ints
@@ -84,6 +85,8 @@ class Subject:
 def subject_of(model: Any, X: Any, background: Any, weights: Any = None) -> Subject:
     if weights is not None:
         weights = _checked_weights(weights, background)
+    if isinstance(getattr(model, "best_estimator_", None), RuleFitModel):
+        model = model.best_estimator_
     if isinstance(model, RuleFitModel):
         return _own_subject(model, X, background, weights)
     return _foreign_subject(model, X, background, weights)
@@ -120,6 +123,7 @@ def _foreign_subject(model: Any, X: Any, background: Any, weights: Floats | None
     table = Table(X, X if background is None else background, fitted_names(model))
     output = output_of(model, table.rows(table.background[:20].copy()))
     if background is None:
+        _refuse_pipeline(getattr(model, "best_estimator_", model))
         raise ValueError(
             "Only a RuleFitRegressor or RuleFitClassifier remembers its background. Pass the "
             "training rows, or X itself, as background=."
@@ -136,6 +140,16 @@ def _foreign_subject(model: Any, X: Any, background: Any, weights: Floats | None
         forest=reader.read(model, table.rows),
     )
     return replace(subject, term_sum=_linear_terms(model, subject))
+
+
+def _refuse_pipeline(model: Any) -> None:
+    if isinstance(model, Pipeline) and isinstance(model[-1], RuleFitModel):
+        raise ValueError(
+            "For exact values with intervals, explain the Pipeline's last step: "
+            "explain(pipe[-1], pipe[:-1].transform(X)), where a search's pipe is its "
+            "best_estimator_. To explain the whole Pipeline, without intervals, pass the training "
+            "rows as background=."
+        )
 
 
 def _linear_terms(model: Any, subject: Subject) -> TermSum | None:

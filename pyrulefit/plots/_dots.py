@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.markers import MarkerStyle
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
@@ -15,7 +16,7 @@ from pyrulefit.plots._text import one_line
 
 MOST_DOTS = 5000
 _MOST_VECTOR_DOTS = 1000
-_FAINT = 0.22
+_FAINT = 0.3
 _SHAPES = {
     m.get_marker(): m.get_path().transformed(m.get_transform())
     for m in map(MarkerStyle, style.MARKERS)
@@ -68,11 +69,14 @@ def draw_colored_dots(
 ) -> dict[str, Artist]:
     """A few levels get a colour and marker each, and anything else a colour bar."""
     shown = thinned(y)
-    opacity = np.full(len(y), 0.85) if is_clear is None else np.where(is_clear, 0.9, _FAINT)
+    is_faint = np.zeros(len(y), dtype=bool) if is_clear is None else ~is_clear
+    shown = shown[np.argsort(~is_faint[shown], kind="stable")]
 
-    def scatter(rows: Ints, **options: Any) -> Any:
-        alpha: Any = opacity[rows] if len(rows) else None
-        return ax.scatter(x[rows], y[rows], alpha=alpha, **dot_style(len(shown)), **options)
+    def scatter(rows: Ints, color: Any, **options: Any) -> Any:
+        # Pale, and not translucent: a pile of translucent dots would look solid.
+        full = np.broadcast_to(to_rgba_array(color), (len(rows), 4))
+        rgba = np.where(is_faint[rows, None], 1 - _FAINT * (1 - full), full * [1, 1, 1, 0.85])
+        return ax.scatter(x[rows], y[rows], color=rgba, **dot_style(len(shown)), **options)
 
     entries: dict[str, Artist] = {}
     places, prefix = colors.places[shown], one_line(label, 24)
@@ -80,7 +84,7 @@ def draw_colored_dots(
     if colors.is_numeric or len(colors.levels) > len(style.COLORS):
         low, high = colors.bulk
         known, norm = shown[~is_gap], Normalize(low, high)
-        scatter(known, c=colors.places[known], cmap=style.ORDERED_COLORS, norm=norm)
+        scatter(known, ScalarMappable(norm, style.ORDERED_COLORS).to_rgba(colors.places[known]))
         beyond = low > colors.low, high < colors.high
         bar = style.colorbar(ax, style.ORDERED_COLORS, norm, label, beyond)
         if not colors.is_numeric:

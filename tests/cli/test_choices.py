@@ -6,10 +6,11 @@ import shlex
 import pandas as pd
 import pytest
 
-from pyrulefit import load
-from pyrulefit._cli._lists import by_column
+from pyrulefit import load, read_table
+from pyrulefit._cli._lists import by_column, items
 from pyrulefit._report import _figures
 from report_pages import Page
+from small_fits import small_fit
 
 FIT = "fit cohort.csv --outcome chol --exclude id --missing drop LASSO -o m.rulefit"
 
@@ -107,3 +108,50 @@ def test_all_faults_are_told_in_one_round(run, table):
 
 def test_a_measurement_made_categorical_is_pointed_out(run):
     assert re.search(r"'age' is a factor with \d\d numbers", run(f"{FIT} --categorical age").stderr)
+
+
+@pytest.mark.parametrize(
+    "value", ['a,SBP, mmHg,5" b', 'a, "SBP, mmHg", 5" b', 'a , SBP, mmHg , 5" b']
+)
+def test_a_list_keeps_a_known_name_with_a_comma_whole(value):
+    assert items([value], ["a", "SBP", "SBP, mmHg", '5" b']) == ["a", "SBP, mmHg", '5" b']
+
+
+def test_a_level_that_reads_as_a_gap_is_pointed_out_with_a_flag_that_mends_it(run, table):
+    table.loc[:6, "smoke"] = "Don't know"
+    table.to_csv("cohort.csv", index=False)
+    flag = re.search(r"\(7 rows\)\. If those are gaps, give (.*)\.\n", run(FIT).stderr)[1]
+    assert "Don't know" in columns_of()["smoke"].levels
+    assert "are gaps" not in run(f"{FIT} {flag}").stderr
+    assert "Don't know" not in columns_of()["smoke"].levels
+
+
+@pytest.mark.parametrize("command", ["predict", "explain"])
+def test_one_far_value_in_a_new_file_is_pointed_out(run, table, command):
+    run(FIT)
+    line = f"{command} m.rulefit new.csv -o p.csv"
+    table[:3].assign(age=[18, 50, 83]).to_csv("new.csv", index=False)
+    assert "Warning" not in run(line).stderr
+    table[:3].assign(age=[50, 999, 50], bmi=[25, 25, 2.7]).to_csv("new.csv", index=False)
+    told = run(line).stderr
+    assert f"({table['age'].min()} to {table['age'].max()}): 999 in row 2." in told
+    assert "2.7 in row 3." in told
+
+
+def test_an_unseen_level_is_refused_with_a_flag_that_makes_it_a_gap(run, table):
+    run(FIT)
+    table[:3].assign(smoke=["pipe", "never", "former"]).to_csv("new.csv", index=False)
+    line = "predict m.rulefit new.csv -o p.csv"
+    assert "as gaps, name them in --missing-codes." in run(line, status=1).stderr
+    run(f"{line} --missing-codes smoke=pipe")
+    assert pd.read_csv("p.csv")["n_missing"].tolist() == [1, 0, 0]
+
+
+def test_a_model_from_python_remembers_its_missing_codes_through_every_copy(run, table):
+    read = read_table("cohort.csv", exclude=["id"], missing_codes=[999])
+    X = read.drop(columns="chol")
+    small_fit(X, read["chol"], missing="impute").save("first.rulefit")
+    load("first.rulefit").prune(X, max_terms=3).save("m.rulefit")
+    table[:2].assign(bmi=[999, 25]).to_csv("new.csv", index=False)
+    run("predict m.rulefit new.csv -o p.csv")
+    assert pd.read_csv("p.csv")["n_missing"].tolist() == [1, 0]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from pyrulefit import explain
+from pyrulefit import explain, load
 from small_fits import small_fit
 
 RECODINGS = {
@@ -85,3 +85,24 @@ def test_neither_a_fit_nor_an_explanation_changes_the_input(cohort):
     explain(small_fit(X, y, missing="impute", n_rule_sets=2), X)
     pd.testing.assert_frame_equal(X, before)
     pd.testing.assert_series_equal(y, cohort[1])
+
+
+def test_an_unseen_level_can_be_filled_like_a_gap(cohort, tmp_path):
+    X, y = cohort
+    small_fit(X, y, missing="impute", unseen_levels="impute").save(tmp_path / "m")
+    model = load(tmp_path / "m")
+    unseen, gappy = (X[:3].assign(region=[level, "south", "west"]) for level in ("east", None))
+    assert_array_equal(model.predict(unseen), model.predict(gappy))
+    assert_array_equal(explain(model, unseen).values, explain(model, gappy).values)
+    with pytest.raises(ValueError, match='Fit with missing="impute" too'):
+        small_fit(X, y, unseen_levels="impute")
+
+
+def test_a_warning_of_dropped_rows_points_at_the_callers_line(cohort):
+    X, y = cohort
+    model = small_fit(X, y, "lasso", missing="drop")
+    gappy = X.assign(age=X["age"].where(X["age"] > 25))
+    for call in (lambda: explain(model, gappy), lambda: model.fit(gappy, y)):
+        with pytest.warns(UserWarning, match="missing values") as caught:
+            call()
+        assert {warning.filename for warning in caught} == {__file__}

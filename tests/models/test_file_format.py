@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 from fixtures.make_format_1 import FOLDER, ROWS, fitted_models, results
 from pyrulefit import load
 
-NAMES = ["pooled_regressor", "imputing_classifier", "lasso"]
+NAMES = ["pooled_regressor", "imputing_classifier", "lasso", "from_a_file"]
 SPECIFICATION = (Path(__file__).parents[2] / "docs" / "file-format.md").read_text(encoding="utf-8")
 WITHOUT_R = """
 import json, sys
@@ -46,6 +46,12 @@ def assert_as_expected(found, name):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_file_of_format_1_gives_the_numbers_that_it_gave_when_saved(name):
     assert_as_expected(results(load(FOLDER / f"{name}.rulefit")), name)
+
+
+def test_a_file_of_format_1_keeps_what_it_knows_of_new_files():
+    record = load(FOLDER / "from_a_file.rulefit")._state.record
+    assert record.reading == {"missing_codes": {"age": ["999"]}, "numeric": ["visits"]}
+    assert list(record.ranges) == ["age", "visits"]
 
 
 def test_the_pooled_fixture_has_every_kind_of_term():

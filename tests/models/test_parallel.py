@@ -159,3 +159,12 @@ def test_progress_goes_to_stderr_only_when_asked(cohort, capsys):
     assert printed.out == ""
     assert "Growing rules: 100%" in printed.err
     assert "Fitting in R: 100%" in printed.err
+
+
+def test_a_notebook_keeps_no_finished_bar(cohort, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    small_fit(*cohort, rules=[])
+    printed = capsys.readouterr().err
+    assert "Fitting in R" in printed
+    assert "Growing rules" not in printed
+    assert "\n" not in printed

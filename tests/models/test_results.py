@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import r2_score
 
 from enumeration import draws_function, enumerated, shapley_draws
-from pyrulefit import GivenRules, Horseshoe, explain
+from pyrulefit import Diagnostics, GivenRules, Horseshoe, explain
 from pyrulefit._models.diagnostics import diagnose
 from pyrulefit._terms.term import term_values
 from small_fits import mixed_cohort, small_fit, small_model
@@ -176,3 +176,10 @@ def test_a_sparse_model_keeps_the_unpenalized_terms():
         model.prune(X, max_terms=2)
     with pytest.raises(ValueError, match="needs more than 20 rows"):
         model.prune(X[:20])
+
+
+def test_a_figure_that_fails_is_never_rounded_to_one_that_passes():
+    table = pd.DataFrame({"r_hat": [1.0502], "ess": [99.7]}, ["predictions"])
+    message = Diagnostics(table, {}).message
+    assert "R-hat is 1.051" in message
+    assert "size is 99 " in message

@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pyrulefit import Horseshoe, RuleFitClassifier, RuleFitRegressor, explain
@@ -98,3 +98,25 @@ def test_a_generator_serves_as_random_state(cohort, generator):
         for seed in (1, 1, 2)
     )
     assert first == again != other
+
+
+def test_a_level_of_one_fold_need_not_stop_a_cross_validation(cohort):
+    X, y = cohort
+    X = X.assign(sex=["other", *X["sex"][1:]])
+    with pytest.raises(ValueError, match='unseen_levels="impute" and missing="impute"'):
+        cross_val_score(small_model("lasso"), X, y, cv=2, error_score="raise")
+    model = small_model("lasso", missing="impute", unseen_levels="impute")
+    assert cross_val_score(model, X, y, cv=2, error_score="raise").min() > 0.5
+
+
+def test_a_search_is_explained_as_its_best_model_and_a_pipeline_says_how(cohort):
+    X, y = cohort[0][["age", "visits"]], cohort[1]
+    search = GridSearchCV(small_model(), {"winsorize": [0.1]}, cv=2).fit(X, y)
+    assert_array_equal(explain(search, X).interval(), explain(search.best_estimator_, X).interval())
+    with pytest.raises(ValueError, match=r"explain\(pipe\[-1\], pipe\[:-1\].transform\(X\)\)"):
+        explain(make_pipeline(StandardScaler(), small_model()).fit(X, y), X)
+
+
+def test_a_sparse_encoder_is_refused_with_its_cure(cohort):
+    with pytest.raises(TypeError, match="sparse_output=False"):
+        make_pipeline(OneHotEncoder(), small_model()).fit(cohort[0][["sex"]], cohort[1])

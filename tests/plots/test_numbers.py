@@ -201,6 +201,8 @@ def test_one_pair_is_drawn_in_either_order_and_is_faint_where_unsure(pairs):
     values, psi = pairs.values["age", "region"], pairs.minimum_effect()["age", "region"]
     ax = plots.interaction(pairs, "age", "region")
     assert_allclose(in_order(dots(ax)), in_order(np.c_[pairs.data["age"], values]))
-    is_solid = parts(ax, "dots")[0].get_alpha() > 0.5
+    colors = parts(ax, "dots")[0].get_facecolors()
+    is_solid = colors[:, :3].min(axis=1) < 0.5
+    assert (colors[~is_solid, 3] == 1).all(), "A pile of translucent dots would look solid."
     assert set(dots(ax)[is_solid, 0]) == set(pairs.data["age"][psi != 0])
     assert_allclose(np.sort(dots(plots.interaction(pairs, "region", "age"))[:, 1]), np.sort(values))

@@ -112,6 +112,7 @@ def test_simplifying_changes_no_row(conditions):
     [
         *[(text, "Cannot read") for text in ("", "a > 1 &", "a > 1 | b > 1", "!(a > 1)")],
         *[(text, "Cannot read") for text in ("a > b", "log(a) > 1", "a > 1; quit()")],
+        *[(text, "is not a rule, but how pre") for text in ("1", "a", "-5.9 <= a <= 94")],
         ("c > 1", "names 'c', which is not a predictor"),
         ('eth == "E"', "names 'E', but the training rows of 'eth' have"),
         ('eth < "B"', "levels have no order"),

@@ -138,3 +138,10 @@ def test_after_a_lasso_fit_intervals_name_the_shrinkage_to_use(cohort):
     for request in requests:
         with pytest.raises(ValueError, match=r'shrinkage=.*"horseshoe"'):
             request()
+
+
+def test_an_importance_lies_within_its_interval_even_for_noise(cohort):
+    X, y = cohort
+    X = X.assign(**{f"z{k}": np.random.default_rng(k).random(len(X)) for k in range(10)})
+    table = explain(small_fit(X, y), X).importance()
+    assert table["mean_abs"].between(table["lower"], table["upper"]).all()

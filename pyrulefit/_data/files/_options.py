@@ -64,6 +64,15 @@ class TableOptions:
                 f"The options ask for both numbers and levels in {listing(both)}. Choose one."
             )
 
+    def cell_meanings(self, names: list[str]) -> dict[str, Any]:
+        """The options that a later file needs too, if its cells are to mean the same."""
+        meanings = {
+            "missing_codes": {name: codes for name in names if (codes := self._missing.get(name))},
+            "numeric": [name for name in names if name in self._numeric],
+            "verbatim": [name for name in names if name in self._verbatim],
+        }
+        return {option: value for option, value in meanings.items() if value}
+
     def of(self, name: str) -> ColumnOptions:
         order = self._orders.get(name)
         return ColumnOptions(

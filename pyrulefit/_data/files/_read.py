@@ -16,6 +16,7 @@ from pyrulefit._data.files._excel import read_workbook
 from pyrulefit._data.files._numbers import NumberReader
 from pyrulefit._data.files._options import Codes, Factors, Names, TableOptions, select
 from pyrulefit._data.files._typed import read_parquet, read_sas, read_spss, read_stata
+from pyrulefit._data.meanings import note_cell_meanings
 
 _SUFFIXES: dict[Callable[..., Table], list[str]] = {
     read_delimited: [".csv", ".tsv", ".tab", ".txt", ".dat"],
@@ -91,6 +92,8 @@ def read_table(
     -------
     DataFrame
         ``attrs["labels"]`` maps each column that has a variable label to that label.
+        A model that is fitted to it remembers ``missing_codes``, ``numeric`` and ``verbatim``,
+        and the command line applies them to new files.
 
     Warns
     -----
@@ -139,6 +142,7 @@ def read_table(
     for note in notes:
         warnings.warn(f"{file.name}: {note}", stacklevel=2)
     frame.attrs["labels"] = {column.name: column.label for column in chosen if column.label}
+    note_cell_meanings(frame, options.cell_meanings(list(values)))
     return frame
 
 

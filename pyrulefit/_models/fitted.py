@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pyrulefit._data.schema import level_label
 from pyrulefit._models.diagnostics import Diagnostics
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._models.merging import TermProfile
+
+_PLAIN_CLASSES = {("1", "0"), ("yes", "no"), ("y", "n"), ("true", "false")}
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,12 @@ class FitRecord:
     fit_kept: float = 1.0
     ranges: dict[str, list[float]] = field(default_factory=dict)
     reading: dict[str, Any] = field(default_factory=dict)
+
+    def event_name(self, outcome: str) -> str:
+        """A yes, or a 1 beside a 0, goes without saying."""
+        labels = [self.event, *(label for label in self.classes if label != self.event)]
+        is_plain = tuple(level_label(label).casefold() for label in labels) in _PLAIN_CLASSES
+        return outcome if is_plain else f"{outcome} = {level_label(self.event)}"
 
 
 @dataclass(frozen=True)

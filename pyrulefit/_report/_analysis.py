@@ -9,7 +9,6 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import count
-from pyrulefit._data.schema import level_label
 from pyrulefit._models.rulefit import RuleFitModel
 from pyrulefit._models.summary import unpenalized_terms
 from pyrulefit._report._clusters import Clusters, judge_clusters
@@ -26,7 +25,6 @@ MOST_PAIRS = 8
 PERSON_PERCENTILE = 90
 _MOST_EFFECTS, _MOST_EFFECTS_WITHOUT_VERDICT = 30, 12
 _SHORT_MODEL_TERMS = 10
-_PLAIN_CLASSES = {("1", "0"), ("yes", "no"), ("y", "n"), ("true", "false")}
 
 
 class Analysis:
@@ -48,7 +46,7 @@ class Analysis:
         self.outcome = str(known.get(self.record.outcome) or self.record.outcome)
         # The fit and the report need not both have been given the rows that neither can use.
         self.n_excluded = max(self.record.n_dropped, rows.n_without_outcome + rows.n_with_gaps)
-        self.event = _event_name(self.outcome, self.record.event, self.record.classes)
+        self.event = self.record.event_name(self.outcome)
         self.scale = f"log odds of {self.event}" if self.binary else self.outcome
 
     @cached_property
@@ -158,13 +156,6 @@ class Analysis:
         else:
             table = table[["mean_abs"]].assign(matters=table["mean_abs"] > 0)
         return table.sort_values("mean_abs", ascending=False, kind="stable")
-
-
-def _event_name(outcome: str, event: Any, classes: list[Any]) -> str:
-    """A yes, or a 1 beside a 0, goes without saying."""
-    labels = [event, *(label for label in classes if label != event)]
-    is_plain = tuple(level_label(label).casefold() for label in labels) in _PLAIN_CLASSES
-    return outcome if is_plain else f"{outcome} = {level_label(event)}"
 
 
 def place_of(person: Hashable, rows: Rows) -> int:

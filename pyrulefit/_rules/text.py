@@ -25,7 +25,7 @@ _CONDITION = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _PRE_LINEAR_TERM = re.compile(rf"[\w.]+|{_NUMBER} <= [\w.]+ <= {_NUMBER}")
-_ORDERINGS: dict[str, Callable[[int, int], bool]] = {
+_ORDERINGS: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -125,6 +125,8 @@ def _parse_condition(match: re.Match[str], schema: Schema, context: str) -> Cond
     values = [_unquoted(value) for value in re.findall(_VALUE, match["values"], re.DOTALL)]
     if len(values) > 1 and relation != "%in%":
         raise ValueError(f"{context} compares with several values. Use %in% for that.")
+    if column.kind == "ordered" and relation in _ORDERINGS and match["values"].isdecimal():
+        return Levels(place, _ranked_codes(column, relation, values[0], context))
     if not column.is_numeric:
         return Levels(place, _level_codes(column, relation, values, context))
     if relation == "!=" or len(values) > 1 or not re.fullmatch(_NUMBER, values[0]):
@@ -140,16 +142,31 @@ def _parse_condition(match: re.Match[str], schema: Schema, context: str) -> Cond
     return Interval(place, bound, bound, includes_lower=True)
 
 
+def _ranked_codes(column: Column, relation: str, number: str, context: str) -> tuple[int, ...]:
+    """pre writes an ordered factor's level as its one-based rank, and a person as its name."""
+    holds, codes = _ORDERINGS[relation], range(len(column.levels))
+    by_name = by_rank = tuple(code for code in codes if holds(code + 1, int(number)))
+    if number in column.levels:
+        by_name = _level_codes(column, relation, [number], context)
+    elif all(re.fullmatch(_NUMBER, level) for level in column.levels):
+        by_name = tuple(code for code in codes if holds(float(column.levels[code]), int(number)))
+    if by_name != by_rank:
+        raise ValueError(
+            f"{context} is ambiguous: {number} could be a rank, as pre writes it, or a value of "
+            f"the ordered factor {column.name!r}, whose levels are {listed(column.levels)}. For "
+            f"pre's rules, fit to the ranks, X[{column.name!r}].cat.codes + 1. For a level, write "
+            "it in double quotes."
+        )
+    return by_rank
+
+
 def _level_codes(column: Column, relation: str, values: list[str], context: str) -> tuple[int, ...]:
     if relation in _ORDERINGS and column.kind != "ordered":
         raise ValueError(
             f"{context} uses {relation} on {column.name!r}, whose levels have no order. "
-            'Use %in% c("...").'
+            'Use %in% c("..."), or make the column an ordered factor.'
         )
     codes = range(len(column.levels))
-    if relation in _ORDERINGS and values[0] not in column.levels and values[0].isdecimal():
-        # pre writes an ordered factor's level as its one-based rank.
-        return tuple(code for code in codes if _ORDERINGS[relation](code + 1, int(values[0])))
     if unknown := [value for value in values if value not in column.levels]:
         raise ValueError(
             f"{context} names {listed(unknown)}, but the training rows of {column.name!r} have "

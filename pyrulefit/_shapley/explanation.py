@@ -28,8 +28,8 @@ class Explanation(Attributions):
     method : str
         How the values were computed, in words, such as "closed form" or "all 64 coalitions".
     outcome : str
-        What the values are measured in, for an axis: the outcome's name, "log odds of" the
-        event, or "prediction".
+        What the values are measured in, for an axis: the outcome's name, "prediction", or words
+        such as "log odds of diabetes" and "log odds of status = case".
     monte_carlo_error : DataFrame
         The standard error that sampling left in each value; zero where values are exact.
     """

@@ -104,11 +104,12 @@ def _own_subject(model: RuleFitModel, X: Any, background: Any, weights: Floats |
     data = ensemble.schema.decode(rows.given[rows.usable], rows.index[rows.usable])
     if record.outcome_label != record.outcome:
         data.attrs["labels"].setdefault(record.outcome, record.outcome_label)
+    event = record.event_name(record.outcome_label)
     return Subject(
         ensemble.schema,
         rows.x,
         data,
-        f"log odds of {record.event}" if record.classes else record.outcome,
+        f"log odds of {event}" if record.classes else record.outcome,
         ensemble.predict,
         reference,
         weights,

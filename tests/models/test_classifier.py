@@ -74,7 +74,7 @@ def test_a_logistic_truth_is_recovered_and_explained_in_log_odds(shrinkage):
     model = classifier(table, y, shrinkage)
     assert np.abs(model.predict_proba(new)[:, 1] - expit(log_odds)).mean() < 0.08
     explanation = explain(model, new)
-    assert explanation.outcome == "log odds of True"
+    assert explanation.outcome == "log odds of y"
     total = explanation.baseline + explanation.values.sum(axis=1)
     assert_allclose(expit(total), model.predict_proba(new)[:, 1], atol=1e-12)
     assert explanation.values.abs().mean().idxmin() == "d"
@@ -154,7 +154,7 @@ def test_labels_of_any_type_come_back(no, yes, dtype):
 
 @pytest.mark.parametrize("shrinkage", CLASSIFIER_SHRINKAGES)
 def test_the_event_is_stated_and_sets_the_sign_of_what_is_read(shrinkage):
-    y = EVENT.map({True: "case", False: "control"})
+    y = EVENT.map({True: "case", False: "control"}).rename("status")
     default, chosen = classifier(X, y, shrinkage), classifier(X, y, shrinkage, event="case")
     for model, event, sign in ((default, "control", -1), (chosen, "case", 1)):
         assert model.classes_.tolist() == ["case", "control"]
@@ -162,7 +162,7 @@ def test_the_event_is_stated_and_sets_the_sign_of_what_is_read(shrinkage):
         assert roc_auc_score(EVENT, model.predict_proba(X)[:, 0]) > 0.9
         assert model.summary().columns.name == f"event: {event}"
         explanation = explain(model, X)
-        assert explanation.outcome == f"log odds of {event}"
+        assert explanation.outcome == f"log odds of status = {event}"
         assert sign * explanation.values["age"].corr(X["age"]) > 0.5
     if shrinkage != "lasso":
         lower, upper = chosen.predict_interval(X)

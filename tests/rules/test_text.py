@@ -148,3 +148,24 @@ def test_rounding_keeps_recorded_values_and_every_whole_digit():
     values = [23.456, 2e7, float(np.float32(23.1)), np.pi, 2015.371234, 1e9 + 52.31, -np.pi * 1e-9]
     shown = ["23.456", "20000000", "23.1", "3.142", "2015.4", "1000000052.3", "-3.142e-09"]
     assert list(map(rounded, values)) == shown
+
+
+@pytest.mark.parametrize(
+    ("levels", "text", "codes"),
+    [
+        ("0 2 4 6", 'day <= "2"', (0, 1)),
+        ("0 2 4 6", "day <= 2", (0, 1)),
+        ("1 2 3 4", "day > 3", (3,)),
+        ("none 1-9 10+", "day <= 2", (0, 1)),
+        ("0 2 4 6", "day <= 4", None),
+        ("0 2 4 6", "day <= 3", None),
+        ("0 1 2+", "day <= 1", None),
+    ],
+)
+def test_a_number_on_an_ordered_factor_is_refused_if_rank_and_value_differ(levels, text, codes):
+    schema = Schema((Column("day", "ordered", tuple(levels.split())),))
+    if codes is None:
+        with pytest.raises(ValueError, match=r"ambiguous.*cat\.codes \+ 1.*double quotes"):
+            parse_rule(text, schema)
+    else:
+        assert parse_rule(text, schema)[0].codes == codes

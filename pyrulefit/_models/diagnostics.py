@@ -46,19 +46,17 @@ class Diagnostics:
         if self.table.empty:
             return "This fit used no Markov chain, so there is no convergence to check."
         r_hat, ess = self.table["r_hat"], self.table["ess"]
-        # Rounded towards the worse, so that a figure that fails never seems to pass.
-        worst_r_hat, worst_ess = np.ceil(1000 * r_hat.max()) / 1000, np.floor(ess.min())
         figures = (
-            f"the largest R-hat is {worst_r_hat:.3f} ({r_hat.idxmax()}) and the smallest "
-            f"effective sample size is {worst_ess:,.0f} ({ess.idxmin()})"
+            f"the largest R-hat is {r_hat.max():.3f} ({r_hat.idxmax()}) and the smallest "
+            f"effective sample size is {ess.min():,.0f} ({ess.idxmin()})"
         )
         if self.converged:
             return f"The chains agree: {figures}."
         return (
             f"The chains have not mixed well: {figures}, where at most {MOST_R_HAT} and at least "
             f"{LEAST_ESS} are wanted. The intervals may change from run to run. Fit again with "
-            "more sweeps: raise the default model's n_rule_sets to 20 or more, or a named "
-            "shrinkage's thin or draws."
+            "more sweeps: raise the default model's n_rule_sets, or a named shrinkage's thin or "
+            "draws."
         )
 
     def __repr__(self) -> str:

@@ -10,7 +10,10 @@ import numpy as np
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._data.sample import Sample
+from pyrulefit._rules.rule import Interval
 from pyrulefit._terms.term import Term, term_values
+
+_EDGE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,8 @@ class Design:
                 n_levels = len(self.sample.schema.columns[term.columns[0]].levels)
                 scale[place] = coding.linear_weight * n_levels / math.sqrt(n_levels - 1)
                 offset[place] = 1 / n_levels
+            elif term.kind == "hinge":
+                scale[place] *= _edge_weight(term, self.sample.x)
         return scale, offset
 
     def matrix(self, rows: slice = slice(None)) -> Floats:
@@ -98,6 +103,19 @@ class Design:
         """Intercepts of shape (draws,) and coefficients of shape (draws, terms), unscaled."""
         slopes = coef * (self.scale * self.y_sd)
         return self.y_mean + self.y_sd * intercept - slopes @ self.offset, slopes
+
+
+def _edge_weight(hinge: Term, x: Floats) -> float:
+    """Keeps a few rows at the end of a range from getting a wild slope of their own.
+
+    Among evenly spread values, the SD of a hinge falls as its share of the rows to the power 1.5.
+    Standardising alone would widen the prior of its slope by as much.
+    """
+    side = hinge.conditions[0]
+    assert isinstance(side, Interval)
+    values = x[:, side.column]
+    share = np.mean((side.lower < values) & (values < side.upper))
+    return min(1.0, float(share) / _EDGE_SHARE) ** 1.5
 
 
 def term_moments(terms: Sequence[Term], x: Floats) -> tuple[Floats, Floats]:

@@ -7,8 +7,10 @@ from numpy.testing import assert_allclose
 
 from pyrulefit import GivenRules
 from pyrulefit._data.sample import Sample
+from pyrulefit._data.schema import Column, Schema
+from pyrulefit._rules.rule import Interval
 from pyrulefit._terms.design import Coding, Design
-from pyrulefit._terms.term import term_values
+from pyrulefit._terms.term import Term, term_values
 from r_oracle import r_numbers
 from small_fits import mixed_cohort, small_fit
 
@@ -79,3 +81,12 @@ def test_hinges_follow_a_bend_beyond_the_training_range():
     y = X["x"].abs() + generator.normal(0, 0.02, 300)
     model = small_fit(X, y, n_knots=9, winsorize=0)
     assert_allclose(model.predict([[-1.5], [1.5]]), 1.5, atol=0.15)
+
+
+def test_a_hinge_at_the_end_of_a_range_has_no_wider_prior_than_one_further_in():
+    x = np.linspace(0, 1, 10_001)[:, None]
+    sample = Sample(Schema((Column("x"),)), x, x[:, 0])
+    sides = [Interval(0, lower=0.9), Interval(0, lower=0.98), Interval(0, upper=0.02)]
+    design = Design(sample, [Term("hinge", (side,)) for side in sides], Coding(), [-1] * 3)
+    # A column's scale is the prior's width for its slope in original units.
+    assert_allclose(design.scale * design.sd[0], 1, rtol=0.05)

@@ -16,7 +16,7 @@ from pyrulefit._models.loading import load
 from pyrulefit._models.rulefit import RuleFitModel
 
 # As a share of the training range. New rows often lie a little outside it.
-_FAR = 0.25
+_FAR = 0.1
 
 
 def read_new_rows(
@@ -45,7 +45,7 @@ def _warn_of_far_values(X: pd.DataFrame, ranges: Mapping[str, list[float]]) -> N
         if len(far):
             cells = listed((f"{spell(values[k])} in row {k + 1}" for k in far), quote=False)
             warnings.warn(
-                f"Column {name!r} has values far outside those that the model was fitted on "
+                f"Column {name!r} has values well outside those that the model was fitted on "
                 f"({low:g} to {high:g}): {cells}. Their results cannot be trusted. Correct them, "
                 "or name a code for a gap in --missing-codes.",
                 stacklevel=1,

@@ -13,8 +13,10 @@ import pandas as pd
 
 from pyrulefit._cli._gaps import tell_of_codes
 from pyrulefit._cli._lists import by_column, items, values_of
+from pyrulefit._cli._messages import say
 from pyrulefit._data.files import read_table
 from pyrulefit._data.files._column import FaultyColumnsError
+from pyrulefit._data.files._levels import other_spellings
 from pyrulefit._data.files._options import known_names
 from pyrulefit._data.files._read import read_cells
 from pyrulefit._data.messages import count, listed
@@ -124,6 +126,9 @@ class DataFile:
             verbatim=verbatim,
         )
         self._tell_of_codes(table, given["missing_codes"])
+        for column in schema.columns:
+            if _needs_levels(column) and column.name not in verbatim:
+                table[column.name] = _spelt_as_in_training(table[column.name], column)
         return table
 
     def read_kept(self, schema: Schema, index: pd.Index) -> pd.DataFrame:
@@ -199,6 +204,14 @@ def _needs_levels(column: Column) -> bool:
         return False
     are_numbers = pd.to_numeric(pd.Series(column.levels), errors="coerce").notna().all()
     return not (column.kind == "ordered" and are_numbers)
+
+
+def _spelt_as_in_training(values: pd.Series, column: Column) -> pd.Series:
+    respelt = other_spellings(map(str, values.dropna().unique()), column.levels)
+    if not respelt:
+        return values
+    say(f"Column {column.name!r}: {listed(respelt)} read as {listed(respelt.values())}.")
+    return values.astype(object).replace(respelt).astype("category")
 
 
 def _as_cell(value: Any) -> Any:

@@ -17,6 +17,7 @@ from pyrulefit._data.messages import count, listed
 MAX_LEVELS = 500
 # Sums of squares must stay finite. Stata and SPSS store their missing codes near 1e308.
 MAX_SIZE = 1e100
+_MOST_FAULTS_SHOWN = 20
 _NUMERIC_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _DATE_CONTENTS = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
 
@@ -123,8 +124,14 @@ class Schema:
         An unknown level is an error in the rows that are ``needed``, by default all, else a gap.
         """
         matrix = np.empty(aligned.shape, order="F")
+        faults = []
         for place, (_, values) in enumerate(aligned.items()):
-            matrix[:, place] = self.columns[place].encode(values, needed)
+            try:
+                matrix[:, place] = self.columns[place].encode(values, needed)
+            except ValueError as fault:
+                faults.append(str(fault))
+        if faults:
+            raise ValueError("\n".join(faults[:_MOST_FAULTS_SHOWN]))
         return matrix
 
     def decode(self, matrix: Floats, index: pd.Index | None = None) -> pd.DataFrame:

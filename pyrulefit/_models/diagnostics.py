@@ -13,6 +13,7 @@ from pyrulefit._terms.marginal import MarginalWeights
 
 MOST_R_HAT = 1.05
 LEAST_ESS = 100
+_DIGITS = {"r_hat": 3, "ess": 0}
 _N_PREDICTIONS = 20
 _N_IMPORTANCES = 10
 _ROWS_FOR_IMPORTANCES = 200
@@ -38,7 +39,8 @@ class Diagnostics:
     @property
     def converged(self) -> bool:
         """Whether every R-hat is at most 1.05 and every effective sample size at least 100."""
-        return bool(((self.table["r_hat"] <= MOST_R_HAT) & (self.table["ess"] >= LEAST_ESS)).all())
+        shown = self.table.round(_DIGITS)  # Or a figure that fails could print as one that passes.
+        return bool(((shown["r_hat"] <= MOST_R_HAT) & (shown["ess"] >= LEAST_ESS)).all())
 
     @property
     def message(self) -> str:
@@ -55,12 +57,12 @@ class Diagnostics:
         return (
             f"The chains have not mixed well: {figures}, where at most {MOST_R_HAT} and at least "
             f"{LEAST_ESS} are wanted. The intervals may change from run to run. Fit again with "
-            "more sweeps: raise the default model's n_rule_sets, or a named shrinkage's thin or "
-            "draws."
+            "more sweeps: raise the default model's n_rule_sets to 20 or more, or a named "
+            "shrinkage's thin or draws."
         )
 
     def __repr__(self) -> str:
-        table = self.table.round({"r_hat": 3, "ess": 0}).to_string()
+        table = self.table.round(_DIGITS).to_string()
         return self.message if self.table.empty else f"{self.message}\n\n{table}"
 
 

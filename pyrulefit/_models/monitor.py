@@ -29,19 +29,36 @@ class Monitor:
                 self._bar.update(steps)
 
 
+class _NotebookBar(tqdm):
+    """One output that changes in place. An exported notebook would keep each line of a text bar."""
+
+    _output: Any = None
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        from IPython.display import display
+
+        content = {} if msg == "" else {"text/plain": str(self)}
+        if self._output is None:
+            self._output = display(content, raw=True, display_id=True)
+        else:
+            self._output.update(content, raw=True)
+
+
 @contextmanager
 def monitored(title: str, total: int, verbose: Any) -> Iterator[Monitor]:
     """Tasks that still run when the block ends, as after Ctrl-C, are cancelled."""
     is_terminal = sys.stderr is not None and sys.stderr.isatty()
-    is_watched = is_terminal or "ipykernel" in sys.modules
-    with tqdm(
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    is_notebook = verbose == "auto" and hasattr(shell, "kernel")
+    is_watched = is_terminal or is_notebook
+    with (_NotebookBar if is_notebook else tqdm)(
         desc=title,
         total=total,
         disable=not (total and (is_watched if verbose == "auto" else verbose)),
         # A search makes many fits, whose finished bars would bury its result.
         leave=verbose != "auto",
-        # A notebook or a log keeps every update.
-        mininterval=0.1 if is_terminal else 2,
+        # A log keeps every update.
+        mininterval=0.2 if is_watched else 2,
         bar_format="{desc}: {percentage:3.0f}%|{bar:30}| {elapsed}",
     ) as bar:
         monitor = Monitor(bar)

@@ -13,6 +13,7 @@ from pyrulefit.plots._view import View
 
 _MATTERS: dict[str, Any] = {"facecolor": style.SKY, "edgecolor": style.BLUE, "linewidth": 0.8}
 _UNSURE: dict[str, Any] = {"facecolor": "white", "edgecolor": style.GREY, "linewidth": 0.8}
+_UNJUDGED: dict[str, Any] = {"facecolor": style.GREY, "linewidth": 0}
 
 
 def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
@@ -20,7 +21,7 @@ def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
     result, level = view.result, view.level
     sizes = view.values[shown].abs().mean()
     rows = np.arange(len(shown))
-    bars = ax.barh(rows, sizes, 0.68, gid="bar", **_MATTERS)
+    bars = ax.barh(rows, sizes, 0.68, gid="bar", **_UNJUDGED)
     style.x_label(ax, f"Mean size of {view.quantity}")
     if view.has_bounds:
         # Not error bars: the size of a noise predictor's mean can lie below its draws' sizes.
@@ -39,4 +40,6 @@ def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
             "Not shown to matter": Patch(**_UNSURE),
         }
         style.legend_on_top(ax, entries)
+    else:
+        notes = ("Without intervals there is no verdict on what matters.", *notes)
     style.note(ax, *notes)

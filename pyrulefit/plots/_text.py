@@ -87,7 +87,8 @@ def number_text(value: float, scale: float, sign: str = "") -> str:
     """With the decimals that give a number the size of ``scale`` three digits."""
     decimals = max(0, 2 - math.floor(math.log10(scale))) if scale > 0 else 2
     form = f"z,.{decimals}f" if decimals < 8 else ".3g"
-    return format(value, sign + form).replace("-", "−")
+    is_zero = not float(format(value, form.replace(",", "")))
+    return format(value, ("" if is_zero else sign) + form).replace("-", "−")
 
 
 def percent(level: float) -> str:

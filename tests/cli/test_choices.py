@@ -155,3 +155,24 @@ def test_a_model_from_python_remembers_its_missing_codes_through_every_copy(run,
     table[:2].assign(bmi=[999, 25]).to_csv("new.csv", index=False)
     run("predict m.rulefit new.csv -o p.csv")
     assert pd.read_csv("p.csv")["n_missing"].tolist() == [1, 0]
+
+
+def test_a_code_that_is_a_word_matches_in_any_letter_case(run, table):
+    table.loc[:3, "smoke"] = ["Refused", "refused", "REFUSED", "Refused."]
+    table.to_csv("cohort.csv", index=False)
+    assert "Refused in 4 cells" in run(f"{FIT} --missing-codes smoke=Refused").stderr
+    assert set(columns_of()["smoke"].levels) == {"never", "former", "current"}
+
+
+def test_new_rows_take_the_spelling_of_the_fit_and_unseen_levels_are_told_together(run, table):
+    run(FIT)
+    line = "predict m.rulefit new.csv -o p.csv"
+    predictions = []
+    for smoke in ("former", "FORMER"):
+        table[:1].assign(smoke=smoke).to_csv("new.csv", index=False)
+        told = run(line).stderr
+        predictions.append(pd.read_csv("p.csv")["prediction"].item())
+    assert "'FORMER' read as 'former'" in told
+    assert predictions[0] == predictions[1]
+    table[:1].assign(smoke="pipe", sex="F").to_csv("new.csv", index=False)
+    assert re.findall(r"in training: '(\w+)'", run(line, status=1).stderr) == ["F", "pipe"]

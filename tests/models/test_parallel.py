@@ -5,12 +5,14 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import joblib
 import numpy as np
 import psutil
 import pytest
 from distributed import Client, LocalCluster
+from jupyter_client.manager import run_kernel
 
 import r_bridge
 from pyrulefit import ConditionalTrees, Horseshoe, RandomForest
@@ -161,10 +163,19 @@ def test_progress_goes_to_stderr_only_when_asked(cohort, capsys):
     assert "Fitting in R: 100%" in printed.err
 
 
-def test_a_notebook_keeps_no_finished_bar(cohort, capsys, monkeypatch):
-    monkeypatch.setitem(sys.modules, "ipykernel", None)
-    small_fit(*cohort, rules=[])
-    printed = capsys.readouterr().err
-    assert "Fitting in R" in printed
-    assert "Growing rules" not in printed
-    assert "\n" not in printed
+def test_a_notebook_shows_one_bar_for_each_stage_and_then_clears_it():
+    code = f"""
+import sys
+sys.path.insert(0, {str(Path(__file__).parents[1])!r})
+from small_fits import mixed_cohort, small_fit
+model = small_fit(*mixed_cohort(), rules=[])
+"""
+    messages = []
+    with run_kernel(kernel_name="python3") as kernel:
+        reply = kernel.execute_interactive(code, output_hook=messages.append, timeout=300)
+    assert reply["content"]["status"] == "ok"
+    kinds = [message["msg_type"] for message in messages]
+    shown = [m["content"]["data"] for m in messages if m["msg_type"].endswith("display_data")]
+    assert (kinds.count("display_data"), kinds.count("stream")) == (1, 0)
+    assert shown[0]["text/plain"].startswith("Fitting in R")
+    assert shown[-1] == {}

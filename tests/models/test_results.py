@@ -178,8 +178,9 @@ def test_a_sparse_model_keeps_the_unpenalized_terms():
         model.prune(X[:20])
 
 
-def test_a_figure_that_fails_is_never_rounded_to_one_that_passes():
-    table = pd.DataFrame({"r_hat": [1.0502], "ess": [99.7]}, ["predictions"])
-    message = Diagnostics(table, {}).message
-    assert "R-hat is 1.051" in message
-    assert "size is 99 " in message
+@pytest.mark.parametrize(
+    ("r_hat", "ess", "passes"), [(1.0502, 99.7, True), (1.0506, 200, False), (1, 99.4, False)]
+)
+def test_the_verdict_on_mixing_agrees_with_the_printed_figures(r_hat, ess, passes):
+    table = pd.DataFrame({"r_hat": [r_hat], "ess": [ess]}, ["predictions"])
+    assert Diagnostics(table, {}).converged == passes

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.files._column import Column, spell
+from pyrulefit._data.files._levels import other_spellings
 
 _NINES = [10**digits - 1 for digits in range(1, 9)]
 _USUAL_CODES = [
@@ -41,10 +42,21 @@ def codes_flag(name: str, codes: Iterable[str]) -> str:
     return f"--missing-codes {shlex.quote(f'{name}={listing}')}"
 
 
+def with_spellings(column: Column, codes: list[str]) -> list[str]:
+    """The codes, and the column's other spellings of those that are words."""
+    words = [code for code in codes if any(map(str.isalpha, code))]
+    if not words:
+        return codes
+    is_worded = column.is_text or isinstance(column.cells.dtype, pd.CategoricalDtype)
+    texts = map(str, column.cells.dropna().unique()) if is_worded else ()
+    return [*codes, *other_spellings([*texts, *column.value_labels.values()], words)]
+
+
 def count_code(column: Column, code: str, is_gap: np.ndarray) -> int:
     """How many of the cells that were read as gaps hold a code, as text, number or label."""
     texts = column.cells[is_gap].dropna().astype(object).map(spell).astype(str)
-    labelled = [spell(value) for value, label in column.value_labels.items() if label == code]
+    spellings = with_spellings(column, [code])
+    labelled = [spell(value) for value, label in column.value_labels.items() if label in spellings]
     numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce")
     is_equal = numbers == pd.to_numeric(code.replace(",", "."), errors="coerce")
-    return int((texts.isin([code, *labelled]) | is_equal).sum())
+    return int((texts.isin([*spellings, *labelled]) | is_equal).sum())

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pyrulefit._data.files import _levels
+from pyrulefit._data.files._codes import with_spellings
 from pyrulefit._data.files._column import Column, ColumnError, spell
 from pyrulefit._data.files._dates import TIME_LIKE, read_dates, read_times
 from pyrulefit._data.files._numbers import (
@@ -37,7 +38,7 @@ def convert(
             f"{column.holds((column.cells != '').idxmax())}, but has no name in the header. Name "
             "it, leave it out with the 'exclude' option, or set the 'header_row' option."
         )
-    cells = _without_gaps(column, options.missing_codes)
+    cells = _without_gaps(column, options)
     if cells.empty:
         values = pd.Series(dtype=float)
     elif isinstance(cells.dtype, pd.CategoricalDtype):
@@ -53,8 +54,10 @@ def convert(
     return _with_gaps(values, column.cells.index)
 
 
-def _without_gaps(column: Column, missing_codes: list[str]) -> pd.Series:
-    cells = column.cells.dropna()
+def _without_gaps(column: Column, options: ColumnOptions) -> pd.Series:
+    cells, missing_codes = column.cells.dropna(), options.missing_codes
+    if not options.verbatim:
+        missing_codes = with_spellings(column, missing_codes)
     labelled = [code for code, label in column.value_labels.items() if label in missing_codes]
     if column.is_text:
         return cells[~cells.isin(["", *missing_codes, *map(spell, labelled)])]

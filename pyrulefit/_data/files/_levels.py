@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 import pandas as pd
@@ -76,11 +77,10 @@ def merge_spellings(column: Column, texts: pd.Series, notes: list[str]) -> pd.Se
     counts = texts.value_counts().to_dict()
     spellings: dict[str, list[str]] = {}
     for text in sorted(counts, key=lambda text: (-counts[text], text)):
-        key = unicodedata.normalize("NFKC", " ".join(text.split())).casefold().removesuffix(".")
-        spellings.setdefault(key, []).append(text)
+        spellings.setdefault(_plain_spelling(text), []).append(text)
     respelt = {text: group[0] for group in spellings.values() for text in group[1:]}
     for text, usual in respelt.items():
-        if len(text) <= _SHORT_CODE and text.casefold() != "no":
+        if _is_short_code(text):
             raise ColumnError(
                 f"{column.holds((texts == text).idxmax())}, and {usual!r} elsewhere. Spell them "
                 "alike if they are one level, or name the column in the 'verbatim' option."
@@ -93,6 +93,24 @@ def merge_spellings(column: Column, texts: pd.Series, notes: list[str]) -> pd.Se
         )
         return texts.map(lambda text: respelt.get(text, text))
     return texts
+
+
+def other_spellings(texts: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """The texts that differ from one known word only in case, spacing or a full stop."""
+    words = {_plain_spelling(word): word for word in known if not _is_short_code(word)}
+    return {
+        text: words[plain]
+        for text in texts
+        if text not in known and (plain := _plain_spelling(text)) in words
+    }
+
+
+def _plain_spelling(text: str) -> str:
+    return unicodedata.normalize("NFKC", " ".join(text.split())).casefold().removesuffix(".")
+
+
+def _is_short_code(text: str) -> bool:
+    return len(text) <= _SHORT_CODE and text.casefold() != "no"
 
 
 def _in_natural_order(levels: list[str]) -> list[str]:

@@ -26,6 +26,9 @@ Flags = Mapping[str, Any]
 
 _LAYOUT = ("encoding", "separator", "header_row", "sheet", "catalog", "decimal")
 _HEADER_ROWS = 5
+_ADVICE_TO_LEAVE_OUT = re.compile(
+    r", or leave (?:the column|them) out with the 'exclude' option| The 'columns' option [^.]*\."
+)
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]{1,3})?")
 
 
@@ -118,7 +121,7 @@ class DataFile:
             [name for name in wanted if name in given[key] or name in remembered.get(key, [])]
             for key in ("numeric", "verbatim")
         )
-        table = self._read(
+        table = self._read_needed(
             columns=wanted,
             categorical=[column.name for column in schema.columns if _needs_levels(column)],
             missing_codes=codes,
@@ -177,6 +180,15 @@ class DataFile:
         table = read_table(self.path, date_format=date_format, **self._layout, **options)
         table.attrs["labels"] |= labels
         return table
+
+    def _read_needed(self, **options: Any) -> pd.DataFrame:
+        """A model needs every one of its columns, and has its own spelling of their levels."""
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ".*To keep such spellings apart")
+                return self._read(**options)
+        except ValueError as error:
+            raise ValueError(_ADVICE_TO_LEAVE_OUT.sub("", str(error))) from error
 
     def _labels(self) -> dict[str, str]:
         labels = {}

@@ -56,6 +56,10 @@ def explain(
     baseline = results[[]].assign(baseline=explanation.baseline)
     write_csv(beside(kept.loc[results.index], beside(results, baseline)), output, index=False)
     print_importance(explanation, level)
+    click.echo(
+        f"This table is of the {count(len(explanation.values), 'row')} explained here. A predictor "
+        "that matters in the whole cohort can do little in a few of its rows."
+    )
     say(f"Wrote {output}.")
 
 

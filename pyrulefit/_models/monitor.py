@@ -37,7 +37,7 @@ class _NotebookBar(tqdm):
     def display(self, msg: str | None = None, pos: int | None = None) -> None:
         from IPython.display import display
 
-        content = {} if msg == "" else {"text/plain": str(self)}
+        content = {"text/plain": str(self) if msg is None else msg}
         if self._output is None:
             self._output = display(content, raw=True, display_id=True)
         else:

@@ -164,7 +164,8 @@ def _level_codes(column: Column, relation: str, values: list[str], context: str)
     if relation in _ORDERINGS and column.kind != "ordered":
         raise ValueError(
             f"{context} uses {relation} on {column.name!r}, whose levels have no order. "
-            'Use %in% c("..."), or make the column an ordered factor.'
+            'Use %in% c("..."), or make the column an ordered factor. If pre wrote this for an '
+            "unordered factor, it ranked the wrong column: give it ordered factors as.integer."
         )
     codes = range(len(column.levels))
     if unknown := [value for value in values if value not in column.levels]:

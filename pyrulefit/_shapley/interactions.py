@@ -130,7 +130,8 @@ def explain_interactions(
         raise TypeError(
             f"Interaction values need a model that can be read exactly as rules, and this "
             f"{type(model).__name__} cannot. Use a rule ensemble, or a tree, forest or gradient "
-            "boosting model of scikit-learn or XGBoost; explain takes any model."
+            "boosting model of scikit-learn or XGBoost. Of a Pipeline, pass pipe[-1] with "
+            "pipe[:-1].transform of the rows. explain takes any model."
         )
     return interactions_from(
         form.cells,

@@ -103,12 +103,19 @@ def _overlays(overlay: Any, view: View, predictor: str, against: str) -> _Overla
     for name, other in named(given, Explanation | pd.DataFrame, "overlay", example).items():
         if isinstance(other, Explanation):
             data, values = other.data, other.values
+            # Another model may know a factor only as a group of dummies.
+            if against not in data.columns and data.index.equals(view.data.index):
+                data = view.data
         else:
             view.check_rows(other, name)
             data, values = view.data, other
         for table, needed in ((values, predictor), (data, against)):
             if needed not in table.columns:
-                raise ValueError(f"The overlay {name!r} lacks {needed!r}. Leave it out.")
+                raise ValueError(
+                    f"The overlay {name!r} lacks {needed!r} among its "
+                    f"{'values' if table is values else 'predictors'}. Explain the same rows and "
+                    "predictors with both models, or leave it out."
+                )
         overlays[name] = data[against], values[predictor].to_numpy(dtype=float)
     return overlays
 

@@ -176,3 +176,19 @@ def test_new_rows_take_the_spelling_of_the_fit_and_unseen_levels_are_told_togeth
     assert predictions[0] == predictions[1]
     table[:1].assign(smoke="pipe", sex="F").to_csv("new.csv", index=False)
     assert re.findall(r"in training: '(\w+)'", run(line, status=1).stderr) == ["F", "pipe"]
+
+
+def test_listed_levels_match_the_file_in_any_letter_case(run):
+    run(f"{FIT} --categorical smoke=Never,Former,Current")
+    assert columns_of()["smoke"].levels == ("Never", "Former", "Current")
+
+
+def test_a_new_file_hears_only_advice_that_applies_to_it(run, table):
+    run(FIT)
+    line = "predict m.rulefit new.csv -o p.csv"
+    table[:3].assign(sex=["MALE", "MALE", "male"]).to_csv("new.csv", index=False)
+    assert re.findall(r"'\w+' read as '\w+'", run(line).stderr) == ["'MALE' read as 'male'"]
+    table[:3].assign(age=[">89", 30, 40], bmi=["<15", 20, 30]).to_csv("new.csv", index=False)
+    told = run(line, status=1).stderr
+    assert told.count("is a limit and not a number") == 2
+    assert not re.search("--exclude|--columns", told)

@@ -12,14 +12,15 @@ from pyrulefit._data.files._codes import suspect_codes
         ([18.5, 45, 999, 999, np.nan], {"999": 2}),
         ([90, 99, 99, 190, -9, -9, 9999, 9999], {"-9": 2, "9999": 2}),
         ([1, 2, 9, 9], {"9": 2}),
-        ([18.5, 45, 999], {}),
+        ([18.5, 45, 999], {"999": 1}),
+        ([50, 400, 999], {}),
         ([18, 85, 99, 99], {}),
         ([0, 5, 9, 9], {}),
         ([-5, 20, -9, -9], {}),
         (["a", "999", "999"], {}),
     ],
 )
-def test_a_code_is_suspect_if_repeated_and_far_out(values, codes):
+def test_a_code_is_suspect_if_far_out(values, codes):
     assert suspect_codes(pd.Series(values)) == codes
 
 

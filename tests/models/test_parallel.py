@@ -178,4 +178,4 @@ model = small_fit(*mixed_cohort(), rules=[])
     shown = [m["content"]["data"] for m in messages if m["msg_type"].endswith("display_data")]
     assert (kinds.count("display_data"), kinds.count("stream")) == (1, 0)
     assert shown[0]["text/plain"].startswith("Fitting in R")
-    assert shown[-1] == {}
+    assert shown[-1] == {"text/plain": ""}

@@ -206,3 +206,13 @@ def test_one_pair_is_drawn_in_either_order_and_is_faint_where_unsure(pairs):
     assert (colors[~is_solid, 3] == 1).all(), "A pile of translucent dots would look solid."
     assert set(dots(ax)[is_solid, 0]) == set(pairs.data["age"][psi != 0])
     assert_allclose(np.sort(dots(plots.interaction(pairs, "region", "age"))[:, 1]), np.sort(values))
+
+
+def test_an_overlay_may_know_a_factor_only_as_a_group_of_dummies(e):
+    dummies = pd.get_dummies(e.data["sex"], dtype=float)
+    other = explain(
+        lambda rows: 2 * rows["male"], dummies, background=dummies, groups={"sex": list(dummies)}
+    )
+    ax = plots.dependence(e, "sex", overlay={"Other": other})
+    heights = [line.get_ydata()[0] for line in parts(ax, "line")]
+    assert_allclose(heights, 2 * (np.array([0, 1]) - dummies["male"].mean()))

@@ -18,7 +18,7 @@ _USUAL_CODES = [
 
 
 def suspect_codes(values: pd.Series) -> dict[str, int]:
-    """The count of each usual code that is repeated, and far outside a column's other numbers."""
+    """The count of each usual code that is far outside a column's other numbers."""
     if values.dtype.kind not in "iuf":
         return {}
     is_code = values.isin(_USUAL_CODES)
@@ -27,13 +27,13 @@ def suspect_codes(values: pd.Series) -> dict[str, int]:
         return {}
     low, high = float(others.min()), float(others.max())
 
-    def is_far(code: float) -> bool:
-        # A short count can well reach 9, so that code must lie farther out.
-        margin = (high - low) * (1 if abs(code) < 10 else 0.5)
+    def is_far(code: float, n: int) -> bool:
+        # A short count can well reach 9, and a lone value be real. Those must lie farther out.
+        margin = (high - low) * (1 if abs(code) < 10 else 0.5) * (1 if n > 1 else 4)
         return code < 0 <= low or not low - margin <= code <= high + margin
 
     counts = values[is_code].astype(float).value_counts().sort_index()
-    return {spell(code): n for code, n in counts.to_dict().items() if n > 1 and is_far(code)}
+    return {spell(code): n for code, n in counts.to_dict().items() if is_far(code, n)}
 
 
 def codes_flag(name: str, codes: Iterable[str]) -> str:

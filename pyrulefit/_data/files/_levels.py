@@ -48,6 +48,9 @@ def factor(
     levels = levels if ordered else _in_natural_order(levels)
     if options.order is not None:
         levels = list(dict.fromkeys(options.order))
+        if not options.verbatim:
+            texts = texts.astype(object)
+            texts = texts.replace(other_spellings(texts.unique(), levels))
         listed = texts.isin(levels)
         if not listed.all():
             option = "ordered" if ordered else "categorical"

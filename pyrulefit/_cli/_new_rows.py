@@ -37,10 +37,8 @@ def read_new_rows(
 def _warn_of_far_values(X: pd.DataFrame, ranges: Mapping[str, list[float]]) -> None:
     """One 999 or a slipped decimal point would otherwise give a confident, absurd result."""
     for name, (low, high) in ranges.items():
-        values, margin = (
-            pd.to_numeric(X[name], errors="coerce").to_numpy(float),
-            (high - low) * _FAR,
-        )
+        values = pd.to_numeric(X[name], errors="coerce").to_numpy(float)
+        margin = (high - low) * _FAR
         far = np.flatnonzero((values < low - margin) | (values > high + margin))
         if len(far):
             cells = listed((f"{spell(values[k])} in row {k + 1}" for k in far), quote=False)

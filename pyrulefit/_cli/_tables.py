@@ -16,7 +16,7 @@ from pyrulefit._cli._lists import by_column, items, values_of
 from pyrulefit._cli._messages import say
 from pyrulefit._data.files import read_table
 from pyrulefit._data.files._column import FaultyColumnsError
-from pyrulefit._data.files._levels import other_spellings
+from pyrulefit._data.files._levels import has_lookalikes, other_spellings
 from pyrulefit._data.files._options import known_names
 from pyrulefit._data.files._read import read_cells
 from pyrulefit._data.messages import count, listed
@@ -121,6 +121,7 @@ class DataFile:
             [name for name in wanted if name in given[key] or name in remembered.get(key, [])]
             for key in ("numeric", "verbatim")
         )
+        verbatim += [column.name for column in schema.columns if has_lookalikes(column.levels)]
         table = self._read_needed(
             columns=wanted,
             categorical=[column.name for column in schema.columns if _needs_levels(column)],

@@ -192,3 +192,12 @@ def test_a_new_file_hears_only_advice_that_applies_to_it(run, table):
     told = run(line, status=1).stderr
     assert told.count("is a limit and not a number") == 2
     assert not re.search("--exclude|--columns", told)
+
+
+def test_spellings_that_a_model_keeps_apart_stay_apart_in_new_rows(run, table):
+    X = table[["age"]].assign(group=table["sex"].map({"male": "ABC", "female": "abc"}))
+    model = small_fit(X, table["chol"], "lasso")
+    model.save("m.rulefit")
+    X.to_csv("new.csv", index=False)
+    run("predict m.rulefit new.csv -o p.csv")
+    assert pd.read_csv("p.csv")["prediction"].to_numpy() == pytest.approx(model.predict(X))

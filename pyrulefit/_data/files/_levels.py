@@ -108,6 +108,10 @@ def other_spellings(texts: Iterable[str], known: Collection[str]) -> dict[str, s
     }
 
 
+def has_lookalikes(levels: Collection[str]) -> bool:
+    return len(set(map(_plain_spelling, levels))) < len(levels)
+
+
 def _plain_spelling(text: str) -> str:
     return unicodedata.normalize("NFKC", " ".join(text.split())).casefold().removesuffix(".")
 

@@ -38,7 +38,9 @@ print(y_train.value_counts(), X_train.isna().sum(), sep="\n\n")
 # %%
 model = prf.RuleFitClassifier(event="diabetes", missing="impute", n_jobs=-1, random_state=1)
 if QUICK:
-    model.set_params(n_rule_sets=2, shrinkage=prf.Horseshoe(chains=2, draws=300), n_jobs=1)
+    model.set_params(
+        n_rule_sets=2, shrinkage=prf.Horseshoe(chains=1, draws=200, warmup=50), n_jobs=1
+    )
     warnings.simplefilter("ignore", ConvergenceWarning)  # The next line prints the same words.
 print(model.fit(X_train, y_train).diagnostics().message)
 

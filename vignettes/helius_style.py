@@ -10,10 +10,12 @@
 
 # %%
 import os
+import warnings
 
 import numpy as np
 import pandas as pd
 from matplotlib import pyplot as plt
+from sklearn.exceptions import ConvergenceWarning
 
 import pyrulefit as prf
 
@@ -38,9 +40,11 @@ X_train, y_train, X_test, y_test = X[:N_TRAIN], y[:N_TRAIN], X[N_TRAIN:], y[N_TR
 # which pools several. On Helius, the test R² was 0.119 against 0.090 for least squares.
 
 # %%
-model = prf.RuleFitRegressor(
-    n_rule_sets=2 if QUICK else "auto", n_jobs=1 if QUICK else -1, random_state=1
-)
+model = prf.RuleFitRegressor(n_jobs=-1, random_state=1)
+if QUICK:
+    short = prf.Horseshoe(global_scale="kind", chains=1, draws=200, warmup=50)
+    model.set_params(n_rule_sets=2, shrinkage=short, n_jobs=1)
+    warnings.simplefilter("ignore", ConvergenceWarning)  # The next line prints the same words.
 print(model.fit(X_train, y_train).diagnostics().message)
 comparison = prf.compare_models(model, X_train, y_train, validation=(X_test, y_test))
 print(comparison)

@@ -10,10 +10,12 @@
 # %%
 import os
 import tempfile
+import warnings
 from pathlib import Path
 from typing import Any
 
 from matplotlib import pyplot as plt
+from sklearn.exceptions import ConvergenceWarning
 
 import pyrulefit as prf
 
@@ -69,7 +71,9 @@ folder.mkdir(parents=True, exist_ok=True)
 model = prf.RuleFitRegressor() if EVENT is None else prf.RuleFitClassifier(event=EVENT)
 model.set_params(missing="impute", unpenalized=UNPENALIZED, n_jobs=-1, random_state=1)
 if QUICK:
-    model.set_params(n_rule_sets=2, n_jobs=1)
+    short = prf.Horseshoe(global_scale="kind", chains=1, draws=200, warmup=50)
+    model.set_params(n_rule_sets=2, shrinkage=short, n_jobs=1)
+    warnings.simplefilter("ignore", ConvergenceWarning)  # The diagnostics are printed below.
 model.fit(X, y).save(folder / "model.rulefit")
 print(model.diagnostics().message)
 

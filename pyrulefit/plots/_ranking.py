@@ -41,5 +41,5 @@ def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
         }
         style.legend_on_top(ax, entries)
     else:
-        notes = ("Without intervals there is no verdict on what matters.", *notes)
+        notes = ("This model gives no verdict on what matters.", *notes)
     style.note(ax, *notes)

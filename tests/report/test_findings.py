@@ -1,6 +1,7 @@
 """What the report says of awkward predictors, and the words that it says it in."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from pyrulefit import GivenRules, Horseshoe, RuleFitClassifier
-from pyrulefit._report import _analysis, _words
+from pyrulefit._report import _words
 from pyrulefit._report._calibration import draw_calibration
 from pyrulefit._report._scores import LINEAR, OURS
 from small_fits import short_chains_allowed, small_fit
@@ -75,9 +76,10 @@ def test_a_default_report_has_no_jargon(default_page):
     assert "Matters" not in drawn
 
 
-def test_only_a_plain_event_goes_unnamed():
+def test_only_a_plain_event_goes_unnamed(pooled_model):
     cases = [(1, [0, 1]), (True, [False, True]), (1, [1, 2]), ("No", ["No", "Yes"])]
-    assert [_analysis._event_name("y", *case) for case in cases] == ["y", "y", "y = 1", "y = No"]
+    records = [replace(pooled_model._state.record, event=e, classes=both) for e, both in cases]
+    assert [record.event_name("y") for record in records] == ["y", "y", "y = 1", "y = No"]
 
 
 def test_evidence_is_shown_only_where_it_means_something():

@@ -36,6 +36,7 @@ def test_importances_follow_from_the_draws(explanation, draws, level):
         np.abs(psi).mean(axis=0),
         (psi != 0).mean(axis=0),
     ]
+    expected[1] = np.minimum(expected[1], expected[0])
     columns = ["mean_abs", "lower", "upper", "ci_distance", "share_significant"]
     assert_allclose(explanation.importance(level)[columns].T, expected, **EXACT)
 

@@ -42,7 +42,8 @@ def plan(first_seed: int) -> dict[str, list[Trial]]:
         ],
         "binary": _trials(["default"], {"logistic": 20}, [2000], seeds(10))
         + _trials(["default"], {"logistic": 20}, [10_000], seeds(3)),
-        "sizes": _trials(["default", "HorseRule"], narrow, [300, 3000], seeds(2)),
+        "sizes": _trials(["default", "HorseRule"], narrow, [300, 3000], seeds(2))
+        + _trials(["default"], {"cohort": 20, "noise": 20}, [300], seeds(10)[2:]),
         "options": _trials(OPTIONS, {"d1": 20, "d2": 20, "cohort": 20}, [1000], seeds(2)),
     }
 

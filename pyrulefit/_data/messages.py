@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+MOST_FAULTS_SHOWN = 20
 _MOST_LISTED = 8
 _LIBRARIES = ("pyrulefit.", "sklearn.")
 

@@ -12,12 +12,11 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from pyrulefit._data.arrays import Floats, Mask
-from pyrulefit._data.messages import count, listed
+from pyrulefit._data.messages import MOST_FAULTS_SHOWN, count, listed
 
 MAX_LEVELS = 500
 # Sums of squares must stay finite. Stata and SPSS store their missing codes near 1e308.
 MAX_SIZE = 1e100
-_MOST_FAULTS_SHOWN = 20
 _NUMERIC_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _DATE_CONTENTS = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
 
@@ -131,7 +130,7 @@ class Schema:
             except ValueError as fault:
                 faults.append(str(fault))
         if faults:
-            raise ValueError("\n".join(faults[:_MOST_FAULTS_SHOWN]))
+            raise ValueError("\n".join(faults[:MOST_FAULTS_SHOWN]))
         return matrix
 
     def decode(self, matrix: Floats, index: pd.Index | None = None) -> pd.DataFrame:

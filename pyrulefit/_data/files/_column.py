@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from pyrulefit._data.messages import MOST_FAULTS_SHOWN
+
 # On this type pandas 2 anchors only the ends of "a|b" in fullmatch, so patterns say "(?:a|b)".
 TEXT = "string[pyarrow]"
-_MOST_FAULTS_SHOWN = 20
 
 
 class ColumnError(ValueError):
@@ -25,7 +26,7 @@ class FaultyColumnsError(ValueError):
         faults = list(self.faults.values())
         if len(faults) == 1:
             return f"{self.file_name}: {faults[0]}"
-        shown = "".join(f"\n- {fault}" for fault in faults[:_MOST_FAULTS_SHOWN])
+        shown = "".join(f"\n- {fault}" for fault in faults[:MOST_FAULTS_SHOWN])
         return (
             f"{self.file_name}: {len(faults)} columns cannot be used as they are. The 'columns' "
             f"option limits reading to those that you need.{shown}"

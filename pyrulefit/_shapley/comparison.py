@@ -11,11 +11,11 @@ from pyrulefit._data.messages import check_integer, option_text
 from pyrulefit._models.rulefit import as_seed
 from pyrulefit._shapley.approaches.approach import Approach, Setting
 from pyrulefit._shapley.approaches.named import approach_of
+from pyrulefit._shapley.arguments import subject_of
 from pyrulefit._shapley.coalitions.function_game import game_of
 from pyrulefit._shapley.coalitions.game import Game
 from pyrulefit._shapley.coalitions.solving import all_coalitions, kernel_sample
 from pyrulefit._shapley.groups import players_of
-from pyrulefit._shapley.subject import subject_of
 
 
 def compare_approaches(

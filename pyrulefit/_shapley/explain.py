@@ -8,11 +8,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from pyrulefit._models.rulefit import as_seed
 from pyrulefit._shapley.approaches.named import approach_of
+from pyrulefit._shapley.arguments import subject_of
 from pyrulefit._shapley.estimate import Effort
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._shapley.groups import players_of
 from pyrulefit._shapley.routes import estimate_values
-from pyrulefit._shapley.subject import subject_of
 
 
 def explain(
@@ -27,6 +27,9 @@ def explain(
     tol: float = 0.01,
     max_samples: int | None = None,
     random_state: Any = None,
+    scale: str = "link",
+    time: float | None = None,
+    output: Any = None,
 ) -> Explanation:
     """Shapley values of the rows of ``X``, with credible intervals for a Bayesian rule ensemble.
 
@@ -61,6 +64,13 @@ def explain(
         The most coalitions (by default 10,000, or 40 for each player) or pairs of orders
         (50,000). Reaching it before ``tol`` gives a ``ConvergenceWarning``.
     random_state : int, Generator or None
+    scale : {"link", "response"}, default="link"
+        "link" explains the linear predictor or margin, such as the log odds, if the model has
+        one. "response" explains the predicted mean or probability.
+    time : float, optional
+        The time at which a survival model's risk is explained.
+    output : class label, optional
+        The class to explain. The default is the second of two; more classes have no default.
 
     Returns
     -------
@@ -75,7 +85,9 @@ def explain(
     1   2.0     1.0
     """
     option, effort = approach_of(approach), Effort(method, tol, max_samples, as_seed(random_state))
-    subject = subject_of(model, X, background, background_weights)
+    subject = subject_of(
+        model, X, background, background_weights, scale=scale, output=output, time=time
+    )
     players = players_of(groups, subject.schema, lambda: subject.background)
     estimate = estimate_values(subject, players, option, effort)
     if not estimate.converged:

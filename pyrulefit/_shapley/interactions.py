@@ -8,11 +8,11 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_integer, count
+from pyrulefit._shapley.arguments import subject_of
 from pyrulefit._shapley.attributions import Attributions
 from pyrulefit._shapley.closed_form import closed_form
 from pyrulefit._shapley.draws import ShapleyDraws
 from pyrulefit._shapley.groups import players_of
-from pyrulefit._shapley.subject import subject_of
 
 
 class Interactions(Attributions):

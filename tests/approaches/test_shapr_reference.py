@@ -11,9 +11,9 @@ import pytest
 from pyrulefit import Causal, Copula, Gaussian, explain
 from pyrulefit._shapley.approaches.approach import Setting
 from pyrulefit._shapley.approaches.named import approach_of
+from pyrulefit._shapley.arguments import subject_of
 from pyrulefit._shapley.coalitions.function_game import game_of
 from pyrulefit._shapley.groups import players_of
-from pyrulefit._shapley.subject import subject_of
 
 FOLDER = Path(__file__).parents[1] / "reference" / "conditional"
 NUMERIC = json.loads((FOLDER / "case.json").read_text(encoding="utf-8"))

@@ -1,0 +1,56 @@
+"""The arguments of ``explain``, checked and turned into a subject."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._shapley.foreign_subject import foreign_subject
+from pyrulefit._shapley.own_subject import own_subject
+from pyrulefit._shapley.subject import Subject
+
+
+def subject_of(
+    model: Any,
+    X: Any,
+    background: Any,
+    weights: Any = None,
+    *,
+    scale: str = "link",
+    output: Any = None,
+    time: Any = None,
+) -> Subject:
+    if weights is not None:
+        weights = _checked_weights(weights, background)
+    if isinstance(getattr(model, "best_estimator_", None), RuleFitModel):
+        model = model.best_estimator_
+    if isinstance(model, RuleFitModel):
+        return own_subject(model, X, background, weights, scale=scale, output=output, time=time)
+    return foreign_subject(model, X, background, weights)
+
+
+def _checked_weights(given: Any, background: Any) -> Floats:
+    if background is None:
+        raise ValueError("background_weights needs the rows that they weigh, as background=.")
+    try:
+        weights = np.asarray(given, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(
+            "background_weights must be numbers, one for each row of background."
+        ) from None
+    if weights.shape != (len(background),):
+        raise ValueError(
+            f"background_weights needs one number for each of the {len(background):,} rows of "
+            f"background, but has the shape {weights.shape}."
+        )
+    both_labelled = isinstance(given, pd.Series) and isinstance(background, pd.DataFrame)
+    if both_labelled and not given.index.equals(background.index):
+        raise ValueError(
+            "background_weights and background have different indexes. Align them, as in "
+            "weights.loc[background.index]."
+        )
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise ValueError("background_weights must be finite, not negative, and not all zero.")
+    return weights / weights.max()

@@ -1,0 +1,49 @@
+"""One of pyrulefit's own models as the subject of an explanation."""
+
+from typing import Any
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._shapley.subject import Subject, TermSum
+
+
+def own_subject(
+    model: RuleFitModel,
+    X: Any,
+    background: Any,
+    weights: Floats | None,
+    *,
+    scale: str,
+    output: Any,
+    time: Any,
+) -> Subject:
+    if scale != "link" or output is not None or time is not None:
+        raise ValueError(
+            "A rule ensemble is explained on the scale of its linear predictor. Leave out scale=, "
+            "output= and time=."
+        )
+    record, ensemble = model._state.record, model._ensemble
+    rows, reference = ensemble.rows(X), None
+    if background is not None:
+        coded = ensemble.rows(background)
+        reference = np.asfortranarray(coded.x)
+        weights = None if weights is None else weights[coded.usable]
+        if weights is not None and not weights.any():
+            raise ValueError("Every complete row of background has the weight 0.")
+    data = ensemble.schema.decode(rows.given[rows.usable], rows.index[rows.usable])
+    if record.outcome_label != record.outcome:
+        data.attrs["labels"].setdefault(record.outcome, record.outcome_label)
+    event = record.event_name(record.outcome_label)
+    return Subject(
+        ensemble.schema,
+        rows.x,
+        data,
+        f"log odds of {event}" if record.classes else record.outcome,
+        ensemble.predict,
+        reference,
+        weights,
+        TermSum(ensemble.terms, ensemble.coef, ensemble.intercept),
+        ensemble,
+    )

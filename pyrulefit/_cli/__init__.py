@@ -35,7 +35,7 @@ class _PlainErrors(click.Group):
 
 def _describe(error: Exception) -> str:
     if isinstance(error, ValueError | TypeError | OSError | RuntimeError | ImportError):
-        return with_flags(str(error))
+        return with_flags(error)
     # Other errors are not worded for users, and make no sense without their type.
     return f"{error!r}. Set PYRULEFIT_TRACEBACK=1 to see where it arose."
 

@@ -1,6 +1,7 @@
 """What the commands say on stderr, in the words of the command line."""
 
 import re
+import shlex
 import sys
 import warnings
 from ast import literal_eval
@@ -10,6 +11,19 @@ from typing import Any
 
 import click
 
+from pyrulefit._data.errors import Either, Parameter, parameters_in, parts_of, text_of
+
+# Any other parameter has the flag of its own name.
+_FLAGS = {
+    "X": "The file",
+    "clusters": "--cluster",
+    "method": "--set shrinkage__method",
+    "n_jobs": "--jobs",
+    "n_rule_sets": "--rule-sets",
+    "random_state": "--seed",
+    "sample_weight": "--weights",
+    "thin": "--set shrinkage__thin",
+}
 _OPTION_NAMES = re.compile(r"\b([Tt]he) ((?:'[a-z_]+'(?:, | or | and )?)+) (options?)\b")
 _SETTING = re.compile(r'\b(missing|shrinkage)="([a-z]+)"')
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -32,9 +46,56 @@ _REWORDED = {
 }
 
 
-def with_flags(message: str) -> str:
+def with_flags(message: BaseException | str) -> str:
     """A message of the library, with flags in place of its parameters."""
+    return _reworded(_worded(text_of(message)))
 
+
+def _worded(text: str) -> str:
+    words = []
+    for part in parts_of(text):
+        if isinstance(part, Parameter):
+            words.append(_setting(part))
+        elif not isinstance(part, Either):
+            words.append(part)
+        elif all(_is_offered(name) for name, _ in parameters_in(part.command_line)):
+            words.append(_worded(part.command_line))
+    return "".join(words)
+
+
+def _flag(name: str) -> str:
+    return _FLAGS.get(name, "--" + name.replace("_", "-"))
+
+
+def _setting(parameter: Parameter) -> str:
+    """The flag with its value, as it is typed in a shell."""
+    flag, value = _flag(parameter.name), parameter.value
+    if value is None or value is True:
+        return flag
+    if value is False:
+        return "--no-" + flag.removeprefix("--")
+    return flag + ("=" if flag.startswith("--set ") else " ") + shlex.quote(_listing(value))
+
+
+def _listing(value: Any) -> str:
+    if isinstance(value, dict):
+        return ",".join(f"{column}={_listing(items)}" for column, items in value.items())
+    if isinstance(value, list | tuple):
+        return ",".join(f'"{item}"' if "," in item else item for item in map(str, value))
+    return str(value)
+
+
+def _is_offered(name: str) -> bool:
+    """Whether the running command has the flag for a parameter."""
+    root = click.get_current_context().find_root()
+    command = root.command
+    if isinstance(command, click.Group):
+        command = command.commands.get(root.invoked_subcommand or "", command)
+    flag = _flag(name).split()[0]
+    return any(flag in (*option.opts, *option.secondary_opts) for option in command.params)
+
+
+def _reworded(message: str) -> str:
     def flags(match: re.Match[str]) -> str:
         names = re.sub(r"'([a-z_]+)'", r"--\1", match[2]).replace("_", "-")
         return f"{match[1]} {names} {match[3]}"
@@ -81,7 +142,7 @@ def plain_warnings() -> Iterator[None]:
     shown = set()
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        if (text := with_flags(str(message))) not in shown:
+        if (text := with_flags(message)) not in shown:
             shown.add(text)
             click.echo(f"Warning: {text}", err=True)
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from pyrulefit._data.errors import InputWarning
+
 MOST_FAULTS_SHOWN = 20
 _MOST_LISTED = 8
 _LIBRARIES = ("pyrulefit.", "sklearn.")
@@ -26,7 +28,7 @@ def listed(items: Iterable[Any], *, quote: bool = True) -> str:
     return f"{shown} and {more:,} more" if more > 0 else shown
 
 
-def warn(message: str) -> None:
+def warn(problem: str, cure: str = "") -> None:
     """Warn from the user's own line, however deep the call.
 
     Python 3.12 has ``skip_file_prefixes`` for this.
@@ -34,7 +36,7 @@ def warn(message: str) -> None:
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+    warnings.warn(InputWarning(problem, cure), stacklevel=level)
 
 
 def option_text(option: Any) -> str:

@@ -24,7 +24,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 import pyrulefit as prf
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.sample import Sample
 from pyrulefit._models.training_data import training_data
 from pyrulefit._rules.cleaning import RuleFilter
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from pyrulefit import RuleFitRegressor
 from pyrulefit._data.schema import Column, Schema
+from pyrulefit._families import Gaussian
 from pyrulefit._models.diagnostics import Diagnostics
 from pyrulefit._models.ensemble import Ensemble, RuleSet
 from pyrulefit._models.fitted import FitRecord, Fitted
@@ -82,12 +83,14 @@ def _rule_set(n_terms, generator):
     places = generator.permutation(n_terms)[: generator.integers(n_terms // 2, n_terms) + 1]
     coef = generator.normal(size=len(places)) + generator.normal(0, 0.5, (N_DRAWS, len(places)))
     intercept = generator.normal(size=N_DRAWS)
-    posterior = Posterior(intercept.mean(), coef.mean(axis=0), intercept, coef, np.ones(N_DRAWS))
+    posterior = Posterior(
+        intercept.mean(), coef.mean(axis=0), intercept, coef, {"sigma": np.ones(N_DRAWS)}
+    )
     return RuleSet(places, posterior)
 
 
 def _model(ensemble, train):
-    record = FitRecord("y", "y", [], None, len(train), 0, 0, 0, [], "", [], 0.0, 1, 0, "")
+    record = FitRecord("y", "y", len(train), 0, 0, 0, [], "", [], 0.0, 1, 0, "")
     diagnostics = Diagnostics(pd.DataFrame({"r_hat": [], "ess": []}), {})
-    fitted = Fitted(ensemble, profile_terms(ensemble, train), diagnostics, record)
+    fitted = Fitted(ensemble, profile_terms(ensemble, train), diagnostics, record, Gaussian())
     return RuleFitRegressor()._adopt(fitted)

@@ -27,8 +27,8 @@ def read_new_rows(
     file, ensemble, record = DataFile(data, flags), model._ensemble, model._state.record
     X = file.read_for_model(ensemble.schema, record.reading)
     _warn_of_far_values(X, record.ranges)
-    if record.classes:
-        say(f"The event is {level_label(record.event)!r} in {record.outcome!r}.")
+    if model._state.family.classes:
+        say(f"The event is {level_label(model._state.family.event)!r} in {record.outcome!r}.")
     if ensemble.filler is not None and (n_gappy := X.isna().any(axis=1).sum()):
         say(f"Gaps in {count(n_gappy, 'row')} are filled in from each row's other predictors.")
     return model, X.reset_index(drop=True), file.read_kept(ensemble.schema, X.index)

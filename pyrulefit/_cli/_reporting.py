@@ -32,7 +32,11 @@ def report_on(
     else:
         model = load(model_file)
         schema, record = run_with(model, flags["jobs"])._ensemble.schema, model._state.record
-        outcome, classes, event = outcome or record.outcome, record.classes, record.event
+        outcome, classes, event = (
+            outcome or record.outcome,
+            list(model._state.family.classes),
+            model._state.family.event,
+        )
         cells = record.reading
 
     def rows_of(other: DataFile) -> tuple[pd.DataFrame, pd.Series]:

@@ -50,7 +50,7 @@ def predict(
     from ._tables import beside
 
     model, X, kept = read_new_rows(model_file, data, flags)
-    record, fit = model._state.record, model._predict(X)
+    record, fit = model._state.family, model._predict(X)
     results = pd.DataFrame({"probability": expit(fit)} if record.classes else {"prediction": fit})
     kind = interval or ("mean" if model._ensemble.n_draws else "none")
     if kind == "observation" and record.classes:

@@ -14,7 +14,7 @@ def row_chunks(n_rows: int, cells_per_row: int) -> Iterator[slice]:
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
-def spaced_rows(x: Floats, most: int) -> Floats:
+def sampled_rows(x: Floats, most: int) -> Floats:
     """At most so many rows, evenly spaced, for work that only needs a sample of them."""
     if len(x) <= most:
         return x

@@ -1,7 +1,7 @@
 """Multiple imputation of training rows, and the filling of gaps in new rows."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,6 @@ from sklearn.base import BaseEstimator
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.sample import Sample
 from pyrulefit._data.schema import Schema
 
 try:
@@ -57,14 +56,14 @@ class _DonorTree(BaseEstimator):
         return self.donors_[self.generator_.integers(first, last)]
 
 
-def imputed(sample: Sample, seed: int) -> Sample:
-    """One completed sample, by chained equations that use the outcome too."""
-    if not np.isnan(sample.x).any():
-        return sample
+def imputed(x: Floats, auxiliary: Floats, seed: int) -> Floats:
+    """One completed matrix, by chained equations that also use the complete ``auxiliary``."""
+    if not np.isnan(x).any():
+        return x
     imputer = IterativeImputer(
         _DonorTree(seed),
         # With gaps in one column only, no round depends on the one before.
-        max_iter=_ROUNDS if np.isnan(sample.x).any(axis=0).sum() > 1 else 1,
+        max_iter=_ROUNDS if np.isnan(x).any(axis=0).sum() > 1 else 1,
         tol=0,
         initial_strategy="most_frequent",
         n_nearest_features=_MOST_PREDICTORS,
@@ -75,12 +74,12 @@ def imputed(sample: Sample, seed: int) -> Sample:
     # threads, where catch_warnings is not safe.
     warnings.filterwarnings("ignore", r"\[IterativeImputer\] Early stopping")
     # The trees compare in float32, which holds ranks exactly whatever a column's units.
-    table = np.column_stack([sample.x, sample.y])
+    table = np.column_stack([x, auxiliary])
     ranks = rankdata(table, "min", axis=0, nan_policy="omit") - 1
     completed = np.take_along_axis(
         np.sort(table, axis=0), imputer.fit_transform(ranks).astype(int), 0
     )
-    return replace(sample, x=np.asfortranarray(completed[:, :-1]))
+    return np.asfortranarray(completed[:, : x.shape[1]])
 
 
 def _without_rare_values(schema: Schema, x: Floats) -> Floats:

@@ -4,16 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_hashable
 from scipy.special import expit
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.messages import check_choice, listed
+from pyrulefit._data.messages import check_choice
+from pyrulefit._families import Binomial, Family
+from pyrulefit._families.labels import label_array
 from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.rulefit import RuleFitModel
-from pyrulefit._models.training_data import label_array, outcome_classes
 
 
 class RuleFitClassifier(ClassifierMixin, RuleFitModel):
@@ -77,15 +77,11 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
         )
         self.event = event
 
-    def _code_outcome(self, outcome: pd.Series) -> tuple[Floats, list[Any], Any]:
-        classes = outcome_classes(outcome).tolist()
-        if self.event is not None and not (is_hashable(self.event) and self.event in classes):
-            raise ValueError(f"event must be one of {listed(classes)}, not {self.event!r}.")
-        event = classes[1 if self.event is None else classes.index(self.event)]
-        return np.array([label == event for label in outcome.tolist()], float), classes, event
+    def _family_of(self, outcome: pd.Series) -> Family:
+        return Binomial.of(outcome, self.event)
 
     def _adopt(self, fitted: Fitted) -> Self:
-        self.classes_, self.event_ = label_array(fitted.record.classes), fitted.record.event
+        self.classes_, self.event_ = label_array(fitted.family.classes), fitted.family.event
         return super()._adopt(fitted)
 
     def decision_function(self, X: Any) -> Floats:

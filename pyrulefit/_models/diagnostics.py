@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.chunks import spaced_rows
+from pyrulefit._data.chunks import sampled_rows
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._terms.marginal import MarginalWeights
 
@@ -72,9 +72,9 @@ def diagnose(ensemble: Ensemble, x: Floats) -> Diagnostics:
         return Diagnostics(pd.DataFrame({"r_hat": [], "ess": []}), {})
     shape = len(ensemble.rule_sets), n_chains, -1
     traces = {name: draws.reshape(shape) for name, draws in _importances(ensemble, x).items()}
-    if len(ensemble.sigma_draws):
-        traces["noise SD"] = ensemble.sigma_draws.reshape(shape)
-    predictions = np.vstack(list(ensemble.prediction_draws(spaced_rows(x, _N_PREDICTIONS))))
+    if "sigma" in ensemble.auxiliary:
+        traces["noise SD"] = ensemble.auxiliary["sigma"].reshape(shape)
+    predictions = np.vstack(list(ensemble.prediction_draws(sampled_rows(x, _N_PREDICTIONS))))
     r_hat, ess = _mixing(np.stack([*traces.values(), *(row.reshape(shape) for row in predictions)]))
     size = len(traces)
     table = pd.DataFrame(
@@ -89,7 +89,7 @@ def diagnose(ensemble: Ensemble, x: Floats) -> Diagnostics:
 
 
 def _importances(ensemble: Ensemble, x: Floats) -> dict[str, Floats]:
-    rows = spaced_rows(x, _ROWS_FOR_IMPORTANCES)
+    rows = sampled_rows(x, _ROWS_FOR_IMPORTANCES)
     weights = list(MarginalWeights(ensemble.terms, ensemble.background, rows).for_rows(slice(None)))
     sizes = np.array([np.abs(ensemble.coef[places] @ part).mean() for _, places, part in weights])
     importances = {}

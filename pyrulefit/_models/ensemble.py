@@ -13,7 +13,7 @@ from pyrulefit._data.chunks import row_chunks
 from pyrulefit._data.imputation import GapFiller
 from pyrulefit._data.messages import count, warn
 from pyrulefit._data.schema import Schema
-from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._shrinkage.posterior import Posterior, joined_draws
 from pyrulefit._terms.background import Background
 from pyrulefit._terms.term import Term, term_values, weighted_sum
 
@@ -73,8 +73,14 @@ class Ensemble:
         return np.concatenate([rule_set.posterior.intercept_draws for rule_set in self.rule_sets])
 
     @cached_property
-    def sigma_draws(self) -> Floats:
-        return np.concatenate([rule_set.posterior.sigma_draws for rule_set in self.rule_sets])
+    def auxiliary(self) -> dict[str, Floats]:
+        """The draws of the family's own parameters, by name."""
+        return joined_draws([rule_set.posterior.auxiliary for rule_set in self.rule_sets])
+
+    @cached_property
+    def auxiliary_estimates(self) -> dict[str, Floats]:
+        """Their posterior means, each as a single draw."""
+        return {name: draws.mean(axis=0, keepdims=True) for name, draws in self.auxiliary.items()}
 
     @property
     def n_draws(self) -> int:
@@ -117,7 +123,7 @@ class Ensemble:
         return draws.reshape(self.n_draws, len(self.terms))
 
     def predict(self, x: Floats) -> Floats:
-        """The posterior mean, as log odds for a binary outcome."""
+        """The posterior mean of the linear predictor."""
         return self.intercept + weighted_sum(self.terms, self.coef, x)
 
     def prediction_draws(self, x: Floats) -> Iterator[Floats]:

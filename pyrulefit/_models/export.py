@@ -13,7 +13,7 @@ import pandas as pd
 from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._data.messages import option_text
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.sample import Sample
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.fitting import build_designs
@@ -125,7 +125,7 @@ def _draws(ensemble: Ensemble, names: pd.Index) -> Iterator[pd.DataFrame]:
         leading = {
             "set": np.full(n_draws, number),
             "chain": 1 + np.arange(n_draws) * posterior.n_chains // max(1, n_draws),
-            "sigma": posterior.sigma_draws if posterior.sigma_draws.size else np.nan,
+            "sigma": posterior.auxiliary.get("sigma", np.nan),
             "intercept": posterior.intercept_draws,
         }
         coef = pd.DataFrame(posterior.coef_draws, columns=names[rule_set.places])

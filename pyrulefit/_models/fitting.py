@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.imputation import GapFiller, imputed
 from pyrulefit._data.messages import listed
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.sample import Sample
 from pyrulefit._models.ensemble import Ensemble, RuleSet
 from pyrulefit._models.memory import available_bytes, check_memory
 from pyrulefit._models.monitor import Monitor, monitored, single_threaded_blas
@@ -93,7 +94,9 @@ def _build_design(
 ) -> Design:
     seed = _seed_for(seed, number)
     with single_threaded_blas:
-        sample = imputed(sample, seed)
+        sample = replace(
+            sample, x=imputed(sample.x, sample.family.imputation_columns(sample), seed)
+        )
         seen = RuleFilter(sample.x)
         sources: list[int] = []
         rules: list[Rule] = []
@@ -137,9 +140,9 @@ def _union(linear: list[Term], term_lists: Sequence[list[Term]]) -> tuple[list[T
     """Linear terms, hinges and rules, each once, and where each list's terms stand among them."""
     keyed = [_with_keys(terms) for terms in [linear, *term_lists]]
     union: dict[Any, Term] = {}
-    for family in ("linear", "hinge", "rule"):
+    for group in ("linear", "hinge", "rule"):
         for terms in keyed:
-            union |= {k: t for k, t in terms.items() if t.family == family and k not in union}
+            union |= {k: t for k, t in terms.items() if t.prior_group == group and k not in union}
     position = {key: place for place, key in enumerate(union)}
     places = [np.array([position[key] for key in terms], dtype=int) for terms in keyed[1:]]
     return list(union.values()), places

@@ -13,5 +13,5 @@ def load(path: str | os.PathLike[str]) -> RuleFitRegressor | RuleFitClassifier:
     The file holds only JSON and arrays of numbers, so opening it runs no code.
     """
     params, fitted = read_model(path)
-    estimator = RuleFitClassifier if fitted.record.classes else RuleFitRegressor
+    estimator = RuleFitClassifier if fitted.family.classes else RuleFitRegressor
     return estimator(**params)._adopt(fitted)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import psutil
 
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.sample import Sample
 from pyrulefit._models.recipe import Recipe
 
 _BYTES_PER_NUMBER = 8

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
-from pyrulefit._data.chunks import spaced_rows
+from pyrulefit._data.chunks import sampled_rows
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._rules.rule import evaluate
 from pyrulefit._terms.design import term_moments
@@ -33,7 +33,7 @@ def profile_terms(ensemble: Ensemble, x: Floats) -> TermProfile:
     sd, size = term_moments(ensemble.terms, x)[1], len(ensemble.terms)
     if len(ensemble.rule_sets) == 1:
         return TermProfile(sd, np.arange(size), np.ones(size), np.full(size, np.nan))
-    leader, sign = _merge(ensemble, spaced_rows(x, _MOST_ROWS), np.abs(ensemble.coef) * sd)
+    leader, sign = _merge(ensemble, sampled_rows(x, _MOST_ROWS), np.abs(ensemble.coef) * sd)
     has_idea = [np.isin(leader, leader[rule_set.places]) for rule_set in ensemble.rule_sets]
     return TermProfile(sd, leader, sign, np.mean(has_idea, axis=0))
 

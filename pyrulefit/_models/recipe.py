@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from pyrulefit._data.messages import check_choice, check_integer, check_number, listed
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.family import Feature
+from pyrulefit._families.sample import Sample
 from pyrulefit._rules.conditional_trees import ConditionalTrees
 from pyrulefit._rules.forests import BoostedTrees, RandomForest, SmoothingForest
 from pyrulefit._rules.screened_rules import ScreenedRules
@@ -75,7 +76,7 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     shrinkage = _auto_shrinkage(sample, n_rule_sets) if named is None else named
     for source in sources:
         source._check()
-    shrinkage._check(sample.binary)
+    shrinkage._check(sample.family.supports(Feature.AUGMENTATION))
     unpenalized = _places(params["unpenalized"], sample)
     return Recipe(
         sources, shrinkage, params["linear_terms"], unpenalized, winsorize, n_rule_sets, n_knots

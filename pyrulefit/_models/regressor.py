@@ -9,8 +9,8 @@ from sklearn.base import RegressorMixin
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_choice
+from pyrulefit._families import Family, Gaussian
 from pyrulefit._models.rulefit import RuleFitModel
-from pyrulefit._models.training_data import numeric_outcome
 
 
 class RuleFitRegressor(RegressorMixin, RuleFitModel):
@@ -76,8 +76,8 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     True
     """
 
-    def _code_outcome(self, outcome: pd.Series) -> tuple[Floats, list[Any], Any]:
-        return numeric_outcome(outcome), [], None
+    def _family_of(self, outcome: pd.Series) -> Family:
+        return Gaussian.of(outcome)
 
     def predict(self, X: Any) -> Floats:
         """The posterior mean for each row. Columns match by name, and levels by label."""
@@ -93,7 +93,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         check_choice("kind", kind, ("mean", "observation"))
         if kind == "mean":
             return self._interval(X, level, 0.0)
-        sigma = self._ensemble.sigma_draws
+        sigma = self._ensemble.auxiliary.get("sigma", np.empty(0))
         # One fixed, evenly spread set of errors keeps a row's interval free of the other rows.
         errors = ndtri((np.random.default_rng(0).permutation(len(sigma)) + 0.5) / len(sigma))
         return self._interval(X, level, sigma * errors)

@@ -17,13 +17,15 @@ from sklearn.utils import Tags, check_random_state
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.meanings import cell_meanings_of
 from pyrulefit._data.messages import check_choice, check_integer, option_text
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.family import Family
+from pyrulefit._families.sample import Sample
 from pyrulefit._models.diagnostics import Diagnostics, diagnose
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._models.export import export_fit
 from pyrulefit._models.fitted import FitRecord, Fitted
 from pyrulefit._models.fitting import SEED_LIMIT, fit_ensemble
 from pyrulefit._models.merging import profile_terms
+from pyrulefit._models.migration import methods_from_text
 from pyrulefit._models.recipe import RULE_SOURCES, SHRINKAGES, resolve
 from pyrulefit._models.saving import write_model
 from pyrulefit._models.selection import select_terms
@@ -64,8 +66,8 @@ class RuleFitModel(BaseEstimator, ABC):
         self.verbose = verbose
 
     @abstractmethod
-    def _code_outcome(self, outcome: pd.Series) -> tuple[Floats, list[Any], Any]:
-        """The outcome as numbers, its classes and its event."""
+    def _family_of(self, outcome: pd.Series) -> Family:
+        """The family that the parameters ask for, having checked that the outcome suits it."""
 
     def fit(self, X: Any, y: Any) -> Self:
         """Grow the rules and fit their coefficients.
@@ -78,8 +80,8 @@ class RuleFitModel(BaseEstimator, ABC):
         """
         self._check_settings()
         data = training_data(X, y, self.missing)
-        coded, classes, event = self._code_outcome(data.outcome)
-        sample = Sample(data.schema, data.x, coded, binary=bool(classes))
+        family = self._family_of(data.outcome)
+        sample = Sample(data.schema, data.x, family.code(data.outcome), family)
         recipe, seed = resolve(self.get_params(deep=False), sample), as_seed(self.random_state)
         ensemble, x = fit_ensemble(
             sample,
@@ -94,8 +96,6 @@ class RuleFitModel(BaseEstimator, ABC):
         record = FitRecord(
             outcome=str(data.outcome.name),
             outcome_label=str(labels.get(data.outcome.name, data.outcome.name)),
-            classes=classes,
-            event=event,
             n_rows=len(sample),
             n_dropped=data.n_dropped,
             n_imputed=int(np.isnan(data.x).any(axis=1).sum()),
@@ -109,8 +109,15 @@ class RuleFitModel(BaseEstimator, ABC):
             version=version("pyrulefit"),
             ranges=data.ranges(),
             reading=cell_meanings_of(X),
+            methods=methods_from_text(
+                [option_text(s) for s in recipe.sources],
+                option_text(recipe.shrinkage),
+                family.classes,
+            ),
         )
-        self._adopt(Fitted(ensemble, profile_terms(ensemble, x), diagnose(ensemble, x), record))
+        self._adopt(
+            Fitted(ensemble, profile_terms(ensemble, x), diagnose(ensemble, x), record, family)
+        )
         if not self.diagnostics().converged:
             warnings.warn(self.diagnostics().message, ConvergenceWarning, stacklevel=2)
         return self
@@ -204,7 +211,7 @@ class RuleFitModel(BaseEstimator, ABC):
         forced = unpenalized_terms(state.ensemble, state.record.unpenalized)
         ensemble, profile, kept = select_terms(state.ensemble, state.profile, x, max_terms, forced)
         record = replace(state.record, fit_kept=kept * state.record.fit_kept)
-        return clone(self)._adopt(Fitted(ensemble, profile, state.diagnostics, record))
+        return clone(self)._adopt(replace(state, ensemble=ensemble, profile=profile, record=record))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, whole or not at all. It holds no training row."""
@@ -229,8 +236,8 @@ class RuleFitModel(BaseEstimator, ABC):
         """
         schema = self._ensemble.schema
         data = training_data(schema.align(X), y, self._ensemble.missing)
-        coded, classes, _ = self._code_outcome(data.outcome)
-        sample = Sample(schema, schema.encode(data.schema.decode(data.x)), coded, bool(classes))
+        family, x = self._state.family, schema.encode(data.schema.decode(data.x))
+        sample = Sample(schema, x, family.code(data.outcome), family)
         export_fit(folder, self._state, self.get_params(deep=False), sample)
 
     def _predict(self, X: Any) -> Floats:
@@ -260,6 +267,11 @@ class RuleFitModel(BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
+
+
+def fitted_of(model: RuleFitModel) -> Fitted:
+    """All that a fit left behind: the one way in which other layers read a model."""
+    return model._state
 
 
 def as_seed(random_state: Any) -> int:

@@ -21,10 +21,12 @@ from numpy.lib.format import read_array
 from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.imputation import GapFiller
 from pyrulefit._data.schema import Column, Schema
+from pyrulefit._families import Binomial, Gaussian
 from pyrulefit._models.diagnostics import Diagnostics
 from pyrulefit._models.ensemble import Ensemble, RuleSet
 from pyrulefit._models.fitted import FitRecord, Fitted
 from pyrulefit._models.merging import TermProfile
+from pyrulefit._models.migration import methods_from_text
 from pyrulefit._models.parameters import from_json, to_json
 from pyrulefit._rules.rule import Condition, Interval, Levels
 from pyrulefit._shrinkage.posterior import Posterior
@@ -32,7 +34,7 @@ from pyrulefit._terms.background import Background
 from pyrulefit._terms.term import Term
 
 FORMAT_VERSION = 1
-_POSTERIOR_ARRAYS = ("coef", "intercept_draws", "coef_draws", "sigma_draws")
+_POSTERIOR_ARRAYS = ("coef", "intercept_draws", "coef_draws")
 _PROFILE_ARRAYS = ("sd", "leader", "sign", "stability")
 
 # One wrong byte can make zipfile seek outside the file (OSError), or ask for a password or an
@@ -120,7 +122,7 @@ def _document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "params": {name: to_json(value) for name, value in params.items()},
-        "record": asdict(fitted.record),
+        "record": asdict(fitted.record) | asdict(fitted.family),
         "columns": [asdict(column) for column in ensemble.schema.columns],
         "named": ensemble.schema.named,
         "missing": ensemble.missing,
@@ -149,6 +151,7 @@ def _arrays(fitted: Fitted) -> Arrays:
         arrays["filler/covariance"] = ensemble.filler.covariance
     for number, rule_set in enumerate(ensemble.rule_sets):
         own = {name: getattr(rule_set.posterior, name) for name in _POSTERIOR_ARRAYS}
+        own["sigma_draws"] = rule_set.posterior.auxiliary.get("sigma", np.empty(0))
         own |= {"places": rule_set.places, **rule_set.posterior.details}
         arrays |= {f"rule_sets/{number}/{name}": array for name, array in own.items()}
     return arrays
@@ -169,13 +172,17 @@ def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
     background = Background(arrays["background/means"], shares)
     table = pd.DataFrame(arrays["diagnostics/table"], document["diagnosed"], ["r_hat", "ess"])
     missing, unseen_levels = document["missing"], document.get("unseen_levels", "raise")
+    record = dict(document["record"])
+    classes, event = tuple(record.pop("classes")), record.pop("event")
+    record.setdefault("methods", methods_from_text(record["rules"], record["shrinkage"], classes))
     return Fitted(
         Ensemble(schema, terms, rule_sets, background, missing, filler, unseen_levels),
         TermProfile(**{name: arrays[f"profile/{name}"] for name in _PROFILE_ARRAYS}),
         Diagnostics(
             table, dict(zip(document["traces"], arrays["diagnostics/traces"], strict=True))
         ),
-        FitRecord(**document["record"]),
+        FitRecord(**record),
+        Binomial(classes, event) if classes else Gaussian(),
     )
 
 
@@ -183,6 +190,7 @@ def _rule_set(number: int, entry: dict[str, Any], arrays: Arrays) -> RuleSet:
     folder = f"rule_sets/{number}"
     posterior = Posterior(
         intercept=entry["intercept"],
+        auxiliary={"sigma": sigma} if len(sigma := arrays[f"{folder}/sigma_draws"]) else {},
         n_chains=entry["n_chains"],
         details={name: arrays[f"{folder}/{name}"] for name in entry["details"]},
         **{name: arrays[f"{folder}/{name}"] for name in _POSTERIOR_ARRAYS},

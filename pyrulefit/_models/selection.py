@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
-from pyrulefit._data.chunks import row_chunks, spaced_rows
+from pyrulefit._data.chunks import row_chunks, sampled_rows
 from pyrulefit._models.ensemble import Ensemble, RuleSet
 from pyrulefit._models.merging import TermProfile
 from pyrulefit._rules.linear_fit import forward_steps
@@ -22,7 +22,7 @@ def select_terms(
     ensemble: Ensemble, profile: TermProfile, x: Floats, max_terms: int, is_forced: Mask
 ) -> tuple[Ensemble, TermProfile, float]:
     """The sparse ensemble, its profile, and the share of the fit's variance that it keeps."""
-    x = spaced_rows(x, _MOST_ROWS)
+    x = sampled_rows(x, _MOST_ROWS)
     fit = ensemble.predict(x)
     chosen = _choose(ensemble, profile, x, fit, max_terms, is_forced)
     terms = [ensemble.terms[place] for place in chosen]
@@ -41,7 +41,7 @@ def select_terms(
         estimate[1:],
         ensemble.intercept_draws + draws[0],
         draws[1:].T,
-        np.sqrt(ensemble.sigma_draws**2 + lost),
+        {name: np.sqrt(own**2 + lost) for name, own in ensemble.auxiliary.items()},
     )
     places = np.arange(len(chosen))
     background = ensemble.background.select(chosen.tolist())

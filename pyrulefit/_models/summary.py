@@ -18,7 +18,9 @@ def tails(level: float) -> list[float]:
 
 def unpenalized_terms(ensemble: Ensemble, predictors: list[str]) -> Mask:
     names = ensemble.schema.names
-    flags = [t.family == "linear" and names[t.columns[0]] in predictors for t in ensemble.terms]
+    flags = [
+        t.prior_group == "linear" and names[t.columns[0]] in predictors for t in ensemble.terms
+    ]
     return np.array(flags, dtype=bool)
 
 

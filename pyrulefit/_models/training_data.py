@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.messages import count, listed, warn
-from pyrulefit._data.schema import Column, Schema, as_frame, has_names, refuse_tiny
+from pyrulefit._data.messages import count, warn
+from pyrulefit._data.schema import Schema, as_frame, has_names
 
 _LEAST_ROWS = 3
 _CURE = 'Fit with missing="drop" to leave those rows out, or missing="impute" to keep them.'
@@ -84,50 +84,3 @@ def as_outcome(y: Any, n_rows: int) -> pd.Series:
     if len(y) != n_rows:
         raise ValueError(f"X has {n_rows:,} rows, but y has {len(y):,}. They must match.")
     return y.rename("y" if y.name is None else str(y.name))
-
-
-def numeric_outcome(outcome: pd.Series) -> Floats:
-    try:
-        y = np.asarray(Column(str(outcome.name)).encode(outcome))
-    except ValueError as error:
-        hint = " For a yes/no outcome, use RuleFitClassifier." if outcome.nunique() == 2 else ""
-        raise ValueError(f"The outcome cannot be used. {error}{hint}") from None
-    if np.ptp(y) == 0:
-        raise ValueError(
-            f"The outcome {outcome.name!r} is constant: it is {y[0]:g} in every row. "
-            "Choose an outcome that varies."
-        )
-    refuse_tiny(str(outcome.name), y)
-    return y
-
-
-def outcome_classes(outcome: pd.Series) -> np.ndarray:
-    """The two labels, sorted as scikit-learn expects."""
-    labels = label_array(outcome.drop_duplicates().tolist())
-    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
-        raise ValueError(f"The outcome {outcome.name!r} holds infinity. Correct those rows.")
-    if len(labels) == 1:
-        raise ValueError(
-            f"The outcome {outcome.name!r} has one class only, {listed(labels)}. A classifier "
-            "needs rows both with and without the event."
-        )
-    if len(labels) > 2:
-        is_continuous = labels.dtype.kind == "f" and (labels % 1).any()
-        raise ValueError(
-            f"Only binary classification is supported. The outcome {outcome.name!r} "
-            f"{'is continuous, with' if is_continuous else 'has'} the values {listed(labels)}. "
-            "Recode it into two classes, or use RuleFitRegressor for a numeric outcome."
-        )
-    try:
-        return np.sort(labels)
-    except TypeError:
-        return label_array(sorted(labels, key=str))
-
-
-def label_array(labels: list[Any]) -> np.ndarray:
-    """The labels unchanged, where NumPy would turn a mix into text or tuples into a matrix."""
-    plain = [label.item() if isinstance(label, np.generic) else label for label in labels]
-    kinds = set(map(type, plain))
-    if kinds <= {int, float} or kinds in ({bool}, {str}):
-        return np.array(plain)
-    return np.fromiter(plain, dtype=object)

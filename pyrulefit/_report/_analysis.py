@@ -36,7 +36,10 @@ class Analysis:
         self._keep_references = keep_references
         self.model, self.rows, self.level = model, rows, level
         self.record, self.ensemble = model._state.record, model._ensemble
-        self.binary, self.has_intervals = bool(self.record.classes), self.ensemble.n_draws > 0
+        self.binary, self.has_intervals = (
+            bool(model._state.family.classes),
+            self.ensemble.n_draws > 0,
+        )
         self.X, self.y = rows.X.reset_index(drop=True), coded_outcome(model, rows.y)
         coded, schema = self.ensemble.rows(self.X), self.ensemble.schema
         self.x, self.data = coded.x, schema.decode(coded.given)
@@ -46,7 +49,7 @@ class Analysis:
         self.outcome = str(known.get(self.record.outcome) or self.record.outcome)
         # The fit and the report need not both have been given the rows that neither can use.
         self.n_excluded = max(self.record.n_dropped, rows.n_without_outcome + rows.n_with_gaps)
-        self.event = self.record.event_name(self.outcome)
+        self.event = model._state.family.subject(self.outcome)
         self.scale = f"log odds of {self.event}" if self.binary else self.outcome
 
     @cached_property

@@ -46,8 +46,10 @@ def characteristics(a: Analysis) -> Table:
     """The usual first table of a paper, of observed values, by outcome if that is yes/no."""
     variables = [(a.labels[name], _codes_as_levels(values)) for name, values in a.data.items()]
     if a.binary:
-        other = next(label for label in a.record.classes if label != a.record.event)
-        groups = {level_label(other): a.y == 0, level_label(a.record.event): a.y == 1}
+        other = next(
+            label for label in a.model._state.family.classes if label != a.model._state.family.event
+        )
+        groups = {level_label(other): a.y == 0, level_label(a.model._state.family.event): a.y == 1}
         titles = [f"{a.outcome} = {name}" for name in groups]
     else:
         variables.insert(0, (a.outcome, pd.Series(a.y)))

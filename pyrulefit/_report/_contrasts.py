@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.chunks import spaced_rows
+from pyrulefit._data.chunks import sampled_rows
 from pyrulefit._data.schema import Column
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._models.summary import tails
@@ -43,7 +43,7 @@ class _Curve:
     ) -> None:
         places = np.flatnonzero([column in term.columns for term in ensemble.terms])
         terms = [ensemble.terms[place] for place in places.tolist()]
-        rows, means = spaced_rows(x, _MOST_ROWS).copy(order="F"), np.empty((len(terms), len(grid)))
+        rows, means = sampled_rows(x, _MOST_ROWS).copy(order="F"), np.empty((len(terms), len(grid)))
         for step, value in enumerate(grid):
             rows[:, column] = value
             means[:, step] = term_values(terms, rows).mean(axis=1)

@@ -77,7 +77,7 @@ class Methods:
 
     def _model(self) -> str:
         a, record = self._a, self._record
-        kinds = {term.family for term in a.ensemble.terms}
+        kinds = {term.prior_group for term in a.ensemble.terms}
         words = {"linear": "linear terms", "hinge": "changes of slope", "rule": "decision rules"}
         terms = joined(text for kind, text in words.items() if kind in kinds) or "no terms"
         text = (

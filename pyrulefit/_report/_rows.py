@@ -10,10 +10,9 @@ from scipy.stats import binom
 from sklearn.base import is_classifier
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import Schema, as_frame, has_names
 from pyrulefit._models.rulefit import RuleFitModel
-from pyrulefit._models.training_data import as_outcome, numeric_outcome
+from pyrulefit._models.training_data import as_outcome
 from pyrulefit._terms.background import Background
 
 _CHANCE_OF_FALSE_ALARM = 1e-6
@@ -66,15 +65,7 @@ def usable_rows(model: RuleFitModel, X: Any, y: Any) -> Rows:
 
 def coded_outcome(model: RuleFitModel, y: pd.Series) -> Floats:
     """Numbers, or 1 for a fitted classifier's event and 0 for its other class."""
-    if not is_classifier(model):
-        return numeric_outcome(y) if y.nunique() > 1 else y.to_numpy(dtype=float)
-    record, labels = model._state.record, y.astype(object)
-    if unknown := [label for label in labels.unique() if label not in record.classes]:
-        raise ValueError(
-            f"The outcome holds {listed(unknown)}, but the model knows only "
-            f"{listed(record.classes)}. Recode it to match."
-        )
-    return (labels == record.event).to_numpy(dtype=float)
+    return model._state.family.code(y)
 
 
 def was_fitted_on(model: RuleFitModel, rows: Rows) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 from pyrulefit._data.arrays import Floats, Ints
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.sample import Sample
 from pyrulefit._rules.rule import Rule, narrowed
 from pyrulefit._rules.tree import Split, cut_at, part_levels
 

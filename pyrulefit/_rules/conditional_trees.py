@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
-from scipy.special import expit, logit
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_integer, check_number
 from pyrulefit._data.r_random import RRandom
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.sample import Sample
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.conditional_splits import ConditionalSplitter
 from pyrulefit._rules.rule import MAX_DEPTH, Condition, Interval, Rule, evaluate
@@ -19,7 +18,6 @@ from pyrulefit._rules.tree import Node, grow_tree
 
 # R's way to draw a subsample takes quadratic time.
 MOST_ROWS_MATCHING_R = 25_000
-_LARGEST_LOG_ODDS = 12
 
 
 class ConditionalTrees(RuleSource):
@@ -69,10 +67,10 @@ class ConditionalTrees(RuleSource):
 
     def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
         splitter = ConditionalSplitter(sample.schema, sample.x, self.alpha)
-        fit = np.full(len(sample), logit(sample.y.mean()) if sample.binary else sample.y.mean())
+        fit = sample.family.tree_start(sample)
         stream = cache(lambda: self._stream_after_subsamples(len(sample), seed))
         for tree, rows in enumerate(self._subsamples(len(sample), seed)):
-            splitter.response = _working_response(sample, fit, is_first=tree == 0)
+            splitter.response = sample.family.tree_response(sample, fit, is_first=tree == 0)
             nodes = list(grow_tree(sample.x, rows, splitter, self.max_depth))
             # The root's second child is only the complement of its first.
             yield [n.rule for n in nodes if n.depth > 1 or (n.depth == 1 and n.is_left)]
@@ -104,16 +102,6 @@ class ConditionalTrees(RuleSource):
                 yield r_stream.subsample(n_rows, size)
             else:
                 yield np.sort(generator.choice(n_rows, size, replace=False, shuffle=False))
-
-
-def _working_response(sample: Sample, fit: Floats, *, is_first: bool) -> Floats:
-    """Residuals. For a binary outcome pre takes Pearson's, and the log loss for its first tree."""
-    if not sample.binary:
-        return sample.y - fit
-    risk = expit(fit.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS))
-    if is_first:
-        return -np.log(np.where(sample.y, risk, 1 - risk))
-    return (sample.y - risk) / np.sqrt(risk * (1 - risk))
 
 
 def _prediction(

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
 from pyrulefit._data.messages import check_choice, check_integer, check_number
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.sample import Sample
 from pyrulefit._rules.cart import CartGrower, in_safe_units
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.linear_fit import linear_residuals

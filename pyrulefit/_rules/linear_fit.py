@@ -8,7 +8,8 @@ from itertools import islice
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.gaussian import Gaussian
+from pyrulefit._families.sample import Sample
 
 _MOST_SELECTED = 200
 
@@ -42,4 +43,4 @@ def linear_residuals(sample: Sample) -> Sample:
             break
         residual = candidate
     is_exact = residual @ residual <= 1e-20 * total
-    return replace(sample, y=np.zeros(len(sample)) if is_exact else residual, binary=False)
+    return replace(sample, y=np.zeros(len(sample)) if is_exact else residual, family=Gaussian())

@@ -10,8 +10,8 @@ from itertools import product
 
 import numpy as np
 
-from pyrulefit._data.sample import Sample
 from pyrulefit._data.schema import Schema
+from pyrulefit._families.sample import Sample
 from pyrulefit._rules.cart import CartGrower, in_safe_units
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.linear_fit import linear_residuals

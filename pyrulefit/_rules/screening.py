@@ -14,8 +14,8 @@ from scipy.special import chdtrc
 from scipy.stats import rankdata
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.sample import Sample
 from pyrulefit._data.schema import Column
+from pyrulefit._families.sample import Sample
 
 _MOST_PREDICTORS = 30
 _MOST_PAIRS = 10

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence, Set
 
 from sklearn.base import BaseEstimator
 
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.sample import Sample
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.rule import Rule, evaluate
 from pyrulefit._rules.text import parse_rule

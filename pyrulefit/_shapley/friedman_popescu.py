@@ -11,7 +11,7 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import count
 from pyrulefit._models.ensemble import Ensemble
-from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 from pyrulefit._terms.term import term_values
 
 
@@ -73,7 +73,7 @@ def friedman_popescu(model: Any, X: Any) -> FriedmanPopescu:
             "Friedman and Popescu's importances need a RuleFitRegressor or RuleFitClassifier, "
             f"not {type(model).__name__}. Use explain for other models."
         )
-    ensemble, n_train = model._ensemble, model._state.record.n_rows
+    ensemble, n_train = fitted_of(model).ensemble, fitted_of(model).record.n_rows
     rows, names = ensemble.rows(X), ensemble.schema.names
     local, signed = np.zeros(rows.x.shape, order="F"), np.zeros(rows.x.shape, order="F")
     importance = np.zeros(len(names))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats, Ints
-from pyrulefit._data.chunks import spaced_rows
+from pyrulefit._data.chunks import sampled_rows
 from pyrulefit._data.messages import check_integer, listed
 from pyrulefit._data.schema import Schema
 
@@ -80,7 +80,7 @@ def _clusters(schema: Schema, x: Floats, n_groups: int) -> dict[str, list[str]]:
 
     if n_groups == len(schema):
         return _named({}, schema)
-    distance = (1 - _association(schema, spaced_rows(x, _MOST_ROWS_CLUSTERED))).clip(0)
+    distance = (1 - _association(schema, sampled_rows(x, _MOST_ROWS_CLUSTERED))).clip(0)
     tree = linkage(squareform(distance, checks=False), "average")
     labels = cut_tree(tree, n_groups)[:, 0]
     names = np.array(schema.names, dtype=object)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 from pyrulefit._shapley.subject import Subject, TermSum
 
 
@@ -24,7 +24,8 @@ def own_subject(
             "A rule ensemble is explained on the scale of its linear predictor. Leave out scale=, "
             "output= and time=."
         )
-    record, ensemble = model._state.record, model._ensemble
+    fitted = fitted_of(model)
+    record, ensemble, family = fitted.record, fitted.ensemble, fitted.family
     rows, reference = ensemble.rows(X), None
     if background is not None:
         coded = ensemble.rows(background)
@@ -35,12 +36,12 @@ def own_subject(
     data = ensemble.schema.decode(rows.given[rows.usable], rows.index[rows.usable])
     if record.outcome_label != record.outcome:
         data.attrs["labels"].setdefault(record.outcome, record.outcome_label)
-    event = record.event_name(record.outcome_label)
+    outcome = family.scale_name(record.outcome_label)
     return Subject(
         ensemble.schema,
         rows.x,
         data,
-        f"log odds of {event}" if record.classes else record.outcome,
+        record.outcome if outcome == record.outcome_label else outcome,
         ensemble.predict,
         reference,
         weights,

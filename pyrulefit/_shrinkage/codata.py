@@ -17,11 +17,11 @@ def _indicators(labels: Any) -> pd.DataFrame:
 
 def _support(design: Design) -> pd.DataFrame:
     rarer = np.minimum(design.mean, 1 - design.mean)
-    return pd.DataFrame({"support": np.where(design.families == "rule", rarer, 1.0)})
+    return pd.DataFrame({"support": np.where(design.prior_groups == "rule", rarer, 1.0)})
 
 
 _BUILT_IN: dict[str, Callable[[Design], pd.DataFrame]] = {
-    "kind": lambda design: _indicators(design.families).add_prefix("kind_"),
+    "kind": lambda design: _indicators(design.prior_groups).add_prefix("kind_"),
     "depth": lambda design: _indicators(design.depth).add_prefix("depth_"),
     "support": _support,
     "source": lambda design: _indicators(design.sources + 1).add_prefix("source_"),

@@ -7,7 +7,8 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_choice, check_integer, check_number
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.family import Feature
+from pyrulefit._families.sample import Sample
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._shrinkage.reference import call_package, unsupported
 from pyrulefit._shrinkage.shrinkage import Run, Shrinkage
@@ -51,7 +52,11 @@ class BayesianShrinkage(Shrinkage):
         return self.chains, self.warmup + self.draws, self.draws
 
     def _reads_rows(self, sample: Sample, n_terms: int) -> bool:
-        return sample.binary or len(sample) <= n_terms or self.engine == "reference"
+        return (
+            sample.family.supports(Feature.AUGMENTATION)
+            or len(sample) <= n_terms
+            or self.engine == "reference"
+        )
 
     def _chain_length(self) -> dict[str, int]:
         return {"warmup": self.warmup, "draws": self.draws, "thin": self.thin}
@@ -71,7 +76,7 @@ class BayesianShrinkage(Shrinkage):
             "fit_gibbs",
             data=self._data(design, with_ones),
             prior={"group": group, "slab": slab_precision(design)[-len(group) :], **prior},
-            binary=design.sample.binary,
+            binary=design.sample.family.supports(Feature.AUGMENTATION),
             **self._chain_length(),
         )
         return chain_posterior(design, run, fit)
@@ -92,7 +97,7 @@ def chain_posterior(design: Design, run: Run, fit: Mapping[str, np.ndarray]) -> 
         # With centred columns the intercept is independent of the slopes, given sigma.
         intercept = np.random.default_rng(run.seed).normal(0, np.sqrt(sigma2 / len(design.y)))
         draws, estimate = np.column_stack([intercept - intercept.mean(), draws]), np.r_[0, estimate]
-    sigma2 = sigma2[:0] if design.sample.binary else sigma2
+    sigma2 = sigma2[:0] if design.sample.family.supports(Feature.AUGMENTATION) else sigma2
     return Posterior.from_coded(
         design, draws, sigma2, estimate=estimate, n_chains=1, details=details
     )
@@ -100,7 +105,7 @@ def chain_posterior(design: Design, run: Run, fit: Mapping[str, np.ndarray]) -> 
 
 def slab_precision(design: Design) -> Floats:
     """The slab's precision for the intercept and each coded column."""
-    if not design.sample.binary:
+    if not design.sample.family.supports(Feature.AUGMENTATION):
         return _RIDGE_PER_ROW * len(design.y) * np.r_[1, (design.scale * design.sd) ** 2]
     unit = np.where([term.is_ramp for term in design.terms], design.sd, 1)
     return np.r_[1 / _INTERCEPT_SLAB_SD, design.scale * unit / _LOG_ODDS_SLAB_SD] ** 2

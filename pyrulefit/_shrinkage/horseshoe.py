@@ -6,7 +6,8 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_choice
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.family import Feature
+from pyrulefit._families.sample import Sample
 from pyrulefit._shrinkage.gibbs import BayesianShrinkage
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._shrinkage.reference import unsupported
@@ -82,11 +83,13 @@ class Horseshoe(BayesianShrinkage):
         group = penalized.astype(int)
         floors = np.array([1 / max(2, penalized.sum())])
         if self.global_scale == "kind" and penalized.any():
-            families, places = np.unique(design.families[penalized], return_inverse=True)
+            families, places = np.unique(design.prior_groups[penalized], return_inverse=True)
             group[penalized] += places
             floors = _least_scales(families, np.bincount(places), design.sample)
         return {
-            "group": np.r_[0, group] if design.sample.binary or not len(design) else group,
+            "group": np.r_[0, group]
+            if design.sample.family.supports(Feature.AUGMENTATION) or not len(design)
+            else group,
             "tau_range": np.column_stack([floors, np.ones(len(floors))]).ravel(),
             "sigma_prior": np.zeros(2),
         }
@@ -98,7 +101,7 @@ def _least_scales(families: np.ndarray, sizes: Ints, sample: Sample) -> Floats:
     Left alone, a scale collapses when its terms' effects are all weak, and their intervals then
     rule those effects out. A floor keeps so many terms of each kind plausible.
     """
-    noise_sd = 1 / sample.y.std() if sample.binary else 1
+    noise_sd = 1 / sample.y.std() if sample.family.supports(Feature.AUGMENTATION) else 1
     standard_error = noise_sd / np.sqrt(len(sample))
     plausible = np.array([_PLAUSIBLE_TERMS[family] for family in families])
     return np.minimum(np.minimum(plausible / sizes, 2) * standard_error, 0.5)

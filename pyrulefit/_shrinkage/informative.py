@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_choice, check_integer, check_number
+from pyrulefit._families.family import Feature
 from pyrulefit._shrinkage.codata import codata_sources, codata_tables
 from pyrulefit._shrinkage.gibbs import BayesianShrinkage
 from pyrulefit._shrinkage.posterior import Posterior
@@ -123,7 +124,9 @@ class InformativeHorseshoe(BayesianShrinkage):
             return self._fit_variational(design, run, codata, source)
         # A row of zeros gives the intercept a plain half-Cauchy scale. Log odds are not
         # centred, so a classifier's intercept is left unpenalized.
-        group = np.r_[not design.sample.binary, ~design.is_unpenalized].astype(int)
+        group = np.r_[
+            not design.sample.family.supports(Feature.AUGMENTATION), ~design.is_unpenalized
+        ].astype(int)
         return self._sample(
             design,
             run,

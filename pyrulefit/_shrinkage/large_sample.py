@@ -13,7 +13,8 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit, logit
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.family import Feature
+from pyrulefit._families.sample import Sample
 from pyrulefit._shrinkage.gibbs import chain_posterior, slab_precision
 from pyrulefit._shrinkage.horseshoe import Horseshoe
 from pyrulefit._shrinkage.posterior import Posterior
@@ -36,7 +37,11 @@ _UNIT_NOISE = np.array([1e12, 1e12])
 def is_large_and_binary(sample: Sample) -> bool:
     n_rarer = min(sample.y.sum(), len(sample) - sample.y.sum())
     enough = max(_LEAST_EVENTS, _LEAST_ROWS_TIMES_EVENTS / len(sample))
-    return sample.binary and len(sample) > _MOST_ROWS_SAMPLED_EXACTLY and n_rarer >= enough
+    return (
+        sample.family.supports(Feature.AUGMENTATION)
+        and len(sample) > _MOST_ROWS_SAMPLED_EXACTLY
+        and n_rarer >= enough
+    )
 
 
 class LargeSampleHorseshoe(Horseshoe):

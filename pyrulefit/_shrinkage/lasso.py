@@ -3,7 +3,8 @@
 import numpy as np
 
 from pyrulefit._data.messages import check_choice, check_integer
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.family import Feature
+from pyrulefit._families.sample import Sample
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._shrinkage.shrinkage import Run, Shrinkage
 from pyrulefit._terms.design import Coding, Design
@@ -44,7 +45,7 @@ class Lasso(Shrinkage):
         return True
 
     def _fit(self, design: Design, run: Run) -> Posterior:
-        y, binary = design.y, design.sample.binary
+        y, binary = design.y, design.sample.family.supports(Feature.AUGMENTATION)
         n_uncommon = len(y) - np.unique(y, return_counts=True)[1].max()
         if n_uncommon < 3:
             raise ValueError(

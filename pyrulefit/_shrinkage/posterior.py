@@ -13,6 +13,7 @@ from pyrulefit._terms.design import Design
 class Posterior:
     """Estimates and draws, chain after chain. A lasso fit has no draws and no chains.
 
+    ``auxiliary`` has the draws of the family's own parameters, such as the noise's ``sigma``.
     ``details`` holds what is particular to a shrinkage, on the standardised scale; an entry
     whose name ends in "_draws" has one row per draw.
     """
@@ -21,7 +22,7 @@ class Posterior:
     coef: Floats
     intercept_draws: Floats
     coef_draws: Floats
-    sigma_draws: Floats
+    auxiliary: Mapping[str, Floats] = field(default_factory=dict)
     n_chains: int = 0
     details: Mapping[str, Floats] = field(default_factory=dict)
 
@@ -42,9 +43,9 @@ class Posterior:
         if not np.isfinite(both).all():
             raise FloatingPointError("The fit in R gave coefficients that are not finite.")
         intercepts, coef = design.original_units(both[:, 0], both[:, 1:])
-        sigma = design.y_sd * np.sqrt(sigma2)
+        auxiliary = {"sigma": design.y_sd * np.sqrt(sigma2)} if len(sigma2) else {}
         return cls(
-            float(intercepts[0]), coef[0], intercepts[1:], coef[1:], sigma, n_chains, details
+            float(intercepts[0]), coef[0], intercepts[1:], coef[1:], auxiliary, n_chains, details
         )
 
     @classmethod
@@ -56,7 +57,11 @@ class Posterior:
             np.mean([chain.coef for chain in chains], axis=0),
             np.concatenate([chain.intercept_draws for chain in chains]),
             np.concatenate([chain.coef_draws for chain in chains]),
-            np.concatenate([chain.sigma_draws for chain in chains]),
+            joined_draws([chain.auxiliary for chain in chains]),
             len(chains),
-            {key: np.concatenate([c.details[key] for c in chains]) for key in chains[0].details},
+            joined_draws([chain.details for chain in chains]),
         )
+
+
+def joined_draws(parts: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 import r_bridge
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.sample import Sample
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._terms.design import Coding, Design
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.chunks import row_chunks
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.sample import Sample
 from pyrulefit._rules.rule import Interval
 from pyrulefit._terms.term import Term, term_values
 
@@ -46,15 +46,14 @@ class Design:
         self.sample, self.mean, self.sd = sample, mean[self.kept], sd[self.kept]
         self.terms = [term for term, kept in zip(terms, self.kept, strict=True) if kept]
         self.sources = np.array(sources, dtype=int)[self.kept]
-        self.families = np.array([term.family for term in self.terms], dtype=str)
+        self.prior_groups = np.array([term.prior_group for term in self.terms], dtype=str)
         self.depth = np.array([len(term.conditions) for term in self.terms], dtype=int)
-        self.is_unpenalized = (self.families == "linear") & np.isin(
+        self.is_unpenalized = (self.prior_groups == "linear") & np.isin(
             [term.columns[0] for term in self.terms], unpenalized
         )
         self.scale, offset = self._code(coding)
         self.offset = self.mean if coding.center else offset
-        self.y_mean = 0.0 if sample.binary else float(sample.y.mean())
-        self.y_sd = 1.0 if sample.binary else float(sample.y.std(ddof=1))
+        self.y_mean, self.y_sd = sample.family.location_and_unit(sample)
         self.y = (sample.y - self.y_mean) / self.y_sd
 
     def __len__(self) -> int:
@@ -62,7 +61,7 @@ class Design:
 
     def _code(self, coding: Coding) -> tuple[Floats, Floats]:
         scale, offset = coding.linear_weight / self.sd, np.zeros(len(self))
-        is_rule = self.families == "rule"
+        is_rule = self.prior_groups == "rule"
         if coding.mu is None and coding.eta is None:
             scale[is_rule] = 1
         else:

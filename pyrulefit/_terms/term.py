@@ -29,7 +29,7 @@ class Term(NamedTuple):
         return self.kind in ("linear", "hinge")
 
     @property
-    def family(self) -> str:
+    def prior_group(self) -> str:
         """The kind for the purposes of priors, where a dummy counts as a linear term."""
         return "linear" if self.kind == "level" else self.kind
 

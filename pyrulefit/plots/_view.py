@@ -9,7 +9,7 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_choice, check_integer, check_level, listed
 from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._shapley.interactions import Interactions
 from pyrulefit.plots._text import Labels, sentence
@@ -104,7 +104,7 @@ def fitted(model: Any) -> Fitted:
         raise TypeError(
             f"This plot needs a RuleFitRegressor or RuleFitClassifier, not {type(model).__name__}."
         )
-    return model._state
+    return fitted_of(model)
 
 
 def named(others: Any, kinds: Any, option: str, example: str) -> dict[str, Any]:

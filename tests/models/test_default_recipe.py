@@ -7,8 +7,8 @@ import statsmodels.api as sm
 from scipy.special import expit
 
 from pyrulefit import GivenRules, RuleFitClassifier, RuleFitRegressor, explain
-from pyrulefit._data.sample import Sample
 from pyrulefit._data.schema import Schema
+from pyrulefit._families.sample import Sample
 from pyrulefit._rules.screened_rules import ScreenedRules
 from pyrulefit._rules.screening import screen
 from small_fits import small_fit

@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pyrulefit import GivenRules, Horseshoe, RuleFitClassifier, RuleFitRegressor, explain
 from pyrulefit._data.imputation import imputed
-from pyrulefit._data.sample import Sample
 from pyrulefit._data.schema import Schema
 from small_fits import CLASSIFIER_SHRINKAGES, SHRINKAGES, mixed_cohort, small_fit
 
@@ -52,7 +51,7 @@ def test_imputation_removes_the_bias_of_gaps_that_depend_on_the_outcome():
 def test_imputed_values_are_observed_ones_whatever_the_units(offset, unit):
     def completed(table, seed=1):
         schema = Schema.infer(table)
-        return imputed(Sample(schema, schema.encode(table), Y.to_numpy()), seed).x
+        return imputed(schema.encode(table), Y.to_numpy(), seed)
 
     table = GAPPY.assign(age=GAPPY["age"].round())
     given, filled = Schema.infer(table).encode(table), completed(table)

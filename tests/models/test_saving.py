@@ -62,7 +62,11 @@ def everything(model, rows):
     tables += [list(getattr(model, "feature_names_in_", [])), explanation.outcome]
     tables.append(list(explanation.data.attrs["labels"].items()))
     if explanation.has_intervals:
-        tables += [model.coef_draws_, *model.predict_interval(rows), model._ensemble.sigma_draws]
+        tables += [
+            model.coef_draws_,
+            *model.predict_interval(rows),
+            *model._ensemble.auxiliary.values(),
+        ]
     return [pd.DataFrame(np.atleast_1d(table).reshape(-1)) for table in tables]
 
 

@@ -36,7 +36,7 @@ def test_r_reads_every_bit_of_a_pooled_models_draws(pooled_model, cohort, tmp_pa
     pooled_model.export(*cohort, tmp_path)
     found = in_r(tmp_path, "t(draws[c('set', 'sigma', terms$term)])").reshape(3 * 40, -1)
     assert_array_equal(found[:, 0], np.repeat([1, 2, 3], 40))
-    assert_array_equal(found[:, 1], pooled_model._ensemble.sigma_draws)
+    assert_array_equal(found[:, 1], pooled_model._ensemble.auxiliary["sigma"])
     assert_array_equal(found[:, 2:], pooled_model.coef_draws_)
     in_second = pd.read_csv(tmp_path / "terms.csv")["in_set2"]
     assert_array_equal(in_second, found[40:80, 2:].any(axis=0))

@@ -16,7 +16,7 @@ from pyrulefit import (
     RuleFitRegressor,
     datasets,
 )
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.sample import Sample
 from pyrulefit._models.training_data import training_data
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.rule import Interval, evaluate
@@ -85,7 +85,7 @@ def simplified(texts, schema):
 
 def our_columns(texts, X):
     data = training_data(X, np.zeros(len(X)), "raise")
-    proposed = GivenRules(texts)._propose(Sample(data.schema, data.x, data.outcome, False), 0)
+    proposed = GivenRules(texts)._propose(Sample(data.schema, data.x, data.outcome), 0)
     return evaluate(next(proposed), data.x)
 
 
@@ -110,7 +110,7 @@ def test_the_same_seed_gives_the_same_rules_in_the_same_order(pairs, kind):
 def test_the_thesis_seed_gives_all_of_pres_rules(name, n_rules):
     thesis, source = datasets.load_thesis(name), ConditionalTrees()
     data = training_data(thesis.X_train, thesis.y_train, "raise")
-    sample, seen = Sample(data.schema, data.x, thesis.y_train.to_numpy(), False), RuleFilter(data.x)
+    sample, seen = Sample(data.schema, data.x, thesis.y_train.to_numpy()), RuleFilter(data.x)
     ours = [rule for tree in source._propose(sample, 42) for rule in source._admit(tree, seen)]
     assert list(map(at_15_digits, ours)) == simplified(thesis.rules[:n_rules], data.schema)
 

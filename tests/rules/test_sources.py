@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pyrulefit import BoostedTrees, ConditionalTrees, GivenRules, RandomForest, SmoothingForest
-from pyrulefit._data.sample import Sample
 from pyrulefit._data.schema import Schema
+from pyrulefit._families.sample import Sample
 from pyrulefit._rules.cart import CartGrower
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.linear_fit import linear_residuals

@@ -44,7 +44,7 @@ def test_variational_fit_equals_infhs(case, setting):
 def test_horseshoe_draws_from_the_reference_posterior(case):
     expected = case.expected["horseshoe_posterior"]
     model = case.fit(Horseshoe(mu=1, eta=2, chains=CHAINS, draws=1200, warmup=200))
-    predictions, sigma = prediction_draws(model, case.new), model._ensemble.sigma_draws
+    predictions, sigma = prediction_draws(model, case.new), model._ensemble.auxiliary["sigma"]
     quantities = {
         "predict_new": predictions,
         "sigma2": (sigma / case.y.std()) ** 2,
@@ -67,5 +67,5 @@ def test_informative_horseshoe_draws_from_the_reference_posterior(case):
     predictions, sd = prediction_draws(model, case.new), np.array(expected["predict_new_sd"])
     assert np.max(np.abs(model.predict(case.new) - expected["predict_new_mean"]) / sd) < 0.15
     assert_allclose(predictions.std(axis=1, ddof=1) / sd, 1, atol=0.15)
-    sigma2 = (model._ensemble.sigma_draws / case.y.std()) ** 2
+    sigma2 = (model._ensemble.auxiliary["sigma"] / case.y.std()) ** 2
     assert abs(sigma2.mean() - expected["sigma2_mean"]) < 0.15 * sigma2.std()

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pyrulefit._data.sample import Sample
+from pyrulefit._families.sample import Sample
 from pyrulefit._terms.design import Coding, Design
 from reference_cases import model_with_reference_draws
 
@@ -27,5 +27,5 @@ def test_terms_equal_those_of_pre(case):
 def test_structured_penalty_equals_that_of_horserule(case):
     design = design_of(case, Coding(mu=1, eta=2))
     # The reference scales linear terms that are already divided by their SD.
-    scale = design.scale * np.where(design.families == "linear", design.sd, 1)
+    scale = design.scale * np.where(design.prior_groups == "linear", design.sd, 1)
     assert_allclose(scale, case.expected["terms"]["scale_mu1_eta2"], rtol=0, atol=1e-10)

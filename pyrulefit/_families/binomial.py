@@ -1,0 +1,90 @@
+"""A yes/no outcome, modelled by the log odds of its event."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_hashable
+from scipy.special import expit, log_expit, logit
+
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.messages import listed
+from pyrulefit._data.schema import level_label
+from pyrulefit._families.expansion import Expansion
+from pyrulefit._families.family import Family, Feature, Parameters, Point, Target, Words
+from pyrulefit._families.labels import class_codes, outcome_classes
+
+if TYPE_CHECKING:
+    from pyrulefit._families.sample import Sample
+
+_PLAIN_CLASSES = {("1", "0"), ("yes", "no"), ("y", "n"), ("true", "false")}
+_LARGEST_LOG_ODDS_IN_TREES = 12
+
+
+class Binomial(Family):
+    """The coded outcome is 1 for ``event``, and 0 for the other of the sorted ``classes``."""
+
+    name = "binomial"
+    likelihood = "binomial"
+    glmnet = "binomial"
+    words = Words(
+        "a yes/no outcome", "log odds of {}", "probability", "logistic regression", "odds ratio"
+    )
+    measures = ("auc", "log_loss", "brier")
+    features = frozenset({Feature.LASSO, Feature.AUGMENTATION})
+
+    @classmethod
+    def of(cls, outcome: pd.Series, event: Any = None) -> Self:
+        labels = outcome_classes(outcome)
+        if len(labels) > 2:
+            is_continuous = labels.dtype.kind == "f" and (labels % 1).any()
+            raise ValueError(
+                f"Only binary classification is supported. The outcome {outcome.name!r} "
+                f"{'is continuous, with' if is_continuous else 'has'} the values {listed(labels)}. "
+                "Recode it into two classes, or use RuleFitRegressor for a numeric outcome."
+            )
+        classes = tuple(labels.tolist())
+        if event is not None and not (is_hashable(event) and event in classes):
+            raise ValueError(f"event must be one of {listed(classes)}, not {event!r}.")
+        return cls(classes, classes[1 if event is None else classes.index(event)])
+
+    def code(self, outcome: pd.Series) -> Floats:
+        return (class_codes(outcome, self.classes) == self.classes.index(self.event)).astype(float)
+
+    def null_fit(self, sample: "Sample") -> Point:
+        offset = sample.offset - sample.study.mean(sample.offset)
+        return Point(offset[None] + logit(sample.study.mean(sample.y)))
+
+    def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
+        risk = expit(at.eta)
+        return Expansion(
+            weights @ log_expit((2 * y - 1) * at.eta[0]),
+            weights * (y - risk),
+            weights * risk * expit(-at.eta),
+        )
+
+    def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
+        return expit(eta[0])
+
+    def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
+        risk = self.mean(eta, parameters, Target())
+        return (np.random.default_rng(seed).random(risk.shape) < risk).astype(float)
+
+    def subject(self, outcome: str) -> str:
+        """A yes, or a 1 beside a 0, goes without saying."""
+        labels = [self.event, *(label for label in self.classes if label != self.event)]
+        is_plain = tuple(level_label(label).casefold() for label in labels) in _PLAIN_CLASSES
+        return outcome if is_plain else f"{outcome} = {level_label(self.event)}"
+
+    def n_informative(self, y: Floats) -> float:
+        return min(y.sum(), len(y) - y.sum())
+
+    def split_strata(self, y: Floats) -> Ints:
+        return y.astype(int)
+
+    def tree_response(self, sample: "Sample", eta: Floats, *, is_first: bool) -> Floats:
+        """pre takes Pearson's residuals, and the log loss for its first tree."""
+        risk = expit(eta.clip(-_LARGEST_LOG_ODDS_IN_TREES, _LARGEST_LOG_ODDS_IN_TREES))
+        if is_first:
+            return -np.log(np.where(sample.y, risk, 1 - risk))
+        return (sample.y - risk) / np.sqrt(risk * (1 - risk))

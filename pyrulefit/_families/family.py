@@ -1,0 +1,143 @@
+"""What every kind of outcome must be able to say of itself.
+
+A linear predictor ``eta`` has the shape (outputs, rows), or (outputs, rows, draws). Most families
+have one output. One with a sum of terms for each class or cause has several.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.errors import InputError
+from pyrulefit._families.expansion import Expansion
+
+if TYPE_CHECKING:
+    from pyrulefit._families.sample import Sample
+
+Parameters = Mapping[str, Floats]
+"""A family's own parameters by name, each with a first axis of draws."""
+
+
+class Feature(Enum):
+    """What some families support and others do not. The value completes "There is no ..."."""
+
+    LASSO = "lasso"
+    VARIATIONAL = "variational fit"
+    REFERENCE_ENGINE = "fit by the reference engine"
+    EXACT_QUADRATIC = "Gaussian likelihood"
+    AUGMENTATION = "sampler by data augmentation"
+    OBSERVATION_INTERVAL = "interval for a new observation"
+
+
+@dataclass(frozen=True)
+class Words:
+    """How results are told. ``scale`` names the link scale, given the outcome's name."""
+
+    outcome: str
+    scale: str
+    mean: str
+    regression: str
+    ratio: str | None = None
+
+
+class Target(NamedTuple):
+    """Which mean is wanted: of which class or cause, by which time, and in which stratum."""
+
+    output: Any = None
+    time: float | None = None
+    strata: Ints | None = None
+
+
+class Point(NamedTuple):
+    """A linear predictor with any offset, and the coefficients that belong to no term."""
+
+    eta: Floats
+    own: Floats = np.empty(0)
+
+
+@dataclass(frozen=True)
+class Family(ABC):
+    """A likelihood, with the labels of the outcome that it was fitted to.
+
+    ``likelihood`` names its file in the sampler, ``glmnet`` its family there, and ``measures``
+    the scores by which it is validated.
+    """
+
+    name: ClassVar[str]
+    likelihood: ClassVar[str]
+    glmnet: ClassVar[str | None] = None
+    words: ClassVar[Words]
+    measures: ClassVar[tuple[str, ...]]
+    features: ClassVar[frozenset[Feature]]
+
+    classes: tuple[Any, ...] = ()
+    event: Any = None
+
+    @classmethod
+    @abstractmethod
+    def of(cls, outcome: Any, event: Any = None) -> Self:
+        """The family of a training outcome without gaps. It raises if that cannot be fitted."""
+
+    @abstractmethod
+    def code(self, outcome: Any) -> Floats:
+        """The outcome of any rows as numbers, with a row for each."""
+
+    @abstractmethod
+    def null_fit(self, sample: "Sample") -> Point:
+        """The fit without predictors, or a start from which Newton's method finds it."""
+
+    @abstractmethod
+    def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
+        """The weighted log likelihood and its derivatives, at unit dispersion."""
+
+    @abstractmethod
+    def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
+        """The mean response, of shape (rows, draws)."""
+
+    @abstractmethod
+    def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
+        """A coded outcome for each row and draw."""
+
+    def supports(self, feature: Feature) -> bool:
+        return feature in self.features
+
+    def require(self, feature: Feature, cure: str) -> None:
+        if not self.supports(feature):
+            raise InputError(f"There is no {feature.value} for {self.words.outcome}.", cure)
+
+    def subject(self, outcome: str) -> str:
+        """What is modelled, given the outcome's name, as in "status = case"."""
+        return outcome
+
+    def scale_name(self, outcome: str) -> str:
+        """What the linear predictor is measured in, as in "log odds of diabetes"."""
+        return self.words.scale.format(self.subject(outcome))
+
+    def n_informative(self, y: Floats) -> float:
+        """The count that limits how many coefficients can be estimated: rows, or events."""
+        return len(y)
+
+    def split_strata(self, y: Floats) -> Ints | None:
+        """The groups that folds should spread evenly, if any."""
+        return None
+
+    def location_and_unit(self, sample: "Sample") -> tuple[float, float]:
+        """What the linear predictor is standardised by, so that priors have no units."""
+        return 0.0, 1.0
+
+    def imputation_columns(self, sample: "Sample") -> Floats:
+        """What the imputation of predictors conditions on."""
+        return sample.y
+
+    def tree_start(self, sample: "Sample") -> Floats:
+        """The linear predictor from which ``pre`` starts boosting."""
+        return self.null_fit(sample).eta[0]
+
+    def tree_response(self, sample: "Sample", eta: Floats, *, is_first: bool) -> Floats:
+        """What ``pre`` grows its next tree on: the gradient of the log likelihood."""
+        return self.expand(sample.y, np.ones(len(sample)), Point(eta[None])).score[0]

@@ -1,0 +1,57 @@
+"""A numeric outcome with normal errors."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._families.expansion import Expansion
+from pyrulefit._families.family import Family, Feature, Parameters, Point, Target, Words
+from pyrulefit._families.labels import outcome_numbers, refuse_constant
+
+if TYPE_CHECKING:
+    from pyrulefit._families.sample import Sample
+
+
+class Gaussian(Family):
+    name = "gaussian"
+    likelihood = "gaussian"
+    glmnet = "gaussian"
+    words = Words("a numeric outcome", "{}", "prediction", "linear regression")
+    measures = ("r2", "rmse")
+    features = frozenset(
+        {
+            Feature.LASSO,
+            Feature.VARIATIONAL,
+            Feature.REFERENCE_ENGINE,
+            Feature.EXACT_QUADRATIC,
+            Feature.OBSERVATION_INTERVAL,
+        }
+    )
+
+    @classmethod
+    def of(cls, outcome: pd.Series, event: Any = None) -> Self:
+        family = cls()
+        refuse_constant(str(outcome.name), family.code(outcome))
+        return family
+
+    def code(self, outcome: pd.Series) -> Floats:
+        return outcome_numbers(outcome)
+
+    def null_fit(self, sample: "Sample") -> Point:
+        return Point(sample.offset[None] + sample.study.mean(sample.y - sample.offset))
+
+    def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
+        residual = y - at.eta[0]
+        return Expansion(-weights @ residual**2 / 2, (weights * residual)[None], weights[None])
+
+    def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
+        return eta[0]
+
+    def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
+        return np.random.default_rng(seed).normal(eta[0], parameters["sigma"])
+
+    def location_and_unit(self, sample: "Sample") -> tuple[float, float]:
+        y = sample.y - sample.offset
+        return float(sample.study.mean(y)), float(sample.study.sd(y)) or 1.0

@@ -4,7 +4,6 @@ import re
 import shlex
 import sys
 import warnings
-from ast import literal_eval
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -24,24 +23,14 @@ _FLAGS = {
     "sample_weight": "--weights",
     "thin": "--set shrinkage__thin",
 }
-_OPTION_NAMES = re.compile(r"\b([Tt]he) ((?:'[a-z_]+'(?:, | or | and )?)+) (options?)\b")
 _SETTING = re.compile(r'\b(missing|shrinkage)="([a-z]+)"')
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_ADVICE_ON_A_CODE = re.compile(
-    rf"Column ({_QUOTED}) (?:holds|has the level) ({_QUOTED}|\S+) in .*--missing-codes.*"
-)
 _REWORDED = {
     "X has ": "The file has ",
-    "X lacks ": "The file lacks ",
     "unpenalized names ": "--unpenalized names ",
     "out of unpenalized": "out of --unpenalized",
     "n_rule_sets": "--rule-sets",
     'method="gibbs"': "--set shrinkage__method=gibbs",
-    ". Leave it out, or group": ". Leave it out with --exclude, or group",
-    "baseline, or leave it out.": "baseline, or leave it out with --exclude.",
-    "(NaN). Leave it out.": "(NaN). Leave it out with --exclude.",
     "thin or draws.": "thin, as with --set shrinkage__thin=4.",
-    'fit with unseen_levels="impute" and --missing impute': "name them in --missing-codes",
     "go without validation": "go without, by --no-validation",
 }
 
@@ -96,24 +85,10 @@ def _is_offered(name: str) -> bool:
 
 
 def _reworded(message: str) -> str:
-    def flags(match: re.Match[str]) -> str:
-        names = re.sub(r"'([a-z_]+)'", r"--\1", match[2]).replace("_", "-")
-        return f"{match[1]} {names} {match[3]}"
-
-    message = _SETTING.sub(r"--\1 \2", _OPTION_NAMES.sub(flags, message))
+    message = _SETTING.sub(r"--\1 \2", message)
     for library, command_line in _REWORDED.items():
         message = message.replace(library, command_line)
-    return _ADVICE_ON_A_CODE.sub(_with_example, message)
-
-
-def _with_example(advice: re.Match[str]) -> str:
-    """A bare code would apply to every column, so the example names this one."""
-    from pyrulefit._data.files._codes import codes_flag
-
-    if "--missing-codes option" not in advice[0] and "--missing-codes," not in advice[0]:
-        return advice[0]
-    name, code = (literal_eval(x) if x[0] in "'\"" else x for x in advice.groups())
-    return f"{advice[0]} As a gap: {codes_flag(name, ['TEXT' if '…' in code else code])}"
+    return message
 
 
 def say(message: str) -> None:

@@ -14,8 +14,9 @@ import pandas as pd
 from pyrulefit._cli._gaps import tell_of_codes
 from pyrulefit._cli._lists import by_column, items, values_of
 from pyrulefit._cli._messages import say
+from pyrulefit._data.errors import prefixed, text_of
 from pyrulefit._data.files import read_table
-from pyrulefit._data.files._column import FaultyColumnsError
+from pyrulefit._data.files._faults import FaultyColumnsError, SpellingWarning
 from pyrulefit._data.files._levels import has_lookalikes, other_spellings
 from pyrulefit._data.files._options import known_names
 from pyrulefit._data.files._read import read_cells
@@ -26,9 +27,6 @@ Flags = Mapping[str, Any]
 
 _LAYOUT = ("encoding", "separator", "header_row", "sheet", "catalog", "decimal")
 _HEADER_ROWS = 5
-_ADVICE_TO_LEAVE_OUT = re.compile(
-    r", or leave (?:the column|them) out with the 'exclude' option| The 'columns' option [^.]*\."
-)
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]{1,3})?")
 
 
@@ -41,7 +39,7 @@ class DataFile:
         try:
             columns = read_cells(path, **self._layout).columns
         except ValueError as error:
-            raise ValueError(f"{path.name}: {error}") from error
+            raise prefixed(f"{path.name}: ", error) from error
         self._columns = columns
         self.names = [column.name for column in columns]
         self._unnamed = {column.name for column in columns if column.unnamed}
@@ -96,7 +94,7 @@ class DataFile:
             try:
                 check(values)
             except ValueError as error:
-                faults[str(name)] = str(error)
+                faults[str(name)] = text_of(error)
         if faults:
             raise FaultyColumnsError(self.path.name, faults)
         return table
@@ -122,13 +120,16 @@ class DataFile:
             for key in ("numeric", "verbatim")
         )
         verbatim += [column.name for column in schema.columns if has_lookalikes(column.levels)]
-        table = self._read_needed(
-            columns=wanted,
-            categorical=[column.name for column in schema.columns if _needs_levels(column)],
-            missing_codes=codes,
-            numeric=numeric,
-            verbatim=verbatim,
-        )
+        with warnings.catch_warnings():
+            # The model has its own spelling of each level.
+            warnings.simplefilter("ignore", SpellingWarning)
+            table = self._read(
+                columns=wanted,
+                categorical=[column.name for column in schema.columns if _needs_levels(column)],
+                missing_codes=codes,
+                numeric=numeric,
+                verbatim=verbatim,
+            )
         self._tell_of_codes(table, given["missing_codes"])
         for column in schema.columns:
             if _needs_levels(column) and column.name not in verbatim:
@@ -181,15 +182,6 @@ class DataFile:
         table = read_table(self.path, date_format=date_format, **self._layout, **options)
         table.attrs["labels"] |= labels
         return table
-
-    def _read_needed(self, **options: Any) -> pd.DataFrame:
-        """A model needs every one of its columns, and has its own spelling of their levels."""
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", ".*To keep such spellings apart")
-                return self._read(**options)
-        except ValueError as error:
-            raise ValueError(_ADVICE_TO_LEAVE_OUT.sub("", str(error))) from error
 
     def _labels(self) -> dict[str, str]:
         labels = {}

@@ -11,7 +11,7 @@ X has gaps. Fit with missing="drop".
 
 The command line prints ``--missing drop``. A flag that is not named after its parameter needs a
 line in ``_cli/_messages.py``. ``messages.warn(problem, cure)`` warns in the same way, and
-``"In fold 2: " + text_of(error)`` quotes one error in another.
+``prefixed("In fold 2: ", error)`` quotes one error in another.
 """
 
 from collections.abc import Iterable
@@ -115,3 +115,10 @@ def text_of(error: BaseException | str) -> str:
     if isinstance(error, str):
         return error
     return error.text if isinstance(error, _Advice) else str(error)
+
+
+def prefixed(prefix: str, error: Exception) -> InputError:
+    """The same error, with its place in front, such as the name of a file."""
+    if isinstance(error, InputError):
+        return InputError(prefix + error.problem, error.cure)
+    return InputError(f"{prefix}{error}")

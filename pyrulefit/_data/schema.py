@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.errors import InputError, either, joined, parameter, text_of
 from pyrulefit._data.messages import MOST_FAULTS_SHOWN, count, listed
 
 MAX_LEVELS = 500
@@ -19,6 +20,11 @@ MAX_LEVELS = 500
 MAX_SIZE = 1e100
 _NUMERIC_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _DATE_CONTENTS = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
+_BY_EXCLUDE = either("", " with " + parameter("exclude"))
+_UNSEEN_AS_GAPS = either(
+    'fit with unseen_levels="impute" and missing="impute"',
+    "name them in " + parameter("missing_codes"),
+)
 
 
 @dataclass(frozen=True)
@@ -50,11 +56,11 @@ class Column:
         labels = [level_label(value) for value in distinct]
         used = labels if needed is None else [labels[k] for k in np.unique(places[needed])]
         if unseen := [label for label in used if label not in known]:
-            raise ValueError(
+            raise InputError(
                 f"Column {self.name!r} has {count(len(unseen), 'level')} not seen in training: "
-                f"{listed(unseen)}. Recode to one of {listed(self.levels)}, or drop those rows. "
-                'To treat such levels as gaps, fit with unseen_levels="impute" and '
-                'missing="impute".'
+                f"{listed(unseen)}.",
+                f"Recode to one of {listed(self.levels)}, or drop those rows. To treat such "
+                "levels as gaps, " + _UNSEEN_AS_GAPS + ".",
             )
         return np.array([*(known.get(label, np.nan) for label in labels), np.nan])[places]
 
@@ -89,10 +95,10 @@ class Schema:
         """Where a predictor stands; ``context`` says who asked, for the error."""
         if name not in self.names:
             close = get_close_matches(str(name), self.names, n=1)
-            raise ValueError(
-                f"{context} names {name!r}, which is not a predictor. "
+            raise InputError(
+                context + f" names {name!r}, which is not a predictor.",
                 f"The predictors are {listed(self.names)}."
-                + (f" Did you mean {close[0]!r}?" if close else "")
+                + (f" Did you mean {close[0]!r}?" if close else ""),
             )
         return self.names.index(name)
 
@@ -102,17 +108,20 @@ class Schema:
         frame = as_frame(X, only=self.names if by_name else None)
         if by_name:
             if absent := [name for name in self.names if name not in frame.columns]:
-                raise ValueError(
-                    f"X lacks {count(len(absent), 'column')} that the model was fitted on: "
-                    f"{listed(absent)}. Add or rename to match."
+                raise InputError(
+                    parameter("X")
+                    + f" lacks {count(len(absent), 'column')} that the model was fitted on: "
+                    f"{listed(absent)}.",
+                    "Add or rename to match.",
                 )
             return frame[self.names]
         if isinstance(X, pd.DataFrame) and set(frame.columns) == set(self.names):
             # Labels that are not text, such as years, still tell which column is which.
             return frame[self.names]
         if frame.shape[1] != len(self):
-            raise ValueError(
-                f"X has {frame.shape[1]} features, but RuleFit is expecting {len(self)} "
+            raise InputError(
+                parameter("X")
+                + f" has {frame.shape[1]} features, but RuleFit is expecting {len(self)} "
                 f"features as input: {listed(self.names)}."
             )
         return frame.set_axis(self.names, axis=1)
@@ -128,9 +137,9 @@ class Schema:
             try:
                 matrix[:, place] = self.columns[place].encode(values, needed)
             except ValueError as fault:
-                faults.append(str(fault))
+                faults.append(text_of(fault))
         if faults:
-            raise ValueError("\n".join(faults[:MOST_FAULTS_SHOWN]))
+            raise InputError(joined("\n", faults[:MOST_FAULTS_SHOWN]))
         return matrix
 
     def decode(self, matrix: Floats, index: pd.Index | None = None) -> pd.DataFrame:
@@ -152,7 +161,7 @@ class Schema:
         if gaps.any():
             places = np.flatnonzero(gaps)
             where = listed((f"{gaps[j]} in {self.names[j]!r}" for j in places), quote=False)
-            raise ValueError(f"X has missing values (NaN): {where}. {cure}")
+            raise InputError(parameter("X") + f" has missing values (NaN): {where}.", cure)
 
 
 def has_names(X: Any) -> bool:
@@ -164,9 +173,10 @@ def as_frame(X: Any, *, only: list[str] | None = None) -> pd.DataFrame:
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
     if isinstance(X, pd.Series):
-        raise ValueError(
-            "X is a Series, but a table is needed. Reshape your data with double brackets: "
-            "table.iloc[[row]] for one row, or table[[name]] for one predictor."
+        raise InputError(
+            "X is a Series, but a table is needed.",
+            "Reshape your data with double brackets: "
+            "table.iloc[[row]] for one row, or table[[name]] for one predictor.",
         )
     if issparse(X):
         raise TypeError(
@@ -178,15 +188,15 @@ def as_frame(X: Any, *, only: list[str] | None = None) -> pd.DataFrame:
         X = pd.DataFrame(X).to_numpy() if np.ma.is_masked(X) else X
         X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False), copy=False)
     if 0 in X.shape:
-        raise ValueError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} columns.")
+        raise InputError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} columns.")
     prefix = "" if has_names(X) else "x"
     names = pd.Index([f"{prefix}{name}" for name in X.columns])
     if only is not None:
         X, names = X.loc[:, names.isin(only)], names[names.isin(only)]
     if names.has_duplicates:
-        raise ValueError(
-            f"More than one column is named {listed(names[names.duplicated()].unique())}. "
-            "Rename or drop the repeats."
+        raise InputError(
+            f"More than one column is named {listed(names[names.duplicated()].unique())}.",
+            "Rename or drop the repeats.",
         )
     return X.set_axis(names, axis=1)
 
@@ -202,15 +212,19 @@ def level_label(value: Any) -> str:
 
 def _infer_column(name: str, values: pd.Series, label: str | None) -> Column:
     if values.isna().all():
-        raise ValueError(f"Column {name!r} has only missing values (NaN). Leave it out.")
+        raise InputError(
+            f"Column {name!r} has only missing values (NaN).", "Leave it out" + _BY_EXCLUDE + "."
+        )
     contents = types.infer_dtype(values, skipna=True)
     if contents in _NUMERIC_CONTENTS:
         refuse_tiny(name, _numbers(name, values))
         return Column(name, label=label)
     if contents in _DATE_CONTENTS:
-        raise ValueError(
-            f"Column {name!r} holds dates or times. Turn it into a number, such as years since "
-            "baseline, or leave it out."
+        raise InputError(
+            f"Column {name!r} holds dates or times.",
+            "Turn it into a number, such as years since baseline, or leave it out"
+            + _BY_EXCLUDE
+            + ".",
         )
     if contents == "categorical":
         used = values.cat.remove_unused_categories().cat.categories
@@ -233,53 +247,55 @@ def _refuse_non_levels(name: str, values: pd.Series) -> None:
     # A few numerals among words, as in "0", "1", "2+", are levels; many are a measurement.
     if is_number.sum() > max(5, (~is_number).sum()):
         odd = f", and also {listed(distinct[~is_number])}" if not is_number.all() else ""
-        raise ValueError(
-            f"Column {name!r} holds numbers as text{odd}. Convert it with pandas.to_numeric, "
-            'or, if these are codes, with .astype("category").'
+        raise InputError(
+            f"Column {name!r} holds numbers as text{odd}.",
+            'Convert it with pandas.to_numeric, or, if these are codes, with .astype("category").',
         )
 
 
 def _refuse_identifier(name: str, n_levels: int, n_values: int) -> None:
     if n_levels == n_values > 2 or n_levels > max(20, 0.8 * n_values):
-        raise ValueError(
+        raise InputError(
             f"Column {name!r} has {n_levels} different values in {n_values} rows, like an "
-            "identifier or free text. Leave it out, or group its values."
+            "identifier or free text.",
+            "Leave it out" + _BY_EXCLUDE + ", or group its values.",
         )
     if n_levels > MAX_LEVELS:
-        raise ValueError(
-            f"Column {name!r} has {n_levels} levels, and the limit is {MAX_LEVELS}. "
-            "Group its rare levels, or leave it out."
+        raise InputError(
+            f"Column {name!r} has {n_levels} levels, and the limit is {MAX_LEVELS}.",
+            "Group its rare levels, or leave it out" + _BY_EXCLUDE + ".",
         )
 
 
 def refuse_tiny(name: str, numbers: Floats) -> None:
     if 0 < np.nanmax(np.abs(numbers)) < 1 / MAX_SIZE:
-        raise ValueError(
+        raise InputError(
             f"Every value of {name!r} is below {1 / MAX_SIZE:g} in size, which is too small to "
-            "square. Change its units, or take logarithms."
+            "square.",
+            "Change its units, or take logarithms.",
         )
 
 
 def _numbers(name: str, values: pd.Series) -> Floats:
     if types.infer_dtype(values, skipna=True) in _DATE_CONTENTS:
-        raise ValueError(f"Column {name!r} must hold numbers, but holds dates. Convert it.")
+        raise InputError(f"Column {name!r} must hold numbers, but holds dates.", "Convert it.")
     if types.is_complex_dtype(values):
-        raise ValueError(f"Column {name!r} holds complex numbers. Convert it to real ones.")
+        raise InputError(f"Column {name!r} holds complex numbers.", "Convert it to real ones.")
     parsed = values if types.is_numeric_dtype(values) else pd.to_numeric(values, errors="coerce")
     if parsed is not values and (unread := parsed.isna() & values.notna()).any():
-        raise ValueError(
-            f"Column {name!r} must hold numbers, but holds {listed(values[unread].unique())}. "
-            "Correct those values or mark them as missing."
+        raise InputError(
+            f"Column {name!r} must hold numbers, but holds {listed(values[unread].unique())}.",
+            "Correct those values or mark them as missing.",
         )
     numbers = parsed.to_numpy(dtype=np.float64, na_value=np.nan)
     if n_infinite := int(np.isinf(numbers).sum()):
-        raise ValueError(
-            f"Column {name!r} has {count(n_infinite, 'infinite value')}. "
-            "Replace infinity by a number, or mark it as missing."
+        raise InputError(
+            f"Column {name!r} has {count(n_infinite, 'infinite value')}.",
+            "Replace infinity by a number, or mark it as missing.",
         )
     if (is_huge := np.abs(numbers) > MAX_SIZE).any():
-        raise ValueError(
-            f"Column {name!r} holds {numbers[is_huge][0]:g}, beyond the limit of {MAX_SIZE:g}. "
-            "If that is a code for a gap, mark it as missing; otherwise change the units."
+        raise InputError(
+            f"Column {name!r} holds {numbers[is_huge][0]:g}, beyond the limit of {MAX_SIZE:g}.",
+            "If that is a code for a gap, mark it as missing; otherwise change the units.",
         )
     return numbers

@@ -5,32 +5,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from pyrulefit._data.messages import MOST_FAULTS_SHOWN
+from pyrulefit._data.errors import Text, either, parameter
 
 # On this type pandas 2 anchors only the ends of "a|b" in fullmatch, so patterns say "(?:a|b)".
 TEXT = "string[pyarrow]"
-
-
-class ColumnError(ValueError):
-    """A fault in one column. Those of all columns are reported together."""
-
-
-class FaultyColumnsError(ValueError):
-    """The faults of a file's columns, by name. One round can then mend them all."""
-
-    def __init__(self, file_name: str, faults: dict[str, str]) -> None:
-        super().__init__(file_name, faults)
-        self.file_name, self.faults = file_name, faults
-
-    def __str__(self) -> str:
-        faults = list(self.faults.values())
-        if len(faults) == 1:
-            return f"{self.file_name}: {faults[0]}"
-        shown = "".join(f"\n- {fault}" for fault in faults[:MOST_FAULTS_SHOWN])
-        return (
-            f"{self.file_name}: {len(faults)} columns cannot be used as they are. The 'columns' "
-            f"option limits reading to those that you need.{shown}"
-        )
 
 
 @dataclass(frozen=True)
@@ -58,6 +36,11 @@ class Column:
         value = self.cells[row]
         shown = repr(shorten(value)) if isinstance(value, str) else spell(value)
         return f"Column {self.name!r} holds {shown} in {self.row_word} {row}"
+
+    def as_gap(self, value: object) -> Text:
+        """The flag that makes a value a gap. A bare code would apply to every column."""
+        code = spell(value) if shorten(spell(value)) == spell(value) else "TEXT"
+        return either("", " As a gap: " + parameter("missing_codes", {self.name: [code]}))
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pyrulefit._data.errors import InputWarning
 from pyrulefit._data.files import _levels
 from pyrulefit._data.files._codes import with_spellings
-from pyrulefit._data.files._column import Column, ColumnError, spell
+from pyrulefit._data.files._column import Column, spell
 from pyrulefit._data.files._dates import TIME_LIKE, read_dates, read_times
+from pyrulefit._data.files._faults import ColumnError, with_options
 from pyrulefit._data.files._numbers import (
     NUMBER_LIKE,
     NumberReader,
@@ -30,13 +32,15 @@ _WHOLE_CODE = "-?(?:0|[1-9][0-9]*)(?:[.,]00?)?"
 
 
 def convert(
-    column: Column, options: ColumnOptions, numbers: NumberReader, notes: list[str]
+    column: Column, options: ColumnOptions, numbers: NumberReader, notes: list[InputWarning]
 ) -> pd.Series:
     """The column's values, with gaps. What the user should hear of is added to ``notes``."""
     if column.unnamed:
         raise ColumnError(
-            f"{column.holds((column.cells != '').idxmax())}, but has no name in the header. Name "
-            "it, leave it out with the 'exclude' option, or set the 'header_row' option."
+            f"{column.holds((column.cells != '').idxmax())}, but has no name in the header.",
+            with_options(
+                "Name it, leave it out with the {exclude} option, or set the {header_row} option."
+            ),
         )
     cells = _without_gaps(column, options)
     if cells.empty:
@@ -105,7 +109,7 @@ def _from_text(
     texts: pd.Series,
     options: ColumnOptions,
     numbers: NumberReader,
-    notes: list[str],
+    notes: list[InputWarning],
 ) -> pd.Series:
     texts = _composed(texts)
     if options.verbatim:
@@ -141,8 +145,9 @@ def _refuse_failed_formulas(column: Column, texts: pd.Series) -> None:
     if has_failed.any():
         raise ColumnError(
             f"{column.holds(has_failed.idxmax())}, the error of a spreadsheet's formula "
-            f"({has_failed.sum()} in all). Mend the formula, or add the error to the "
-            "'missing_codes' option."
+            f"({has_failed.sum()} in all).",
+            with_options("Mend the formula, or add the error to the {missing_codes} option.")
+            + column.as_gap(texts[has_failed.idxmax()]),
         )
 
 
@@ -169,14 +174,20 @@ def _truths_or_dates(column: Column, texts: pd.Series, options: ColumnOptions) -
     return read_dates(column, texts, options.date_format)
 
 
-def _without_gap_marks(column: Column, texts: pd.Series, notes: list[str]) -> pd.Series:
+def _without_gap_marks(column: Column, texts: pd.Series, notes: list[InputWarning]) -> pd.Series:
     """Among words, NA is nearly always R's gap, but it could be North America: so say it."""
     marks = [text for text in texts.unique() if re.fullmatch(_GAP_MARK, text)]
     is_gap = texts.isin(marks)
     if marks:
+        row = is_gap.idxmax()
         notes.append(
-            f"{column.holds(is_gap.idxmax())}, which was read as missing ({is_gap.sum()} in all). "
-            "Confirm that with the 'missing_codes' option, or name the column in the 'verbatim' "
-            "option if it is a level."
+            InputWarning(
+                f"{column.holds(row)}, which was read as missing ({is_gap.sum()} in all).",
+                with_options(
+                    "Confirm that with the {missing_codes} option, or name the column in the "
+                    "{verbatim} option if it is a level."
+                )
+                + column.as_gap(texts[row]),
+            )
         )
     return texts[~is_gap]

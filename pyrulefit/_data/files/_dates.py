@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from pyrulefit._data.files._column import Column, ColumnError
+from pyrulefit._data.files._column import Column
+from pyrulefit._data.files._faults import OR_EXCLUDE, ColumnError, with_options
 
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*"
 _WEEKDAY = "(?:[A-Z][a-z]{2,8},? )?"
@@ -15,10 +16,7 @@ _WORDED = f"{_WEEKDAY}(?:{_DAY}[-/. ]*{_MONTH}[-/., ]*|{_MONTH}[-. ]+{_DAY}[-, ]
 DATE_LIKE = f"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_WORDED}){_CLOCK}"
 TIME_LIKE = r"(?:[0-9]{2}:[0-5][0-9]|[0-9]{1,2}:[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?)"
 
-_CURE = (
-    "Set the 'date_format' option, such as '%d/%m/%Y' or '%m/%d/%y', or leave the column out "
-    "with the 'exclude' option."
-)
+_CURE = with_options("Set the {date_format} option, such as '%d/%m/%Y' or '%m/%d/%y'") + OR_EXCLUDE
 
 
 def read_dates(column: Column, texts: pd.Series, date_format: str | None) -> pd.Series | None:
@@ -53,7 +51,7 @@ def _year_first(column: Column, texts: pd.Series) -> pd.Series:
     """Respell dates such as 31/01/2024, since pandas would guess the order cell by cell."""
     has_century = texts.str.replace("[ T][0-9]{1,2}:.*", "", regex=True).str.contains("[0-9]{4}")
     if not has_century.all():
-        raise ColumnError(f"{column.holds(has_century.idxmin())}, a date with no century. {_CURE}")
+        raise ColumnError(f"{column.holds(has_century.idxmin())}, a date with no century.", _CURE)
     parts = texts.str.extract(r"^([0-9]{1,2})([-/.])([0-9]{1,2})[-/.]([0-9]{4})(.*)").dropna()
     first, mark, second, year, clock = (parts[place] for place in parts)
     beyond_twelve = first.astype(int) > 12, second.astype(int) > 12
@@ -61,7 +59,7 @@ def _year_first(column: Column, texts: pd.Series) -> pd.Series:
     differ = first.astype(int) != second.astype(int)
     if not day_first and not beyond_twelve[1].any() and differ.any():
         raise ColumnError(
-            f"{column.holds(differ.idxmax())}, where the day or the month could be first. {_CURE}"
+            f"{column.holds(differ.idxmax())}, where the day or the month could be first.", _CURE
         )
     if day_first and beyond_twelve[1].any():
         raise _not_a_date(column, beyond_twelve[1].idxmax())
@@ -71,7 +69,10 @@ def _year_first(column: Column, texts: pd.Series) -> pd.Series:
 
 def _not_a_date(column: Column, row: int) -> ColumnError:
     return ColumnError(
-        f"{column.holds(row)}, which is not a date like the others. Mend the cell, add the text "
-        "to the 'missing_codes' option, or name the column in the 'categorical' or 'exclude' "
-        "option."
+        f"{column.holds(row)}, which is not a date like the others.",
+        with_options(
+            "Mend the cell, add the text to the {missing_codes} option, or name the column in the "
+            "{categorical} or {exclude} option."
+        )
+        + column.as_gap(column.cells[row]),
     )

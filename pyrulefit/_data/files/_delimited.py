@@ -7,14 +7,16 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.files._column import Table
+from pyrulefit._data.files._faults import with_options
 from pyrulefit._data.files._grid import SAMPLE_ROWS, Row, named_columns
 
 # The comma is last because it loses a tie: it also occurs in names and in numbers.
 _SEPARATORS = "\t;|,"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
-_ENCODING_CURE = (
-    "Set the 'encoding' option: 'cp1252' is usual for a CSV file from Excel in western "
+_ENCODING_CURE = with_options(
+    "Set the {encoding} option: 'cp1252' is usual for a CSV file from Excel in western "
     "languages, and 'utf-16' for its Unicode text."
 )
 
@@ -36,17 +38,18 @@ def read_delimited(
             rows = _rows(_without_nul(chain(head, file)), separator)
             columns, row_names = named_columns(rows, header_row, "line")
     except UnicodeError as error:
-        raise ValueError(f"The file is not {encoding} text. {_ENCODING_CURE}") from error
+        raise InputError(f"The file is not {encoding} text.", _ENCODING_CURE) from error
     except LookupError as error:
-        raise ValueError(f"There is no encoding {encoding!r}. {_ENCODING_CURE}") from error
+        raise InputError(f"There is no encoding {encoding!r}.", _ENCODING_CURE) from error
     return Table(columns, point_is_usual=separator != ";", row_names=row_names)
 
 
 def _checked(separator: str) -> str:
     separator = _SEPARATOR_NAMES.get(separator, separator)
     if len(separator) != 1 or separator in '"\r\n':
-        raise ValueError(
-            f"The 'separator' option must be one character, 'tab' or 'space', not {separator!r}."
+        raise InputError(
+            with_options("The {separator} option must be one character, 'tab' or 'space', ")
+            + f"not {separator!r}."
         )
     return separator
 
@@ -59,9 +62,12 @@ def _find_separator(head: list[str], header_row: int | None) -> str:
     scores = {separator: _lines_in_step(lines, separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
     if scores[best] == 0 and len(lines) > 1 and _lines_in_step(lines, " ") == len(lines):
-        raise ValueError(
-            "The columns seem to be separated by spaces. Set the 'separator' option to 'space', "
-            "or to 'tab' if the file has only one column."
+        raise InputError(
+            "The columns seem to be separated by spaces.",
+            with_options(
+                "Set the {separator} option to 'space', or to 'tab' if the file has only one "
+                "column."
+            ),
         )
     # In a file of one column, a comma can only be part of a value.
     if scores[best] and best == "," and _is_one_column_of_decimals(lines):
@@ -88,9 +94,11 @@ def _is_one_column_of_decimals(lines: list[str]) -> bool:
 def _without_nul(lines: Iterable[str]) -> Iterator[str]:
     for number, line in enumerate(lines, start=1):
         if "\0" in line:
-            raise ValueError(
-                f"There is a NUL character in line {number}. Delete it or, if the file is "
-                "UTF-16, set the 'encoding' option to 'utf-16'."
+            raise InputError(
+                f"There is a NUL character in line {number}.",
+                with_options(
+                    "Delete it or, if the file is UTF-16, set the {encoding} option to 'utf-16'."
+                ),
             )
         yield line
 
@@ -104,7 +112,7 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
             yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
-        raise ValueError(
-            f"The quotes in line {number} do not enclose a whole cell ({error}). Close the "
-            "quote right before the separator, and double any quote inside a cell."
+        raise InputError(
+            f"The quotes in line {number} do not enclose a whole cell ({error}).",
+            "Close the quote right before the separator, and double any quote inside a cell.",
         ) from error

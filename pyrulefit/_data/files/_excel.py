@@ -15,7 +15,9 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.files._column import Table, listing, spell
+from pyrulefit._data.files._faults import with_options
 from pyrulefit._data.files._grid import named_columns
 
 _ERROR_CELL = re.compile(rb"""\st=["']e["']""")
@@ -33,9 +35,10 @@ def read_workbook(
             page = _only_sheet(workbook) if sheet is None else _named_sheet(workbook, sheet)
             cells, merged = page.to_python(skip_empty_area=False), page.merged_cell_ranges
     except CalamineError as error:
-        raise ValueError(
+        raise InputError(
             f"It cannot be read as a workbook ({error}). It may be damaged, have a password, or "
-            "be of another format than its name says. Open it and save it again as .xlsx."
+            "be of another format than its name says.",
+            "Open it and save it again as .xlsx.",
         ) from error
     _restore_errors(cells, path, page.name)
     # A sheet's column can mix true numbers with numbers typed as text, so all go the way of text.
@@ -53,11 +56,11 @@ def _only_sheet(workbook: CalamineWorkbook) -> CalamineSheet:
     ]
     filled = [page for page in pages if page.start is not None]
     if not filled:
-        raise ValueError("The workbook's visible sheets are empty.")
+        raise InputError("The workbook's visible sheets are empty.")
     if len(filled) > 1:
-        raise ValueError(
-            f"The workbook has data on the sheets {listing([page.name for page in filled])}. "
-            "Choose one with the 'sheet' option."
+        raise InputError(
+            f"The workbook has data on the sheets {listing([page.name for page in filled])}.",
+            with_options("Choose one with the {sheet} option."),
         )
     return filled[0]
 
@@ -68,9 +71,10 @@ def _named_sheet(workbook: CalamineWorkbook, sheet: str | int) -> CalamineSheet:
     if isinstance(sheet, str) or str(sheet) not in choices:
         choices |= {name: name for name in names}
     if str(sheet) not in choices:
-        raise ValueError(
-            f"The workbook has no sheet {sheet!r}. Set the 'sheet' option to one of "
-            f"{listing(names)}, or to a number from 1 to {len(names)}."
+        raise InputError(
+            f"The workbook has no sheet {sheet!r}.",
+            with_options("Set the {sheet} option to one of ")
+            + f"{listing(names)}, or to a number from 1 to {len(names)}.",
         )
     return workbook.get_sheet_by_name(choices[str(sheet)])
 
@@ -102,7 +106,7 @@ def _refuse_merged_cells(
     """Only the first of the merged cells holds the value, so the others would seem missing."""
     for (top, left), (bottom, _) in merged:
         if bottom + 1 >= first_row:
-            raise ValueError(
-                f"Cells are merged at row {top + 1}, column {left + 1}. "
-                "Unmerge them, and give each cell its own value."
+            raise InputError(
+                f"Cells are merged at row {top + 1}, column {left + 1}.",
+                "Unmerge them, and give each cell its own value.",
             )

@@ -11,8 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.files._column import TEXT, Column, listing, shorten
 from pyrulefit._data.files._dates import DATE_LIKE
+from pyrulefit._data.files._faults import with_options
 from pyrulefit._data.files._numbers import NUMBER_LIKE
 
 Row = tuple[int, list[str]]
@@ -31,7 +33,7 @@ def named_columns(
     names = [normalize("NFC", " ".join(cell.split())) for cell in header[1]]
     cells = _gather(_of_equal_width(body, header, row_word), len(names))
     if len(cells[0]) == 0:
-        raise ValueError(f"There are no rows below the header in {row_word} {header[0]}.")
+        raise InputError(f"There are no rows below the header in {row_word} {header[0]}.")
     columns = [
         Column(name or f"column {place}", values, row_word, unnamed=not name)
         for place, (name, values) in enumerate(zip(names, cells, strict=True), start=1)
@@ -50,14 +52,15 @@ def _split_at_header(
     if header_row is not None:
         header = next((row for row in rows if row[0] >= header_row), None)
         if header is None or header[0] != header_row:
-            raise ValueError(
-                f"The 'header_row' option is {header_row}, but that {row_word} is empty. "
-                f"Give the number of the {row_word} with the column names, counting from 1."
+            raise InputError(
+                with_options("The {header_row} option is ")
+                + f"{header_row}, but that {row_word} is empty.",
+                f"Give the number of the {row_word} with the column names, counting from 1.",
             )
         return header, rows
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
-        raise ValueError("The file is empty.")
+        raise InputError("The file is empty.")
     place = _count_titles(sample)
     _refuse_values_as_names(sample[place:], row_word)
     return sample[place], chain(sample[place + 1 :], rows)
@@ -82,15 +85,22 @@ def _refuse_values_as_names(sample: list[Row], row_word: str) -> None:
     widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in sample]
     full_number, full_cells = sample[widths.index(max(widths))]
     if _first_value(full_cells) is None:
-        raise ValueError(
+        raise InputError(
             f"The header seems to be in {row_word} {full_number}, the first of full width, but "
-            f"{row_word} {number} has cells too. If those are a title, set the 'header_row' "
-            f"option to {full_number}."
+            f"{row_word} {number} has cells too.",
+            with_options(
+                "If those are a title, set the {header_row} option to {n}.", n=full_number
+            ),
         )
-    raise ValueError(
+    raise InputError(
         f"The header seems to be in {row_word} {number}, but it holds {value!r}, which "
-        f"looks like a value. Set the 'header_row' option to the {row_word} with the "
-        f"column names ({number} if these are the names), or add one to the file."
+        "looks like a value.",
+        with_options(
+            "Set the {header_row} option to the {row} with the column names ({n} if these are "
+            "the names), or add one to the file.",
+            row=row_word,
+            n=number,
+        ),
     )
 
 
@@ -107,10 +117,13 @@ def _of_equal_width(body: Iterator[Row], header: Row, row_word: str) -> Iterator
     for number, cells in body:
         if len(cells) != width:
             if len(cells) < named or any(map(str.strip, cells[width:])):
-                raise ValueError(
+                raise InputError(
                     f"The header in {row_word} {header[0]} has {named} cells, but {row_word} "
-                    f"{number} has {len(cells)}: {listing(cells, 6)}. Mend or delete that "
-                    f"{row_word}, or set the 'separator' or 'header_row' option."
+                    f"{number} has {len(cells)}: {listing(cells, 6)}.",
+                    with_options(
+                        "Mend or delete that {row}, or set the {separator} or {header_row} option.",
+                        row=row_word,
+                    ),
                 )
             cells = (cells + [""] * width)[:width]
         yield number, cells
@@ -140,8 +153,8 @@ def _refuse_repeated_header(columns: list[Column]) -> None:
         repeats &= column.cells == column.name
     if repeats.any():
         word = named[0].row_word
-        raise ValueError(
-            f"The header is repeated in {word} {repeats.idxmax()}. Delete that {word}."
+        raise InputError(
+            f"The header is repeated in {word} {repeats.idxmax()}.", f"Delete that {word}."
         )
 
 
@@ -152,9 +165,10 @@ def _refuse_footer(columns: list[Column]) -> None:
     alone = len(others) > 0 and not any(column.cells.iloc[-1] for column in others)
     is_note = alone and (" " in text or text.startswith("#"))
     if (is_note or _SUMMARY.fullmatch(text)) and (first.cells == text).sum() == 1:
-        raise ValueError(
+        raise InputError(
             f"The table ends in {first.row_word} {number} with {shorten(text)!r}, which looks "
-            f"like a total or a note. Delete that {first.row_word}, or move it up if it is data."
+            "like a total or a note.",
+            f"Delete that {first.row_word}, or move it up if it is data.",
         )
 
 

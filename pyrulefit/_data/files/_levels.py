@@ -8,7 +8,9 @@ from contextlib import suppress
 
 import pandas as pd
 
-from pyrulefit._data.files._column import Column, ColumnError, listing, spell
+from pyrulefit._data.errors import InputWarning
+from pyrulefit._data.files._column import Column, listing, spell
+from pyrulefit._data.files._faults import ColumnError, SpellingWarning, option, with_options
 from pyrulefit._data.files._options import ColumnOptions
 
 # In codes this short, letter case can carry meaning, as in the genotypes AA, Aa and aa.
@@ -31,7 +33,8 @@ def from_text(column: Column, texts: pd.Series, options: ColumnOptions) -> pd.Se
     if options.ordered and options.order is None and not all(x[0].isdigit() for x in levels):
         raise ColumnError(
             f"Column {column.name!r} is to be ordered, but the file gives no order for "
-            f"{listing(levels)}. List its levels in the 'ordered' option, from low to high."
+            f"{listing(levels)}.",
+            with_options("List its levels in the {ordered} option, from low to high."),
         )
     return factor(column, texts, levels, options, ordered=False)
 
@@ -53,11 +56,12 @@ def factor(
             texts = texts.replace(other_spellings(texts.unique(), levels))
         listed = texts.isin(levels)
         if not listed.all():
-            option = "ordered" if ordered else "categorical"
+            row, given = listed.idxmin(), option("ordered" if ordered else "categorical")
             raise ColumnError(
-                f"Column {column.name!r} has the level {texts[listed.idxmin()]!r} in "
-                f"{column.row_word} {listed.idxmin()}, which the {option!r} option does not list. "
-                "Add it there, or to the 'missing_codes' option."
+                f"Column {column.name!r} has the level {texts[row]!r} in {column.row_word} {row}, "
+                "which the " + given + " option does not list.",
+                with_options("Add it there, or to the {missing_codes} option.")
+                + column.as_gap(texts[row]),
             )
     return texts.astype(object).astype(pd.CategoricalDtype(levels, ordered=ordered))
 
@@ -69,13 +73,16 @@ def refuse_partial_labels(column: Column, codes: pd.Series) -> None:
         row = labelled.idxmax()
         raise ColumnError(
             f"{column.holds(row)}, labelled {column.value_labels[codes[row]]!r}, but "
-            f"{spell(codes[labelled.idxmin()])} has no label. If the labelled codes stand for "
-            "gaps, add them to the 'missing_codes' option. Otherwise name the column in the "
-            "'numeric', 'categorical' or 'ordered' option."
+            f"{spell(codes[labelled.idxmin()])} has no label.",
+            with_options(
+                "If the labelled codes stand for gaps, add them to the {missing_codes} option. "
+                "Otherwise name the column in the {numeric}, {categorical} or {ordered} option."
+            )
+            + column.as_gap(codes[row]),
         )
 
 
-def merge_spellings(column: Column, texts: pd.Series, notes: list[str]) -> pd.Series:
+def merge_spellings(column: Column, texts: pd.Series, notes: list[InputWarning]) -> pd.Series:
     """Give texts that differ only in case, spacing or a full stop their commonest spelling."""
     counts = texts.value_counts().to_dict()
     spellings: dict[str, list[str]] = {}
@@ -85,14 +92,21 @@ def merge_spellings(column: Column, texts: pd.Series, notes: list[str]) -> pd.Se
     for text, usual in respelt.items():
         if _is_short_code(text):
             raise ColumnError(
-                f"{column.holds((texts == text).idxmax())}, and {usual!r} elsewhere. Spell them "
-                "alike if they are one level, or name the column in the 'verbatim' option."
+                f"{column.holds((texts == text).idxmax())}, and {usual!r} elsewhere.",
+                with_options(
+                    "Spell them alike if they are one level, or name the column in the "
+                    "{verbatim} option."
+                ),
             )
     if respelt:
         notes.append(
-            f"Column {column.name!r}: {listing(list(respelt))} read as "
-            f"{listing(list(respelt.values()))}. To keep such spellings apart, name the column "
-            "in the 'verbatim' option."
+            SpellingWarning(
+                f"Column {column.name!r}: {listing(list(respelt))} read as "
+                f"{listing(list(respelt.values()))}.",
+                with_options(
+                    "To keep such spellings apart, name the column in the {verbatim} option."
+                ),
+            )
         )
         return texts.map(lambda text: respelt.get(text, text))
     return texts

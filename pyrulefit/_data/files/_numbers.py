@@ -6,7 +6,8 @@ from functools import cached_property
 import pandas as pd
 import pyarrow as pa
 
-from pyrulefit._data.files._column import Column, ColumnError
+from pyrulefit._data.files._column import Column
+from pyrulefit._data.files._faults import OR_EXCLUDE, ColumnError, with_options
 
 _SIGN = "[-+−]?"
 _EXPONENT = "(?:[eE][-+]?[0-9]+)?"
@@ -47,8 +48,8 @@ class NumberReader:
         fits = texts.str.fullmatch(_PATTERNS[decimal])
         if not fits.all():
             raise ColumnError(
-                f"{column.holds(fits.idxmin())}, but its decimal mark is {decimal!r}. "
-                "Use one mark throughout the column, or set the 'decimal' option."
+                f"{column.holds(fits.idxmin())}, but its decimal mark is {decimal!r}.",
+                with_options("Use one mark throughout the column, or set the {decimal} option."),
             )
         bare = texts.str.replace(f"[{_OTHER_MARK[decimal]}{_SPACES}+]", "", regex=True)
         return _cast(bare.str.replace("−", "-").str.replace(",", "."))
@@ -65,8 +66,8 @@ class NumberReader:
         if (self._plain_marks or usual) == {mark} and marked.str.contains(mark, regex=False).all():
             return mark
         raise ColumnError(
-            f"{column.holds(marked.index[0])}, where {mark!r} could mark decimals or thousands. "
-            "Set the 'decimal' option to '.' or ','."
+            f"{column.holds(marked.index[0])}, where {mark!r} could mark decimals or thousands.",
+            with_options("Set the {decimal} option to '.' or ','."),
         )
 
     def _comma_unless_mixed(self, column: Column, marked: pd.Series) -> str:
@@ -74,8 +75,11 @@ class NumberReader:
         if self._point_is_usual and "." in self._plain_marks:
             raise ColumnError(
                 f"{column.holds(marked.str.contains(',').idxmax())}, but other numbers in the "
-                "file have a decimal point. Use one mark throughout, set the 'decimal' option, "
-                "or name the column in the 'categorical' option."
+                "file have a decimal point.",
+                with_options(
+                    "Use one mark throughout, set the {decimal} option, or name the column in the "
+                    "{categorical} option."
+                ),
             )
         return ","
 
@@ -121,16 +125,20 @@ def not_a_number(column: Column, words: pd.Series) -> ColumnError:
         # Such a value is known to be extreme, so reading it as a gap would bias the fit.
         usual = "half the detection limit" if words.iloc[0][0] in "<≤" else "the limit itself"
         return ColumnError(
-            f"{column.holds(words.index[0])}, which is a limit and not a number{more}. Replace it "
-            f"in the file by a number, such as {usual}, or leave the column out with the "
-            "'exclude' option."
+            f"{column.holds(words.index[0])}, which is a limit and not a number{more}.",
+            f"Replace it in the file by a number, such as {usual}" + OR_EXCLUDE,
         )
-    on_top = words.index[0] == column.cells.index[0]
+    row = words.index[0]
+    cure = with_options(
+        "Write a number there, add the text to the {missing_codes} option, or name the column in "
+        "the {categorical} option."
+    )
+    if row == column.cells.index[0]:
+        cure += with_options(
+            " If that {row} is the header, set the {header_row} option.", row=column.row_word
+        )
     return ColumnError(
-        f"{column.holds(words.index[0])}, which is not a plain number{more}. Write a number "
-        "there, add the text to the 'missing_codes' option, or name the column in the "
-        "'categorical' option."
-        + (f" If that {column.row_word} is the header, set the 'header_row' option." * int(on_top))
+        f"{column.holds(row)}, which is not a plain number{more}.", cure + column.as_gap(words[row])
     )
 
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.files._column import Column, listing, spell
+from pyrulefit._data.files._faults import OR_EXCLUDE, option, with_options
 
 Names = str | Iterable[str]
 Code = str | float
@@ -60,8 +62,8 @@ class TableOptions:
             self._missing = dict.fromkeys(names, _texts(missing_codes))
         with_levels = {*self._categorical, *self._ordered, *self._verbatim}
         if both := [name for name in self._numeric if name in with_levels]:
-            raise ValueError(
-                f"The options ask for both numbers and levels in {listing(both)}. Choose one."
+            raise InputError(
+                f"The options ask for both numbers and levels in {listing(both)}.", "Choose one."
             )
 
     def cell_meanings(self, names: list[str]) -> dict[str, Any]:
@@ -71,7 +73,7 @@ class TableOptions:
             "numeric": [name for name in names if name in self._numeric],
             "verbatim": [name for name in names if name in self._verbatim],
         }
-        return {option: value for option, value in meanings.items() if value}
+        return {name: value for name, value in meanings.items() if value}
 
     def of(self, name: str) -> ColumnOptions:
         order = self._orders.get(name)
@@ -94,17 +96,19 @@ def select(columns: list[Column], keep: Names | None, exclude: Names) -> list[Co
     places = {name: place for place, name in enumerate(wanted) if name not in left_out}
     chosen = sorted((c for c in columns if c.name in places), key=lambda c: places[c.name])
     if not chosen:
-        raise ValueError("The 'columns' and 'exclude' options leave no column to read.")
+        raise InputError(
+            with_options("The {columns} and {exclude} options leave no column to read.")
+        )
     counts = Counter(column.name for column in chosen)
     if repeated := [name for name, count in counts.items() if count > 1]:
-        raise ValueError(
-            f"More than one column is called {listing(repeated)}. "
-            "Give each its own name in the file, or leave them out with the 'exclude' option."
+        raise InputError(
+            f"More than one column is called {listing(repeated)}.",
+            "Give each its own name in the file" + OR_EXCLUDE,
         )
     return chosen
 
 
-def known_names(option: str, given: Names, names: list[str]) -> list[str]:
+def known_names(parameter: str, given: Names, names: list[str]) -> list[str]:
     """The columns that an option names."""
     chosen = _as_list(given)
     for name in chosen:
@@ -112,8 +116,11 @@ def known_names(option: str, given: Names, names: list[str]) -> list[str]:
             by_case = {known.casefold(): known for known in names}
             close = get_close_matches(str(name).casefold(), by_case, n=1)
             hint = f"Did you mean {by_case[close[0]]!r}?" if close else f"It has {listing(names)}."
-            raise ValueError(
-                f"The {option!r} option names the column {name!r}, which the file lacks. {hint}"
+            raise InputError(
+                "The "
+                + option(parameter)
+                + f" option names the column {name!r}, which the file lacks.",
+                hint,
             )
     return chosen
 

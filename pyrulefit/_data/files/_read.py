@@ -9,10 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from pyrulefit._data.files._column import Column, ColumnError, FaultyColumnsError, Table
+from pyrulefit._data.errors import InputError, InputWarning, prefixed
+from pyrulefit._data.files._column import Column, Table
 from pyrulefit._data.files._convert import convert
 from pyrulefit._data.files._delimited import read_delimited
 from pyrulefit._data.files._excel import read_workbook
+from pyrulefit._data.files._faults import ColumnError, FaultyColumnsError, option, with_options
 from pyrulefit._data.files._numbers import NumberReader
 from pyrulefit._data.files._options import Codes, Factors, Names, TableOptions, select
 from pyrulefit._data.files._typed import read_parquet, read_sas, read_spss, read_stata
@@ -110,7 +112,7 @@ def read_table(
     >>> table.to_dict("list")
     {'bmi': [24.5, nan], 'site': ['1', '2']}
     """
-    file, notes = _existing(path), list[str]()
+    file, notes = _existing(path), list[InputWarning]()
     try:
         _check_layout_options(decimal, header_row)
         table = read_cells(
@@ -135,12 +137,12 @@ def read_table(
         numbers = NumberReader(table.columns, decimal, table.point_is_usual)
         values, faults = _convert_all(chosen, options, numbers, notes)
     except ValueError as error:
-        raise ValueError(f"{file.name}: {error}") from error.__cause__
+        raise prefixed(f"{file.name}: ", error) from error.__cause__
     if faults:
         raise FaultyColumnsError(file.name, faults)
     frame = pd.DataFrame(values, table.row_names)
     for note in notes:
-        warnings.warn(f"{file.name}: {note}", stacklevel=2)
+        warnings.warn(type(note)(f"{file.name}: " + note.problem, note.cure), stacklevel=2)
     frame.attrs["labels"] = {column.name: column.label for column in chosen if column.label}
     note_cell_meanings(frame, options.cell_meanings(list(values)))
     return frame
@@ -157,30 +159,38 @@ def _existing(path: str | os.PathLike[str]) -> Path:
 
 def _check_layout_options(decimal: str | None, header_row: int | None) -> None:
     if decimal not in (None, ".", ","):
-        raise ValueError(f"The 'decimal' option must be '.' or ',', not {decimal!r}.")
+        raise InputError(
+            with_options("The {decimal} option must be '.' or ',', not ") + f"{decimal!r}."
+        )
     if header_row is not None and (not isinstance(header_row, int) or header_row < 1):
-        raise ValueError(f"The 'header_row' option counts from 1, so it cannot be {header_row!r}.")
+        raise InputError(
+            with_options("The {header_row} option counts from 1, so it cannot be ")
+            + f"{header_row!r}."
+        )
 
 
 def read_cells(path: Path, decimal: str | None, **options: Any) -> Table:
     suffix = path.suffix.lower()
     if suffix not in _READERS:
-        raise ValueError(f"The format is not known. Use one of {', '.join(_READERS)}.")
+        raise InputError("The format is not known.", f"Use one of {', '.join(_READERS)}.")
     reader = _READERS[suffix]
     accepted = inspect.signature(reader).parameters
     given = {name: value for name, value in options.items() if value is not None}
     if useless := [name for name in given if name not in accepted]:
-        raise ValueError(f"The {useless[0]!r} option has no use for a {suffix} file. Leave it out.")
+        raise InputError(
+            "The " + option(useless[0]) + f" option has no use for a {suffix} file.",
+            "Leave it out.",
+        )
     if decimal and "decimal" in accepted:
         given["decimal"] = decimal
     table = reader(path, **given)
     if not table.columns or table.columns[0].cells.empty:
-        raise ValueError("The file has no rows.")
+        raise InputError("The file has no rows.")
     return table
 
 
 def _convert_all(
-    columns: list[Column], options: TableOptions, numbers: NumberReader, notes: list[str]
+    columns: list[Column], options: TableOptions, numbers: NumberReader, notes: list[InputWarning]
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """Each column's values, or else its fault."""
     values, faults = {}, {}
@@ -188,5 +198,5 @@ def _convert_all(
         try:
             values[column.name] = convert(column, options.of(column.name), numbers, notes).array
         except ColumnError as fault:
-            faults[column.name] = str(fault)
+            faults[column.name] = fault.text
     return values, faults

@@ -11,10 +11,11 @@ import pyarrow.parquet as pq
 import pyreadstat
 from pandas.api.types import infer_dtype
 
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.files._column import Column, Table, as_text
+from pyrulefit._data.files._faults import DAMAGED, with_options
 
 _XPORT_RECORD_BYTES = 80
-_DAMAGED = "It may be cut short, or of another format than its name says. Save or copy it again"
 
 
 def read_spss(path: Path, *, encoding: str | None = None) -> Table:
@@ -29,7 +30,10 @@ def read_sas(path: Path, *, encoding: str | None = None, catalog: Path | None = 
     is_transport = path.suffix.lower() == ".xpt"
     # A transport file states no number of rows, so its length is the only sign of a cut.
     if is_transport and path.stat().st_size % _XPORT_RECORD_BYTES:
-        raise ValueError(f"It does not have the length of a SAS transport file. {_DAMAGED}.")
+        raise InputError(
+            f"It does not have the length of a SAS transport file. {DAMAGED}",
+            "Save or copy it again.",
+        )
     reader = pyreadstat.read_xport if is_transport else pyreadstat.read_sas7bdat
     frame, about = _call(reader, path, "SAS", encoding)
     if catalog is not None:
@@ -46,7 +50,9 @@ def read_parquet(path: Path) -> Table:
             stored = file.read(use_pandas_metadata=True)
         frame = _restore_factors(stored.to_pandas(integer_object_nulls=True), stored.schema)
     except (pa.ArrowException, OSError) as error:
-        raise ValueError(f"It cannot be read as a Parquet file ({error}). {_DAMAGED}.") from error
+        raise InputError(
+            f"It cannot be read as a Parquet file ({error}). {DAMAGED}", "Save or copy it again."
+        ) from error
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     labels = frame.attrs.get("labels", {})
@@ -72,9 +78,11 @@ def _call(
     try:
         return reader(str(path), encoding=encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise ValueError(
-            f"It cannot be read as a {kind} file ({error}). {_DAMAGED}, or set the 'encoding' "
-            "option if the fault is in its text."
+        raise InputError(
+            f"It cannot be read as a {kind} file ({error}). {DAMAGED}",
+            with_options(
+                "Save or copy it again, or set the {encoding} option if the fault is in its text."
+            ),
         ) from error
 
 

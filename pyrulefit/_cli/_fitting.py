@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 import pandas as pd
 
 from pyrulefit._cli._gaps import tell_of_gap_levels
@@ -19,8 +18,7 @@ from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._models.classifier import RuleFitClassifier
 from pyrulefit._models.regressor import RuleFitRegressor
-from pyrulefit._models.rulefit import RuleFitModel
-from pyrulefit._report._contrasts import usual_reference
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 
 _IDENTIFIER_NAME = re.compile(r"(?i)(?:^|[\W_])(?:id|seqn|nr)$|(?-i:[a-z]I[Dd])$")
 _LEAST_ROWS_OF_A_COUNTER = 20
@@ -49,7 +47,6 @@ def prepare(
         schema.position(name, "unpenalized")
     _describe_predictors(X, schema.columns)
     tell_of_gap_levels(X, exempt=file.named("verbatim"))
-    _set_references(X, schema.columns, y.notna().to_numpy(), file)
     if flags["missing"] == "impute" and (n_gappy := (X.isna().any(axis=1) & y.notna()).sum()):
         say(
             f"Gaps in the predictors of {count(n_gappy, 'row')} are filled by multiple "
@@ -82,30 +79,15 @@ def _describe_predictors(X: pd.DataFrame, columns: tuple[Column, ...]) -> None:
             )
 
 
-def _set_references(
-    X: pd.DataFrame, columns: tuple[Column, ...], has_outcome: np.ndarray, file: DataFile
-) -> None:
-    """A shrunk estimate depends on the reference, so the fit must use the one that is reported."""
-    references = []
-    for column in columns:
-        if column.kind != "factor":
-            continue
-        values, first = X[column.name], column.levels[0]
-        if values.dtype == "category" and not file.has_given_order(column.name):
-            first = column.levels[usual_reference(column, column.encode(values[has_outcome]))]
-            others = [level for level in values.cat.categories if level != first]
-            X[column.name] = values.cat.reorder_categories([first, *others])
-        references.append(f"{first!r} for {column.name}")
-    if references:
+def fit_model(model: RuleFitModel, X: pd.DataFrame, y: pd.Series) -> RuleFitModel:
+    say_stage("Fitting in R.")
+    columns = fitted_of(model.fit(X, y)).ensemble.schema.columns
+    if references := [f"{c.levels[0]!r} for {c.name}" for c in columns if c.kind == "factor"]:
         say(
             f"Reference levels: {listed(references, quote=False)}. --categorical COLUMN=A,B,C "
             "makes A the reference."
         )
-
-
-def fit_model(model: RuleFitModel, X: pd.DataFrame, y: pd.Series) -> RuleFitModel:
-    say_stage("Fitting in R.")
-    return model.fit(X, y)
+    return model
 
 
 def _model(flags: Flags, event: Any, names: list[str]) -> RuleFitModel:

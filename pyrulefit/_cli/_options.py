@@ -78,8 +78,8 @@ column_options = section(
     (
         "--categorical",
         "Columns whose numbers are codes for groups. smoke=never,former,current also sets the "
-        "order of the levels, of which the first is the reference; by default the "
-        "commonest of three or more is.",
+        "order of the levels, of which the first is the reference. Otherwise the default model "
+        "takes the commonest of three or more.",
         {"multiple": True, "metavar": "COLUMN[=A,B]"},
     ),
     (

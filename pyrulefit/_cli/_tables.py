@@ -165,9 +165,6 @@ class DataFile:
                 factors[column] = values_of(flag, listing, self.names)
         return factors
 
-    def has_given_order(self, name: str) -> bool:
-        return self._factors("categorical").get(name) is not None
-
     def _codes(self) -> list[tuple[str | None, list[str]]]:
         parts = by_column("missing_codes", self._flags["missing_codes"], self.names)
         return [(name, values_of("missing_codes", text, self.names)) for name, text in parts]

@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api.types import is_hashable
 from scipy.special import expit, log_expit, logit
 
-from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import level_label
 from pyrulefit._families.expansion import Expansion
@@ -28,7 +28,16 @@ class Binomial(Family):
     likelihood = "binomial"
     glmnet = "binomial"
     words = Words(
-        "a yes/no outcome", "log odds of {}", "probability", "logistic regression", "odds ratio"
+        "a yes/no outcome",
+        "log odds of {}",
+        "probability",
+        "logistic regression",
+        "odds ratio",
+        link="log odds",
+        quantity="odds",
+        quantity_is_plural=True,
+        prediction="predicted risk",
+        mean_is_share=True,
     )
     measures = ("auc", "log_loss", "brier")
     features = frozenset({Feature.LASSO, Feature.AUGMENTATION})
@@ -81,6 +90,13 @@ class Binomial(Family):
 
     def split_strata(self, y: Floats) -> Ints:
         return y.astype(int)
+
+    def events(self, y: Floats) -> Mask:
+        return y == 1
+
+    def rows_by_class(self, y: Floats) -> dict[str, Mask]:
+        other = next(label for label in self.classes if label != self.event)
+        return {level_label(other): y == 0, level_label(self.event): y == 1}
 
     def tree_response(self, sample: "Sample", eta: Floats, *, is_first: bool) -> Floats:
         """pre takes Pearson's residuals, and the log loss for its first tree."""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.errors import InputError
 from pyrulefit._families.expansion import Expansion
 
@@ -36,13 +36,23 @@ class Feature(Enum):
 
 @dataclass(frozen=True)
 class Words:
-    """How results are told. ``scale`` names the link scale, given the outcome's name."""
+    """How results are told. ``scale`` names the link scale, given the outcome's name.
+
+    ``ratio`` is an exponentiated difference on that scale, and ``link`` the scale's short name.
+    Both are None where it is the outcome's own. ``quantity`` is what an effect raises or lowers,
+    and ``prediction`` one row's mean, which is written as a percentage if ``mean_is_share``.
+    """
 
     outcome: str
     scale: str
     mean: str
     regression: str
     ratio: str | None = None
+    link: str | None = None
+    quantity: str = "prediction"
+    quantity_is_plural: bool = False
+    prediction: str = "prediction"
+    mean_is_share: bool = False
 
 
 class Target(NamedTuple):
@@ -65,7 +75,8 @@ class Family(ABC):
     """A likelihood, with the labels of the outcome that it was fitted to.
 
     ``likelihood`` names its file in the sampler, ``glmnet`` its family there, and ``measures``
-    the scores by which it is validated.
+    the scores by which it is validated, the chief one first. ``outcome_columns`` names the
+    columns of the coded outcome.
     """
 
     name: ClassVar[str]
@@ -74,6 +85,7 @@ class Family(ABC):
     words: ClassVar[Words]
     measures: ClassVar[tuple[str, ...]]
     features: ClassVar[frozenset[Feature]]
+    outcome_columns: ClassVar[tuple[str, ...]] = ("observed",)
 
     classes: tuple[Any, ...] = ()
     event: Any = None
@@ -125,6 +137,14 @@ class Family(ABC):
     def split_strata(self, y: Floats) -> Ints | None:
         """The groups that folds should spread evenly, if any."""
         return None
+
+    def events(self, y: Floats) -> Mask | None:
+        """Which rows had the event, if the outcome has one."""
+        return None
+
+    def rows_by_class(self, y: Floats) -> dict[str, Mask]:
+        """The rows of each class, by its label. Empty if the outcome is a measurement."""
+        return {}
 
     def location_and_unit(self, sample: "Sample") -> tuple[float, float]:
         """What the linear predictor is standardised by, so that priors have no units."""

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import (
+    GroupKFold,
+    GroupShuffleSplit,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    train_test_split,
+)
 
 from pyrulefit._data.arrays import Floats, Ints
 
@@ -136,6 +143,17 @@ class Study:
         splitter = GroupKFold if balanced is None else StratifiedGroupKFold
         grouped = splitter(min(n_folds, self.n_clusters), shuffle=True, random_state=seed)
         return [pair for pair in grouped.split(rows, balanced, self.units) if len(pair[1])]
+
+    def holdout(
+        self, n_rows: int, share: float, seed: int, balanced: Ints | None = None
+    ) -> tuple[Ints, Ints]:
+        """Training rows and a held-out ``share``: of whole clusters, or else of ``balanced``."""
+        rows = np.arange(n_rows)
+        if self.is_clustered:
+            splitter = GroupShuffleSplit(1, test_size=share, random_state=seed)
+            return next(splitter.split(rows, groups=self.units))
+        train, test = train_test_split(rows, test_size=share, stratify=balanced, random_state=seed)
+        return np.sort(train), np.sort(test)
 
 
 def group_sums(groups: Ints, values: Floats, n_groups: int) -> Floats:

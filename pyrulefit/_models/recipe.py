@@ -49,6 +49,10 @@ class Recipe:
     n_rule_sets: int
     n_knots: int
 
+    @property
+    def is_textbook(self) -> bool:
+        return not any(isinstance(source, ScreenedRules) for source in self.sources)
+
 
 def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     """Pooling, hinges and no clipping come with ``rules="auto"`` and a Bayesian shrinkage."""

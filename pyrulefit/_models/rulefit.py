@@ -17,6 +17,7 @@ from sklearn.utils import Tags, check_random_state
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.meanings import cell_meanings_of
 from pyrulefit._data.messages import check_choice, check_integer, option_text
+from pyrulefit._data.references import with_usual_references
 from pyrulefit._families.family import Family
 from pyrulefit._families.sample import Sample
 from pyrulefit._models.diagnostics import Diagnostics, diagnose
@@ -83,6 +84,8 @@ class RuleFitModel(BaseEstimator, ABC):
         family = self._family_of(data.outcome)
         sample = Sample(data.schema, data.x, family.code(data.outcome), family)
         recipe, seed = resolve(self.get_params(deep=False), sample), as_seed(self.random_state)
+        if not recipe.is_textbook:
+            sample = replace(sample, **with_usual_references(sample.schema, sample.x, X))
         ensemble, x = fit_ensemble(
             sample,
             recipe,
@@ -272,6 +275,11 @@ class RuleFitModel(BaseEstimator, ABC):
 def fitted_of(model: RuleFitModel) -> Fitted:
     """All that a fit left behind: the one way in which other layers read a model."""
     return model._state
+
+
+def family_of(model: RuleFitModel, outcome: pd.Series) -> Family:
+    """A fitted model's family, or the one that a fit to this outcome would have."""
+    return fitted_of(model).family if hasattr(model, "terms_") else model._family_of(outcome)
 
 
 def as_seed(random_state: Any) -> int:

@@ -8,10 +8,14 @@ from click.testing import CliRunner
 from pyrulefit._cli import main
 
 _TREES = "--rules conditional --set rules__n_trees=5 --set rules__learning_rate=0.3 -j 1"
+_SHORT = (
+    "--shrinkage horseshoe --set shrinkage__chains=1 --set shrinkage__draws=40 "
+    "--set shrinkage__warmup=20 -j 1"
+)
 QUICK = {
     "LASSO": f"{_TREES} --shrinkage lasso --set shrinkage__n_folds=3",
-    "BAYES": f"{_TREES} --shrinkage horseshoe --set shrinkage__chains=1 --set shrinkage__draws=40 "
-    "--set shrinkage__warmup=20",
+    "BAYES": f"{_TREES} {_SHORT}",
+    "SHORT": _SHORT,
 }
 
 
@@ -33,7 +37,7 @@ def table():
 
 @pytest.fixture
 def run(table, tmp_path, monkeypatch):
-    """Run a command in a folder with cohort.csv. LASSO and BAYES stand for quick settings."""
+    """Run a command in a folder with cohort.csv. The names in QUICK stand for quick settings."""
     monkeypatch.chdir(tmp_path)
     table.to_csv("cohort.csv", index=False)
 

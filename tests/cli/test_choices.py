@@ -5,18 +5,20 @@ import shlex
 
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 from pyrulefit import load, read_table
 from pyrulefit._cli._lists import by_column, items
+from pyrulefit._models.rulefit import fitted_of
 from pyrulefit._report import _figures
 from report_pages import Page
-from small_fits import small_fit
+from small_fits import short_chains_allowed, small_fit
 
 FIT = "fit cohort.csv --outcome chol --exclude id --missing drop LASSO -o m.rulefit"
 
 
 def columns_of(path="m.rulefit"):
-    return {column.name: column for column in load(path)._ensemble.schema.columns}
+    return {column.name: column for column in fitted_of(load(path)).ensemble.schema.columns}
 
 
 @pytest.mark.parametrize(
@@ -77,19 +79,37 @@ def test_a_code_for_all_columns_says_what_it_blanked(run, table):
 
 
 @pytest.mark.parametrize(
-    ("flags", "reference"), [("", "never"), ("--categorical smoke=current,former,never", "current")]
+    ("flags", "options", "reference"),
+    [
+        ("", {}, "never"),
+        (
+            "--categorical smoke=current,former,never",
+            {"categorical": {"smoke": ["current", "former", "never"]}},
+            "current",
+        ),
+        ("--rules conditional --set rules__n_trees=5", {}, "current"),
+    ],
 )
-def test_the_fit_and_the_report_share_a_reference(run, table, monkeypatch, flags, reference):
+def test_python_and_the_commands_fit_one_model_with_one_reference(
+    run, table, monkeypatch, flags, options, reference
+):
     monkeypatch.setattr(_figures, "_image", lambda *_: "data:,")
-    table.loc[:40, "smoke"] = "never"
+    table.loc[:40, "smoke"], table.loc[50, "smoke"] = "never", None
     table.to_csv("cohort.csv", index=False)
-    line = "report cohort.csv --outcome chol --exclude id BAYES --no-validation -o r.html"
-    told = run(f"{line} --save-model m.rulefit {flags}").stderr
+    line = "report cohort.csv --outcome chol --exclude id SHORT --rule-sets 2 --no-validation"
+    told = run(f"{line} -o r.html --save-model m.rulefit {flags}").stderr
     assert f"'{reference}' for smoke" in told
     assert "%|" not in told
     assert columns_of()["smoke"].levels[0] == reference
     differences = Page("r.html").table("differences").set_index("predictor")
     assert set(differences.loc["smoke", "reference"]) == {reference}
+
+    saved, read = load("m.rulefit"), read_table("cohort.csv", exclude=["id"], **options)
+    for rows in [read] if options else [read, table.drop(columns="id")]:
+        with short_chains_allowed():
+            model = clone(saved).fit(rows.drop(columns="chol"), rows["chol"])
+        assert model.terms_ == saved.terms_
+        assert model.coef_.tolist() == saved.coef_.tolist()
 
 
 def test_all_faults_are_told_in_one_round(run, table):

@@ -19,6 +19,7 @@ from pyrulefit._data.files._numbers import NumberReader
 from pyrulefit._data.files._options import Codes, Factors, Names, TableOptions, select
 from pyrulefit._data.files._typed import read_parquet, read_sas, read_spss, read_stata
 from pyrulefit._data.meanings import note_cell_meanings
+from pyrulefit._data.references import note_given_orders
 
 _SUFFIXES: dict[Callable[..., Table], list[str]] = {
     read_delimited: [".csv", ".tsv", ".tab", ".txt", ".dat"],
@@ -64,7 +65,8 @@ def read_table(
         Columns to leave out.
     categorical : list of str, or dict
         Columns to read as unordered factors, such as numeric codes for groups. Their levels are
-        in alphabetical order, unless a dict lists them. The first is a model's reference.
+        in alphabetical order, unless a dict lists them. The first that it lists is a model's
+        reference.
     ordered : list of str, or dict
         Columns to read as ordered factors, in the order of their codes. A dict gives each
         column's levels from low to high, or None for the order of its codes.
@@ -145,6 +147,7 @@ def read_table(
         warnings.warn(type(note)(f"{file.name}: " + note.problem, note.cure), stacklevel=2)
     frame.attrs["labels"] = {column.name: column.label for column in chosen if column.label}
     note_cell_meanings(frame, options.cell_meanings(list(values)))
+    note_given_orders(frame, (name for name in values if options.of(name).order is not None))
     return frame
 
 

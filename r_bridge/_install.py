@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import shutil
 import time
 from collections.abc import Callable, Iterable
@@ -12,20 +11,28 @@ import filelock
 import rattler
 from rattler import exceptions
 
+from ._channels import source_of
 from ._errors import RInstallError
-from ._runtime import PrivateFolder, Runtime
+from ._runtime import NEEDS_WSL, UNSAFE_IN_PATH, PrivateFolder, Runtime, is_windows
 
 CHANNEL = "conda-forge"
 CORE_PACKAGES = ("python 3.12.*", "r-base 4.5.*", "rpy2 >=3.6", "numpy", "r-glmnet", "r-bayeslogit")
 
 
 def install_runtime(
-    packages: Iterable[str] = (), *, rebuild: bool = False, say: Callable[[str], None] = print
+    packages: Iterable[str] = (),
+    *,
+    rebuild: bool = False,
+    channel: str | None = None,
+    say: Callable[[str], None] = print,
 ) -> Runtime:
     """Make sure that the private runtime exists, with `packages` and all earlier additions.
 
     Nothing is downloaded when everything is there, unless `rebuild` asks for a new start.
+    `channel` is a mirror's address or a folder to use in place of conda-forge.
     """
+    if is_windows():
+        raise RInstallError(NEEDS_WSL)
     folder = PrivateFolder.current()
     _check_location(folder.root)
     asked = [_parse(package) for package in packages]
@@ -37,15 +44,14 @@ def install_runtime(
         say("Waiting for another installation to finish.")
         lock.acquire()
     try:
-        _bring_up_to_date(folder, asked, rebuild, say)
+        _bring_up_to_date(folder, asked, rebuild, channel or CHANNEL, say)
     finally:
         lock.release()
     return folder.runtime
 
 
 def _check_location(root: Path) -> None:
-    # R's launcher is a shell script, which holds this path without quotes.
-    if odd := re.search(r"""[\s'"`$&|;:<>()*?\\]""", str(root)):
+    if odd := UNSAFE_IN_PATH.search(str(root)):
         raise RInstallError(
             f"R cannot run from {root}, because of the {odd.group()!r} in that path. "
             "Set PYRULEFIT_R_DIR to another folder, and keep it set when you fit."
@@ -53,7 +59,11 @@ def _check_location(root: Path) -> None:
 
 
 def _bring_up_to_date(
-    folder: PrivateFolder, asked: list[rattler.MatchSpec], rebuild: bool, say: Callable[[str], None]
+    folder: PrivateFolder,
+    asked: list[rattler.MatchSpec],
+    rebuild: bool,
+    channel: str,
+    say: Callable[[str], None],
 ) -> None:
     # Kept outside the prefix, so that additions survive a rebuild.
     additions_file = folder.root / "r-additions.txt"
@@ -63,9 +73,9 @@ def _bring_up_to_date(
     installed = _installed(folder.prefix) if folder.is_ready() and not rebuild else []
     missing = [spec for spec in specs if not any(spec.matches(record) for record in installed)]
     if missing:
-        say(f"Installing from conda-forge: {', '.join(map(str, missing))}")
+        say(f"Installing {', '.join(map(str, missing))}")
         try:
-            asyncio.run(_install(folder, specs, installed))
+            asyncio.run(_install(folder, channel, specs, installed))
         finally:
             # rattler's threads still use Python just after they deliver a result, and crash it
             # if it is exiting by then. They cannot be joined (pyo3-async-runtimes, issue 40).
@@ -89,11 +99,14 @@ def _installed(prefix: Path) -> list[rattler.PrefixRecord]:
 
 
 async def _install(
-    folder: PrivateFolder, specs: list[rattler.MatchSpec], installed: list[rattler.PrefixRecord]
+    folder: PrivateFolder,
+    channel: str,
+    specs: list[rattler.MatchSpec],
+    installed: list[rattler.PrefixRecord],
 ) -> None:
     try:
         records = await rattler.solve(
-            [CHANNEL],
+            [await source_of(channel)],
             specs,
             locked_packages=installed,
             virtual_packages=rattler.VirtualPackage.detect(),
@@ -107,12 +120,15 @@ async def _install(
         await rattler.install(records, folder.prefix, show_progress=os.isatty(2))
     except exceptions.SolverError as error:
         raise RInstallError(
-            f"conda-forge cannot supply these packages: {str(error).strip()}\n"
+            f"The channel cannot supply these packages: {str(error).strip()}\n"
             "R packages are named there in lower case after 'r-', as in r-bayeslogit."
         ) from None
+    except (exceptions.InvalidChannelError, exceptions.InvalidUrlError) as error:
+        raise RInstallError(f"--channel is not a valid address: {error}") from None
     except (exceptions.GatewayError, exceptions.InstallerError, exceptions.IoError) as error:
         raise RInstallError(
             f"The installation failed: {error}\n"
-            "Check the network and the free disk space, and run `pyrulefit install-r` again."
+            "Check the network and the free disk space, and run `pyrulefit install-r` again. "
+            "Where conda-forge is out of reach, give --channel a mirror or a folder of packages."
         ) from None
     folder.ready_marker.touch()

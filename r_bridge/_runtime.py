@@ -2,9 +2,12 @@
 
 import importlib.util
 import os
+import platform
+import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -25,6 +28,13 @@ _THREAD_LIMITS = (
 # These describe the user's own R, whose compiled code would crash the private one.
 _SETTINGS_OF_ANOTHER_R = ("R_LIBS_USER", "R_LIBS_SITE", "R_ARCH", "LD_LIBRARY_PATH")
 _INSTALL = "Run `pyrulefit install-r`, which needs no root and no conda."
+# R's launcher and build tools are shell scripts, which hold paths without quotes.
+UNSAFE_IN_PATH = re.compile(r"""[\s'"`$&|;:<>()*?\\]""")
+_SPARE_TEMPORARY_FOLDERS = ("/tmp", "/var/tmp")
+NEEDS_WSL = (
+    "Fitting does not run on Windows itself. Install WSL with `wsl --install`, and pyrulefit "
+    "inside it. A saved model loads, predicts and explains on Windows, without WSL or R."
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +61,23 @@ class Runtime:
         # A threaded BLAS sums in another order, and results would then depend on n_jobs.
         variables.update(dict.fromkeys(_THREAD_LIMITS, "1"))
         variables.update(R_HOME=str(self.r_home), R_LIBS=user_libraries(), LC_ALL="C.UTF-8")
+        variables.update(TMPDIR=temporary_folder())
         return variables
+
+
+def is_windows() -> bool:
+    return platform.system() == "Windows"
+
+
+def temporary_folder() -> str:
+    """The user's temporary folder, or the system's if R would refuse to start in that one."""
+    for folder in map(os.path.realpath, (tempfile.gettempdir(), *_SPARE_TEMPORARY_FOLDERS)):
+        if not UNSAFE_IN_PATH.search(folder) and os.access(folder, os.W_OK):
+            return folder
+    raise RNotFoundError(
+        f"R cannot keep its temporary files in {tempfile.gettempdir()}. Set TMPDIR to a folder "
+        "that you can write to, with no space or shell punctuation in its path."
+    )
 
 
 def user_libraries() -> str:
@@ -99,6 +125,8 @@ def find_runtime() -> Runtime:
     RNotFoundError
         If there is no such R.
     """
+    if is_windows():
+        raise RNotFoundError(NEEDS_WSL)
     choice = os.environ.get("PYRULEFIT_R") or "auto"
     if choice not in ("auto", "private", "system", "none"):
         raise RNotFoundError(f"PYRULEFIT_R is {choice!r}. Set it to auto, private, system or none.")
@@ -107,6 +135,7 @@ def find_runtime() -> Runtime:
             "Fitting needs R, which PYRULEFIT_R=none turns off. Unset that variable, "
             "and run `pyrulefit install-r` if R is not installed yet."
         )
+    temporary_folder()  # Without one no R starts, and reinstalling is no cure.
     folder = PrivateFolder.current()
     if choice != "system" and folder.is_ready():
         return folder.runtime

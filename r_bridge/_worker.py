@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from ._errors import RCrashError, RError, RNotFoundError
-from ._runtime import Runtime
+from ._runtime import Runtime, temporary_folder
 from ._wire import Channel, Request, WorkerGoneError
 
 _SCRIPT = Path(__file__).with_name("_worker_main.py")
@@ -46,7 +46,7 @@ class Worker:
         self.setup = setup
         self._started = False
         # The worker's working and temporary folder: no .Rprofile is there, and nothing stays.
-        self._scratch = Path(tempfile.mkdtemp(prefix="pyrulefit-r-"))
+        self._scratch = Path(tempfile.mkdtemp(prefix="pyrulefit-r-", dir=temporary_folder()))
         self._output = self._scratch / "output.txt"
         self._connection, other_end = socket.socketpair()
         try:
@@ -113,8 +113,10 @@ class Worker:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(timeout=2)
         output = self._output.read_text(errors="replace") if self._output.exists() else ""
-        last_words = f"\nIts last output:\n{output[-_OUTPUT_TAIL:].strip()}" if output else ""
         status = self._process.returncode
+        # The cause of a kill lies outside R, so its output would only mislead.
+        output = "" if status == -signal.SIGKILL else output[-_OUTPUT_TAIL:].strip()
+        last_words = f"\nIts last output:\n{output}" if output else ""
         if not self._started and status != -signal.SIGKILL:
             return RNotFoundError(
                 f"The R in {self.setup.runtime.r_home} could not start. "

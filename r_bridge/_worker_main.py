@@ -28,7 +28,10 @@ class Server:
 
     def __init__(self, connection: socket.socket, runtime: str, sources: list[str]) -> None:
         from rpy2 import rinterface
+        from rpy2.rinterface_lib import callbacks
 
+        # By default rpy2 logs each fragment of R's messages, with a prefix of its own.
+        callbacks.consolewrite_warnerror = sys.stderr.write
         rinterface.embedded.set_initoptions(("rpy2", "--vanilla", "--no-echo"))
         rinterface.initr(interactive=False)
         self.connection = connection

@@ -12,12 +12,17 @@ import click
     help="Add a conda-forge package, such as r-pre. Repeatable; later runs remember it.",
 )
 @click.option("--rebuild", is_flag=True, help="Delete the runtime and install it again.")
-def install_r(packages: tuple[str, ...], rebuild: bool) -> None:
+@click.option(
+    "--channel",
+    metavar="URL|FOLDER",
+    help="A mirror of conda-forge, or a folder of its packages, to install from.",
+)
+def install_r(packages: tuple[str, ...], rebuild: bool, channel: str | None) -> None:
     """Install a private R, with no root and no conda.
 
     It goes into your cache folder, or the folder that PYRULEFIT_R_DIR names.
     """
     from r_bridge._install import install_runtime
 
-    runtime = install_runtime(packages, rebuild=rebuild, say=click.echo)
+    runtime = install_runtime(packages, rebuild=rebuild, channel=channel, say=click.echo)
     click.echo(f"R is ready in {runtime.r_home}")

@@ -3,8 +3,13 @@
 import hashlib
 import io
 import json
+import platform
 import tarfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 import rattler
@@ -46,6 +51,8 @@ def prefix(monkeypatch, tmp_path):
     records = dict(build_package(folder, *key, paths) for key, paths in PACKAGES.items())
     (folder / "repodata.json").write_text(json.dumps({"packages": records}))
     monkeypatch.setattr(_install, "CHANNEL", folder.parent.as_uri())
+    # The pause guards an interpreter that is about to exit, which this one is not.
+    monkeypatch.setattr(_install, "time", SimpleNamespace(sleep=lambda _: None))
     monkeypatch.setattr(_install, "CORE_PACKAGES", ("base",))
     monkeypatch.setenv("RATTLER_CACHE_DIR", str(tmp_path / "downloads"))
     monkeypatch.setenv("PYRULEFIT_R_DIR", str(tmp_path / "runtime"))
@@ -126,3 +133,51 @@ def test_concurrent_installations_lose_nothing(prefix):
         list(threads.map(_install.install_runtime, [["r-a"], ["r-b"]]))
     assert (prefix / "a2").exists()
     assert (prefix / "b").exists()
+
+
+@pytest.fixture
+def mirror(monkeypatch, tmp_path):
+    """The only source of packages, since the default channel is now empty."""
+    monkeypatch.setattr(_install, "CHANNEL", (tmp_path / "nowhere").as_uri())
+    return (tmp_path / "channel").rename(tmp_path / "our packages")
+
+
+def test_a_mirror_replaces_the_default_channel(mirror, prefix):
+    assert "give --channel a mirror" in install().output
+    handler = partial(SimpleHTTPRequestHandler, directory=mirror)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        result = install("--channel", f"http://127.0.0.1:{server.server_port}", "--with", "r-a")
+        server.shutdown()
+    assert result.exit_code == 0, result.output
+    assert (prefix / "a2").exists()
+
+
+@pytest.mark.parametrize("has_index", [True, False])
+def test_a_folder_of_packages_is_a_channel(monkeypatch, mirror, prefix, has_index):
+    if not has_index:
+        (mirror / "noarch" / "repodata.json").unlink()
+    before = set(mirror.rglob("*"))
+    monkeypatch.chdir(mirror.parent)
+    assert install("--channel", mirror.name, "--with", "r-a").exit_code == 0
+    assert install("--channel", mirror.name, "--with", "r-b").exit_code == 0
+    assert {path.name for path in prefix.glob("[ab]*")} == {"a2", "b", "bin"}
+    assert r_bridge.find_runtime().kind == "private"
+    assert set(mirror.rglob("*")) == before
+
+
+def test_a_folder_that_cannot_serve_is_named(mirror):
+    assert f"no packages in {mirror}s" in install("--channel", f"{mirror}s").output
+    (mirror / "noarch" / "r-b-1-0.tar.bz2").write_text("cut")
+    result = install("--channel", str(mirror / "noarch"))
+    assert "r-b-1-0.tar.bz2 is not a whole package" in result.output
+
+
+@pytest.mark.parametrize("command", ["install-r", "doctor"])
+def test_windows_is_sent_to_wsl_at_once(monkeypatch, prefix, command):
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
+    result = CliRunner().invoke(main, [command])
+    assert result.exit_code == 1
+    assert "WSL" in result.output
+    assert "saved model" in result.output
+    assert not prefix.parent.exists()

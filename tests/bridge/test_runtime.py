@@ -1,11 +1,12 @@
 """The right R is chosen, and the user's surroundings reach it only where they should."""
 
 import subprocess
+import tempfile
 
 import pytest
 
 import r_bridge
-from r_bridge import _runtime
+from r_bridge import _doctor, _runtime
 from r_bridge._pool import POOL
 
 
@@ -57,7 +58,24 @@ def test_what_the_users_own_r_lacks_is_named(monkeypatch, tmp_path, has_rpy2, ho
         r_bridge.find_runtime()
 
 
-def test_profiles_and_thread_settings_do_not_reach_a_worker(in_r, monkeypatch, tmp_path):
+@pytest.fixture
+def tmpdir_with_space(monkeypatch, tmp_path):
+    folder = tmp_path / "my temp"
+    folder.mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+
+
+@pytest.mark.usefixtures("tmpdir_with_space")
+def test_the_doctor_blames_tmpdir_where_no_other_folder_serves(monkeypatch):
+    monkeypatch.setattr(_runtime, "_SPARE_TEMPORARY_FOLDERS", ())
+    *_, finding = _doctor.examine()
+    assert finding.status == "problem"
+    assert "my temp. Set TMPDIR" in finding.detail
+
+
+@pytest.mark.usefixtures("tmpdir_with_space")
+def test_profiles_threads_and_an_odd_tmpdir_do_not_reach_a_worker(in_r, monkeypatch, tmp_path):
     (tmp_path / ".Rprofile").write_text('Sys.setenv(LEAK = "profile"); quit(status = 1)')
     (tmp_path / ".Renviron").write_text("LEAK=environ")
     monkeypatch.chdir(tmp_path)

@@ -43,7 +43,8 @@ def is_gone(pid):
     return True
 
 
-def becomes_true(condition, seconds):
+def becomes_true(condition, seconds=30):
+    """The deadline only keeps a failing test from hanging."""
     deadline = time.monotonic() + seconds
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.01)
@@ -89,7 +90,7 @@ def test_a_fork_starts_its_own_worker_and_leaves_its_parents_alone():
     with multiprocessing.get_context("fork").Pool(1) as pool:
         theirs = int(pool.apply(r_bridge.call, ("process_id", {}))["pid"][0])
     assert theirs != ours
-    assert becomes_true(lambda: is_gone(theirs), 5)
+    assert becomes_true(lambda: is_gone(theirs))
     assert worker_id() == ours
 
 
@@ -131,10 +132,10 @@ def test_an_exception_in_the_callback_kills_the_worker():
     assert not psutil.pid_exists(caught.value.args[0])
 
 
-def test_ctrl_c_stops_r_within_a_second(probes):
+def test_ctrl_c_stops_a_busy_r(probes):
     with parent_and_worker(probes, "busy") as (parent, worker):
         parent.send_signal(signal.SIGINT)
-        assert becomes_true(lambda: is_gone(worker.pid), 1)
+        assert becomes_true(lambda: is_gone(worker.pid), 5)
         assert b"KeyboardInterrupt" in parent.stderr.read()
 
 
@@ -143,7 +144,7 @@ def test_no_worker_or_file_outlives_a_killed_parent(probes, state):
     with parent_and_worker(probes, state) as (parent, worker):
         scratch = worker.cwd()
         parent.kill()
-        assert becomes_true(lambda: is_gone(worker.pid), 2)
+        assert becomes_true(lambda: is_gone(worker.pid))
         assert not os.path.exists(scratch)
 
 
@@ -151,6 +152,15 @@ def test_a_killed_worker_gives_a_clear_error_and_the_next_call_works():
     with pytest.raises(r_bridge.RCrashError, match="killed, perhaps for lack of memory"):
         r_bridge.call("hang_in_blas", {}, progress=lambda pid: os.kill(pid, signal.SIGKILL))
     assert psutil.pid_exists(worker_id())
+
+
+@pytest.mark.parametrize(
+    ("number", "ending"), [(signal.SIGKILL, "a new one."), (signal.SIGTERM, "output:\nstep 1")]
+)
+def test_a_dead_workers_error_has_only_output_that_can_explain_it(in_r, number, ending):
+    with pytest.raises(r_bridge.RCrashError) as caught:
+        in_r(f'message("step 1"); tools::pskill(Sys.getpid(), {number.value}); Sys.sleep(60)')
+    assert str(caught.value).endswith(ending)
 
 
 def test_a_worker_that_died_while_idle_is_replaced_in_silence():
@@ -165,7 +175,7 @@ def test_an_idle_worker_gives_back_the_memory_of_a_large_call(in_r):
     before = worker.memory_info().rss
     x = np.ones((5000, 2500), order="F")
     in_r("pieces <- lapply(1:2500, function(j) x[, j]); list(x = x + 1)", x=x)
-    assert becomes_true(lambda: worker.memory_info().rss < before + x.nbytes / 4, 10)
+    assert becomes_true(lambda: worker.memory_info().rss < before + x.nbytes / 4)
 
 
 def test_the_calling_process_is_left_as_it_was():

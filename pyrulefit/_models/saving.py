@@ -9,14 +9,12 @@ import os
 import zlib
 from collections.abc import Mapping
 from dataclasses import asdict
-from io import BytesIO
 from pathlib import Path
 from typing import Any, NoReturn
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 import pandas as pd
-from numpy.lib.format import read_array
 
 from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.imputation import GapFiller
@@ -25,6 +23,7 @@ from pyrulefit._families import Binomial, Gaussian
 from pyrulefit._models.diagnostics import Diagnostics
 from pyrulefit._models.ensemble import Ensemble, RuleSet
 from pyrulefit._models.fitted import FitRecord, Fitted
+from pyrulefit._models.integrity import check_ensemble, read_checked_array
 from pyrulefit._models.merging import TermProfile
 from pyrulefit._models.migration import methods_from_text
 from pyrulefit._models.parameters import from_json, to_json
@@ -90,13 +89,14 @@ def _read_archive(archive: ZipFile) -> tuple[dict[str, Any], Fitted]:
         raise _NewerFormatError(document["format_version"])
     # Only a member that is read to its end has its checksum checked.
     arrays = {
-        name.removesuffix(".npy"): read_array(BytesIO(archive.read(name)), allow_pickle=False)
+        name.removesuffix(".npy"): read_checked_array(archive.read(name))
         for name in archive.namelist()
         if name.endswith(".npy")
     }
     params = {name: from_json(value) for name, value in document["params"].items()}
     fitted = _fitted(document, arrays)
     _check_sizes(fitted)
+    check_ensemble(fitted.ensemble)
     return params, fitted
 
 

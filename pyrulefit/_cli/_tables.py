@@ -21,6 +21,7 @@ from pyrulefit._data.files._levels import has_lookalikes, other_spellings
 from pyrulefit._data.files._options import known_names
 from pyrulefit._data.files._read import read_cells
 from pyrulefit._data.messages import count, listed
+from pyrulefit._data.names import respelt_names
 from pyrulefit._data.schema import Column, Schema
 
 Flags = Mapping[str, Any]
@@ -102,7 +103,8 @@ class DataFile:
     def read_for_model(self, schema: Schema, remembered: Flags, *also: str) -> pd.DataFrame:
         """The model's predictors and ``also`` these columns, read as they were for the fit."""
         wanted = [*schema.names, *also]
-        if absent := [name for name in wanted if name not in self.names]:
+        in_file = {name: name for name in wanted} | respelt_names(wanted, self.names)
+        if absent := [name for name in wanted if in_file[name] not in self.names]:
             raise ValueError(
                 f"{self.path.name} lacks {count(len(absent), 'column')} that the model needs: "
                 f"{listed(absent)}. It has {listed(self.names)}. Add or rename to match."
@@ -111,12 +113,16 @@ class DataFile:
         codes = {
             name: [
                 *remembered.get("missing_codes", {}).get(name, []),
-                *given["missing_codes"].get(name, []),
+                *given["missing_codes"].get(in_file[name], []),
             ]
             for name in wanted
         }
         numeric, verbatim = (
-            [name for name in wanted if name in given[key] or name in remembered.get(key, [])]
+            [
+                name
+                for name in wanted
+                if in_file[name] in given[key] or name in remembered.get(key, [])
+            ]
             for key in ("numeric", "verbatim")
         )
         verbatim += [column.name for column in schema.columns if has_lookalikes(column.levels)]
@@ -131,6 +137,7 @@ class DataFile:
                 verbatim=verbatim,
             )
         self._tell_of_codes(table, given["missing_codes"])
+        table = table.rename(columns={found: name for name, found in in_file.items()})
         for column in schema.columns:
             if _needs_levels(column) and column.name not in verbatim:
                 table[column.name] = _spelt_as_in_training(table[column.name], column)
@@ -148,7 +155,8 @@ class DataFile:
         return beside(rows, kept)
 
     def _extra_columns(self, schema: Schema) -> list[str]:
-        counts = Counter(name for name in self.names if name not in schema.names)
+        used = {*schema.names, *respelt_names(schema.names, self.names).values()}
+        counts = Counter(name for name in self.names if name not in used)
         if unclear := [name for name, n in counts.items() if n > 1 or name in self._unnamed]:
             warnings.warn(
                 f"Not copied, for want of a name of its own: {listed(unclear)}.", stacklevel=1

@@ -23,6 +23,12 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
             # A file of participants' data that was made private has to stay so.
             temporary.chmod(target.stat().st_mode)
         temporary.replace(target)
+    except OSError as error:
+        # The system names the temporary file, or for a full disk none.
+        if error.errno is not None and error.filename in (None, temporary, str(temporary)):
+            error.filename = str(target)
+            del error.filename2
+        raise
     finally:
         temporary.unlink(missing_ok=True)
 

@@ -14,6 +14,7 @@ from sklearn.utils import check_array
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.errors import InputError, either, joined, parameter, text_of
 from pyrulefit._data.messages import MOST_FAULTS_SHOWN, count, listed
+from pyrulefit._data.names import respelt_names
 
 MAX_LEVELS = 500
 # Sums of squares must stay finite. Stata and SPSS store their missing codes near 1e308.
@@ -165,7 +166,12 @@ class Schema:
 
 
 def has_names(X: Any) -> bool:
-    return hasattr(X, "columns") and any(isinstance(name, str) for name in X.columns)
+    return any(isinstance(name, str) for name in _column_names(X))
+
+
+def _column_names(X: Any) -> Any:
+    # An Arrow table's ``columns`` are its arrays.
+    return X.schema.names if hasattr(X, "num_columns") else getattr(X, "columns", ())
 
 
 def as_frame(X: Any, *, only: list[str] | None = None) -> pd.DataFrame:
@@ -192,6 +198,8 @@ def as_frame(X: Any, *, only: list[str] | None = None) -> pd.DataFrame:
     prefix = "" if has_names(X) else "x"
     names = pd.Index([f"{prefix}{name}" for name in X.columns])
     if only is not None:
+        wanted = {found: name for name, found in respelt_names(only, names).items()}
+        names = pd.Index([wanted.get(name, name) for name in names]) if wanted else names
         X, names = X.loc[:, names.isin(only)], names[names.isin(only)]
     if names.has_duplicates:
         raise InputError(
@@ -215,6 +223,9 @@ def _infer_column(name: str, values: pd.Series, label: str | None) -> Column:
         raise InputError(
             f"Column {name!r} has only missing values (NaN).", "Leave it out" + _BY_EXCLUDE + "."
         )
+    if isinstance(values.dtype, pd.ArrowDtype) and hasattr(values.dtype.pyarrow_dtype, "ordered"):
+        # An Arrow dictionary is a factor, whose order pandas gives only as a Categorical.
+        values = values.array.__arrow_array__().to_pandas()
     contents = types.infer_dtype(values, skipna=True)
     if contents in _NUMERIC_CONTENTS:
         refuse_tiny(name, _numbers(name, values))

@@ -8,7 +8,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from pyrulefit import load
+from pyrulefit import load, read_table
 from report_pages import AWKWARD
 
 CODES = {"sex": {1: "male", 2: "female"}, "smoke": {1: "never", 2: "former", 3: "current"}}
@@ -165,3 +165,15 @@ def test_awkward_names_stay_text(run, table):
     found = pd.read_csv("e.csv")
     assert found["predictor"][: len(AWKWARD)].tolist() == [re.sub("^=", "'=", n) for n in AWKWARD]
     assert found.loc[0, ["note", "change"]].tolist() == ["'=cmd()", -1.5]
+
+
+def test_a_model_finds_a_name_with_a_line_break_in_a_csv_file(run, table):
+    table = table.drop(columns="id").rename(columns={"bmi": "bmi\n(kg)"})
+    table.to_parquet("cohort.parquet")
+    table.to_csv("new.csv", index=False)
+    run("fit cohort.parquet --outcome chol -o model.rulefit LASSO")
+    run("predict model.rulefit new.csv -o out.csv")
+    model, found = load("model.rulefit"), pd.read_csv("out.csv")
+    assert "bmi (kg)" not in found
+    assert found["prediction"].tolist() == pytest.approx(model.predict(table), rel=1e-12)
+    assert model.predict(read_table("new.csv")).tolist() == model.predict(table).tolist()

@@ -1,13 +1,16 @@
 from decimal import Decimal
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 import pytest
 from pandas.testing import assert_frame_equal
 
 from pyrulefit._data.files import read_table
+from pyrulefit._data.schema import Schema, as_frame, has_names
 from pyrulefit.datasets import load_nhanes
 
 WRITERS = {
@@ -109,7 +112,7 @@ def test_parquet_keeps_levels_labels_and_rows(tmp_path):
     levels = {name: nhanes[name].cat.categories for name in ("smoke", "diabetes")}
     found = read_table(tmp_path / "cohort.parquet", categorical=levels)
     assert_frame_equal(found, nhanes.astype({"chol": "int64", "age": "int64"}))
-    assert found.attrs == nhanes.attrs
+    assert found.attrs["labels"] == nhanes.attrs["labels"]
 
 
 def test_parquet_types(tmp_path):
@@ -196,3 +199,65 @@ def test_merged_cells_are_not_read_as_gaps(tmp_path):
     rows = [["site", "x"], ["A", 1], [None, 2]]
     with pytest.raises(ValueError, match="merged at row 2, column 1"):
         read_table(save_workbook(tmp_path / "cohort.xlsx", merged="A2:A3", data=rows))
+
+
+def test_a_far_cell_is_named_before_its_sheet_is_loaded(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("stray")):
+        sheet.append(["a"])
+        sheet.append([1])
+        sheet["ALL100000"].number_format = "0.0"
+    sheet["ALL100000"] = " "
+    book.save(tmp_path / "cohort.xlsx")
+    with pytest.raises(ValueError, match="'stray' reaches to ALL100000"):
+        read_table(tmp_path / "cohort.xlsx")
+    assert read_table(tmp_path / "cohort.xlsx", sheet=1).to_dict("list") == {"a": [1]}
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "latin_1", "cp1252", "ISO-8859-15"])
+def test_a_stata_file_takes_the_names_of_encodings_that_python_takes(tmp_path, encoding):
+    pd.DataFrame({"site": ["Zürich"]}).to_stata(tmp_path / "a.dta", write_index=False)
+    assert read_table(tmp_path / "a.dta", encoding=encoding)["site"].tolist() == ["Zürich"]
+
+
+def test_a_sas_catalog_labels_formats_of_any_width_or_warns(tmp_path, monkeypatch):
+    # Only SAS writes catalogs, so this is what pyreadstat gives for one.
+    labels = {"$SEX.": {"1": "Male", "2": "Female"}, "YESNO.": {0.0: "No", 1.0: "Yes"}}
+    about = SimpleNamespace(value_labels=labels)
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda *_, **__: (None, about))
+    path, catalog = tmp_path / "a.xpt", tmp_path / "formats.sas7bcat"
+    catalog.touch()
+    table = pd.DataFrame({"sex": ["1", "2"], "ill": [1, 0]})
+    pyreadstat.write_xport(table, path, variable_format={"sex": "$SEX6.", "ill": "yesno3."})
+    expected = {"sex": ["Male", "Female"], "ill": ["Yes", "No"]}
+    assert read_table(path, catalog=catalog).to_dict("list") == expected
+    pyreadstat.write_xport(table, path)
+    with pytest.warns(UserWarning, match=r"No column has any of the formats in formats\.sas7bcat"):
+        read_table(path, catalog=catalog)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_order_that_parquet_does_not_store_is_asked_for(tmp_path):
+    path, contents = tmp_path / "a.parquet", []
+    for levels in ([1, 2, 3], [3, 2, 1]):
+        pd.DataFrame({"grade": pd.Categorical([2, 1, 3], levels, True)}).to_parquet(path)
+        contents.append(path.read_bytes())
+    assert contents[0] == contents[1]
+    with pytest.warns(UserWarning, match="'grade'.* read as '1', '2', '3'.*'ordered' option"):
+        read_table(path)
+    found = read_table(path, ordered={"grade": [3, 2, 1]})["grade"]
+    assert found.dtype == pd.CategoricalDtype(["3", "2", "1"], ordered=True)
+    pd.DataFrame({"grade": found}).to_parquet(path)
+    assert read_table(path)["grade"].dtype == found.dtype
+
+
+@pytest.mark.parametrize("kind", ["pandas", "arrow", "pandas of arrow"])
+def test_every_kind_of_table_keeps_its_names_and_its_order(kind):
+    table = pd.DataFrame({"grade": pd.Categorical([2, 1, 3, 1], [3, 2, 1], True)})
+    if kind != "pandas":
+        table = pa.Table.from_pandas(table)
+        table = table if kind == "arrow" else table.to_pandas(types_mapper=pd.ArrowDtype)
+    (column,) = Schema.infer(as_frame(table)).columns
+    assert has_names(table)
+    assert (column.name, column.kind, column.levels) == ("grade", "ordered", ("3", "2", "1"))
+    assert column.encode(as_frame(table)["grade"]).tolist() == [1, 2, 0, 2]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from pyrulefit._data.files import read_table
+from pyrulefit._data.files import _convert, _grid, read_table
 
 CLEAN = "bmi,âge (y),sex\n24.5,61,Male\n,40,Female\n31.25,55,Male\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -69,6 +69,7 @@ def test_the_option_that_a_message_names_is_the_cure(read_text, text, options, m
         (CLEAN + "22,5,30,Male", "line 5 has 4"),
         (CLEAN + '22,30,"Male\n23,31,Male\n', "quotes in line 5"),
         (CLEAN + "22,30,Ma\0le\n", "NUL character in line 5"),
+        pytest.param(CLEAN + "2,3," + "x" * 140_000, "line 5 .* limit of 131,072", id="long"),
         (CLEAN + CLEAN, "header is repeated in line 5"),
         ("site,n\nA,1\nB,2\nTotal,3\n", "line 4 with 'Total'"),
         ("site,n\nA,1\nB,2\nSource: registry,\n", "line 4 with 'Source"),
@@ -140,11 +141,55 @@ def test_paths_that_are_no_table(tmp_path):
         read_table(tmp_path / "notes.docx")
 
 
-def test_a_file_of_several_batches_keeps_every_value(read_text):
-    table = pd.DataFrame(np.arange(600_000).reshape(-1, 3), columns=list("abc"))
+def test_a_file_of_several_batches_keeps_every_value(read_text, monkeypatch):
+    monkeypatch.setattr(_grid, "_CELLS_PER_BATCH", 500)
+    table = pd.DataFrame(np.arange(1800).reshape(-1, 3), columns=list("abc"))
     assert_frame_equal(read_text(table.to_csv(index=False)), table)
 
 
 def test_decomposed_accents_are_the_same_names_and_levels(read_text):
     table = read_text("a\u0302ge,site\n1,Ko\u0308ln\n2,Bonn\n")
     assert table.to_dict("list") == {"\xe2ge": [1, 2], "site": ["K\xf6ln", "Bonn"]}
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
+def test_write_table_of_r_gives_its_row_names(read_text, separator):
+    text = '"bmi, kg"|"sex"\n"p 1"|24.5|"a man"\n"p2"|NA|"woman"\n'.replace("|", separator)
+    expected = {"bmi, kg": [24.5, np.nan], "sex": pd.Categorical(["a man", "woman"])}
+    assert_frame_equal(read_text(text), pd.DataFrame(expected, ["p 1", "p2"]))
+
+
+def test_a_short_header_alone_does_not_mean_row_names(read_text):
+    with pytest.raises(ValueError, match="line 2 has 3"):
+        read_text("id,bmi\n1,24,5\n2,31,2\n")
+    assert read_text('"a","b"\n"x",1,\n"y",2,\n')["b"].tolist() == [1, 2]
+
+
+def test_an_option_matches_a_name_with_a_line_break(read_text):
+    name = "bmi\n(kg)"
+    table = read_text(f'"{name}",b\n9,1\n24,2\n', columns=[name], missing_codes={name: 9})
+    assert_frame_equal(table, pd.DataFrame({"bmi (kg)": [np.nan, 24]}))
+
+
+@pytest.mark.filterwarnings("ignore::pyrulefit._data.errors.InputWarning")
+@pytest.mark.parametrize("options", [{}, {"missing_codes": [1, "a"]}, {"decimal": ","}])
+def test_the_short_cut_for_plain_columns_changes_no_result(read_cells, monkeypatch, options):
+    def outcome(cells):
+        try:
+            values = read_cells(cells, **options)
+        except ValueError as error:
+            return str(error)
+        return repr(values.dtype), list(map(repr, values))
+
+    texts = ["", "NA", "1", "007", "1.234", "1,234", "0.5", "0,5", "1e3", "1" * 16]
+    texts += ["a", "A", "no way", "inf", "true", "missing", "n/a"]
+    columns = [[first, second] for k, first in enumerate(texts) for second in texts[k::3]]
+    quick = list(map(outcome, columns))
+    monkeypatch.setattr(_convert, "_if_plain", lambda *_: None)
+    assert quick == list(map(outcome, columns))
+
+
+def test_numbers_and_words_of_a_wide_file_take_the_short_cut(read_text, monkeypatch):
+    monkeypatch.delattr(_convert, "_from_text")
+    assert_frame_equal(read_text(CLEAN), TABLE)
+    assert_frame_equal(read_text(SEMICOLONS), TABLE)

@@ -1,4 +1,5 @@
 import csv
+import errno
 import os
 
 import pandas as pd
@@ -65,3 +66,14 @@ def test_unusable_targets_are_named(tmp_path):
         write_csv(pd.DataFrame(), tmp_path / "absent" / "out.csv", index=False)
     with pytest.raises(IsADirectoryError, match="is a folder"):
         write_csv(pd.DataFrame(), tmp_path, index=False)
+
+
+@pytest.mark.parametrize("names_a_file", [True, False])
+def test_a_failed_write_names_its_target(tmp_path, names_a_file):
+    def fill_the_disk(path):
+        with atomic_path(path) as temporary:
+            raise OSError(errno.ENOSPC, "No space", str(temporary) if names_a_file else None)
+
+    with pytest.raises(OSError, match=r"No space: '.*/out\.csv'$") as caught:
+        fill_the_disk(tmp_path / "out.csv")
+    assert caught.value.errno == errno.ENOSPC

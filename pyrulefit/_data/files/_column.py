@@ -2,13 +2,23 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
-from pyrulefit._data.errors import Text, either, parameter
+from pyrulefit._data.errors import InputWarning, Text, either, parameter
 
 # On this type pandas 2 anchors only the ends of "a|b" in fullmatch, so patterns say "(?:a|b)".
 TEXT = "string[pyarrow]"
+
+
+class Clock(NamedTuple):
+    """What a column's numbers count: units since an epoch, or without one a duration."""
+
+    unit: str
+    epoch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -16,7 +26,9 @@ class Column:
     """The cells of one column, with what the file declares about them.
 
     ``cells`` is indexed by the number under which the user finds each row in the file.
-    Text has the dtype ``TEXT``, with an empty string for an empty cell.
+    Text has the dtype ``TEXT``, with an empty string for an empty cell. ``level_order`` is
+    "stored" if even an unordered factor keeps its order, and "lost" if the format has none to give.
+    A nested column has a list or a matrix for its cells, which are not read.
     """
 
     name: str
@@ -26,6 +38,9 @@ class Column:
     value_labels: dict[float | str, str] = field(default_factory=dict)
     ordinal: bool = False
     unnamed: bool = False
+    clock: Clock | None = None
+    level_order: Literal["stored", "lost"] | None = None
+    is_nested: bool = False
 
     @property
     def is_text(self) -> bool:
@@ -50,6 +65,27 @@ class Table:
     columns: list[Column]
     point_is_usual: bool = True
     row_names: pd.Index | None = None
+    notes: list[InputWarning] = field(default_factory=list)
+
+
+def plain(cells: pd.Series) -> pd.Series:
+    """Typed cells as numbers, dates, durations, levels or text, with rows counted from 1."""
+    cells = cells.set_axis(pd.RangeIndex(1, len(cells) + 1))
+    kind = infer_dtype(cells, skipna=True)
+    if str(cells.dtype).lower() == "float32":
+        # Widening through the shortest spelling gives back 31.7, and not 31.700000762939453.
+        return cells.astype(np.float32).astype(str).astype(float)
+    if kind == "integer":
+        # Whole numbers beyond a float's 53 bits are identifiers, and must not be rounded.
+        exact = cells.isna().all() or cells.dropna().abs().max() < 2**53
+        return cells.astype("Float64").astype(float) if exact else as_text(cells)
+    if kind in ("floating", "decimal", "mixed-integer-float"):
+        return cells.astype(float)
+    if kind in ("date", "datetime", "datetime64"):
+        return pd.to_datetime(cells, utc=True).dt.tz_localize(None)
+    if kind in ("categorical", "timedelta64"):
+        return cells
+    return as_text(cells.map(str, na_action="ignore"))
 
 
 def as_text(cells: pd.Series) -> pd.Series:

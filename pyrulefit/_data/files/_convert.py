@@ -2,17 +2,21 @@
 
 import re
 from contextlib import suppress
+from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.extensions import ExtensionArray
 
 from pyrulefit._data.errors import InputWarning
 from pyrulefit._data.files import _levels
+from pyrulefit._data.files._clocks import read_clock, within_calendar
 from pyrulefit._data.files._codes import with_spellings
 from pyrulefit._data.files._column import Column, spell
 from pyrulefit._data.files._dates import TIME_LIKE, read_dates, read_times
-from pyrulefit._data.files._faults import ColumnError, with_options
+from pyrulefit._data.files._faults import OR_EXCLUDE, ColumnError, with_options
 from pyrulefit._data.files._numbers import (
     NUMBER_LIKE,
     NumberReader,
@@ -29,11 +33,16 @@ _GAP_WORD = r"(?i:missing)"
 _FAILED_FORMULA = r"(?:#(?:DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|Err:5[0-9]{2})"
 _IDENTIFIER = "[0-9]{16,}"
 _WHOLE_CODE = "-?(?:0|[1-9][0-9]*)(?:[.,]00?)?"
+_PLAIN_WORDS = re.compile(
+    f"(?!(?:{_GAP_MARK}|{_GAP_WORD}|(?i:true|false|inf|infinity))$)[A-Za-z][-A-Za-z_ /]*"
+)
+
+Values: TypeAlias = np.ndarray | ExtensionArray
 
 
 def convert(
     column: Column, options: ColumnOptions, numbers: NumberReader, notes: list[InputWarning]
-) -> pd.Series:
+) -> Values:
     """The column's values, with gaps. What the user should hear of is added to ``notes``."""
     if column.unnamed:
         raise ColumnError(
@@ -42,11 +51,22 @@ def convert(
                 "Name it, leave it out with the {exclude} option, or set the {header_row} option."
             ),
         )
+    if column.is_nested:
+        raise ColumnError(
+            f"Column {column.name!r} is a list or a matrix, and not one plain value a row.",
+            "Convert it in R, as with as.POSIXct() or unlist()" + OR_EXCLUDE,
+        )
+    if (plain := _if_plain(column, options, numbers)) is not None:
+        return plain
     cells = _without_gaps(column, options)
+    if column.clock and cells.dtype == float and not options.numeric:
+        cells = _without_codes(read_clock(column, cells, column.clock), options.missing_codes)
+    if cells.dtype.kind == "M":
+        cells = within_calendar(column, cells)
     if cells.empty:
         values = pd.Series(dtype=float)
     elif isinstance(cells.dtype, pd.CategoricalDtype):
-        values = _from_factor(column, cells, options, numbers)
+        values = _from_factor(column, cells, options, numbers, notes)
     elif column.is_text and column.value_labels and not options.numeric:
         values = _levels.from_codes(column, cells, options)
     elif column.is_text:
@@ -58,6 +78,25 @@ def convert(
     return _with_gaps(values, column.cells.index)
 
 
+def _if_plain(column: Column, options: ColumnOptions, numbers: NumberReader) -> Values | None:
+    """A short cut for the usual column of bare numbers or words, which makes wide files quick."""
+    if not column.is_text or column.value_labels or options.wants_levels:
+        return None
+    texts = pa.array(column.cells.array)
+    if (found := numbers.read_plain(texts)) is not None:
+        if options.missing_codes:
+            found = np.where(np.isin(found, _as_numbers(options.missing_codes)), np.nan, found)
+        return whole_if_possible(found)
+    if options.numeric or options.missing_codes or options.date_format:
+        return None
+    words = [word for word in pc.unique(texts).to_pylist() if word]
+    if not all(map(_PLAIN_WORDS.fullmatch, words)) or _levels.has_lookalikes(words):
+        return None
+    levels = _levels.in_natural_order(words)
+    codes = pc.index_in(texts, pa.array(levels, texts.type)).fill_null(-1)
+    return pd.Categorical.from_codes(codes.to_numpy(), levels) if levels else None
+
+
 def _without_gaps(column: Column, options: ColumnOptions) -> pd.Series:
     cells, missing_codes = column.cells.dropna(), options.missing_codes
     if not options.verbatim:
@@ -67,14 +106,21 @@ def _without_gaps(column: Column, options: ColumnOptions) -> pd.Series:
         return cells[~cells.isin(["", *missing_codes, *map(spell, labelled)])]
     if cells.dtype == float:
         return cells[~cells.isin([*_as_numbers(missing_codes), *labelled])]
-    return cells[~cells.astype(str).isin(missing_codes)] if missing_codes else cells
+    return _without_codes(cells, missing_codes)
 
 
-def _with_gaps(values: pd.Series, rows: pd.Index) -> pd.Series:
+def _without_codes(cells: pd.Series, codes: list[str]) -> pd.Series:
+    if not codes:
+        return cells
+    texts = cells.astype(object).map(str).astype(object)
+    return cells[~(texts.isin(codes) | texts.str.removesuffix(" 00:00:00").isin(codes))]
+
+
+def _with_gaps(values: pd.Series, rows: pd.Index) -> Values:
     if values.dtype == bool and len(values) < len(rows):
         values = values.astype("boolean")
     values = values.reindex(rows)
-    return whole_if_possible(values) if values.dtype == float else values
+    return whole_if_possible(values.to_numpy()) if values.dtype == float else values.array
 
 
 def _as_numbers(codes: list[str]) -> list[float]:
@@ -96,11 +142,17 @@ def _from_numbers(column: Column, values: pd.Series, options: ColumnOptions) -> 
 
 
 def _from_factor(
-    column: Column, cells: pd.Series, options: ColumnOptions, numbers: NumberReader
+    column: Column,
+    cells: pd.Series,
+    options: ColumnOptions,
+    numbers: NumberReader,
+    notes: list[InputWarning],
 ) -> pd.Series:
     cells = cells.cat.remove_unused_categories().cat.rename_categories(spell)
     if options.numeric:
         return _from_text(column, cells.astype("string[pyarrow]"), options, numbers, [])
+    if column.level_order == "lost" and cells.cat.ordered and not options.wants_levels:
+        notes.append(_levels.order_is_lost(column, list(cells.cat.categories)))
     return _levels.factor(column, cells, list(cells.cat.categories), options, cells.cat.ordered)
 
 

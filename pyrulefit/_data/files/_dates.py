@@ -14,7 +14,9 @@ _YEAR_FIRST = "[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}"
 _YEAR_LAST = f"[0-9]{{1,2}}[-/.][0-9]{{1,2}}[-/.]{_YEAR}"
 _WORDED = f"{_WEEKDAY}(?:{_DAY}[-/. ]*{_MONTH}[-/., ]*|{_MONTH}[-. ]+{_DAY}[-, ]+){_YEAR}"
 DATE_LIKE = f"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_WORDED}){_CLOCK}"
-TIME_LIKE = r"(?:[0-9]{2}:[0-5][0-9]|[0-9]{1,2}:[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?)"
+_SECONDS = r"[0-9]{1,6}:[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?"
+# A time of day, or a duration as a spreadsheet or pandas writes it.
+TIME_LIKE = rf"(?:[0-9]{{2}}:[0-5][0-9]|-?{_SECONDS}|-?[0-9]{{1,5}} days(?: \+?{_SECONDS})?)"
 
 _CURE = with_options("Set the {date_format} option, such as '%d/%m/%Y' or '%m/%d/%y'") + OR_EXCLUDE
 
@@ -38,8 +40,8 @@ def read_dates(column: Column, texts: pd.Series, date_format: str | None) -> pd.
 
 
 def read_times(texts: pd.Series) -> pd.Series:
-    """Times of day as the time since midnight."""
-    return pd.to_timedelta(texts.where(texts.str.len() > 5, texts + ":00")).dt.as_unit("us")
+    """Durations, and times of day as the time since midnight."""
+    return pd.to_timedelta(texts.mask(texts.str.count(":") == 1, texts + ":00")).dt.as_unit("us")
 
 
 def _parse(texts: pd.Series, date_format: str) -> pd.Series:

@@ -15,6 +15,7 @@ from pyrulefit._data.files._grid import SAMPLE_ROWS, Row, named_columns
 # The comma is last because it loses a tie: it also occurs in names and in numbers.
 _SEPARATORS = "\t;|,"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+_QUOTED = r'"(?:[^"]|"")*"'
 _ENCODING_CURE = with_options(
     "Set the {encoding} option: 'cp1252' is usual for a CSV file from Excel in western "
     "languages, and 'utf-16' for its Unicode text."
@@ -35,6 +36,8 @@ def read_delimited(
             separator = _checked(separator) if separator else _find_separator(head, header_row)
             if re.fullmatch(r"sep=.\s*", head[0]):
                 head[0] = "\n"
+            if header_row in (None, 1) and _has_row_names_from_r(head, separator):
+                head[0] = f'""{separator}{head[0]}'
             rows = _rows(_without_nul(chain(head, file)), separator)
             columns, row_names = named_columns(rows, header_row, "line")
     except UnicodeError as error:
@@ -59,6 +62,8 @@ def _find_separator(head: list[str], header_row: int | None) -> str:
     if declared := re.fullmatch(r"sep=(.)\s*", head[0]):
         return declared[1]
     lines = [line for line in head[(header_row or 1) - 1 :] if line.strip()]
+    if lines and _is_header_from_r(lines[0], " "):
+        return " "
     scores = {separator: _lines_in_step(lines, separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
     if scores[best] == 0 and len(lines) > 1 and _lines_in_step(lines, " ") == len(lines):
@@ -73,6 +78,19 @@ def _find_separator(head: list[str], header_row: int | None) -> str:
     if scores[best] and best == "," and _is_one_column_of_decimals(lines):
         return ";"
     return best
+
+
+def _is_header_from_r(line: str, separator: str) -> bool:
+    """By default write.table quotes every name."""
+    return bool(re.fullmatch(rf"{_QUOTED}(?:{re.escape(separator)}{_QUOTED})+\s*", line))
+
+
+def _has_row_names_from_r(head: list[str], separator: str) -> bool:
+    """write.table starts each row with its quoted name, for which the header has no cell."""
+    if not (len(head) > 1 and _is_header_from_r(head[0], separator) and head[1].startswith('"')):
+        return False
+    header, *rows = (cells for _, cells in islice(_rows(head, separator), 2))
+    return len(rows[0]) == len(header) + 1 and rows[0][-1] != ""
 
 
 def _lines_in_step(lines: list[str], separator: str) -> int:
@@ -112,6 +130,12 @@ def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
             yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise InputError(
+                f"A cell in line {number} is longer than the limit of "
+                f"{csv.field_size_limit():,} characters.",
+                "Shorten it or delete its column. If no cell is that long, a quote was left open.",
+            ) from error
         raise InputError(
             f"The quotes in line {number} do not enclose a whole cell ({error}).",
             "Close the quote right before the separator, and double any quote inside a cell.",

@@ -1,12 +1,16 @@
 """Excel and OpenDocument workbooks."""
 
 import re
+import zlib
 from contextlib import closing
+from datetime import timedelta
 from itertools import chain
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile, is_zipfile
+from xml.etree import ElementTree
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
+import pandas as pd
 from python_calamine import (
     CalamineError,
     CalamineSheet,
@@ -21,6 +25,9 @@ from pyrulefit._data.files._faults import with_options
 from pyrulefit._data.files._grid import named_columns
 
 _ERROR_CELL = re.compile(rb"""\st=["']e["']""")
+_FILLED_CELL = re.compile(rb"""\sr=["']([A-Z]+)([0-9]+)["'][^>]*(?<!/)>(?!</)""")
+# Calamine takes some 32 bytes for each cell from A1 to the last, and aborts if they are not there.
+_MOST_EMPTY_CELLS = 10_000_000
 
 
 def read_workbook(
@@ -32,15 +39,18 @@ def read_workbook(
 ) -> Table:
     try:
         with CalamineWorkbook.from_path(path) as workbook:
-            page = _only_sheet(workbook) if sheet is None else _named_sheet(workbook, sheet)
+            names = _visible_sheets(workbook) if sheet is None else [_named_sheet(workbook, sheet)]
+            with_errors = _inspect_xml(path, names)
+            page = _only_filled([workbook.get_sheet_by_name(name) for name in names])
             cells, merged = page.to_python(skip_empty_area=False), page.merged_cell_ranges
-    except CalamineError as error:
+    except (CalamineError, BadZipFile, KeyError, zlib.error, ElementTree.ParseError) as error:
         raise InputError(
             f"It cannot be read as a workbook ({error}). It may be damaged, have a password, or "
             "be of another format than its name says.",
             "Open it and save it again as .xlsx.",
         ) from error
-    _restore_errors(cells, path, page.name)
+    if page.name in with_errors:
+        _restore_errors(cells, path, page.name)
     # A sheet's column can mix true numbers with numbers typed as text, so all go the way of text.
     rows = ([_as_text(cell, decimal) for cell in row] for row in cells)
     columns, row_names = named_columns(enumerate(rows, start=1), header_row, "row")
@@ -48,15 +58,22 @@ def read_workbook(
     return Table(columns, row_names=row_names)
 
 
-def _only_sheet(workbook: CalamineWorkbook) -> CalamineSheet:
-    pages = [
-        workbook.get_sheet_by_name(about.name)
+def _visible_sheets(workbook: CalamineWorkbook) -> list[str]:
+    return [
+        about.name
         for about in workbook.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]
+
+
+def _only_filled(pages: list[CalamineSheet]) -> CalamineSheet:
     filled = [page for page in pages if page.start is not None]
     if not filled:
-        raise InputError("The workbook's visible sheets are empty.")
+        raise InputError(
+            "The workbook's visible sheets are empty."
+            if len(pages) != 1
+            else f"The sheet {pages[0].name!r} is empty."
+        )
     if len(filled) > 1:
         raise InputError(
             f"The workbook has data on the sheets {listing([page.name for page in filled])}.",
@@ -65,7 +82,7 @@ def _only_sheet(workbook: CalamineWorkbook) -> CalamineSheet:
     return filled[0]
 
 
-def _named_sheet(workbook: CalamineWorkbook, sheet: str | int) -> CalamineSheet:
+def _named_sheet(workbook: CalamineWorkbook, sheet: str | int) -> str:
     names = workbook.sheet_names
     choices = {str(place): name for place, name in enumerate(names, start=1)}
     if isinstance(sheet, str) or str(sheet) not in choices:
@@ -76,17 +93,60 @@ def _named_sheet(workbook: CalamineWorkbook, sheet: str | int) -> CalamineSheet:
             with_options("Set the {sheet} option to one of ")
             + f"{listing(names)}, or to a number from 1 to {len(names)}.",
         )
-    return workbook.get_sheet_by_name(choices[str(sheet)])
+    return choices[str(sheet)]
+
+
+def _inspect_xml(path: Path, sheets: list[str]) -> list[str]:
+    """Refuse a sheet that is too large to load, and return those with failed formulas."""
+    if path.suffix.lower() not in (".xlsx", ".xlsm") or not is_zipfile(path):
+        return []
+    with_errors = []
+    with ZipFile(path) as archive:
+        parts = _sheet_parts(archive)
+        for sheet in sheets:
+            xml = archive.read(parts[sheet])
+            _refuse_far_cell(xml, sheet)
+            if _ERROR_CELL.search(xml):
+                with_errors.append(sheet)
+    return with_errors
+
+
+def _sheet_parts(archive: ZipFile) -> dict[str, str]:
+    """Where each sheet's XML is in the archive."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.attrib["Id"]: link.attrib["Target"] for link in links}
+    return {
+        sheet.attrib["name"]: "xl/" + targets[link].removeprefix("/").removeprefix("xl/")
+        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("*/{*}sheet")
+        for attribute, link in sheet.items()
+        if attribute.endswith("}id")
+    }
+
+
+def _refuse_far_cell(xml: bytes, sheet: str) -> None:
+    # Rows come in order, so this keeps the last row of each column.
+    last_rows, n_filled = {}, 0
+    for cell in _FILLED_CELL.finditer(xml):
+        last_rows[cell[1].decode()] = cell[2]
+        n_filled += 1
+    ends = [(_column_number(name), int(row), name) for name, row in last_rows.items()]
+    if not ends:
+        return
+    rightmost, lowest = max(ends), max(ends, key=lambda end: end[1])
+    if rightmost[0] * lowest[1] > _MOST_EMPTY_CELLS + 20 * n_filled:
+        cells = " and ".join(dict.fromkeys(f"{name}{row}" for _, row, name in (rightmost, lowest)))
+        raise InputError(
+            f"The sheet {sheet!r} reaches to {cells}, but is nearly all empty.",
+            "Delete the rows and columns beyond the table, where a cell may hold only a space.",
+        )
+
+
+def _column_number(letters: str) -> int:
+    return sum((ord(letter) - ord("@")) * 26**power for power, letter in enumerate(letters[::-1]))
 
 
 def _restore_errors(cells: list[list[Any]], path: Path, sheet: str) -> None:
     """Calamine gives #DIV/0! as an empty cell. openpyxl is slow, so it runs only for those."""
-    if path.suffix.lower() not in (".xlsx", ".xlsm") or not is_zipfile(path):
-        return
-    with ZipFile(path) as archive:
-        parts = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
-        if not any(_ERROR_CELL.search(archive.read(name)) for name in parts):
-            return
     import openpyxl
 
     with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
@@ -97,6 +157,8 @@ def _restore_errors(cells: list[list[Any]], path: Path, sheet: str) -> None:
 
 
 def _as_text(cell: object, decimal: str) -> str:
+    if isinstance(cell, timedelta):
+        return str(pd.Timedelta(cell))
     return spell(cell).replace(".", decimal) if isinstance(cell, float) else str(cell)
 
 

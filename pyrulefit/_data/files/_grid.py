@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from pyrulefit._data.files._column import TEXT, Column, listing, shorten
 from pyrulefit._data.files._dates import DATE_LIKE
 from pyrulefit._data.files._faults import with_options
 from pyrulefit._data.files._numbers import NUMBER_LIKE
+from pyrulefit._data.names import tidy_name
 
 Row = tuple[int, list[str]]
 
@@ -30,7 +30,7 @@ def named_columns(
     """The columns below the header, and the row names if the first column holds them."""
     filled = (row for row in rows if any(map(str.strip, row[1])))
     header, body = _split_at_header(filled, header_row, row_word)
-    names = [normalize("NFC", " ".join(cell.split())) for cell in header[1]]
+    names = [tidy_name(cell) for cell in header[1]]
     cells = _gather(_of_equal_width(body, header, row_word), len(names))
     if len(cells[0]) == 0:
         raise InputError(f"There are no rows below the header in {row_word} {header[0]}.")

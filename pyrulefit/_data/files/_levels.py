@@ -29,7 +29,7 @@ def from_codes(column: Column, codes: pd.Series, options: ColumnOptions) -> pd.S
 
 def from_text(column: Column, texts: pd.Series, options: ColumnOptions) -> pd.Series:
     """Text has no order of its own, unless each level starts with its number."""
-    levels = _in_natural_order(list(texts.unique()))
+    levels = in_natural_order(list(texts.unique()))
     if options.ordered and options.order is None and not all(x[0].isdigit() for x in levels):
         raise ColumnError(
             f"Column {column.name!r} is to be ordered, but the file gives no order for "
@@ -45,10 +45,11 @@ def factor(
     """A factor with the given levels, unless the options list others.
 
     The first level is a model's reference. Only some formats store an order, so that of an
-    unordered factor is not used: the same table would give another fit in another format.
+    unordered factor is not used: the same table would give another fit in another format. R is
+    the exception, since its users choose the reference by that order.
     """
     ordered = options.ordered or (ordered and not options.categorical)
-    levels = levels if ordered else _in_natural_order(levels)
+    levels = levels if ordered or column.level_order == "stored" else in_natural_order(levels)
     if options.order is not None:
         levels = list(dict.fromkeys(options.order))
         if not options.verbatim:
@@ -64,6 +65,14 @@ def factor(
                 + column.as_gap(texts[row]),
             )
     return texts.astype(object).astype(pd.CategoricalDtype(levels, ordered=ordered))
+
+
+def order_is_lost(column: Column, levels: list[str]) -> InputWarning:
+    return InputWarning(
+        f"Column {column.name!r} is ordered, but Parquet stores the order only of levels that are "
+        f"text. It was read as {listing(levels)}, from low to high.",
+        with_options("Name it in the {ordered} option to confirm that, or list its levels there."),
+    )
 
 
 def refuse_partial_labels(column: Column, codes: pd.Series) -> None:
@@ -134,7 +143,7 @@ def _is_short_code(text: str) -> bool:
     return len(text) <= _SHORT_CODE and text.casefold() != "no"
 
 
-def _in_natural_order(levels: list[str]) -> list[str]:
+def in_natural_order(levels: list[str]) -> list[str]:
     """Numbers by size, and words alphabetically, with "5 mg" before "10 mg"."""
     levels = sorted(levels, key=_natural_key)
     with suppress(ValueError):

@@ -3,8 +3,10 @@
 import re
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pyrulefit._data.files._column import Column
 from pyrulefit._data.files._faults import OR_EXCLUDE, ColumnError, with_options
@@ -27,6 +29,11 @@ _MONEY_OR_SHARE = rf"(?:{_SIGN}[$€£¥]\s?{NUMBER_LIKE}|{NUMBER_LIKE}\s?[%$€
 _WITH_UNIT = rf"(?:[<>≤≥~]?=?\s?{NUMBER_LIKE}\s?[^0-9\s]*[23]?)"
 _BEYOND_A_LIMIT = rf"[<>≤≥]=?\s?{NUMBER_LIKE}"
 _MOST_DOSES = 10
+_CELLS_PER_MATCH = 100_000
+# A number that can be neither an identifier nor grouped in thousands, or the usual gaps.
+_PLAIN = {mark: f"^(?:-?[0-9]{{1,15}}(?:[{mark}][0-9]+)?{_EXPONENT}|NA|)$" for mark in ".,"}
+_PLAIN_GAPS = pa.array(["", "NA"], pa.large_string())
+_NOT_A_NUMBER = pa.scalar("nan", pa.large_string())
 
 
 class NumberReader:
@@ -36,6 +43,15 @@ class NumberReader:
         self._columns = columns
         self._decimal = decimal
         self._point_is_usual = point_is_usual
+
+    def read_plain(self, texts: pa.Array) -> np.ndarray | None:
+        """The values, if each text is a gap or a bare number with the file's decimal mark."""
+        mark = self._file_decimal
+        if mark is None or not pc.all(pc.match_substring_regex(texts, _PLAIN[mark])).as_py():
+            return None
+        texts = pc.replace_substring(texts, ",", ".") if mark == "," else texts
+        texts = pc.if_else(pc.is_in(texts, _PLAIN_GAPS), _NOT_A_NUMBER, texts)
+        return np.array(texts.cast(pa.float64()))
 
     def read(self, column: Column, texts: pd.Series) -> pd.Series:
         """The values of texts that all match ``NUMBER_LIKE``."""
@@ -62,8 +78,7 @@ class NumberReader:
         if min(point, comma) < len(marked):
             return "." if point >= comma else self._comma_unless_mixed(column, marked)
         mark = "." if "." in marked.iloc[0] else ","
-        usual = {"."} if self._point_is_usual else set()
-        if (self._plain_marks or usual) == {mark} and marked.str.contains(mark, regex=False).all():
+        if self._file_decimal == mark and marked.str.contains(mark, regex=False).all():
             return mark
         raise ColumnError(
             f"{column.holds(marked.index[0])}, where {mark!r} could mark decimals or thousands.",
@@ -84,14 +99,25 @@ class NumberReader:
         return ","
 
     @cached_property
+    def _file_decimal(self) -> str | None:
+        """The decimal mark that was given, or else the only one that the file suggests."""
+        if self._decimal:
+            return self._decimal
+        marks = self._plain_marks or ({"."} if self._point_is_usual else set())
+        return next(iter(marks)) if len(marks) == 1 else None
+
+    @cached_property
     def _plain_marks(self) -> set[str]:
         """The decimal marks of the file's numbers that can be read in only one way."""
+        texts = [column.cells for column in self._columns if column.is_text]
         marks = set()
-        for column in self._columns:
-            if column.is_text:
-                point, comma = (column.cells.str.fullmatch(_PATTERNS[mark]) for mark in ".,")
-                marks |= {"."} if (point & ~comma).any() else set()
-                marks |= {","} if (comma & ~point).any() else set()
+        # Many short columns are matched at once, since each match compiles its pattern.
+        step = _CELLS_PER_MATCH // len(self._columns[0].cells) + 1
+        for start in range(0, len(texts), step):
+            cells = pd.concat(texts[start : start + step], ignore_index=True).drop_duplicates()
+            point, comma = (cells.str.fullmatch(_PATTERNS[mark]) for mark in ".,")
+            marks |= {"."} if (point & ~comma).any() else set()
+            marks |= {","} if (comma & ~point).any() else set()
         return marks
 
 
@@ -142,7 +168,7 @@ def not_a_number(column: Column, words: pd.Series) -> ColumnError:
     )
 
 
-def whole_if_possible(values: pd.Series) -> pd.Series:
+def whole_if_possible(values: np.ndarray) -> np.ndarray:
     """Integers for whole numbers without gaps, since formats differ in how they store them."""
-    whole = (values.abs() < 2**53).all() and (values == values.round()).all()
+    whole = (np.abs(values) < 2**53).all() and (values == values.round()).all()
     return values.astype("int64") if whole else values

@@ -9,6 +9,7 @@ from typing import Any
 from pyrulefit._data.errors import InputError
 from pyrulefit._data.files._column import Column, listing, spell
 from pyrulefit._data.files._faults import OR_EXCLUDE, option, with_options
+from pyrulefit._data.names import respelt_names
 
 Names = str | Iterable[str]
 Code = str | float
@@ -52,12 +53,13 @@ class TableOptions:
         self._numeric = known_names("numeric", numeric, names)
         self._verbatim = known_names("verbatim", verbatim, names)
         self._orders: dict[str, Iterable[Code] | None] = {}
-        for factors in (categorical, ordered):
-            self._orders.update(factors if isinstance(factors, Mapping) else {})
+        for factors, named in ((categorical, self._categorical), (ordered, self._ordered)):
+            if isinstance(factors, Mapping):
+                self._orders.update(zip(named, factors.values(), strict=True))
         self._date_format = date_format
         if isinstance(missing_codes, Mapping):
-            known_names("missing_codes", missing_codes, names)
-            self._missing = {name: _texts(codes) for name, codes in missing_codes.items()}
+            coded = known_names("missing_codes", missing_codes, names)
+            self._missing = dict(zip(coded, map(_texts, missing_codes.values()), strict=True))
         else:
             self._missing = dict.fromkeys(names, _texts(missing_codes))
         with_levels = {*self._categorical, *self._ordered, *self._verbatim}
@@ -109,10 +111,11 @@ def select(columns: list[Column], keep: Names | None, exclude: Names) -> list[Co
 
 
 def known_names(parameter: str, given: Names, names: list[str]) -> list[str]:
-    """The columns that an option names."""
-    chosen = _as_list(given)
+    """The columns that an option names, as the file spells them."""
+    respelt, present = respelt_names(_as_list(given), names), set(names)
+    chosen = [respelt.get(name, name) for name in _as_list(given)]
     for name in chosen:
-        if name not in names:
+        if name not in present:
             by_case = {known.casefold(): known for known in names}
             close = get_close_matches(str(name).casefold(), by_case, n=1)
             hint = f"Did you mean {by_case[close[0]]!r}?" if close else f"It has {listing(names)}."

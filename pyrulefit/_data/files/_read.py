@@ -17,9 +17,18 @@ from pyrulefit._data.files._excel import read_workbook
 from pyrulefit._data.files._faults import ColumnError, FaultyColumnsError, option, with_options
 from pyrulefit._data.files._numbers import NumberReader
 from pyrulefit._data.files._options import Codes, Factors, Names, TableOptions, select
-from pyrulefit._data.files._typed import read_parquet, read_sas, read_spss, read_stata
+from pyrulefit._data.files._parquet import read_parquet
+from pyrulefit._data.files._typed import read_sas, read_spss, read_stata
 from pyrulefit._data.meanings import note_cell_meanings
 from pyrulefit._data.references import note_given_orders
+
+
+def _read_r(path: Path, *, encoding: str | None = None, sheet: str | None = None) -> Table:
+    # rdata imports xarray, which the other formats should not wait for.
+    from pyrulefit._data.files._r_data import read_r_data
+
+    return read_r_data(path, encoding=encoding, sheet=sheet)
+
 
 _SUFFIXES: dict[Callable[..., Table], list[str]] = {
     read_delimited: [".csv", ".tsv", ".tab", ".txt", ".dat"],
@@ -28,6 +37,7 @@ _SUFFIXES: dict[Callable[..., Table], list[str]] = {
     read_stata: [".dta"],
     read_sas: [".sas7bdat", ".xpt"],
     read_parquet: [".parquet", ".pq"],
+    _read_r: [".rds", ".rdata", ".rda"],
 }
 _READERS = {suffix: reader for reader, suffixes in _SUFFIXES.items() for suffix in suffixes}
 
@@ -50,7 +60,7 @@ def read_table(
     sheet: str | int | None = None,
     catalog: str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file into a table that can be fitted.
+    """Read a CSV, TSV, Excel, SPSS, Stata, SAS, R or Parquet file into a table to fit.
 
     Text and value labels become factors, and declared missing codes become missing. What
     could be read in two ways raises an error that names the cell and the option to set.
@@ -71,7 +81,7 @@ def read_table(
         Columns to read as ordered factors, in the order of their codes. A dict gives each
         column's levels from low to high, or None for the order of its codes.
     numeric : list of str
-        Columns to read as numbers, whatever their value labels.
+        Columns to read as numbers, whatever their value labels or date format.
     verbatim : list of str
         Columns in which each text is a level as it is written, even "NA".
     missing_codes : list or dict
@@ -81,14 +91,15 @@ def read_table(
     date_format : str, optional
         The spelling of dates that are stored as text, such as ``"%d/%m/%Y"``.
     encoding : str, optional
-        UTF-8 by default for text files. SPSS, Stata and SAS files use their own.
+        UTF-8 by default for text files. SPSS, Stata, SAS and R files use their own.
     separator : str, optional
         One character, "tab" or "space". By default a comma, semicolon, tab or bar.
     header_row : int, optional
         The line or row with the column names, counting from 1. By default the first
         that is not empty or a title.
     sheet : str or int, optional
-        A sheet's name, or its number counting from 1. Needed if several hold data.
+        A sheet's name, or its number counting from 1. Needed if several hold data. For an
+        ``.RData`` file, the name of a data frame.
     catalog : str or path, optional
         The ``.sas7bcat`` file with a SAS file's value labels.
 
@@ -143,11 +154,12 @@ def read_table(
     if faults:
         raise FaultyColumnsError(file.name, faults)
     frame = pd.DataFrame(values, table.row_names)
-    for note in notes:
+    for note in [*table.notes, *notes]:
         warnings.warn(type(note)(f"{file.name}: " + note.problem, note.cure), stacklevel=2)
     frame.attrs["labels"] = {column.name: column.label for column in chosen if column.label}
     note_cell_meanings(frame, options.cell_meanings(list(values)))
-    note_given_orders(frame, (name for name in values if options.of(name).order is not None))
+    given = (c for c in chosen if c.level_order == "stored" or options.of(c.name).order is not None)
+    note_given_orders(frame, (column.name for column in given))
     return frame
 
 
@@ -196,10 +208,11 @@ def _convert_all(
     columns: list[Column], options: TableOptions, numbers: NumberReader, notes: list[InputWarning]
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """Each column's values, or else its fault."""
-    values, faults = {}, {}
+    values: dict[str, Any] = {}
+    faults: dict[str, str] = {}
     for column in columns:
         try:
-            values[column.name] = convert(column, options.of(column.name), numbers, notes).array
+            values[column.name] = convert(column, options.of(column.name), numbers, notes)
         except ColumnError as fault:
             faults[column.name] = fault.text
     return values, faults

@@ -1,29 +1,30 @@
-"""The formats that store each column with a type: SPSS, Stata, SAS and Parquet."""
+"""SPSS, Stata and SAS files, which store each column with a type, a format and labels."""
 
+import codecs
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pyreadstat
-from pandas.api.types import infer_dtype
 
-from pyrulefit._data.errors import InputError
-from pyrulefit._data.files._column import Column, Table, as_text
+from pyrulefit._data.errors import InputError, InputWarning
+from pyrulefit._data.files._clocks import SAS_CLOCKS, SPSS_CLOCKS, STATA_CLOCKS, clock_of
+from pyrulefit._data.files._column import Clock, Column, Table, listing, plain
 from pyrulefit._data.files._faults import DAMAGED, with_options
 
 _XPORT_RECORD_BYTES = 80
 
 
 def read_spss(path: Path, *, encoding: str | None = None) -> Table:
-    return _labelled_table(*_call(pyreadstat.read_sav, path, "SPSS", encoding))
+    return _labelled_table(*_call(pyreadstat.read_sav, path, "SPSS", encoding), SPSS_CLOCKS)
 
 
 def read_stata(path: Path, *, encoding: str | None = None) -> Table:
-    return _labelled_table(*_call(pyreadstat.read_dta, path, "Stata", encoding))
+    return _labelled_table(*_call(pyreadstat.read_dta, path, "Stata", encoding), STATA_CLOCKS)
 
 
 def read_sas(path: Path, *, encoding: str | None = None, catalog: Path | None = None) -> Table:
@@ -36,47 +37,33 @@ def read_sas(path: Path, *, encoding: str | None = None, catalog: Path | None = 
         )
     reader = pyreadstat.read_xport if is_transport else pyreadstat.read_sas7bdat
     frame, about = _call(reader, path, "SAS", encoding)
-    if catalog is not None:
-        formats = _call(pyreadstat.read_sas7bcat, catalog, "SAS catalog", encoding)[1].value_labels
-        about.variable_value_labels = {
-            name: formats[key] for name, key in about.variable_to_label.items() if key in formats
-        }
-    return _labelled_table(frame, about)
+    notes = [] if catalog is None else _add_catalog_labels(about, catalog, encoding)
+    return replace(_labelled_table(frame, about, SAS_CLOCKS), notes=notes)
 
 
-def read_parquet(path: Path) -> Table:
-    try:
-        with pq.ParquetFile(path) as file:
-            stored = file.read(use_pandas_metadata=True)
-        frame = _restore_factors(stored.to_pandas(integer_object_nulls=True), stored.schema)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(
-            f"It cannot be read as a Parquet file ({error}). {DAMAGED}", "Save or copy it again."
-        ) from error
-    if any(name is not None for name in frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-    labels = frame.attrs.get("labels", {})
-    columns = [
-        Column(str(name).strip(), _plain(cells), label=labels.get(name))
-        for name, cells in frame.items()
-    ]
-    return Table(columns, row_names=frame.index)
+def _add_catalog_labels(about: Any, catalog: Path, encoding: str | None) -> list[InputWarning]:
+    listed = _call(pyreadstat.read_sas7bcat, catalog, "SAS catalog", encoding)[1].value_labels
+    labels = {_format_name(key): texts for key, texts in listed.items()}
+    used = {name: _format_name(key) for name, key in about.original_variable_types.items() if key}
+    about.variable_value_labels = {name: labels[key] for name, key in used.items() if key in labels}
+    if about.variable_value_labels:
+        return []
+    problem = f"No column has any of the formats in {catalog.name} ({listing(list(labels))})."
+    return [InputWarning(problem, "Check that the catalog belongs to this file.")]
 
 
-def _restore_factors(frame: pd.DataFrame, schema: pa.Schema) -> pd.DataFrame:
-    """Parquet gives back a factor whose levels are numbers as plain numbers."""
-    for about in (schema.pandas_metadata or {}).get("columns", []):
-        name = about["name"]
-        if about["pandas_type"] == "categorical" and name in frame.columns:
-            frame[name] = pd.Categorical(frame[name], ordered=about["metadata"]["ordered"])
-    return frame
+def _format_name(display_format: str) -> str:
+    """A SAS format without its width and decimals. No name ends in a digit."""
+    return display_format.upper().rstrip("0123456789.")
 
 
 def _call(
     reader: Callable[..., Any], path: Path, kind: str, encoding: str | None
 ) -> tuple[pd.DataFrame, Any]:
+    # pyreadstat knows few date formats, wraps durations at 24 hours, and fails on a far date.
+    options = {} if reader is pyreadstat.read_sas7bcat else {"disable_datetime_conversion": True}
     try:
-        return reader(str(path), encoding=encoding)
+        return reader(str(path), encoding=encoding and _iconv_name(encoding), **options)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(
             f"It cannot be read as a {kind} file ({error}). {DAMAGED}",
@@ -86,39 +73,29 @@ def _call(
         ) from error
 
 
-def _labelled_table(frame: pd.DataFrame, about: Any) -> Table:
+def _iconv_name(encoding: str) -> str:
+    """pyreadstat decodes by iconv, which lacks Python's aliases, such as latin-1."""
+    with suppress(LookupError):
+        return codecs.lookup(encoding).name.replace("_", "-").replace("mac-roman", "macintosh")
+    return encoding
+
+
+def _labelled_table(frame: pd.DataFrame, about: Any, clocks: dict[str, Clock]) -> Table:
     columns = []
     for name, cells in frame.items():
-        if about.readstat_variable_types.get(name) == "float" and cells.dtype == np.float64:
+        clock = clock_of(about.original_variable_types.get(name), clocks)
+        is_single = about.readstat_variable_types.get(name) == "float"
+        if is_single and cells.dtype == np.float64 and clock is None:
             cells = cells.astype(np.float32)
         labels = about.variable_value_labels.get(name, {})
         columns.append(
             Column(
                 name,
-                _plain(cells),
+                plain(cells),
                 label=(about.column_names_to_labels.get(name) or "").strip(),
                 value_labels={code: text.strip() for code, text in labels.items() if text.strip()},
                 ordinal=about.variable_measure.get(name) == "ordinal",
+                clock=clock,
             )
         )
     return Table(columns)
-
-
-def _plain(cells: pd.Series) -> pd.Series:
-    """The cells as numbers, truth values, dates, levels or text, with rows counted from 1."""
-    cells = cells.set_axis(pd.RangeIndex(1, len(cells) + 1))
-    kind = infer_dtype(cells, skipna=True)
-    if str(cells.dtype).lower() == "float32":
-        # Widening through the shortest spelling gives back 31.7, and not 31.700000762939453.
-        return cells.astype(np.float32).astype(str).astype(float)
-    if kind == "integer":
-        # Whole numbers beyond a float's 53 bits are identifiers, and must not be rounded.
-        exact = cells.dropna().abs().max() < 2**53 or cells.isna().all()
-        return cells.astype("Float64").astype(float) if exact else as_text(cells)
-    if kind in ("floating", "decimal", "mixed-integer-float"):
-        return cells.astype(float)
-    if kind in ("date", "datetime", "datetime64"):
-        return pd.to_datetime(cells, utc=True).dt.tz_localize(None).dt.as_unit("us")
-    if kind in ("categorical", "timedelta64"):
-        return cells
-    return as_text(cells.map(str, na_action="ignore"))

@@ -5,9 +5,6 @@ from ._models.classifier import RuleFitClassifier as RuleFitClassifier
 from ._models.diagnostics import Diagnostics as Diagnostics
 from ._models.loading import load as load
 from ._models.regressor import RuleFitRegressor as RuleFitRegressor
-from ._report._regression import explain_linear as explain_linear
-from ._report.comparison import Comparison as Comparison
-from ._report.comparison import compare_models as compare_models
 from ._report.report import write_report as write_report
 from ._rules.conditional_trees import ConditionalTrees as ConditionalTrees
 from ._rules.forests import BoostedTrees as BoostedTrees
@@ -32,3 +29,6 @@ from ._shapley.interactions import explain_interactions as explain_interactions
 from ._shrinkage.horseshoe import Horseshoe as Horseshoe
 from ._shrinkage.informative import InformativeHorseshoe as InformativeHorseshoe
 from ._shrinkage.lasso import Lasso as Lasso
+from ._validation.comparison import Comparison as Comparison
+from ._validation.comparison import compare_models as compare_models
+from ._validation.rivals import explain_linear as explain_linear

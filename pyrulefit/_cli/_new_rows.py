@@ -13,7 +13,7 @@ from pyrulefit._data.files._column import spell
 from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import level_label
 from pyrulefit._models.loading import load
-from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 
 # As a share of the training range. New rows often lie a little outside it.
 _FAR = 0.1
@@ -24,11 +24,12 @@ def read_new_rows(
 ) -> tuple[RuleFitModel, pd.DataFrame, pd.DataFrame]:
     """The model, its predictors and the columns to copy, both indexed by place in the file."""
     model = load(model_file)
-    file, ensemble, record = DataFile(data, flags), model._ensemble, model._state.record
+    file, fitted = DataFile(data, flags), fitted_of(model)
+    ensemble, record = fitted.ensemble, fitted.record
     X = file.read_for_model(ensemble.schema, record.reading)
     _warn_of_far_values(X, record.ranges)
-    if model._state.family.classes:
-        say(f"The event is {level_label(model._state.family.event)!r} in {record.outcome!r}.")
+    if (event := fitted.family.event) is not None:
+        say(f"The event is {level_label(event)!r} in {record.outcome!r}.")
     if ensemble.filler is not None and (n_gappy := X.isna().any(axis=1).sum()):
         say(f"Gaps in {count(n_gappy, 'row')} are filled in from each row's other predictors.")
     return model, X.reset_index(drop=True), file.read_kept(ensemble.schema, X.index)

@@ -8,6 +8,7 @@ import pandas as pd
 from pyrulefit._data.files._codes import codes_flag
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import level_label
+from pyrulefit._families.family import Family
 
 _EVENT_WORDS = {
     *("yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim"),
@@ -61,11 +62,11 @@ def against_the_rest(y: pd.Series, event: str) -> pd.Series:
     return labels.where((labels == event) | labels.isna(), f"not {event}")
 
 
-def as_in_training(y: pd.Series, classes: list[Any], event: Any) -> pd.Series:
-    """Another file's outcome, with the labels that a fitted classifier knows."""
-    if not classes:
+def as_in_training(y: pd.Series, family: Family) -> pd.Series:
+    """Another file's outcome, with the family's own labels if it has any."""
+    by_text, event = {level_label(label): label for label in family.classes}, family.event
+    if not by_text:
         return y
-    by_text = {level_label(label): label for label in classes}
     texts = y.astype(object).map(level_label, na_action="ignore")
     if f"not {event}" in by_text and not texts.eq(f"not {event}").any():
         return against_the_rest(y, event)

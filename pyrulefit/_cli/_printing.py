@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import click
 import pandas as pd
 
-from pyrulefit._report._scores import LINEAR, OURS, SPLINES
 from pyrulefit._shapley.explanation import Explanation
+from pyrulefit._validation.scores import LINEAR, OURS, SPLINES
 
 if TYPE_CHECKING:
-    from pyrulefit._report.comparison import Comparison
+    from pyrulefit._validation.comparison import Comparison
 
 _MOST_PREDICTORS = 20
 

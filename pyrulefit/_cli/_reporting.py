@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from sklearn.base import is_classifier
 
 from pyrulefit._cli._fitting import fit_model, prepare, run_with, save_model
 from pyrulefit._cli._messages import say, say_stage
@@ -12,11 +11,11 @@ from pyrulefit._cli._outcome import as_in_training
 from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.schema import Schema
 from pyrulefit._models.loading import load
-from pyrulefit._models.rulefit import RuleFitModel
-from pyrulefit._report._folds import settle, splits
-from pyrulefit._report._rows import usable_rows, was_fitted_on
-from pyrulefit._report.comparison import compare_models
-from pyrulefit._report.report import write_page
+from pyrulefit._models.rulefit import RuleFitModel, family_of, fitted_of
+from pyrulefit._report.report import write_report
+from pyrulefit._validation.comparison import compare_models
+from pyrulefit._validation.folds import settle, splits
+from pyrulefit._validation.rows import usable_rows, was_fitted_on
 
 
 def report_on(
@@ -26,24 +25,18 @@ def report_on(
     if model_file is None:
         assert outcome is not None
         (model, X, y), cells = prepare(file, outcome, flags), file.cell_options()
-        schema, classes, event = Schema.infer(X), [], getattr(model, "event", None)
-        if is_classifier(model):
-            classes = y.dropna().unique().tolist()
+        schema, family = Schema.infer(X), family_of(model, y.dropna())
     else:
-        model = load(model_file)
-        schema, record = run_with(model, flags["jobs"])._ensemble.schema, model._state.record
-        outcome, classes, event = (
-            outcome or record.outcome,
-            list(model._state.family.classes),
-            model._state.family.event,
-        )
-        cells = record.reading
+        model = run_with(load(model_file), flags["jobs"])
+        fitted = fitted_of(model)
+        schema, family, cells = fitted.ensemble.schema, fitted.family, fitted.record.reading
+        outcome = outcome or fitted.record.outcome
 
     def rows_of(other: DataFile) -> tuple[pd.DataFrame, pd.Series]:
         table = other.read_for_model(schema, cells, outcome)
         if model.unseen_levels == "raise":
             schema.encode(table[schema.names])  # An unknown level is better told before the fit.
-        return table[schema.names], as_in_training(table[outcome], classes, event)
+        return table[schema.names], as_in_training(table[outcome], family)
 
     if model_file is not None:
         X, y = rows_of(file)
@@ -68,8 +61,8 @@ def report_on(
             model, *_usable(model, X, y), validation=validation, level=flags["level"]
         )
     say("Writing the report.")
-    options = {"title": flags["title"], "level": flags["level"], "keep_references": True}
-    write_page(model, X, y, output, validation=validation, person=person, **options)
+    options = {"title": flags["title"], "level": flags["level"]}
+    write_report(model, X, y, output, validation=validation, person=person, **options)
     if person is not None:
         say("The report shows one participant's row. --no-person leaves it out.")
 
@@ -85,7 +78,7 @@ def _design(model: RuleFitModel, X: pd.DataFrame, y: pd.Series, validation: Any)
     if isinstance(validation, int) and validation > len(rows):
         raise ValueError(f"--folds is {validation:,}, but only {len(rows):,} rows can be used.")
     design = settle(validation, len(rows))
-    if (n_fits := len(splits(rows, design, is_classifier(model), seed=0))) > 1:
+    if (n_fits := len(splits(rows, design, family_of(model, rows.y), seed=0))) > 1:
         say(f"Cross-validation takes {n_fits} more fits. --holdout 0.25 takes one.")
     return design
 

@@ -41,22 +41,24 @@ def predict(
     """
     check_output(output, (".csv",), [model_file, data, flags["catalog"]])
     import pandas as pd
-    from scipy.special import expit
 
     from pyrulefit._data.files import write_csv
     from pyrulefit._data.messages import count
+    from pyrulefit._families.family import Feature
+    from pyrulefit._models.rulefit import fitted_of
 
     from ._new_rows import read_new_rows
     from ._tables import beside
 
     model, X, kept = read_new_rows(model_file, data, flags)
-    record, fit = model._state.family, model._predict(X)
-    results = pd.DataFrame({"probability": expit(fit)} if record.classes else {"prediction": fit})
-    kind = interval or ("mean" if model._ensemble.n_draws else "none")
-    if kind == "observation" and record.classes:
-        raise click.UsageError("--interval observation needs a numeric outcome. Use mean.")
+    fitted = fitted_of(model)
+    rows, words = fitted.ensemble.rows(X), fitted.family.words
+    results = pd.DataFrame({words.mean: rows.spread(fitted.mean(rows.x))})
+    kind = interval or ("mean" if fitted.ensemble.n_draws else "none")
+    if kind == "observation" and not fitted.family.supports(Feature.OBSERVATION_INTERVAL):
+        raise click.UsageError(f"There is no --interval observation for {words.outcome}. Use mean.")
     if kind != "none":
         results["lower"], results["upper"] = model.predict_interval(X, level=level, kind=kind)
-    results["n_missing"] = pd.isna(model._ensemble.encode(X)).sum(axis=1)
+    results["n_missing"] = pd.isna(rows.given).sum(axis=1)
     write_csv(beside(kept, results), output, index=False)
     say(f"Wrote {count(len(results), 'row')} to {output}.")

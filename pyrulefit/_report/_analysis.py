@@ -1,4 +1,4 @@
-"""Every number that a report shows, computed once."""
+"""The results of the library that a report shows, each asked for once."""
 
 from collections.abc import Hashable
 from functools import cached_property
@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import InputError, either, parameter
 from pyrulefit._data.messages import count
-from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._effects.contrasts import Contrast, contrasts, spans_percentiles
+from pyrulefit._effects.groups import Groups, judge_groups
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 from pyrulefit._models.summary import unpenalized_terms
-from pyrulefit._report._clusters import Clusters, judge_clusters
-from pyrulefit._report._contrasts import Contrast, contrasts, spans_percentiles
-from pyrulefit._report._regression import explain_linear
-from pyrulefit._report._rows import Rows, coded_outcome
 from pyrulefit._shapley.explain import explain
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._shapley.interactions import Interactions, explain_interactions
+from pyrulefit._validation.rivals import explain_linear
+from pyrulefit._validation.rows import Rows
 from pyrulefit.plots._text import Labels
 
 MOST_EXPLAINED_ROWS = 5000
@@ -28,29 +29,29 @@ _SHORT_MODEL_TERMS = 10
 
 
 class Analysis:
-    """A fitted model and its training rows, which are numbered from 0 here."""
+    """A fitted model and its training rows, which are numbered from 0 here.
 
-    def __init__(
-        self, model: RuleFitModel, rows: Rows, labels: dict, level: float, keep_references: bool
-    ) -> None:
-        self._keep_references = keep_references
-        self.model, self.rows, self.level = model, rows, level
-        self.record, self.ensemble = model._state.record, model._ensemble
-        self.binary, self.has_intervals = (
-            bool(model._state.family.classes),
-            self.ensemble.n_draws > 0,
-        )
-        self.X, self.y = rows.X.reset_index(drop=True), coded_outcome(model, rows.y)
-        coded, schema = self.ensemble.rows(self.X), self.ensemble.schema
-        self.x, self.data = coded.x, schema.decode(coded.given)
+    ``outcome_values`` is the first column of the coded outcome.
+    """
+
+    def __init__(self, model: RuleFitModel, rows: Rows, labels: dict, level: float) -> None:
+        self.model, self.fitted, self.rows, self.level = model, fitted_of(model), rows, level
+        self.record, self.ensemble = self.fitted.record, self.fitted.ensemble
+        self.family, self.words = self.fitted.family, self.fitted.family.words
+        self.has_intervals = self.ensemble.n_draws > 0
+        self.X, self.sample = rows.X.reset_index(drop=True), rows.coded(self.fitted)
+        self.x, self.y, schema = self.sample.x, self.sample.y, self.ensemble.schema
+        self.data = schema.decode(self.ensemble.encode(self.X))
         self.data.attrs["labels"] = known = schema.labels | labels
         label = Labels(known, None, schema.names)
         self.labels = {name: label(name) for name in schema.names}
         self.outcome = str(known.get(self.record.outcome) or self.record.outcome)
         # The fit and the report need not both have been given the rows that neither can use.
         self.n_excluded = max(self.record.n_dropped, rows.n_without_outcome + rows.n_with_gaps)
-        self.event = model._state.family.subject(self.outcome)
-        self.scale = f"log odds of {self.event}" if self.binary else self.outcome
+        self.subject = self.family.subject(self.outcome)
+        self.scale = self.family.scale_name(self.outcome)
+        self.events = self.family.events(self.y)
+        self.outcome_values = pd.DataFrame(self.y)[0]
 
     @cached_property
     def explained(self) -> np.ndarray:
@@ -94,14 +95,17 @@ class Analysis:
 
     @cached_property
     def differences(self) -> dict[str, list[Contrast]]:
-        """Those of ``effects``, and of the unclear predictors, whose turns would be noise."""
+        """``effects``, plus an end-to-end contrast for each unclear predictor.
+
+        The turning points of an unclear predictor's curve would be noise.
+        """
         names = self.importance.index[: _MOST_EFFECTS * self.has_intervals]
         others = (name for name in names if name not in self.effects)
         return self.effects | {name: self._contrasts(name, turns=False) for name in others}
 
     def _contrasts(self, name: str, *, turns: bool) -> list[Contrast]:
-        place, keep = self.ensemble.schema.names.index(name), self._keep_references
-        return contrasts(self.ensemble, self.x, place, self.level, turns=turns, keep_reference=keep)
+        column = self.ensemble.schema.names.index(name)
+        return contrasts(self.fitted, self.sample, column, self.level, turns=turns)
 
     def column(self, name: str) -> Floats:
         return self.x[:, self.ensemble.schema.names.index(name)]
@@ -110,21 +114,15 @@ class Analysis:
         return self.data[name].dtype != "category" and spans_percentiles(self.column(name))
 
     @cached_property
-    def clusters(self) -> Clusters | None:
+    def groups(self) -> Groups | None:
         if not self.has_intervals:
             return None
-        X, x = self.X.iloc[self.explained], self.x[self.explained]
-        return judge_clusters(
-            self.ensemble.schema,
-            x,
-            self.importance,
-            lambda groups: explain(self.model, X, groups=groups),
-            self.level,
-        )
+        X = self.X.iloc[self.explained]
+        return judge_groups(self.model, X, self.importance["matters"], self.level)
 
     @property
     def clear_groups(self) -> list[list[str]]:
-        return self.clusters.clear if self.clusters else []
+        return self.groups.clear if self.groups else []
 
     @property
     def is_pooled(self) -> bool:
@@ -141,12 +139,15 @@ class Analysis:
 
     def typical_high_row(self) -> int:
         """A row with a high prediction, and with as few gaps as any has."""
-        fits, gaps = self.ensemble.predict(self.x), self.data.isna().sum(axis=1).to_numpy()
+        fits, gaps = (
+            self.fitted.linear_predictor(self.x)[0],
+            self.data.isna().sum(axis=1).to_numpy(),
+        )
         distance = np.abs(fits - np.percentile(fits, PERSON_PERCENTILE))
         return int(np.lexsort([distance, gaps])[0])
 
-    def explain_row(self, place: int) -> Explanation:
-        return self._labelled(explain(self.model, self.X.iloc[[place]]))
+    def explain_row(self, row: int) -> Explanation:
+        return self._labelled(explain(self.model, self.X.iloc[[row]]))
 
     def _labelled(self, result: Any) -> Any:
         result.data.attrs["labels"], result.outcome = self.data.attrs["labels"], self.scale
@@ -161,11 +162,15 @@ class Analysis:
         return table.sort_values("mean_abs", ascending=False, kind="stable")
 
 
-def place_of(person: Hashable, rows: Rows) -> int:
-    places = np.flatnonzero(rows.X.index.isin([person]))
-    if len(places) != 1:
-        raise ValueError(
-            f"person is {person!r}, which labels {count(len(places), 'row')} of those analysed. "
-            'Give a label that occurs once in the index of X, or "auto", or None.'
+def row_of(person: Hashable, rows: Rows) -> int:
+    matches = np.flatnonzero(rows.X.index.isin([person]))
+    if len(matches) != 1:
+        raise InputError(
+            parameter("person")
+            + f" is {person!r}, which labels {count(len(matches), 'row')} of those analysed.",
+            either(
+                'Give a label that occurs once in the index of X, or "auto", or None.',
+                "Choose a row that has an outcome.",
+            ),
         )
-    return int(places[0])
+    return int(matches[0])

@@ -35,24 +35,20 @@ def rows_used(a: Analysis) -> Table:
     if n_unseen := a.n_excluded - rows.n_without_outcome - rows.n_with_gaps:
         steps["Excluded by the fit for missing values"] = n_unseen
     steps |= {"Rows analysed": len(rows), "… with imputed predictors": a.record.n_imputed}
-    if a.binary:
-        steps[f"… with {a.event}"] = int(a.y.sum())
+    if a.events is not None:
+        steps[f"… with {a.subject}"] = int(a.events.sum())
     data = pd.DataFrame(steps.items(), columns=["step", "rows"])
     shown = pd.DataFrame({"Step": data["step"], "Rows": data["rows"].map("{:,}".format)})
     return Table("rows", shown, data)
 
 
 def characteristics(a: Analysis) -> Table:
-    """The usual first table of a paper, of observed values, by outcome if that is yes/no."""
+    """The usual first table of a paper, of observed values, by outcome if that has classes."""
     variables = [(a.labels[name], _codes_as_levels(values)) for name, values in a.data.items()]
-    if a.binary:
-        other = next(
-            label for label in a.model._state.family.classes if label != a.model._state.family.event
-        )
-        groups = {level_label(other): a.y == 0, level_label(a.model._state.family.event): a.y == 1}
+    if groups := a.family.rows_by_class(a.y):
         titles = [f"{a.outcome} = {name}" for name in groups]
     else:
-        variables.insert(0, (a.outcome, pd.Series(a.y)))
+        variables.insert(0, (a.outcome, a.outcome_values))
         groups, titles = {"all": np.ones(len(a.y), dtype=bool)}, ["All rows"]
     records = [
         {"variable": label, "group": group, **record}
@@ -100,9 +96,9 @@ def _lines(label: str, values: pd.Series, groups: dict[str, np.ndarray]) -> Iter
     ends = [] if _levels(values) else [values.min(), values.max()]
     span = "\xa0to\xa0".join(value_text(float(end)) for end in ends)
     by_level = zip(*(_records(values[rows]) for rows in groups.values()), strict=True)
-    for place, records in enumerate(list(by_level)[:_MOST_LEVELS]):
+    for line, records in enumerate(list(by_level)[:_MOST_LEVELS]):
         cells = [records[0].get("level", ""), *(_cell(record, scale) for record in records)]
-        yield ["", *cells, "", ""] if place else [label, *cells, span, gaps]
+        yield ["", *cells, "", ""] if line else [label, *cells, span, gaps]
 
 
 def _cell(record: dict, scale: float) -> str:

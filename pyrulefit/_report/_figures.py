@@ -15,9 +15,8 @@ from matplotlib.figure import Figure
 
 from pyrulefit import plots
 from pyrulefit._report._analysis import MOST_PAIRS, Analysis
-from pyrulefit._report._findings import regression_name
-from pyrulefit._report.comparison import Comparison
 from pyrulefit._shapley.explanation import Explanation
+from pyrulefit._validation.comparison import Comparison
 
 _MOST_PREDICTORS = 20
 _MOST_STEPS = 10
@@ -73,7 +72,7 @@ def importance(a: Analysis) -> str:
 
 
 def effect(a: Analysis, name: str) -> str:
-    overlay = {regression_name(a.binary).capitalize(): a.linear}
+    overlay = {a.words.regression.capitalize(): a.linear}
     size = (8, 4.8) if is_wide(a, name) else (5, 4)
     return _plot(*size, plots.dependence, a.explanation, name, overlay=overlay, level=a.level)
 

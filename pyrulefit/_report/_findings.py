@@ -2,18 +2,19 @@
 
 import math
 
-import pandas as pd
-from scipy.special import expit
+import numpy as np
 
 from pyrulefit._data.files._codes import codes_flag, suspect_codes
 from pyrulefit._data.messages import count
+from pyrulefit._effects.contrasts import Contrast
+from pyrulefit._families.family import Target
 from pyrulefit._report._analysis import Analysis
-from pyrulefit._report._calibration import calibration_slope
-from pyrulefit._report._contrasts import Contrast
-from pyrulefit._report._scores import LINEAR, OURS, SPLINES
-from pyrulefit._report._words import estimate, joined, odds_ratio, point, share
-from pyrulefit._report.comparison import SPLINES_OVERFIT, Comparison
+from pyrulefit._report._measures import MEASURE_WORDS
+from pyrulefit._report._words import estimate, joined, point, ratio, share, with_article
 from pyrulefit._shapley.attributions import least_evidence
+from pyrulefit._validation.calibration import calibration_slope
+from pyrulefit._validation.comparison import SPLINES_OVERFIT, Comparison
+from pyrulefit._validation.scores import LINEAR, OURS, SPLINES
 from pyrulefit.plots._text import number_text, percent
 
 _MOST_LEVELS_TOLD = 3
@@ -22,13 +23,9 @@ _MOST_MEMBERS_TOLD = 20
 _THREE_DECIMALS = 0.5
 
 
-def regression_name(binary: bool) -> str:
-    return "logistic regression" if binary else "linear regression"
-
-
 def headline(a: Analysis) -> str:
     names, total = [a.labels[name] for name in a.mattering], len(a.labels)
-    target = a.event if a.binary else a.outcome
+    target = a.subject
     if not a.has_intervals:
         if not names:
             return f"The lasso kept no predictor of {target}: it predicts the same for every row."
@@ -61,7 +58,7 @@ def forgotten_codes(a: Analysis) -> list[tuple[str, str]]:
     """What was seen, and the flag that mends it, for each column that seems to hold a code."""
     columns = [(str(name), a.labels[name], values) for name, values in a.data.items()]
     found = []
-    for name, label, values in [(a.record.outcome, a.outcome, pd.Series(a.y)), *columns]:
+    for name, label, values in [(a.record.outcome, a.outcome, a.outcome_values), *columns]:
         if suspects := suspect_codes(values):
             held = joined(f"{code} in {count(n, 'row')}" for code, n in suspects.items())
             found.append((f"{label} is {held}", codes_flag(name, suspects)))
@@ -126,13 +123,15 @@ def stops(a: Analysis, name: str, legs: list[Contrast]) -> list[str]:
 
 def _leg(a: Analysis, leg: Contrast, span: str, is_first: bool) -> str:
     kind = f"{percent(a.level)} CrI" * is_first
-    verb = "rise" if leg.estimate > 0 else "fall"
-    if a.binary:
-        change = verb if leg.is_clear else "show no clear change"
-        return f"{span} the odds {change}, with an odds ratio of {odds_ratio(*leg[2:], kind=kind)}"
+    ending = "" if a.words.quantity_is_plural else "s"
+    verb = ("rise" if leg.estimate > 0 else "fall") + ending
+    if a.words.ratio:
+        change = verb if leg.is_clear else f"show{ending} no clear change"
+        size = f"{with_article(a.words.ratio)} of {ratio(*leg[2:], kind=kind)}"
+        return f"{span} the {a.words.quantity} {change}, with {size}"
     if not leg.is_clear:
         return f"{span} there is no clear change, at {estimate(*leg[2:], kind=kind)}"
-    return f"{span} the prediction {verb}s by {_size(leg, kind)}"
+    return f"{span} the {a.words.quantity} {verb} by {_size(leg, kind)}"
 
 
 def _levels(a: Analysis, clear: list[Contrast], reference: str) -> str:
@@ -141,15 +140,16 @@ def _levels(a: Analysis, clear: list[Contrast], reference: str) -> str:
     parts: list[str] = []
     for contrast in sorted(clear, key=lambda c: -abs(c.estimate))[:_MOST_LEVELS_TOLD]:
         kind = "" if parts else f"{percent(a.level)} CrI"
-        if a.binary:
-            change = odds_ratio(*contrast[2:], kind=kind)
+        if a.words.ratio:
+            change = ratio(*contrast[2:], kind=kind)
         else:
             change = f"{'higher' if contrast.estimate > 0 else 'lower'} by {_size(contrast, kind)}"
         parts.append(f"{change} for “{contrast.end}”")
     if (n_more := len(clear) - len(parts)) > 0:
         parts.append(f"also differs for {count(n_more, 'other level')}")
-    subject = "the odds ratio" if a.binary else "the prediction"
-    return f"Compared with “{reference}”, {subject} is {joined(parts)}."
+    return (
+        f"Compared with “{reference}”, the {a.words.ratio or a.words.quantity} is {joined(parts)}."
+    )
 
 
 def _size(contrast: Contrast, kind: str) -> str:
@@ -160,7 +160,7 @@ def _size(contrast: Contrast, kind: str) -> str:
 def interactions(a: Analysis) -> str:
     if a.pairs.empty:
         return "No rule in the model joins two predictors, so it has no interactions."
-    scale = " on the log-odds scale" if a.binary else ""
+    scale = f" on the {a.words.link.replace(' ', '-')} scale" if a.words.link else ""
     if not a.has_intervals:
         pairs = (" × ".join(map(a.labels.__getitem__, pair)) for pair in a.interactions.values)
         names = joined(pairs, _MOST_PAIRS_TOLD)
@@ -177,19 +177,15 @@ def interactions(a: Analysis) -> str:
 def performance(a: Analysis, comparison: Comparison | None) -> str:
     if comparison is None:
         return "The model was not validated, so this report says nothing of how well it predicts."
-    measure, kind = "auc" if a.binary else "r2", f"{percent(comparison.level)} CI"
+    measure, kind = a.family.measures[0], f"{percent(comparison.level)} CI"
     scores, gains = comparison.scores.loc[measure], comparison.differences.loc[measure]
     value, lower, _ = scores.loc[OURS]
-    own = estimate(*scores.loc[OURS], scale=_THREE_DECIMALS, kind=kind)
-    if a.binary:
-        meaning = "that is not clearly better than chance"
-        if lower > 0.5:
-            meaning = f"it ranks a row with the event above one without in {value:.0%} of pairs"
-    else:
-        meaning = "that is not clearly better than predicting the mean"
-        if lower > 0:
-            meaning = f"it explains {share(value)} of the variance"
-    name = regression_name(a.binary)
+    score = estimate(*scores.loc[OURS], scale=_THREE_DECIMALS, kind=kind)
+    words, name = MEASURE_WORDS[measure], a.words.regression
+    assert words.skill is not None
+    meaning = f"that is not clearly better than {words.skill.trivial}"
+    if lower > words.skill.trivial_score:
+        meaning = f"it {words.skill.meaning(value)}"
     verdicts = [
         f"{_against(*gains.loc[model])} {text} "
         f"({number_text(scores.at[model, 'estimate'], _THREE_DECIMALS)})"
@@ -200,7 +196,7 @@ def performance(a: Analysis, comparison: Comparison | None) -> str:
     if "test set" not in comparison.design:
         caveat += f" All other estimates here come from the fit to all {len(a.y):,} rows."
     return (
-        f"In {comparison.design}, the model's {'AUC' if a.binary else 'R²'} is {own}: {meaning}. "
+        f"In {comparison.design}, the model's {words.title} is {score}: {meaning}. "
         f"By this measure it is {verdicts[0]}, and {verdicts[1]}.{caveat}"
     )
 
@@ -226,22 +222,24 @@ def calibration(comparison: Comparison) -> str:
     return f"{overall} The calibration slope is {text}, {meaning}."
 
 
-def person(a: Analysis, place: int) -> str:
-    fit, observed = a.ensemble.predict(a.x[[place]])[0], a.y[place]
-    baseline, kind = a.explanation.baseline, f"{percent(a.level)} CrI"
-    lower = upper = float("nan")
+def person(a: Analysis, row: int) -> str:
+    """One row's mean response, beside that at the baseline and what was observed."""
+    at_baseline = np.full((1, 1, 1), a.explanation.baseline)
+    baseline = a.family.mean(at_baseline, a.ensemble.auxiliary_estimates, Target()).item()
+    spread = 0.0 if a.words.mean_is_share else float(a.outcome_values.std(ddof=0))
+
+    def text(mean: float) -> str:
+        return share(mean) if a.words.mean_is_share else number_text(mean, spread)
+
+    prediction = text(a.fitted.mean(a.x[[row]]).item())
     if a.has_intervals:
-        bounds = a.model.predict_interval(a.X.iloc[[place]], level=a.level)
-        lower, upper = (bound.iloc[0] for bound in bounds)
-    if a.binary:
-        span = f" ({kind} {share(lower)} to {share(upper)})" if a.has_intervals else ""
-        return (
-            f"The predicted risk is {share(expit(fit))}{span}, against {share(expit(baseline))} at "
-            f"the baseline, the mean log odds. The event was {'' if observed else 'not '}observed."
-        )
-    scale = float(a.y.std())
-    return (
-        f"The prediction is {estimate(fit, lower, upper, scale=scale, kind=kind)}, against a "
-        f"baseline of {number_text(baseline, scale)}, the mean prediction. The observed value is "
-        f"{number_text(observed, scale)}."
-    )
+        lower, upper = a.model.predict_interval(a.X.iloc[[row]], level=a.level)
+        prediction += f" ({percent(a.level)} CrI {text(lower.iloc[0])} to {text(upper.iloc[0])})"
+    against = f"a baseline of {text(baseline)}, the mean prediction"
+    if a.words.link:
+        against = f"{text(baseline)} at the baseline, the mean {a.words.link}"
+    if a.events is None:
+        observed = f"The observed value is {text(a.outcome_values[row])}."
+    else:
+        observed = f"The event was {'' if a.events[row] else 'not '}observed."
+    return f"The {a.words.prediction} is {prediction}, against {against}. {observed}"

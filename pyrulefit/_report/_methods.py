@@ -7,9 +7,10 @@ from importlib.metadata import version
 import r_bridge
 from pyrulefit._data.messages import count
 from pyrulefit._report._analysis import Analysis
-from pyrulefit._report._findings import needed_evidence, regression_name
+from pyrulefit._report._findings import needed_evidence
+from pyrulefit._report._measures import MEASURE_WORDS
 from pyrulefit._report._words import joined
-from pyrulefit._report.comparison import Comparison
+from pyrulefit._validation.comparison import Comparison
 from pyrulefit.plots._text import percent
 
 _SOURCES = {
@@ -44,18 +45,33 @@ _SOURCES = {
     "1988;44(3):837–845.",
 }
 _RULE_SOURCES = {
-    "ScreenedRules": (
+    "auto": (
         "cut points at quantiles of single predictors and of pairs, and from boosted trees with "
         "early stopping. Forward selection with a liberal threshold, in a random 80% of the rows, "
         "chose the pairs and the predictors that were cut most finely",
     ),
-    "ConditionalTrees": ("boosted conditional inference trees", "ctree", "pre"),
-    "BoostedTrees": ("gradient-boosted trees",),
-    "RandomForest": ("a random forest",),
-    "SmoothingForest": ("a forest grown on a smoothed outcome",),
-    "GivenRules": ("a list given by the analyst",),
+    "conditional": ("boosted conditional inference trees", "ctree", "pre"),
+    "boosted": ("gradient-boosted trees",),
+    "forest": ("a random forest",),
+    "smoothing": ("a forest grown on a smoothed outcome",),
+    "given": ("a list given by the analyst",),
 }
-_PACKAGES = ("numpy", "pandas", "scipy", "scikit-learn", "statsmodels", "matplotlib")
+_PRIORS = {
+    "horseshoe": ("a horseshoe prior", "horseshoe", "horserule"),
+    "informative": ("an informative horseshoe prior", "informative", "thesis"),
+}
+_ROUTES = {
+    "gibbs": ("Gibbs sampling",),
+    "variational": ("variational Bayes",),
+    "augmentation": ("Gibbs sampling with Pólya–Gamma variables", "polya"),
+    "expansion": ("Gibbs sampling, with the log likelihood replaced by its quadratic expansion",),
+    "metropolis": (
+        "Metropolis-within-Gibbs sampling, with proposals from a quadratic expansion of the log "
+        "likelihood that were accepted or rejected by the exact likelihood",
+    ),
+}
+_R_PACKAGES = {"glmnet": ["glmnet"]}
+_PACKAGES = ("numpy", "pandas", "scipy", "scikit-learn", "matplotlib")
 
 
 class Methods:
@@ -75,18 +91,22 @@ class Methods:
         self._cited += [key for key in keys if key not in self._cited]
         return f" [{', '.join(str(self._cited.index(key) + 1) for key in keys)}]" if keys else ""
 
+    def _citing(self, text: str, *keys: str) -> str:
+        return text + self._cite(*keys)
+
     def _model(self) -> str:
         a, record = self._a, self._record
         kinds = {term.prior_group for term in a.ensemble.terms}
         words = {"linear": "linear terms", "hinge": "changes of slope", "rule": "decision rules"}
         terms = joined(text for kind, text in words.items() if kind in kinds) or "no terms"
+        scale = f"the {a.scale}" if a.words.link else a.scale
         text = (
-            f"We modelled {'the ' * a.binary}{a.scale} in {count(len(a.y), 'row')} as a function "
+            f"We modelled {scale} in {count(len(a.y), 'row')} as a function "
             f"of {count(len(a.labels), 'predictor')} with a rule ensemble{self._cite('rulefit')}: "
             f"a regression on {terms}. Rows were taken as independent, and were not weighted."
         )
-        named = (_RULE_SOURCES.get(source.partition("(")[0]) for source in record.rules)
-        if sources := joined(name + self._cite(*keys) for name, *keys in filter(None, named)):
+        named = (_RULE_SOURCES[source] for source in record.methods["rule_sources"])
+        if sources := joined(self._citing(*source) for source in named):
             text += f" Candidate rules came from {sources}."
         if record.winsorize and "linear" in kinds:
             text += f" Linear terms were winsorized at {percent(record.winsorize)} in each tail."
@@ -97,14 +117,8 @@ class Methods:
         if not a.has_intervals:
             text = f"Terms were selected by the cross-validated lasso{self._cite('glmnet')}."
         else:
-            prior = f"a horseshoe prior{self._cite('horseshoe', 'horserule')}"
-            if record.shrinkage.startswith("Informative"):
-                prior = f"an informative horseshoe prior{self._cite('informative', 'thesis')}"
-            method = "variational Bayes" if "variational" in record.shrinkage else "Gibbs sampling"
-            if record.shrinkage.startswith("LargeSample"):
-                method += ", with the log likelihood replaced by its quadratic expansion"
-            elif a.binary:
-                method += f" with Pólya–Gamma variables{self._cite('polya')}"
+            prior = self._citing(*_PRIORS[record.methods["prior"]])
+            method = self._citing(*_ROUTES[record.methods["route"]])
             text = (
                 f"Coefficients had {prior}, and {a.ensemble.n_draws:,} posterior draws were "
                 f"obtained by {method}."
@@ -153,11 +167,11 @@ class Methods:
                 f"association clear if that reached {needed_evidence(a)}, which allows for the "
                 "number of predictors."
             )
-        if a.clusters:
+        if a.groups:
             text += (
                 " Predictors that were not clear singly were also judged in groups, formed by "
                 "average linkage at an absolute Spearman correlation of at least "
-                f"{a.clusters.correlation:g}."
+                f"{a.groups.correlation:g}."
             )
         return text + (
             " Adjusted differences compare the mean prediction with a predictor set to two "
@@ -177,14 +191,19 @@ class Methods:
     def _validation(self, comparison: Comparison | None) -> str:
         if comparison is None:
             return "Predictive performance was not assessed."
-        auc = f", by DeLong's method for the AUC{self._cite('delong')}" if self._a.binary else ""
+        measures = (MEASURE_WORDS[name] for name in self._a.family.measures)
+        special = "".join(
+            f", by {words.method[0]} for the {words.title}{self._cite(words.method[1])}"
+            for words in measures
+            if words.method
+        )
         return (
             f"Performance was assessed in {comparison.design}. No step of the fit, rule growing "
             f"included, saw the rows that it was tested on. We compared it with "
-            f"{regression_name(self._a.binary)} on the same rows, without interactions, both "
+            f"{self._a.words.regression} on the same rows, without interactions, both "
             "plain and with a natural cubic spline of up to four knots for each numeric "
             "predictor. Confidence intervals (CI) of the scores and of their paired differences "
-            f"allow for the sampling of the held-out rows{auc}."
+            f"allow for the sampling of the held-out rows{special}."
         )
 
 
@@ -206,7 +225,8 @@ def provenance(a: Analysis) -> dict[str, str]:
 def _rules_text(a: Analysis) -> str:
     """What "auto" stands for has no public name."""
     record = a.record
-    names = ("auto" if text.startswith("ScreenedRules") else text for text in record.rules)
+    sources = zip(record.methods["rule_sources"], record.rules, strict=True)
+    names = (source if source == "auto" else text for source, text in sources)
     settings = f"n_knots={record.n_knots}, winsorize={record.winsorize:g}"
     return f"{'; '.join(names) or 'none'}, with {settings}"
 
@@ -214,15 +234,13 @@ def _rules_text(a: Analysis) -> str:
 def _shrinkage_text(a: Analysis) -> str:
     if a.model.shrinkage != "auto":
         return a.record.shrinkage
-    name, _, settings = a.record.shrinkage.removesuffix(")").partition("(")
-    expansion = " on a quadratic expansion of the log likelihood" * name.startswith("LargeSample")
-    return f"auto: a horseshoe{expansion}, with {settings}"
+    prior, route = a.record.methods["prior"], _ROUTES[a.record.methods["route"]][0]
+    return f"auto: a {prior}, with {a.ensemble.n_draws:,} draws by {route}"
 
 
 def _r_versions(a: Analysis) -> list[str]:
     """A saved model can be reported on where there is no R."""
-    has_weights = a.binary and not a.record.shrinkage.startswith("LargeSample")
-    packages = ["glmnet"] if not a.has_intervals else ["BayesLogit"] if has_weights else []
+    packages = _R_PACKAGES.get(a.record.methods["route"], [])
     found = []
     with suppress(r_bridge.RNotFoundError, r_bridge.RError, r_bridge.RCrashError, KeyError):
         found.append(f"R {r_bridge.call('doctor_session', {})['version'].item()}")

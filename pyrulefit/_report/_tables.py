@@ -11,30 +11,25 @@ import pandas as pd
 from pyrulefit._data.files import csv_bytes
 from pyrulefit._data.messages import count
 from pyrulefit._data.schema import Schema
+from pyrulefit._effects.contrasts import Contrast
+from pyrulefit._models.rulefit import fitted_of
 from pyrulefit._report._analysis import Analysis
-from pyrulefit._report._calibration import risk_groups
-from pyrulefit._report._contrasts import Contrast
-from pyrulefit._report._findings import regression_name, stops
-from pyrulefit._report._scores import LINEAR, OURS, SPLINES
-from pyrulefit._report._words import estimate, evidence, odds_ratio, point, round_step, share
-from pyrulefit._report.comparison import Comparison
+from pyrulefit._report._findings import stops
+from pyrulefit._report._measures import MEASURE_WORDS
+from pyrulefit._report._words import estimate, evidence, point, ratio, round_step, share
 from pyrulefit._rules.words import rounded
 from pyrulefit._shapley.attributions import least_evidence
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._terms.term import Term
-from pyrulefit.plots._text import number_text, percent, value_text
+from pyrulefit._validation.calibration import risk_groups
+from pyrulefit._validation.comparison import Comparison
+from pyrulefit._validation.scores import LINEAR, OURS, SPLINES
+from pyrulefit.plots._text import number_text, percent, sentence, value_text
 
 _MOST_PREDICTORS = 20
 _MOST_CONTRASTS = 12
 _MOST_PERSONAL_TERMS = 8
 _BOUNDS = ["estimate", "lower", "upper"]
-_MEASURES = {
-    "r2": "R²",
-    "rmse": "RMSE",
-    "auc": "AUC",
-    "log_loss": "Log loss",
-    "brier": "Brier score",
-}
 
 
 @dataclass(frozen=True)
@@ -60,17 +55,17 @@ def _cells(table: pd.DataFrame, text: Callable[..., str], **options: float) -> I
     return (text(*row, **options) for row in table.itertuples(index=False))
 
 
-def performance(comparison: Comparison, binary: bool) -> Table:
-    name, interval = regression_name(binary), f"({percent(comparison.level)} CI)"
+def performance(a: Analysis, comparison: Comparison) -> Table:
+    name, interval = a.words.regression, f"({percent(comparison.level)} CI)"
     models = {OURS: "Rule ensemble", LINEAR: name.capitalize(), SPLINES: "… with splines"}
     gains = comparison.differences.rename_axis(["measure", "model"]).add_prefix("difference_")
     data, lines = comparison.scores.join(gains).reset_index(), []
     for measure, model, *numbers in data.itertuples(index=False):
-        scale = numbers[0] if measure == "rmse" else 0.05 if measure == "brier" else 0.5
-        gain = (
-            "" if model == OURS else estimate(*numbers[3:], scale=scale / 10 ** (measure == "rmse"))
-        )
-        title = _MEASURES[measure] if model == OURS else ""
+        words = MEASURE_WORDS[measure]
+        scale = words.size or numbers[0]
+        # A difference is small beside a score in the outcome's units, and needs one more digit.
+        gain = "" if model == OURS else estimate(*numbers[3:], scale=words.size or scale / 10)
+        title = words.title if model == OURS else ""
         lines.append([title, models[model], estimate(*numbers[:3], scale=scale), gain])
     header = ["Measure", "Model", f"Score {interval}", f"Ensemble minus this model {interval}"]
     return Table("performance", pd.DataFrame(lines, columns=header), data, n_text=2)
@@ -80,7 +75,7 @@ def calibration(comparison: Comparison) -> Table:
     held_out = comparison.predictions
     data = risk_groups(held_out["observed"], held_out[OURS], comparison.level)
     shown = {
-        "Group": [str(place + 1) for place in data.index],
+        "Group": [str(group + 1) for group in data.index],
         "Events / rows": [f"{g.events:,} / {g.rows:,}" for g in data.itertuples()],
         "Predicted": data["predicted"].map(share),
         f"Observed ({percent(comparison.level)} CI)": [
@@ -121,22 +116,21 @@ def _ranking(a: Analysis, name: str, title: str, names: pd.Series, data: pd.Data
 
 
 def differences(a: Analysis) -> Table:
-    text = odds_ratio if a.binary else estimate
+    text = ratio if a.words.ratio else estimate
     lines = []
     for name, contrasts in a.differences.items():
         label = a.labels[name] + " (not clear)" * (a.has_intervals and name not in a.mattering)
         compared = _comparisons(a, name, contrasts)[:_MOST_CONTRASTS]
-        for place, (words, c) in enumerate(zip(compared, contrasts, strict=False)):
-            lines.append(["" if place else label, words, text(*c[2:])])
-    title = _with_interval(a, "Odds ratio" if a.binary else "Difference")
+        for line, (words, c) in enumerate(zip(compared, contrasts, strict=False)):
+            lines.append(["" if line else label, words, text(*c[2:])])
+    title = _with_interval(a, sentence(a.words.ratio or "difference"))
     data = pd.DataFrame(
-        [[name, a.labels[name], *c] for name, own in a.differences.items() for c in own],
+        [[name, a.labels[name], *c] for name, legs in a.differences.items() for c in legs],
         columns=["predictor", "label", "reference", "value", *_BOUNDS],
     )
-    if a.binary:
-        data[["odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]] = np.exp(
-            data[_BOUNDS].astype(float)
-        )
+    if a.words.ratio:
+        stem = a.words.ratio.replace(" ", "_")
+        data[[stem, f"{stem}_lower", f"{stem}_upper"]] = np.exp(data[_BOUNDS].astype(float))
     shown = pd.DataFrame(lines, columns=["Predictor", "Comparison", title])
     return Table("differences", shown, data, n_text=2, n_hidden=len(data) - len(shown))
 
@@ -171,19 +165,19 @@ def _labelled_words(a: Analysis, term: Term) -> str:
 
 def terms(a: Analysis) -> Table:
     model = a.short_model
+    model_terms = fitted_of(model).ensemble.terms
     data = model.summary(level=a.level, max_terms=None).rename_axis(columns=None)
     words = [
-        _words_per_step(a, model._ensemble.terms[row.Index])
-        + _clipping(row.clip_lower, row.clip_upper)
+        _words_per_step(a, model_terms[row.Index]) + _clipping(row.clip_lower, row.clip_upper)
         for row in data.itertuples()
     ]
     shown = pd.DataFrame({"Term": words}, data.index)
     shown["Rows"] = ["" if np.isnan(support) else share(support) for support in data["support"]]
-    title = _with_interval(a, "Odds ratio" if a.binary else "Coefficient")
-    data["step_shown"] = [_step(a, model._ensemble.terms[place]) for place in data.index]
+    title = _with_interval(a, sentence(a.words.ratio or "coefficient"))
+    data["step_shown"] = [_step(a, model_terms[term]) for term in data.index]
     per_step = data[["coefficient", "lower", "upper"]].mul(data["step_shown"], axis=0)
-    shown[title] = list(_cells(per_step, odds_ratio if a.binary else estimate))
-    data["r_code"] = [model.terms_[place] for place in data.index]
+    shown[title] = list(_cells(per_step, ratio if a.words.ratio else estimate))
+    data["r_code"] = [model.terms_[term] for term in data.index]
     intercept = pd.DataFrame({"term": ["intercept"], "coefficient": [model.intercept_]})
     return Table("terms", shown, pd.concat([data, intercept]))
 
@@ -207,7 +201,7 @@ def person(a: Analysis, explanation: Explanation) -> Table:
     lines.append(("Prediction", "", data["contribution"].sum()))
     shown, scale = pd.DataFrame(lines), max(abs(line[2]) for line in lines[1:-1] or lines)
     shown[2] = [number_text(value, scale) for value in shown[2]]
-    title = "Contribution to the log odds" if a.binary else "Contribution"
+    title = f"Contribution to the {a.words.link}" if a.words.link else "Contribution"
     return Table("person", shown.set_axis(["Term", "Holds", title], axis=1), data)
 
 

@@ -18,19 +18,23 @@ def estimate(value: float, lower: float, upper: float, *, scale: float = 0, kind
     return f"{text} ({kind} {low} to {high})".replace("( ", "(") if low else text
 
 
-def odds_ratio(value: float, lower: float, upper: float, *, kind: str = "") -> str:
-    """From log odds. A ratio near 1, as for one unit of income, gets the decimals that it needs."""
+def ratio(value: float, lower: float, upper: float, *, kind: str = "") -> str:
+    """From logarithms. A ratio near 1, as for one unit of income, gets more decimals."""
     size = float(np.nanmax(np.abs([value, lower, upper])))
     decimals = int(np.clip(1 - math.floor(math.log10(size or 1)), 2, 8))
 
-    def ratio(log_odds: float) -> str:
-        if not -4 < log_odds < 9:
-            return f"{math.exp(min(log_odds, 700)):.2g}"
-        return f"{math.exp(log_odds):,.{decimals if log_odds < math.log(10) else 1}f}"
+    def text(log: float) -> str:
+        if not -4 < log < 9:
+            return f"{math.exp(min(log, 700)):.2g}"
+        return f"{math.exp(log):,.{decimals if log < math.log(10) else 1}f}"
 
     if math.isnan(lower):
-        return ratio(value)
-    return f"{ratio(value)} ({kind} {ratio(lower)} to {ratio(upper)})".replace("( ", "(")
+        return text(value)
+    return f"{text(value)} ({kind} {text(lower)} to {text(upper)})".replace("( ", "(")
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
 
 
 def share(value: float) -> str:

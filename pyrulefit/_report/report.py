@@ -8,14 +8,16 @@ from typing import Any
 import jinja2
 
 from pyrulefit._data.atomic import atomic_path
+from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_level
-from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 from pyrulefit._report import _cohort, _figures, _findings, _tables
-from pyrulefit._report._analysis import PERSON_PERCENTILE, Analysis, place_of
+from pyrulefit._report._analysis import PERSON_PERCENTILE, Analysis, row_of
+from pyrulefit._report._measures import directions
 from pyrulefit._report._methods import Methods, provenance
-from pyrulefit._report._rows import check_model, usable_rows, was_fitted_on
 from pyrulefit._report._words import share, unbroken
-from pyrulefit._report.comparison import Comparison, compare_models
+from pyrulefit._validation.comparison import Comparison, compare_models, has_risks, measures_of
+from pyrulefit._validation.rows import check_model, usable_rows, was_fitted_on
 from pyrulefit.plots._text import percent
 
 
@@ -60,34 +62,18 @@ def write_report(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     write_report(model, X, y, pathlib.Path(folder, "report.html"), validation=3)
     """
-    write_page(model, X, y, path, validation=validation, title=title, person=person, level=level)
-
-
-def write_page(
-    model: RuleFitModel,
-    X: Any,
-    y: Any,
-    path: str | os.PathLike[str],
-    *,
-    validation: Any,
-    title: str | None,
-    person: Hashable,
-    level: float,
-    keep_references: bool = False,
-) -> None:
-    """``keep_references`` says that each factor's first level was chosen, even if alphabetical."""
     check_model(model)
     check_level(level)
     if not os.fspath(path).lower().endswith((".html", ".htm")):
-        raise ValueError(f"The name of a report must end in .html, unlike {os.fspath(path)!r}.")
-    n_fitted, rows = model._state.record.n_rows, usable_rows(model, X, y)
+        raise InputError(f"The name of a report must end in .html, unlike {os.fspath(path)!r}.")
+    n_fitted, rows = fitted_of(model).record.n_rows, usable_rows(model, X, y)
     if not was_fitted_on(model, rows):
-        raise ValueError(
-            f"These {len(rows):,} rows are not the {n_fitted:,} that the model was fitted on. A "
-            "report needs the training rows; give test rows as validation=(X_test, y_test)."
+        raise InputError(
+            f"These {len(rows):,} rows are not the {n_fitted:,} that the model was fitted on.",
+            "A report needs the training rows; give test rows as validation=(X_test, y_test).",
         )
     is_auto = isinstance(person, str) and person == "auto"
-    place = None if is_auto or person is None else place_of(person, rows)
+    row = None if is_auto or person is None else row_of(person, rows)
     labels = {
         k: v for part in (y, X) for k, v in getattr(part, "attrs", {}).get("labels", {}).items()
     }
@@ -95,13 +81,14 @@ def write_page(
     with atomic_path(path) as temporary:
         if validation is not None and not isinstance(validation, Comparison):
             validation = compare_models(model, rows.X, rows.y, validation=validation, level=level)
-        analysis = Analysis(model, rows, labels, level, keep_references)
+        analysis = Analysis(model, rows, labels, level)
         _check_kind(analysis, validation)
         page = _template().render(
             a=analysis,
             comparison=validation,
+            has_risks=validation is not None and has_risks(validation),
             title=title,
-            place=analysis.typical_high_row() if is_auto else place,
+            row=analysis.typical_high_row() if is_auto else row,
             percentile=PERSON_PERCENTILE if is_auto else None,
             methods=Methods(analysis, validation),
             provenance=provenance(analysis),
@@ -111,10 +98,11 @@ def write_page(
 
 
 def _check_kind(analysis: Analysis, comparison: Comparison | None) -> None:
-    if comparison is not None and ("auc" in comparison.scores.index) != analysis.binary:
-        raise ValueError(
-            "validation is the comparison of another kind of outcome than this model's. "
-            "Give the result of compare_models for this model."
+    if comparison is not None and measures_of(comparison) != analysis.family.measures:
+        raise InputError(
+            parameter("validation")
+            + " is the comparison of another kind of outcome than this model's.",
+            "Give the result of compare_models for this model.",
         )
 
 
@@ -127,6 +115,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters |= {
+        "directions": directions,
         "percent": percent,
         "share": share,
         "thousands": "{:,}".format,

@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
+from joblib import parallel_config
 from matplotlib import pyplot
 from pandas.testing import assert_frame_equal
 from scipy.special import expit, ndtri
@@ -9,13 +11,24 @@ from sklearn.base import clone
 
 from pyrulefit import GivenRules, RuleFitClassifier, compare_models, explain_linear
 from pyrulefit._data.schema import Schema
-from pyrulefit._report._calibration import calibration_slope, risk_groups
-from pyrulefit._report._regression import Regression
-from pyrulefit._report._scores import score_tables
+from pyrulefit._families import Binomial, Gaussian
+from pyrulefit._families.family import Target
+from pyrulefit._families.sample import Sample
+from pyrulefit._families.study import Study
+from pyrulefit._validation.calibration import calibration_slope, risk_groups
+from pyrulefit._validation.rivals import Regression
+from pyrulefit._validation.scores import Prediction, score_tables
 from r_oracle import r_numbers
 from small_fits import small_fit, small_model
 
 FIXED = {"rules": GivenRules(["age > 50"])}
+
+
+def scores_of(family, y, etas, level, weights=None):
+    predictions = [
+        Prediction(eta[None], family.mean(eta[None, :, None], {}, Target())[:, 0]) for eta in etas.T
+    ]
+    return score_tables(family.measures, y, predictions, Study(weights), level)
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +53,13 @@ def test_each_row_is_predicted_by_a_fit_that_never_saw_it(cohort, validated):
 
 def test_the_number_of_jobs_changes_nothing(cohort, validated):
     again = compare_models(small_model("lasso", n_jobs=2), *cohort, validation=3)
+    assert_frame_equal(again.predictions, validated.predictions)
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_any_backend_of_joblib_gives_the_same_folds(cohort, validated, backend):
+    with parallel_config(backend):
+        again = compare_models(small_model("lasso", n_jobs=2), *cohort, validation=3)
     assert_frame_equal(again.predictions, validated.predictions)
 
 
@@ -78,16 +98,16 @@ def test_separation_is_told_from_an_extreme_but_finite_fit():
     schema = Schema.infer(pd.DataFrame(x, columns=["dose", "rare"]))
     for outcomes_of_the_rare, is_separated in (([0, 1, 0, 1], False), ([0, 0, 0, 0], True)):
         y[296:] = outcomes_of_the_rare
-        fit = Regression(schema, x, y, binary=True, splines=False)
+        fit = Regression(Sample(schema, x, y, Binomial()), splines=False)
         assert fit.is_separated == is_separated
-        assert fit.predict(x)[0] > 30
+        assert fit.linear_predictor(x)[0, 0] > 30
 
 
 def test_binary_scores_and_delongs_interval():
     generator = np.random.default_rng(0)
     fits = (generator.normal(size=(300, 1)) + generator.normal(size=(300, 3))).round(1)
     y = (generator.random(300) < expit(fits[:, 0] - 1)).astype(float)
-    scores, differences = score_tables(y, fits, binary=True, level=0.9)
+    scores, differences = scores_of(Binomial(), y, fits, 0.9)
     measures = {
         "auc": metrics.roc_auc_score,
         "log_loss": metrics.log_loss,
@@ -105,12 +125,29 @@ def test_binary_scores_and_delongs_interval():
     assert estimate - lower == pytest.approx(ndtri(0.95) * error, rel=0.01)
 
 
+def test_weighted_scores_are_those_of_scikit_learn():
+    generator = np.random.default_rng(0)
+    etas, weights = generator.normal(size=(200, 3)).round(1), generator.exponential(size=200)
+    y, weights = (generator.logistic(size=200) < etas[:, 0]).astype(float), weights / weights.mean()
+    for family, mean, peers in [
+        (Gaussian(), etas[:, 0], [metrics.r2_score, metrics.root_mean_squared_error]),
+        (
+            Binomial(),
+            expit(etas[:, 0]),
+            [metrics.roc_auc_score, metrics.log_loss, metrics.brier_score_loss],
+        ),
+    ]:
+        found = scores_of(family, y, etas, 0.95, weights)[0].xs("rule ensemble", level="model")
+        expected = [peer(y, mean, sample_weight=weights) for peer in peers]
+        np.testing.assert_allclose(found["estimate"], expected)
+
+
 def test_intervals_of_r2_and_its_differences_cover_the_truth():
     generator, covered = np.random.default_rng(0), []
     for _ in range(300):
         signal = generator.normal(size=500)
         y, fits = signal + generator.normal(size=500), signal[:, None] * [1, 0.5, 0.8]
-        scores, differences = score_tables(y, fits, binary=False, level=0.95)
+        scores, differences = scores_of(Gaussian(), y, fits, 0.95)
         truths = [
             (scores.loc["r2", "rule ensemble"], 0.5),
             (differences.loc["r2", "linear"], 0.125),
@@ -127,7 +164,11 @@ def test_calibration_finds_predictions_that_are_too_extreme():
     observed = (generator.logistic(size=5000) < log_odds).astype(float)
     slope, lower, upper = calibration_slope(observed, expit(2 * log_odds), 0.99)
     assert lower < 0.5 < upper < slope + 0.1
+    peer = sm.Logit(observed, sm.add_constant(2 * log_odds)).fit(disp=False)
+    np.testing.assert_allclose([lower, upper], peer.conf_int(0.01).iloc[1], 1e-6)
     groups = risk_groups(observed, expit(log_odds), 0.999)
+    wilson = sm.stats.proportion_confint(groups["events"], groups["rows"], 0.001, "wilson")
+    np.testing.assert_allclose(groups[["lower", "upper"]].T, wilson)
     assert groups["rows"].tolist() == [500] * 10
     assert groups["predicted"].between(groups["lower"], groups["upper"]).all()
     assert calibration_slope(observed, pd.Series(0.5, observed.index), 0.95) is None

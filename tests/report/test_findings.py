@@ -1,7 +1,6 @@
 """What the report says of awkward predictors, and the words that it says it in."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from pyrulefit import GivenRules, Horseshoe, RuleFitClassifier
+from pyrulefit._families import Binomial
 from pyrulefit._report import _words
-from pyrulefit._report._calibration import draw_calibration
-from pyrulefit._report._scores import LINEAR, OURS
+from pyrulefit._validation.scores import LINEAR, OURS
+from pyrulefit.plots._calibration import draw_calibration
 from small_fits import short_chains_allowed, small_fit
 
 
@@ -76,10 +76,10 @@ def test_a_default_report_has_no_jargon(default_page):
     assert "Matters" not in drawn
 
 
-def test_only_a_plain_event_goes_unnamed(pooled_model):
-    cases = [(1, [0, 1]), (True, [False, True]), (1, [1, 2]), ("No", ["No", "Yes"])]
-    records = [replace(pooled_model._state.record, event=e, classes=both) for e, both in cases]
-    assert [record.event_name("y") for record in records] == ["y", "y", "y = 1", "y = No"]
+def test_only_a_plain_event_goes_unnamed():
+    cases = [(1, (0, 1)), (True, (False, True)), (1, (1, 2)), ("No", ("No", "Yes"))]
+    subjects = [Binomial(classes, event).subject("y") for event, classes in cases]
+    assert subjects == ["y", "y", "y = 1", "y = No"]
 
 
 def test_evidence_is_shown_only_where_it_means_something():
@@ -97,6 +97,6 @@ def test_the_calibration_legend_is_clear_of_the_points():
     figure, risk = Figure(), np.linspace(0.01, 0.99, 90)
     FigureCanvasAgg(figure)
     predictions = pd.DataFrame({"observed": np.arange(90) % 2, OURS: risk, LINEAR: risk})
-    ax = draw_calibration(figure.add_subplot(), predictions, 0.95)
+    ax = draw_calibration(figure.add_subplot(), predictions, 0.95, "logistic regression")
     figure.draw_without_rendering()
     assert not ax.get_legend().get_window_extent().overlaps(ax.bbox)

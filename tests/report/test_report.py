@@ -18,8 +18,10 @@ from pyrulefit import (
     load,
     write_report,
 )
+from pyrulefit._effects.contrasts import contrasts
+from pyrulefit._models.rulefit import fitted_of
 from pyrulefit._report import _analysis, _words
-from pyrulefit._report._contrasts import contrasts
+from pyrulefit._validation.rows import usable_rows
 from report_pages import AWKWARD, SECTIONS
 from small_fits import small_fit
 
@@ -33,7 +35,7 @@ def test_it_has_every_section_and_leads_with_the_findings(known_page):
         r"rises by .* from there to 7\d \(the 95th\) the prediction falls by",
         findings,
     )
-    assert re.search(r"Compared with “south”, the prediction is higher by [34]\..*“west”", findings)
+    assert re.search(r"Compared with “north”, the prediction is higher by [34]\..*“west”", findings)
     assert "no clear association for noise," in findings
     assert "clear evidence of interaction between dose and smoker" in findings
     assert "This varies with smoker." in findings
@@ -70,7 +72,7 @@ def test_a_difference_is_that_of_the_mean_predictions(known, known_page):
     table = known_page.table("differences")
     assert table["predictor"].value_counts()["age"] == 2
     references = table.groupby("predictor")["reference"].first()
-    assert references[["site", "smoker"]].tolist() == ["south", "FALSE"]
+    assert references[["site", "smoker"]].tolist() == ["north", "FALSE"]
     for row in table.itertuples():
         kind = {"site": str, "smoker": lambda text: text.upper() == "TRUE"}.get(
             row.predictor, float
@@ -83,14 +85,11 @@ def test_a_difference_is_that_of_the_mean_predictions(known, known_page):
 
 
 def test_a_difference_has_the_interval_of_its_draws(known):
-    model, X, _ = known
-    x = model._ensemble.rows(X).x
-    west = contrasts(model._ensemble, x, 2, 0.8)[1]
-    south, to_west = (
-        model.coef_draws_[:, model.terms_.index(f'site %in% c("{level}")')]
-        for level in ("south", "west")
-    )
-    np.testing.assert_allclose(west[3:], np.quantile(to_west - south, [0.1, 0.9]))
+    model, X, y = known
+    fitted = fitted_of(model)
+    west = contrasts(fitted, usable_rows(model, X, y).coded(fitted), 2, 0.8)[1]
+    draws = model.coef_draws_[:, model.terms_.index('site %in% c("west")')]
+    np.testing.assert_allclose(west[3:], np.quantile(draws, [0.1, 0.9]))
 
 
 def test_one_person_is_the_chosen_one_or_nobody(known, write, no_figures):
@@ -229,7 +228,7 @@ def test_mistakes_are_refused_and_leave_an_earlier_report_alone(known, tmp_path)
 def test_numbers_keep_the_digits_that_matter():
     assert _words.estimate(-2.314, -13.6, 1.05) == "−2.3 (−13.6 to 1.1)"
     assert _words.estimate(2.314, np.nan, np.nan) == "2.31"
-    assert _words.odds_ratio(*np.log([1.0002, 1.0001, 1.0003])) == "1.00020 (1.00010 to 1.00030)"
-    assert _words.odds_ratio(*np.log([76.5, 0.004, 1e9])) == "76.5 (0.004 to 1e+09)"
+    assert _words.ratio(*np.log([1.0002, 1.0001, 1.0003])) == "1.00020 (1.00010 to 1.00030)"
+    assert _words.ratio(*np.log([76.5, 0.004, 1e9])) == "76.5 (0.004 to 1e+09)"
     assert [_words.share(x) for x in (0, 1e-5, 0.9999)] == ["0.0%", "<0.1%", ">99.9%"]
     assert _words.joined(["a, b", "c", "d"]) == "a, b; c and d"

@@ -11,15 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.chunks import sampled_rows
-from pyrulefit._data.schema import Column
+from pyrulefit._families.sample import Sample
 from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.summary import tails
-from pyrulefit._terms.term import term_values
+from pyrulefit._terms.term import Term, term_values
 
 _QUANTILES = np.linspace(0.05, 0.95, 19)
 _MOST_DISCRETE_VALUES = 5
-_MOST_ROWS = 2000
 _LEAST_SHARE_OF_RANGE = 0.15
 
 
@@ -38,17 +37,15 @@ class Contrast(NamedTuple):
 
 
 class _Curve:
+    """The partial dependence of the linear predictor on one column, at the points of a grid."""
+
     def __init__(
-        self, ensemble: Ensemble, x: Floats, column: int, grid: Floats, level: float
+        self, ensemble: Ensemble, sample: Sample, column: int, grid: Floats, level: float
     ) -> None:
-        places = np.flatnonzero([column in term.columns for term in ensemble.terms])
-        terms = [ensemble.terms[place] for place in places.tolist()]
-        rows, means = sampled_rows(x, _MOST_ROWS).copy(order="F"), np.empty((len(terms), len(grid)))
-        for step, value in enumerate(grid):
-            rows[:, column] = value
-            means[:, step] = term_values(terms, rows).mean(axis=1)
+        used = np.flatnonzero([column in term.columns for term in ensemble.terms])
+        means = _term_means([ensemble.terms[term] for term in used.tolist()], sample, column, grid)
         means -= means[:, :1].copy()  # Equal predictions must differ by exactly 0.
-        self.values, self._draws = ensemble.coef[places] @ means, ensemble.draws_of(places, means)
+        self.values, self._draws = ensemble.coef[used] @ means, ensemble.draws_of(used, means)
         levels = ensemble.schema.columns[column].levels
         self._names, self._tails = levels or grid.tolist(), tails(level)
 
@@ -59,37 +56,41 @@ class _Curve:
         return Contrast(self._names[start], self._names[end], estimate, lower, upper)
 
 
+def _term_means(terms: list[Term], sample: Sample, column: int, grid: Floats) -> Floats:
+    """Shape (terms, grid): each term's mean over the rows, with the column set to a grid point.
+
+    A term is a product of conditions, so that mean is its factor on this column times the share
+    of rows that meet its other conditions.
+    """
+    points = np.zeros((len(grid), sample.x.shape[1]))
+    points[:, column] = grid
+    means, weights = np.empty((len(terms), len(grid))), sample.weights
+    for mean, term in zip(means, terms, strict=True):
+        on_column = tuple(c for c in term.conditions if c.column == column)
+        mean[:] = term_values([term._replace(conditions=on_column)], points)[0]
+        if others := tuple(c for c in term.conditions if c.column != column):
+            mean *= term_values([Term("rule", others)], sample.x)[0] @ weights / len(sample)
+    return means
+
+
 def contrasts(
-    ensemble: Ensemble,
-    x: Floats,
-    column: int,
-    level: float,
-    *,
-    turns: bool = True,
-    keep_reference: bool = False,
+    fitted: Fitted, sample: Sample, column: int, level: float, *, turns: bool = True
 ) -> list[Contrast]:
-    """Each level against a reference, or the rises and falls along a numeric predictor."""
-    about = ensemble.schema.columns[column]
-    if levels := about.levels:
-        curve = _Curve(ensemble, x, column, np.arange(float(len(levels))), level)
-        reference = 0 if keep_reference else usual_reference(about, x[:, column])
-        return [curve.contrast(reference, code) for code in range(len(levels)) if code != reference]
-    grid = _grid(x[:, column])
+    """Each level against the model's first, or the rises and falls along a numeric predictor.
+
+    Without ``turns``, a numeric predictor gets one contrast, from end to end.
+    """
+    ensemble = fitted.ensemble
+    if levels := ensemble.schema.columns[column].levels:
+        curve = _Curve(ensemble, sample, column, np.arange(float(len(levels))), level)
+        return [curve.contrast(0, code) for code in range(1, len(levels))]
+    grid = _grid(sample.x[:, column])
     if not turns and len(grid) > 1:
-        return [_Curve(ensemble, x, column, grid[[0, -1]], level).contrast(0, 1)]
-    curve = _Curve(ensemble, x, column, grid, level)
+        return [_Curve(ensemble, sample, column, grid[[0, -1]], level).contrast(0, 1)]
+    curve = _Curve(ensemble, sample, column, grid, level)
     legs = _legs(curve, only_clear_turns=True)
     # A hump with ends of equal height would otherwise be told as no change at all.
     return legs if any(leg.is_clear for leg in legs) else _legs(curve, only_clear_turns=False)
-
-
-def usual_reference(column: Column, codes: Floats) -> int:
-    """The first level, unless only the alphabet put it first among several: then the commonest."""
-    levels = list(column.levels)
-    is_alphabetical = levels in (sorted(levels), sorted(levels, key=str.casefold))
-    if column.kind == "ordered" or len(levels) == 2 or not is_alphabetical:
-        return 0
-    return int(np.bincount(codes[~np.isnan(codes)].astype(int), minlength=1).argmax())
 
 
 def spans_percentiles(values: Floats) -> bool:

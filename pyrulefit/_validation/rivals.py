@@ -1,26 +1,24 @@
-"""The regressions that one would fit in place of a rule ensemble, through statsmodels."""
+"""The regressions that one would fit in place of a rule ensemble."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.interpolate import CubicSpline
-from sklearn.base import is_classifier
-from statsmodels.genmod.families import Binomial
-from statsmodels.genmod.generalized_linear_model import GLM
-from statsmodels.regression.linear_model import OLS
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.schema import Column, Schema
-from pyrulefit._models.rulefit import RuleFitModel
-from pyrulefit._report._rows import coded_outcome, usable_rows
+from pyrulefit._data.schema import Column
+from pyrulefit._families.regression import maximum_likelihood
+from pyrulefit._families.sample import Sample
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 from pyrulefit._shapley.explain import explain
 from pyrulefit._shapley.explanation import Explanation
+from pyrulefit._validation.rows import usable_rows
 
 _KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)
-_STEP_OF_DIVERGENCE = 0.1
+# On the link scale, this rules out only absurd effects of a level or of one standard deviation.
+PRIOR_SD_UNDER_SEPARATION = 2.5
 
 
 @dataclass(frozen=True)
@@ -52,55 +50,31 @@ class _Basis:
 
 
 class Regression:
-    """Least squares or logistic regression on complete, coded rows, without interactions."""
+    """The family's ordinary regression on complete, coded rows, without interactions."""
 
-    def __init__(
-        self, schema: Schema, x: Floats, y: Floats, *, binary: bool, splines: bool
-    ) -> None:
-        pairs = zip(schema.columns, x.T, strict=True)
+    def __init__(self, sample: Sample, *, splines: bool) -> None:
+        pairs = zip(sample.schema.columns, sample.x.T, strict=True)
         self._bases = [_Basis.of(column, values, splines) for column, values in pairs]
-        blocks = self._blocks(x)
-        design = np.hstack([np.ones((len(x), 1)), *blocks])
-        with warnings.catch_warnings():
-            # Collinearity is settled by the pseudo-inverse, and separation just below.
-            warnings.simplefilter("ignore")
-            coef = _logistic(design, y) if binary else OLS(y, design).fit().params
-            self.is_separated = binary and _diverges(design, y, coef)
-            if self.is_separated:
-                coef = _penalized_logistic(design, y)
-        self.n_coefficients, self.intercept = len(coef), float(coef[0])
-        self._slopes = np.split(coef[1:], np.cumsum([block.shape[1] for block in blocks])[:-1])
+        design = np.hstack(self._blocks(sample.x))
+        self.estimates = maximum_likelihood(sample, design)
+        self.is_separated, self.n_coefficients = self.estimates.diverges, 1 + design.shape[1]
+        if self.is_separated:
+            # The plain fit predicts certainty, and would lose any comparison unfairly.
+            self.estimates = maximum_likelihood(sample, design, PRIOR_SD_UNDER_SEPARATION**-2)
 
     def _blocks(self, x: Floats) -> list[Floats]:
         return [basis(values) for basis, values in zip(self._bases, x.T, strict=True)]
 
-    def parts(self, x: Floats) -> Floats:
-        """Shape (rows, predictors): what each predictor adds to the intercept."""
-        pairs = zip(self._blocks(x), self._slopes, strict=True)
+    def parts(self, x: Floats, output: int = 0) -> Floats:
+        """Shape (rows, predictors): what each predictor adds to one output's intercept."""
+        blocks = self._blocks(x)
+        ends = np.cumsum([block.shape[1] for block in blocks])
+        pairs = zip(blocks, np.split(self.estimates.coef[output], ends[:-1]), strict=True)
         return np.column_stack([block @ slopes for block, slopes in pairs])
 
-    def predict(self, x: Floats) -> Floats:
-        """The mean, or the log odds."""
-        return self.intercept + self.parts(x).sum(axis=1)
-
-
-def _logistic(design: Floats, y: Floats) -> Floats:
-    return GLM(y, design, family=Binomial()).fit(maxiter=30, wls_method="pinv").params
-
-
-def _diverges(design: Floats, y: Floats, coef: Floats) -> bool:
-    """Under separation there is no maximum, and each further step moves some log odds by 1."""
-    further = GLM(y, design, family=Binomial()).fit(coef, maxiter=1, wls_method="pinv").params
-    return not np.abs(design @ (further - coef)).max() < _STEP_OF_DIVERGENCE
-
-
-def _penalized_logistic(design: Floats, y: Floats) -> Floats:
-    """Each slope gets a made-up row with half an event, which is a weak log-F(1, 1) prior.
-
-    Under separation the plain fit predicts certainty, and would lose any comparison unfairly.
-    """
-    made_up = np.eye(design.shape[1])[1:]
-    return _logistic(np.vstack([design, made_up]), np.r_[y, np.full(len(made_up), 0.5)])
+    def linear_predictor(self, x: Floats) -> Floats:
+        """Shape (outputs, rows), without an offset."""
+        return self.estimates.predict(np.hstack(self._blocks(x)))
 
 
 def explain_linear(model: RuleFitModel, X: Any, y: Any, *, splines: bool = False) -> Explanation:
@@ -131,13 +105,14 @@ def explain_linear(model: RuleFitModel, X: Any, y: Any, *, splines: bool = False
     (300, 2)
     """
     rows = usable_rows(model, X, y)
-    schema, coded = model._ensemble.schema, model._ensemble.rows(rows.X)
-    outcome = coded_outcome(model, rows.y)
-    fit = Regression(schema, coded.x, outcome, binary=is_classifier(model), splines=splines)
+    fitted = fitted_of(model)
+    schema, coded = fitted.ensemble.schema, fitted.ensemble.rows(rows.X)
+    fit = Regression(rows.coded(fitted), splines=splines)
     parts = fit.parts(coded.x)
+    means = rows.study.mean(parts)
     return Explanation(
-        pd.DataFrame(parts - parts.mean(axis=0), coded.index, schema.names),
-        fit.intercept + float(parts.mean(axis=0).sum()),
+        pd.DataFrame(parts - means, coded.index, schema.names),
+        float(fit.estimates.intercept[0] + means.sum()),
         schema.decode(coded.given, coded.index),
         groups={name: [name] for name in schema.names},
         approach="marginal",

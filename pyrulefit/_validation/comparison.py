@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
-from scipy.special import expit
-from sklearn.base import is_classifier
+from joblib.parallel import get_active_backend
 
+from pyrulefit._data.arrays import Ints
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.messages import check_level, count
+from pyrulefit._families.family import Family
 from pyrulefit._models.monitor import monitored
-from pyrulefit._models.rulefit import RuleFitModel, as_seed
-from pyrulefit._report._folds import (
+from pyrulefit._models.rulefit import RuleFitModel, as_seed, family_of, fitted_of
+from pyrulefit._validation.folds import (
     LEAST_TEST_ROWS,
     Fold,
     evaluate,
@@ -21,8 +23,9 @@ from pyrulefit._report._folds import (
     settle,
     splits,
 )
-from pyrulefit._report._rows import Rows, is_fitted, refuse_overlap, usable_rows, was_fitted_on
-from pyrulefit._report._scores import MODELS, score_tables
+from pyrulefit._validation.rivals import PRIOR_SD_UNDER_SEPARATION
+from pyrulefit._validation.rows import Rows, is_fitted, refuse_overlap, usable_rows, was_fitted_on
+from pyrulefit._validation.scores import MEASURES, MODELS, Prediction, score_tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -80,13 +83,22 @@ class Comparison:
         """Observed against predicted risk of a yes/no outcome, in up to ten equal groups."""
         from matplotlib import pyplot
 
-        from pyrulefit._report._calibration import draw_calibration
+        from pyrulefit.plots._calibration import draw_calibration
 
-        if "auc" not in self.scores.index.unique("measure"):
-            raise ValueError("A calibration plot needs a yes/no outcome, and this one is numeric.")
+        if not has_risks(self):
+            raise InputError("A calibration plot needs a yes/no outcome, with predicted risks.")
         if ax is None:
             ax = pyplot.figure(figsize=(4.6, 4.4), layout="constrained").add_subplot()
-        return draw_calibration(ax, self.predictions, self.level)
+        return draw_calibration(ax, self.predictions, self.level, self.predictions.attrs["rival"])
+
+
+def measures_of(comparison: Comparison) -> tuple[str, ...]:
+    return tuple(comparison.scores.index.unique("measure"))
+
+
+def has_risks(comparison: Comparison) -> bool:
+    """Whether the predictions are risks, whose calibration can be judged."""
+    return any(MEASURES[name].scores_risks for name in measures_of(comparison))
 
 
 def compare_models(
@@ -126,30 +138,35 @@ def compare_models(
     ['linear', 'splines']
     """
     check_level(level)
-    rows, binary = usable_rows(model, X, y), is_classifier(model)
-    seed = model._state.record.seed if is_fitted(model) else as_seed(model.random_state)
-    places: list[np.ndarray]
+    rows = usable_rows(model, X, y)
+    family = family_of(model, rows.y)
+    seed = fitted_of(model).record.seed if is_fitted(model) else as_seed(model.random_state)
+    held_out: list[Ints]
     if isinstance(validation, tuple | list) and len(validation) == 2:
-        test, fold = _on_test_rows(model, rows, *validation, seed=seed)
-        folds, places = [fold], [np.arange(len(test))]
-        index, design = test.X.index, f"a separate test set of {count(len(test), 'row')}"
-        notes = _left_out(test, "test row")
+        tested, fold = _on_test_rows(model, rows, *validation, seed=seed)
+        folds, held_out = [fold], [np.arange(len(tested))]
+        design = f"a separate test set of {count(len(tested), 'row')}"
+        notes = _left_out(tested, "test row")
     else:
         settled = settle(validation, len(rows))
-        pairs = splits(rows, settled, binary, seed)
-        folds, places = _run_folds(model, rows, pairs, seed), [held_out for _, held_out in pairs]
-        index, design = rows.X.index, _describe(settled, len(places[0]), len(rows))
+        pairs = splits(rows, settled, family, seed)
+        folds, held_out = _run_folds(model, rows, pairs, seed), [test for _, test in pairs]
+        tested, design = rows, _describe(settled, len(held_out[0]), len(rows))
         notes = _left_out(rows, "row")
-    observed, fits = np.concatenate([f.observed for f in folds]), np.vstack([f.fits for f in folds])
-    if np.ptp(observed) == 0:
-        raise ValueError("The outcome is the same in every held-out row. Test on more rows.")
-    predictions = pd.DataFrame(expit(fits) if binary else fits, columns=list(MODELS))
-    predictions.insert(0, "observed", observed)
-    predictions.insert(1, "fold", np.repeat(np.arange(len(folds)) + 1, list(map(len, places))))
-    held_out = np.concatenate(places)
-    predictions = predictions.set_axis(index[held_out]).iloc[held_out.argsort()]
-    tables = score_tables(observed, fits, binary=binary, level=level)
-    return Comparison(*tables, predictions, design, notes + _notes(folds), level)
+    observed, order = np.concatenate([fold.observed for fold in folds]), np.concatenate(held_out)
+    if not np.ptp(observed, axis=0).any():
+        raise InputError("The outcome is the same in every held-out row.", "Test on more rows.")
+    by_model = zip(*(fold.predictions for fold in folds), strict=True)
+    predictions = [Prediction.joined(parts) for parts in by_model]
+    tables = score_tables(family.measures, observed, predictions, tested.study.take(order), level)
+    table = pd.DataFrame(observed, tested.X.index[order], list(family.outcome_columns))
+    table["fold"] = np.repeat(np.arange(len(folds)) + 1, list(map(len, held_out)))
+    for name, prediction in zip(MODELS, predictions, strict=True):
+        table[name] = prediction.mean
+    table.attrs["rival"] = family.words.regression
+    return Comparison(
+        *tables, table.iloc[order.argsort()], design, notes + _notes(folds, family), level
+    )
 
 
 def _on_test_rows(
@@ -158,11 +175,11 @@ def _on_test_rows(
     fitted = model if was_fitted_on(model, train) else refit(model, train, random_state=seed)
     test = usable_rows(fitted, X_test, y_test)
     if len(test) < LEAST_TEST_ROWS:
-        raise ValueError(
+        raise InputError(
             f"A test set needs at least {LEAST_TEST_ROWS} usable rows, but has {len(test)}."
         )
-    refuse_overlap(fitted, train, test)
-    return test, evaluate(fitted, train, test)
+    refuse_overlap(fitted_of(fitted), train, test)
+    return test, evaluate(fitted_of(fitted), train, test)
 
 
 def _run_folds(model: RuleFitModel, rows: Rows, pairs: list, seed: int) -> list[Fold]:
@@ -170,9 +187,11 @@ def _run_folds(model: RuleFitModel, rows: Rows, pairs: list, seed: int) -> list[
     n_cores = effective_n_jobs(model.n_jobs)
     n_at_once = min(n_cores, len(pairs))
     params = {"n_jobs": n_cores // n_at_once, "random_state": seed, "verbose": False}
+    # The multiprocessing backend can only return all results at once.
+    can_stream = get_active_backend()[0].supports_return_generator
     folds = []
     with monitored("Validating", len(pairs), model.verbose) as monitor:
-        for fold in Parallel(n_at_once, return_as="generator")(
+        for fold in Parallel(n_at_once, return_as="generator" if can_stream else "list")(
             delayed(run_fold)(model, rows.take(train), rows.take(test), **params)
             for train, test in pairs
         ):
@@ -192,7 +211,7 @@ def _left_out(rows: Rows, noun: str) -> list[str]:
     return [f"Left out for {reason}: {count(n, noun)}." for reason, n in reasons.items() if n]
 
 
-def _notes(folds: list[Fold]) -> list[str]:
+def _notes(folds: list[Fold], family: Family) -> list[str]:
     notes = []
     if n_recoded := sum(fold.n_recoded for fold in folds):
         notes.append(
@@ -201,8 +220,9 @@ def _notes(folds: list[Fold]) -> list[str]:
         )
     if any(fold.is_separated for fold in folds):
         notes.append(
-            "A logistic regression predicted some training rows with certainty (separation), "
-            "so it was fitted with a weak log-F(1, 1) penalty."
+            f"The {family.words.regression} predicted some training rows with certainty "
+            "(separation), so its slopes were given a weak normal prior with a standard "
+            f"deviation of {PRIOR_SD_UNDER_SEPARATION}."
         )
     if any(fold.is_overfitted for fold in folds):
         notes.append(SPLINES_OVERFIT)

@@ -1,6 +1,5 @@
 """Correlated predictors can stand in for each other, so that only their group is clear."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,35 +7,33 @@ import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from pyrulefit._data.arrays import Floats
-from pyrulefit._data.schema import Schema
-from pyrulefit._shapley.explanation import Explanation
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._shapley.explain import explain
 
 _STRONG, _MODERATE = 0.7, 0.4
 
 
-class Clusters(NamedTuple):
+class Groups(NamedTuple):
     """The groups that are clear, largest first, and the mean correlation that joined them."""
 
     clear: list[list[str]]
     correlation: float
 
 
-def judge_clusters(
-    schema: Schema,
-    x: Floats,
-    importance: pd.DataFrame,
-    explain_groups: Callable[[dict[str, list[str]]], Explanation],
-    level: float,
-) -> Clusters | None:
+def judge_groups(
+    model: RuleFitModel, X: pd.DataFrame, is_clear: pd.Series, level: float
+) -> Groups | None:
     """Judge groups of the predictors that are not clear. None if there is no such group.
 
+    ``is_clear`` is the verdict on each predictor, by name and with the most important first.
     Looser groups are tried only if nothing at all is clear, since each try is another chance
     of a false finding.
     """
+    ensemble = fitted_of(model).ensemble
+    schema, x = ensemble.schema, ensemble.rows(X).x
     by_name = dict(zip(schema.names, zip(schema.columns, x.T, strict=True), strict=True))
     columns = {}
-    for name in importance.index[~importance["matters"]]:
+    for name in is_clear.index[~is_clear]:
         column, values = by_name[name]
         if np.ptp(values) and (column.kind != "factor" or len(column.levels) == 2):
             columns[name] = values
@@ -45,15 +42,15 @@ def judge_clusters(
     names = np.array(list(columns), dtype=object)
     distance = 1 - np.abs(np.corrcoef(pd.DataFrame(columns).rank(), rowvar=False))
     tree, found = linkage(squareform(distance.clip(0), checks=False), "average"), None
-    for correlation in (_STRONG,) if importance["matters"].any() else (_STRONG, _MODERATE):
+    for correlation in (_STRONG,) if is_clear.any() else (_STRONG, _MODERATE):
         labels = fcluster(tree, 1 - correlation, "distance")
         members = (names[labels == label].tolist() for label in np.unique(labels))
         # A group takes the name of its first member, which no other player can have.
-        if groups := {own[0]: own for own in members if len(own) > 1}:
-            explanation = explain_groups(groups)
+        if groups := {group[0]: group for group in members if len(group) > 1}:
+            explanation = explain(model, X, groups=groups)
             order = explanation.values[list(groups)].abs().mean().sort_values(ascending=False)
             matters = explanation.verdict(level)["matters"]
-            found = Clusters([groups[name] for name in order.index if matters[name]], correlation)
+            found = Groups([groups[name] for name in order.index if matters[name]], correlation)
             if found.clear:
                 break
     return found

@@ -1,0 +1,63 @@
+"""How a report names, rounds and interprets each measure of performance."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from pyrulefit._report._words import joined, share
+
+
+class Skill(NamedTuple):
+    """How a score is read: ``meaning`` if it is clearly above that of a ``trivial`` model."""
+
+    trivial: str
+    trivial_score: float
+    meaning: Callable[[float], str]
+
+
+class MeasureWords(NamedTuple):
+    """``title`` heads a table's rows, and ``phrase`` stands in a sentence.
+
+    Scores are rounded to three digits of ``size``, or of their own if they have the outcome's
+    units. The first of a family's measures needs ``skill``. ``method`` names the source of the
+    standard error and the key of its reference.
+    """
+
+    title: str
+    phrase: str
+    higher_is_better: bool = False
+    size: float | None = 0.5
+    skill: Skill | None = None
+    method: tuple[str, str] | None = None
+
+
+MEASURE_WORDS = {
+    "r2": MeasureWords(
+        "R²",
+        "R²",
+        higher_is_better=True,
+        skill=Skill("predicting the mean", 0, lambda r2: f"explains {share(r2)} of the variance"),
+    ),
+    "rmse": MeasureWords("RMSE", "root mean squared error (RMSE)", size=None),
+    "auc": MeasureWords(
+        "AUC",
+        "AUC",
+        higher_is_better=True,
+        skill=Skill(
+            "chance", 0.5, "ranks a row with the event above one without in {:.0%} of pairs".format
+        ),
+        method=("DeLong's method", "delong"),
+    ),
+    "log_loss": MeasureWords("Log loss", "log loss"),
+    "brier": MeasureWords("Brier score", "Brier score", size=0.05),
+}
+
+
+def directions(measures: tuple[str, ...]) -> str:
+    """As in "A higher AUC is better, and so is a lower log loss."."""
+    every = [MEASURE_WORDS[name] for name in measures]
+    higher = [words.phrase for words in every if words.higher_is_better]
+    lower = [words.phrase for words in every if not words.higher_is_better]
+    if not (higher and lower):
+        return f"A {'higher' if higher else 'lower'} {joined(higher + lower)} is better."
+    verb = "is" if len(lower) == 1 else "are"
+    return f"A higher {joined(higher)} is better, and so {verb} a lower {joined(lower)}."

@@ -1,5 +1,6 @@
 """The command line. Each command has a file, and imports what is heavy only when it runs."""
 
+import gc
 import os
 from typing import Any
 
@@ -44,6 +45,8 @@ def _describe(error: Exception) -> str:
 @click.version_option(package_name="pyrulefit")
 def main() -> None:
     """Fit rule ensembles and explain them by Shapley values with credible intervals."""
+    # Imports and figures make many lasting objects, which frequent collections search in vain.
+    gc.set_threshold(100_000)
 
 
 for command in (demo, report, fit, predict, explain, doctor, install_r):

@@ -1,85 +1,103 @@
 """Multiple imputation of training rows, and the filling of gaps in new rows."""
 
-import warnings
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from scipy.linalg import solve
-from scipy.stats import rankdata
-from sklearn.base import BaseEstimator
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.schema import Schema
-
-try:
-    from sklearn.impute import IterativeImputer
-except ImportError:
-    # scikit-learn needs this switch before 1.10, and warns of it from then on.
-    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
-    from sklearn.impute import IterativeImputer
 
 _ROUNDS = 5
 _MOST_CLASSES = 20
 _MOST_PREDICTORS = 50
-_MOST_DONORS = 20_000
+_LEAF_SIZE = 10
+# A column with few gaps does not repay a tree on every row.
+_LEAST_DONORS, _DONORS_PER_GAP, _MOST_DONORS = 1000, 25, 20_000
+# The starting values are noise in a column's share of gaps, and each round leaves about that
+# share of the noise. Growing takes nearly all the time, so trees grown on less than this are kept.
+_NOISE_WORTH_REGROWING = 0.15
 _LEAST_GROUP = 5
 
 
-class _DonorTree(BaseEstimator):
+class _DonorTree:
     """Draws an observed value from the row's leaf in a tree (Burgette and Reiter, 2010).
 
     Values drawn so are valid for any kind of column, and keep curves and interactions. The tree
     sees a bootstrap sample, so that imputations differ as much as the data leave open.
     """
 
-    def __init__(self, seed: int = 0) -> None:
-        self.seed = seed
+    def __init__(
+        self, ranks: np.ndarray, column: int, is_gap: Mask, generator: np.random.Generator
+    ) -> None:
+        self._column, self._gaps, self._generator = column, np.flatnonzero(is_gap), generator
+        observed = np.flatnonzero(~is_gap)
+        most = np.clip(_DONORS_PER_GAP * len(self._gaps), _LEAST_DONORS, _MOST_DONORS)
+        self._donors = generator.choice(observed, min(len(observed), most))
+        # A row that was drawn twice counts twice, but is sorted once.
+        rows, counts = np.unique(self._donors, return_counts=True)
+        self._predictors = _closest_columns(ranks[rows], column)
+        distinct, codes = np.unique(ranks[rows, column], return_inverse=True)
+        is_discrete = len(distinct) <= min(_MOST_CLASSES, len(rows) / 4)
+        self._tree = (DecisionTreeClassifier if is_discrete else DecisionTreeRegressor)(
+            min_weight_fraction_leaf=min(0.5, (_LEAF_SIZE - 0.5) / len(self._donors)),
+            random_state=int(generator.integers(2**31)),
+        ).fit(ranks[rows][:, self._predictors], codes, sample_weight=counts)
 
-    def fit(self, X: Floats, y: Floats) -> Self:
-        # The imputer clones this estimator for each column and round; the data tell them apart.
-        self.generator_ = np.random.default_rng([self.seed, hash((X.sum(), y.sum())) % 2**63])
-        rows = self.generator_.integers(len(y), size=min(len(y), _MOST_DONORS))
-        distinct, codes = np.unique(y, return_inverse=True)
-        is_discrete = len(distinct) <= min(_MOST_CLASSES, len(y) / 4)
-        tree = DecisionTreeClassifier if is_discrete else DecisionTreeRegressor
-        self.tree_ = tree(min_samples_leaf=10, random_state=self.seed).fit(X[rows], codes[rows])
-        leaves = self.tree_.apply(X[rows])
-        order = leaves.argsort(kind="stable")
-        self.leaves_, self.donors_ = leaves[order], y[rows][order]
-        return self
+    def redraw(self, ranks: np.ndarray) -> None:
+        """Fill the gaps anew, placing donors and recipients by their current other values."""
+        rows = np.r_[self._donors, self._gaps]
+        values = ranks.take(rows, axis=0).take(self._predictors, axis=1)
+        leaves = self._tree.apply(values, check_input=False)
+        of_donors, of_gaps = np.split(leaves, [len(self._donors)])
+        sizes = np.bincount(of_donors, minlength=leaves.max() + 1)
+        # A leaf loses its donors if all of them move, and its gaps then keep their values.
+        has_donors = sizes[of_gaps] > 0
+        ends, of_gaps = sizes.cumsum(), of_gaps[has_donors]
+        chosen = self._generator.integers((ends - sizes)[of_gaps], ends[of_gaps])
+        donors = self._donors[of_donors.argsort(kind="stable")[chosen]]
+        ranks[self._gaps[has_donors], self._column] = ranks[donors, self._column]
 
-    def predict(self, X: Floats) -> Floats:
-        leaves = self.tree_.apply(X)
-        first, last = (self.leaves_.searchsorted(leaves, side) for side in ("left", "right"))
-        return self.donors_[self.generator_.integers(first, last)]
+
+def _closest_columns(ranks: np.ndarray, column: int) -> Ints:
+    """The other columns, or in a wide table those of the highest rank correlation with this."""
+    others = np.delete(np.arange(ranks.shape[1]), column)
+    if len(others) <= _MOST_PREDICTORS:
+        return others
+    centred = ranks - ranks.mean(axis=0, dtype=float)
+    sizes = np.linalg.norm(centred, axis=0)
+    closeness = np.abs(centred[:, column] @ centred) / np.where(sizes > 0, sizes, 1)
+    return others[np.argsort(-closeness[others], kind="stable")[:_MOST_PREDICTORS]]
 
 
 def imputed(x: Floats, auxiliary: Floats, seed: int) -> Floats:
     """One completed matrix, by chained equations that also use the complete ``auxiliary``."""
-    if not np.isnan(x).any():
+    gaps = np.isnan(x)
+    if not gaps.any():
         return x
-    imputer = IterativeImputer(
-        _DonorTree(seed),
-        # With gaps in one column only, no round depends on the one before.
-        max_iter=_ROUNDS if np.isnan(x).any(axis=0).sum() > 1 else 1,
-        tol=0,
-        initial_strategy="most_frequent",
-        n_nearest_features=_MOST_PREDICTORS,
-        skip_complete=True,
-        random_state=seed,
-    )
-    # Random draws never settle, so the imputer's test for that says nothing. This runs in
-    # threads, where catch_warnings is not safe.
-    warnings.filterwarnings("ignore", r"\[IterativeImputer\] Early stopping")
+    table, generator = np.column_stack([x, auxiliary]), np.random.default_rng(seed)
     # The trees compare in float32, which holds ranks exactly whatever a column's units.
-    table = np.column_stack([x, auxiliary])
-    ranks = rankdata(table, "min", axis=0, nan_policy="omit") - 1
-    completed = np.take_along_axis(
-        np.sort(table, axis=0), imputer.fit_transform(ranks).astype(int), 0
-    )
-    return np.asfortranarray(completed[:, : x.shape[1]])
+    ranks, distinct = np.empty(table.shape, dtype=np.float32), []
+    for column, values in enumerate(table.T):
+        known, ranks[:, column] = np.unique(values, return_inverse=True)
+        distinct.append(known)
+    shares = gaps.mean(axis=0)
+    incomplete = [column for column in shares.argsort(kind="stable").tolist() if shares[column]]
+    for column in incomplete:
+        is_gap = gaps[:, column]
+        ranks[is_gap, column] = generator.choice(ranks[~is_gap, column], is_gap.sum())
+    trees: dict[int, _DonorTree] = {}
+    # With gaps in one column only, no round depends on the one before.
+    for n_done in range(_ROUNDS if len(incomplete) > 1 else 1):
+        for column in incomplete:
+            if shares.max() ** n_done > _NOISE_WORTH_REGROWING:
+                trees[column] = _DonorTree(ranks, column, gaps[:, column], generator)
+            trees[column].redraw(ranks)
+    completed = x.copy(order="F")
+    for column in incomplete:
+        completed[:, column] = distinct[column][ranks[:, column].astype(int)]
+    return completed
 
 
 def _without_rare_values(schema: Schema, x: Floats) -> Floats:
@@ -127,10 +145,10 @@ class GapFiller:
         for number, pattern in enumerate(patterns):
             rows = incomplete[which.ravel() == number]
             expected = self._expected(self.schema.one_hot(x[rows]), ~pattern[owner])
-            for place in np.flatnonzero(pattern):
-                block = expected[:, owner == place]
-                is_numeric = self.schema.columns[place].is_numeric
-                filled[rows, place] = block[:, 0] if is_numeric else block.argmax(axis=1)
+            for column in np.flatnonzero(pattern):
+                block = expected[:, owner == column]
+                is_numeric = self.schema.columns[column].is_numeric
+                filled[rows, column] = block[:, 0] if is_numeric else block.argmax(axis=1)
         return filled
 
     def _expected(self, values: Floats, is_known: np.ndarray) -> Floats:

@@ -72,6 +72,10 @@ class Analysis:
         return self._labelled(explain_interactions(self.model, self.X.iloc[self.explained]))
 
     @cached_property
+    def strongest_pairs(self) -> Interactions:
+        return self.interactions.top(MOST_PAIRS)
+
+    @cached_property
     def importance(self) -> pd.DataFrame:
         return self._ranked(self.explanation)
 
@@ -79,7 +83,7 @@ class Analysis:
     def pairs(self) -> pd.DataFrame:
         if self.interactions.values.columns.empty:
             return pd.DataFrame({"mean_abs": [], "matters": np.zeros(0, dtype=bool)})
-        return self._ranked(self.interactions.top(MOST_PAIRS))
+        return self._ranked(self.strongest_pairs)
 
     @cached_property
     def mattering(self) -> list[str]:

@@ -12,14 +12,19 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from pyrulefit import plots
-from pyrulefit._report._analysis import MOST_PAIRS, Analysis
+from pyrulefit._report._analysis import Analysis
 from pyrulefit._shapley.explanation import Explanation
+from pyrulefit._shapley.interactions import Interactions
 from pyrulefit._validation.comparison import Comparison
+from pyrulefit.plots._interactions import draw_pairs
+from pyrulefit.plots._view import View
 
 _MOST_PREDICTORS = 20
 _MOST_STEPS = 10
+_MARGIN_INCHES = 0.1
 _MOST_LEVELS_AT_HALF_WIDTH = 6
 # The browser sets the text, so that it can be in any script. Verdana is as wide as DejaVu Sans.
 _STYLE = {
@@ -37,7 +42,11 @@ def _image(width: float, height: float, draw: Callable[[Figure], Any]) -> str:
         figure, text = Figure((width, height), layout="constrained"), StringIO()
         FigureCanvasAgg(figure)
         draw(figure)
-        figure.savefig(text, format="svg", dpi=200, bbox_inches="tight", metadata={"Date": None})
+        # Given a layout engine or "tight", savefig would first draw the whole figure in vain.
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
+        box = figure.get_tightbbox().padded(_MARGIN_INCHES)
+        figure.savefig(text, format="svg", dpi=200, bbox_inches=box, metadata={"Date": None})
     svg = _NOT_XML.sub(" ", text.getvalue())
     return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
 
@@ -79,8 +88,10 @@ def effect(a: Analysis, name: str) -> str:
 
 def interactions(a: Analysis) -> str:
     height = _ranking_height(len(a.pairs), 0.36)
-    draw = partial(_with_verdicts, plots.interactions)
-    return _plot(6, height, draw, a.interactions, max_pairs=MOST_PAIRS, level=a.level)
+    # The table has computed these pairs' intervals, which plots.interactions would do again.
+    view = View(a.strongest_pairs, "shapley", a.level, None, Interactions)
+    draw = partial(_with_verdicts, draw_pairs)
+    return _plot(6, height, draw, view, a.interactions.values.shape[1])
 
 
 def pair(a: Analysis, names: tuple[str, str]) -> str:

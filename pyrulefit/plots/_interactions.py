@@ -51,6 +51,11 @@ def interactions(
     if n_pairs == 0:
         return style.empty(ax, "The model has no interactions.")
     view = View(interactions.top(max_pairs), measure, level, labels, Interactions)
+    return draw_pairs(view, n_pairs, ax=ax)
+
+
+def draw_pairs(view: View, n_pairs: int, *, ax: Axes | None) -> Axes:
+    """Rank the pairs in ``view``, which are the strongest of ``n_pairs``."""
     shown = view.leading(None)
     ax = style.row_axes(ax, [_pair_text(*map(view.label, pair)) for pair in shown])
     draw_ranking(ax, view, shown, left_out(len(shown), n_pairs, "pairs"))

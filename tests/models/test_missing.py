@@ -126,3 +126,20 @@ def test_under_drop_a_new_level_in_a_complete_row_is_still_refused():
         model.predict(X[:2].assign(region=["east", "mars"], age=[30, np.nan]))
     with pytest.raises(ValueError, match=r"2 in 'age'\. No row is complete"):
         model.predict(X[:2].assign(age=np.nan))
+
+
+@pytest.mark.parametrize("share", [0.1, 0.4])
+def test_columns_with_gaps_in_the_same_rows_keep_their_correlation(share):
+    generator = np.random.default_rng(0)
+    x = generator.multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 3000)
+    is_gap = generator.random(3000) < share
+    completed = imputed(np.where(is_gap[:, None], np.nan, x), generator.normal(size=3000), 0)
+    assert np.corrcoef(completed[is_gap].T)[0, 1] == pytest.approx(0.8, abs=0.08)
+
+
+def test_a_wide_table_is_imputed_from_its_closest_columns():
+    x = np.random.default_rng(0).normal(size=(400, 80))
+    x[:, 0] = -x[:, 79]
+    gappy = x.copy()
+    gappy[:80, 0] = np.nan
+    assert np.corrcoef(imputed(gappy, x[:, 1], 0)[:80, 0], x[:80, 0])[0, 1] > 0.95

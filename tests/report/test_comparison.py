@@ -51,13 +51,8 @@ def test_each_row_is_predicted_by_a_fit_that_never_saw_it(cohort, validated):
     assert "3-fold cross-validation of 200 rows" in repr(validated)
 
 
-def test_the_number_of_jobs_changes_nothing(cohort, validated):
-    again = compare_models(small_model("lasso", n_jobs=2), *cohort, validation=3)
-    assert_frame_equal(again.predictions, validated.predictions)
-
-
-@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
-def test_any_backend_of_joblib_gives_the_same_folds(cohort, validated, backend):
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing", "threading"])
+def test_neither_the_number_of_jobs_nor_their_backend_changes_anything(cohort, validated, backend):
     with parallel_config(backend):
         again = compare_models(small_model("lasso", n_jobs=2), *cohort, validation=3)
     assert_frame_equal(again.predictions, validated.predictions)

@@ -56,7 +56,9 @@ class _DonorTree:
         has_donors = sizes[of_gaps] > 0
         ends, of_gaps = sizes.cumsum(), of_gaps[has_donors]
         chosen = self._generator.integers((ends - sizes)[of_gaps], ends[of_gaps])
-        donors = self._donors[of_donors.argsort(kind="stable")[chosen]]
+        # NumPy sorts small integers by radix, in linear time.
+        by_leaf = of_donors.astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")
+        donors = self._donors[by_leaf[chosen]]
         ranks[self._gaps[has_donors], self._column] = ranks[donors, self._column]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
@@ -42,6 +43,9 @@ def _image(width: float, height: float, draw: Callable[[Figure], Any]) -> str:
         figure, text = Figure((width, height), layout="constrained"), StringIO()
         FigureCanvasAgg(figure)
         draw(figure)
+        # The layout must measure text as the SVG sets it: in points, and without hinting.
+        FigureCanvasSVG(figure)
+        figure.set_dpi(72)
         # Given a layout engine or "tight", savefig would first draw the whole figure in vain.
         ConstrainedLayoutEngine().execute(figure)
         figure.set_layout_engine(None)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._data.messages import check_choice
 from pyrulefit._models.rulefit import RuleFitModel
-from pyrulefit._shapley.foreign_subject import foreign_subject
+from pyrulefit._shapley.foreign.subject import foreign_subject
 from pyrulefit._shapley.own_subject import own_subject
 from pyrulefit._shapley.subject import Subject
 
@@ -21,14 +22,23 @@ def subject_of(
     scale: str = "link",
     output: Any = None,
     time: Any = None,
+    needs_background: bool = True,
 ) -> Subject:
+    check_choice("scale", scale, ("link", "response"))
     if weights is not None:
         weights = _checked_weights(weights, background)
     if isinstance(getattr(model, "best_estimator_", None), RuleFitModel):
         model = model.best_estimator_
     if isinstance(model, RuleFitModel):
         return own_subject(model, X, background, weights, scale=scale, output=output, time=time)
-    return foreign_subject(model, X, background, weights)
+    if time is not None:
+        raise ValueError(
+            "time is for pyrulefit's own survival models. For another, pass a function that "
+            "returns each row's risk at that time."
+        )
+    return foreign_subject(
+        model, X, background, weights, scale=scale, output=output, needs_background=needs_background
+    )
 
 
 def _checked_weights(given: Any, background: Any) -> Floats:
@@ -40,9 +50,10 @@ def _checked_weights(given: Any, background: Any) -> Floats:
         raise ValueError(
             "background_weights must be numbers, one for each row of background."
         ) from None
-    if weights.shape != (len(background),):
+    n_rows = background.shape[0] if hasattr(background, "shape") else len(background)
+    if weights.shape != (n_rows,):
         raise ValueError(
-            f"background_weights needs one number for each of the {len(background):,} rows of "
+            f"background_weights needs one number for each of the {n_rows:,} rows of "
             f"background, but has the shape {weights.shape}."
         )
     both_labelled = isinstance(given, pd.Series) and isinstance(background, pd.DataFrame)

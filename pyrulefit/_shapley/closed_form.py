@@ -10,8 +10,8 @@ from pyrulefit._data.chunks import row_chunks
 from pyrulefit._shapley.draws import ShapleyDraws
 from pyrulefit._shapley.groups import Players
 from pyrulefit._shapley.subject import Subject, TermSum
-from pyrulefit._shapley.trees.forest import Forest
 from pyrulefit._shapley.trees.paths import PathTooLongError
+from pyrulefit._shapley.trees.tree_model import TreeModel
 from pyrulefit._shapley.trees.values import forest_values
 from pyrulefit._terms.background import Background
 from pyrulefit._terms.marginal import MarginalWeights
@@ -29,8 +29,8 @@ class ClosedForm(NamedTuple):
 def closed_form(subject: Subject, players: Players, order: int) -> ClosedForm | None:
     if subject.term_sum is not None:
         return _of_terms(subject, subject.term_sum, players, order)
-    if subject.forest is not None:
-        return _of_trees(subject, subject.forest, players, order)
+    if subject.trees is not None:
+        return _of_trees(subject, subject.trees, players, order)
     return None
 
 
@@ -51,9 +51,13 @@ def _of_terms(subject: Subject, model: TermSum, players: Players, order: int) ->
     return ClosedForm(cells, weights.teams, baseline)
 
 
-def _of_trees(subject: Subject, forest: Forest, players: Players, order: int) -> ClosedForm | None:
+def _of_trees(
+    subject: Subject, trees: TreeModel, players: Players, order: int
+) -> ClosedForm | None:
     """None unless the trees, as read, add up to what the model itself predicts."""
     gains = subject.predictions - subject.baseline
+    if (forest := trees.forest) is None:
+        return None
     try:
         cells, teams = forest_values(
             forest, subject.x, subject.background, subject.weights, players.owner, order

@@ -87,7 +87,9 @@ def compare_approaches(
 
 def _labelled(approaches: Any, setting: Setting) -> dict[str, Approach]:
     if approaches is None:
-        numeric = [] if setting.factors else ["gaussian", "copula", "empirical"]
+        numeric = (
+            [] if setting.factors or setting.is_code.any() else ["gaussian", "copula", "empirical"]
+        )
         approaches = ["marginal", *numeric, "ctree"]
     if not pd.api.types.is_list_like(approaches) or not len(approaches):
         raise ValueError(

@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from pyrulefit._models.rulefit import as_seed
 from pyrulefit._shapley.approaches.named import approach_of
+from pyrulefit._shapley.approaches.tree_path import TreePath
 from pyrulefit._shapley.arguments import subject_of
 from pyrulefit._shapley.estimate import Effort
 from pyrulefit._shapley.explanation import Explanation
@@ -36,13 +37,14 @@ def explain(
     Parameters
     ----------
     model : estimator or function
-        A ``RuleFitRegressor`` or ``RuleFitClassifier``, a tree ensemble of scikit-learn or
-        XGBoost, any object with ``predict``, or a function from a table like ``X`` to one number
-        for each row. ``Explanation.outcome`` names the scale that was explained.
+        A ``RuleFitRegressor`` or ``RuleFitClassifier``, a tree ensemble of scikit-learn,
+        XGBoost, LightGBM or CatBoost, any object with ``predict``, or a function from a table like
+        ``X`` to one number for each row. ``Explanation.outcome`` names the explained scale.
     X : DataFrame or array of shape (rows, predictors)
+        Another library's model also takes a polars or Arrow table, or a sparse matrix.
     background : DataFrame or array, optional
         The rows that ``X`` is compared with, usually the training rows. Only the marginal values
-        of a rule ensemble can do without: it keeps the counts that they need.
+        of a rule ensemble, and "tree_path", do without: the model keeps the counts that they need.
     background_weights : array of shape (background rows,), optional
         Survey or importance weights, for the marginal approach.
     groups : dict or int, optional
@@ -50,7 +52,8 @@ def explain(
         single. A number asks for that many clusters of dependent predictors.
     approach : str or option object, default="marginal"
         How unknown predictors are filled in: "marginal", "gaussian", "copula", "empirical",
-        "ctree", "vine" or "vaeac", the object of that name, or a ``Causal``.
+        "ctree", "vine" or "vaeac", the object of that name, or a ``Causal``. "tree_path" is the
+        path-dependent TreeSHAP of a tree ensemble, which shap gives by default.
     method : {"auto", "exact", "kernel", "permutation"}, default="auto"
         "exact" takes a closed form or else all coalitions, of at most 16 players. "kernel" is
         KernelSHAP with paired sampling, for at most 1,000 players. "permutation" samples orders
@@ -69,8 +72,9 @@ def explain(
         one. "response" explains the predicted mean or probability.
     time : float, optional
         The time at which a survival model's risk is explained.
-    output : class label, optional
-        The class to explain. The default is the second of two; more classes have no default.
+    output : class label or int, optional
+        The class to explain, or the column of a prediction that has several. The default is the
+        second of two classes; more classes have no default.
 
     Returns
     -------
@@ -85,8 +89,21 @@ def explain(
     1   2.0     1.0
     """
     option, effort = approach_of(approach), Effort(method, tol, max_samples, as_seed(random_state))
+    is_tree_path = isinstance(option, TreePath)
+    if is_tree_path and background is not None:
+        raise ValueError(
+            'approach="tree_path" compares with the training weights that the trees keep. Leave '
+            'out background=, or use approach="marginal".'
+        )
     subject = subject_of(
-        model, X, background, background_weights, scale=scale, output=output, time=time
+        model,
+        X,
+        background,
+        background_weights,
+        scale=scale,
+        output=output,
+        time=time,
+        needs_background=not is_tree_path,
     )
     players = players_of(groups, subject.schema, lambda: subject.background)
     estimate = estimate_values(subject, players, option, effort)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pyrulefit._shapley.estimate import Effort, Estimate, next_size
+from pyrulefit._shapley.progress import progress
 from pyrulefit._shapley.subject import Subject
 
 _N_BATCHES = 16
@@ -29,7 +30,7 @@ def grown_values(
         seeds = generator.integers(2**31, size=_N_BATCHES).tolist()
         parts = [
             solve(subject.against(rows), replace(effort, seed=seed))
-            for rows, seed in zip(batches, seeds, strict=True)
+            for rows, seed in progress(zip(batches, seeds, strict=True), "batch", _N_BATCHES)
         ]
         mass = np.array([weights[rows].sum() for rows in batches])
         sums = sums + mass[:, None, None] * [part.values for part in parts]

@@ -100,6 +100,7 @@ def explain_interactions(
     background: Any = None,
     background_weights: Any = None,
     groups: Any = None,
+    output: Any = None,
 ) -> Interactions:
     """Exact marginal Shapley interaction values of the rows of ``X``.
 
@@ -107,8 +108,8 @@ def explain_interactions(
     ----------
     model : estimator
         A ``RuleFitRegressor`` or ``RuleFitClassifier``, or a tree, forest or gradient boosting
-        model of scikit-learn or XGBoost.
-    X, background, background_weights, groups
+        model of scikit-learn, XGBoost, LightGBM or CatBoost.
+    X, background, background_weights, groups, output
         As in :func:`explain`.
 
     Returns
@@ -123,15 +124,15 @@ def explain_interactions(
     >>> explain_interactions(tree, X, background=X).values["a", "b"].tolist()
     [1.0, -1.0, -1.0, 1.0]
     """
-    subject = subject_of(model, X, background, background_weights)
+    subject = subject_of(model, X, background, background_weights, output=output)
     players = players_of(groups, subject.schema, lambda: subject.background)
     form = closed_form(subject, players, order=2)
     if form is None:
         raise TypeError(
             f"Interaction values need a model that can be read exactly as rules, and this "
             f"{type(model).__name__} cannot. Use a rule ensemble, or a tree, forest or gradient "
-            "boosting model of scikit-learn or XGBoost. Of a Pipeline, pass pipe[-1] with "
-            "pipe[:-1].transform of the rows. explain takes any model."
+            "boosting model of scikit-learn, XGBoost, LightGBM or CatBoost. Of a Pipeline, pass "
+            "pipe[-1] with pipe[:-1].transform of the rows. explain takes any model."
         )
     return interactions_from(
         form.cells,

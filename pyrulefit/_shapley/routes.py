@@ -6,6 +6,7 @@ import numpy as np
 
 from pyrulefit._shapley.approaches.approach import Approach, Setting
 from pyrulefit._shapley.approaches.marginal import Marginal
+from pyrulefit._shapley.approaches.tree_path import TreePath, tree_path_values
 from pyrulefit._shapley.closed_form import closed_form
 from pyrulefit._shapley.coalitions.function_game import game_of
 from pyrulefit._shapley.coalitions.solving import check_size, expected_coalitions, solve_in_stages
@@ -25,6 +26,8 @@ _USUAL_PERMUTATIONS = 5000
 def estimate_values(
     subject: Subject, players: Players, approach: Approach, effort: Effort
 ) -> Estimate:
+    if isinstance(approach, TreePath):
+        return tree_path_values(subject, players, effort)
     if not isinstance(approach, Marginal):
         if effort.method == "permutation":
             raise ValueError(

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.schema import Schema
 from pyrulefit._models.ensemble import Ensemble
-from pyrulefit._shapley.trees.forest import Forest
+from pyrulefit._shapley.trees.tree_model import TreeModel
 from pyrulefit._terms.term import Term
 
 
@@ -27,7 +27,8 @@ class TermSum:
 class Subject:
     """``x`` and the background are coded by ``schema``, and ``predict`` takes coded rows.
 
-    ``term_sum``, ``ensemble`` and ``forest`` are what is known of the model's insides.
+    ``term_sum``, ``ensemble`` and ``trees`` are what is known of the model's insides.
+    ``find_codes`` tells which numeric columns the model reads as categories.
     """
 
     schema: Schema
@@ -39,7 +40,8 @@ class Subject:
     weights: Floats | None
     term_sum: TermSum | None = None
     ensemble: Ensemble | None = None
-    forest: Forest | None = None
+    trees: TreeModel | None = None
+    find_codes: Callable[[], Mask] | None = None
 
     @property
     def background(self) -> Floats:

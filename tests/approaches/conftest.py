@@ -4,6 +4,7 @@ import pytest
 
 from pyrulefit import RuleFitRegressor
 from pyrulefit._data.schema import Schema
+from pyrulefit._families import Gaussian
 from pyrulefit._models.diagnostics import Diagnostics
 from pyrulefit._models.ensemble import Ensemble, RuleSet
 from pyrulefit._models.fitted import FitRecord, Fitted
@@ -29,7 +30,7 @@ def _rule_model(train, linear, rules, intercept=0.0, n_draws=0):
     ensemble = Ensemble(schema, terms, [rule_set], Background.of(terms, x))
     record = FitRecord("y", "y", [], None, len(x), 0, 0, 0, [], "", [], 0.0, 1, 0, "")
     diagnostics = Diagnostics(pd.DataFrame({"r_hat": [], "ess": []}), {})
-    fitted = Fitted(ensemble, profile_terms(ensemble, x), diagnostics, record)
+    fitted = Fitted(ensemble, profile_terms(ensemble, x), diagnostics, record, Gaussian())
     return RuleFitRegressor()._adopt(fitted)
 
 

@@ -48,7 +48,7 @@ def test_the_model_is_handed_the_types_that_it_was_given(cohort):
         pd.testing.assert_series_equal(rows.dtypes.drop("note"), X.dtypes.drop("note"))
         return rows["age"].fillna(0) + rows["sex"].isna() + rows["visits"].isna()
 
-    found = explain(checked, X[:2], background=X)
+    found = explain(checked, X[:2], background=X, groups={"rest": X.columns.drop(["age", "sex"])})
     np.testing.assert_allclose(found.values["sex"], [0.95, -0.05])
 
 

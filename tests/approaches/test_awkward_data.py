@@ -55,7 +55,8 @@ def test_a_determined_predictor_on_a_threshold_falls_on_the_right_side(correlate
 @pytest.mark.parametrize("approach", ["gaussian", "copula", "empirical", "ctree"])
 def test_more_predictors_than_rows(approach, correlated):
     X = correlated(25, 60)
-    found = explain(bumpy, X[:3], background=X[3:], groups=3, approach=approach, random_state=0)
+    with pytest.warns(UserWarning, match="too small to estimate"):
+        found = explain(bumpy, X[:3], background=X[3:], groups=3, approach=approach, random_state=0)
     np.testing.assert_allclose(found.values.sum(axis=1) + found.baseline, bumpy(X[:3]))
     assert found.values.abs().max(axis=None) < 5
 

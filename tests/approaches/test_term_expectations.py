@@ -71,6 +71,7 @@ def test_sampled_coalitions_keep_their_intervals(correlated, rule_model):
     np.testing.assert_allclose(found._draws.mean(), found.values, atol=1e-10)
 
 
+@pytest.mark.filterwarnings("ignore:A background of")
 @settings(max_examples=25)
 @given(problems())
 def test_terms_agree_with_predictions_for_any_ensemble(problem):

@@ -8,53 +8,12 @@ from sklearn import ensemble as ens
 from sklearn import tree
 from sklearn.linear_model import LinearRegression
 
-from enumeration import coalition_values, team_index
+from enumeration import team_index
+from mixed_tables import assert_exact, brute_force, table
 from pyrulefit import explain, explain_interactions
 
 FEW = {"n_estimators": 6, "max_depth": 4, "random_state": 0}
 HISTOGRAM = {"max_iter": 6, "min_samples_leaf": 5}
-
-
-def table(gaps=False, factors=False):
-    generator = np.random.default_rng(0)
-    X = pd.DataFrame(generator.normal(size=(300, 4)).round(1), columns=list("abcd"))
-    X["count"] = generator.poisson(3, len(X))
-    y = X["a"] * X["b"] + np.sin(2 * X["c"]) + X["count"] * (X["d"] > 0) + 20
-    if factors:
-        X["b"] = pd.Categorical(generator.choice(list("uvwxyz"), len(X)), list("zxvuwy"))
-        X["d"] = X["d"] > 0
-        y += 3 * X["b"].isin(["u", "x"]) * (X["a"] > 0) - 2 * X["b"].eq("z")
-    if gaps:
-        for name in "abc":
-            lost = generator.random(len(X)) < 0.2
-            X[name], y = X[name].mask(lost), y + 2 * lost
-    return X, y
-
-
-def brute_force(output, X, background):
-    """Row numbers stand in for values, so that the mixed rows keep their types."""
-    both = pd.concat([X, background])
-    numbers = np.tile(np.arange(len(both))[:, None], X.shape[1])
-
-    def function(mixed):
-        columns = {name: both[name].array[mixed[:, j]] for j, name in enumerate(both)}
-        return np.asarray(output(pd.DataFrame(columns)), dtype=float)
-
-    return coalition_values(function, numbers[: len(X)], numbers[len(X) :])
-
-
-def assert_exact(model, output, X, outcome="prediction"):
-    rows, background = X[:12], X[12:50]
-    worth = brute_force(output, rows, background)
-    found = explain(model, rows, background=background)
-    assert (found.method, found.outcome) == ("closed form", outcome)
-    expected = np.hstack([team_index(worth, (j,)) for j in range(X.shape[1])])
-    np.testing.assert_allclose(found.values, expected, atol=1e-5)
-    np.testing.assert_allclose(found.baseline, worth[frozenset()], atol=1e-5)
-    cube = explain_interactions(model, rows, background=background).to_array()
-    np.testing.assert_allclose(cube.sum(axis=2), expected, atol=1e-5)
-    for j, k in zip(*np.triu_indices(X.shape[1], 1), strict=True):
-        np.testing.assert_allclose(2 * cube[:, j, [k]], team_index(worth, (j, k)), atol=1e-5)
 
 
 def margin(model):
@@ -69,7 +28,12 @@ def margin(model):
         (ens.RandomForestRegressor(4, random_state=0), True),
         (ens.ExtraTreesRegressor(**FEW), True),
         (ens.GradientBoostingRegressor(**FEW), False),
-        (ens.GradientBoostingRegressor(loss="absolute_error", init="zero", **FEW), False),
+        (
+            ens.GradientBoostingRegressor(
+                loss="absolute_error", init="zero", learning_rate=1, **FEW
+            ),
+            False,
+        ),
         (ens.HistGradientBoostingRegressor(**HISTOGRAM), True),
         (xgb.XGBRegressor(**FEW), True),
         (xgb.XGBRegressor(tree_method="exact", gamma=20, base_score=3, **FEW), True),
@@ -188,3 +152,54 @@ def test_several_outputs_are_refused(kind):
     X, y = table()
     with pytest.raises(ValueError, match=r"shape \(300, 2\)"):
         explain(kind(**FEW).fit(X, np.column_stack([y, -y])), X, background=X)
+
+
+@pytest.mark.parametrize(
+    ("model", "method", "outcome"),
+    [
+        (ens.RandomForestClassifier(**FEW), "predict_proba", "probability of 1"),
+        (ens.GradientBoostingClassifier(**FEW), "decision_function", "score for 1"),
+        (ens.HistGradientBoostingClassifier(**HISTOGRAM), "decision_function", "score for 1"),
+        (xgb.XGBClassifier(num_parallel_tree=2, **FEW), None, "score for 1"),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_one_of_three_classes(model, method, outcome):
+    X, y = table()
+    model.fit(X, pd.qcut(y, 3, labels=False))
+    every = getattr(model, method) if method else margin(model)
+    assert_exact(model, lambda rows: every(rows)[:, 1], X, outcome, output=1)
+
+
+def test_the_first_of_two_classes():
+    X, y = table()
+    forest = ens.RandomForestClassifier(**FEW).fit(X, y > 21)
+    first = lambda rows: forest.predict_proba(rows)[:, 0]  # noqa: E731
+    assert_exact(forest, first, X, "probability of False", output=False)
+    model = xgb.XGBClassifier(**FEW).fit(X, y > 21)
+    assert_exact(model, lambda rows: -margin(model)(rows), X, "log odds of 0", output=0)
+
+
+@pytest.mark.parametrize("kind", [ens.RandomForestRegressor, xgb.XGBRegressor])
+def test_one_of_several_outputs(kind):
+    X, y = table()
+    model = kind(**FEW).fit(X, np.column_stack([y, X["a"] * X["c"]]))
+    assert_exact(model, lambda rows: model.predict(rows)[:, 1], X, "prediction, output 1", output=1)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["no", "sí", "ñandú", "zz"],
+        ["é", "è", "ü", "a"],
+        ["東京", "大阪", "京都", "x"],
+        [7, 3, 10, 5],
+    ],
+    ids=["accents", "same first byte", "wide characters", "numbers"],
+)
+def test_xgboosts_categories_need_not_be_ascii(levels):
+    X, y = table()
+    codes = np.arange(len(X)) % 4
+    X["b"] = pd.Categorical.from_codes(codes, levels)
+    model = xgb.XGBRegressor(enable_categorical=True, **FEW).fit(X, y + 3 * codes)
+    assert_exact(model, model.predict, X)

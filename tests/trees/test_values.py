@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeRegressor
 from enumeration import coalition_values, team_index
 from pyrulefit import explain, explain_interactions
 from pyrulefit._data import chunks
-from pyrulefit._shapley.trees import leaf_games, values
+from pyrulefit._shapley.trees import leaf_games, paths
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +99,7 @@ def test_chunks_do_not_change_the_values(data, forest, monkeypatch):
     X = data[0]
     whole = explain(forest, X[:20], background=X[20:50])
     monkeypatch.setattr(chunks, "_CELLS_PER_CHUNK", 500)
-    monkeypatch.setattr(values, "_ROWS_AT_ONCE", 12)
+    monkeypatch.setattr(paths, "_ROWS_AT_ONCE", 12)
     pieces = explain(forest, X[:20], background=X[20:50])
     assert pieces.method == "closed form"
     pd.testing.assert_frame_equal(pieces.values, whole.values, atol=1e-12)

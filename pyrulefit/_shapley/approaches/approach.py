@@ -10,11 +10,16 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
-from pyrulefit._data.messages import check_integer, count, listed
+from pyrulefit._data.errors import parameter
+from pyrulefit._data.messages import check_integer, count, listed, warn
 from pyrulefit._data.schema import Schema
 from pyrulefit._shapley.approaches.completions import N_BATCHES, Completion
 from pyrulefit._shapley.groups import Players
 from pyrulefit._shapley.subject import Subject
+
+# Chance alone lets p predictors explain about p / n of another's variance in n rows.
+_ROWS_FOR_EACH_PREDICTOR = 10
+_FEWEST_ROWS = 30
 
 Steps = Callable[[Mask], list[tuple[Mask, Mask]]]
 """From the known predictors to the steps that fill in the rest: what is given, what is drawn."""
@@ -34,14 +39,28 @@ class Setting:
     weights: Floats | None
     players: Players
     seed: int
+    find_codes: Callable[[], Mask] | None = None
 
     @classmethod
     def of(cls, subject: Subject, players: Players, seed: int) -> "Setting":
-        return cls(subject.schema, subject.x, subject.background, subject.weights, players, seed)
+        return cls(
+            subject.schema,
+            subject.x,
+            subject.background,
+            subject.weights,
+            players,
+            seed,
+            subject.find_codes,
+        )
 
     @property
     def factors(self) -> list[str]:
         return [column.name for column in self.schema.columns if not column.is_numeric]
+
+    @property
+    def is_code(self) -> Mask:
+        """The numeric predictors that the model reads as categories, with no values in between."""
+        return self.find_codes() if self.find_codes else np.zeros(len(self.schema), dtype=bool)
 
     def generator(self, known: Mask) -> np.random.Generator:
         """The same numbers whenever a coalition is visited, and for whichever rows."""
@@ -113,6 +132,19 @@ class Conditional(Approach):
             raise ValueError(
                 f"The approach {self._name!r} learns from the background, which has only "
                 f"{count(len(setting.background), 'row')}. Pass the training rows."
+            )
+        n_rows, n_columns = setting.background.shape
+        enough = max(_FEWEST_ROWS, _ROWS_FOR_EACH_PREDICTOR * n_columns)
+        if n_columns > 1 and n_rows < enough:
+            warn(
+                f"A background of {n_rows:,} rows is too small to estimate how "
+                f"{n_columns:,} predictors depend on each other, so values can go to "
+                "predictors that are related only by chance.",
+                f"Pass at least {enough:,} rows as "
+                + parameter("background")
+                + ", or use "
+                + parameter("approach", "marginal")
+                + ".",
             )
 
 

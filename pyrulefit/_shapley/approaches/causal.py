@@ -111,7 +111,7 @@ class Causal(Approach):
         return stages
 
     def _sampler(self, setting: Setting) -> Sampler:
-        automatic = "ctree" if setting.factors else "gaussian"
+        automatic = "ctree" if setting.factors or setting.is_code.any() else "gaussian"
         option = approach_of(
             automatic if self.conditional == "auto" else self.conditional, "conditional"
         )

@@ -36,4 +36,6 @@ class Copula(Stepwise):
         check_n_samples(self.n_samples)
 
     def _fit_steps(self, setting: Setting, steps: Steps) -> Sampler:
-        return NormalSampler(setting, RankMargins(setting.background), self.n_samples, steps)
+        return NormalSampler(
+            setting, RankMargins(setting.background, setting.is_code), self.n_samples, steps
+        )

@@ -56,11 +56,14 @@ class LinearMargins(Margins):
 
 
 class RankMargins(Margins):
-    """Normal scores of ranks, and back by interpolating between the sorted background values."""
+    """Normal scores of ranks, and back by interpolating between the sorted background values.
 
-    def __init__(self, background: Floats) -> None:
+    A column that ``is_code`` has nothing between its values, and is not interpolated.
+    """
+
+    def __init__(self, background: Floats, is_code: Mask) -> None:
         super().__init__()
-        self._sorted = np.sort(background.T, axis=1)
+        self._sorted, self._is_code = np.sort(background.T, axis=1), is_code
 
     def shares(self, x: Floats) -> Floats:
         """For a background row this is its rank, with ties averaged, over n + 1."""
@@ -72,6 +75,8 @@ class RankMargins(Margins):
 
     def quantiles(self, column: int, shares: Floats) -> Floats:
         own = self._sorted[column]
+        if self._is_code[column]:
+            return own.take((shares * len(own)).astype(np.intp), mode="clip")
         position = shares * (len(own) - 1)
         below = position.astype(np.intp)
         return own[below] + np.diff(own, append=own[-1])[below] * (position - below)

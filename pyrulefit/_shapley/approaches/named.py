@@ -9,11 +9,13 @@ from pyrulefit._shapley.approaches.ctree import CTree
 from pyrulefit._shapley.approaches.empirical import Empirical
 from pyrulefit._shapley.approaches.gaussian import Gaussian
 from pyrulefit._shapley.approaches.marginal import Marginal
+from pyrulefit._shapley.approaches.tree_path import TreePath
 from pyrulefit._shapley.approaches.vaeac import VAEAC
 from pyrulefit._shapley.approaches.vine import Vine
 
 APPROACHES: dict[str, type[Approach]] = {
-    option._name: option for option in (Marginal, Gaussian, Copula, Empirical, CTree, Vine, VAEAC)
+    option._name: option
+    for option in (Marginal, Gaussian, Copula, Empirical, CTree, Vine, VAEAC, TreePath)
 }
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.chunks import row_chunks
+from pyrulefit._data.messages import listed
 from pyrulefit._shapley.approaches.approach import Sampler, Setting, Steps, batch_size
 from pyrulefit._shapley.approaches.boxes import Boxes
 from pyrulefit._shapley.approaches.catalogue import Catalogue
@@ -43,6 +45,11 @@ class NormalSampler(Sampler):
     n_batches = N_BATCHES
 
     def __init__(self, setting: Setting, margins: Margins, n_samples: int, steps: Steps) -> None:
+        if codes := list(compress(setting.schema.names, setting.is_code)):
+            raise ValueError(
+                f"The model reads {listed(codes)} as codes for groups, which normal draws cannot "
+                'stand for. For mixed data use "ctree" or "vaeac".'
+            )
         self._setting, self._margins, self._steps = setting, margins, steps
         self._size = batch_size(n_samples)
         self._root = covariance_root(margins.scores(setting.background))

@@ -85,7 +85,7 @@ class _NetworkSampler(Sampler):
     def __init__(self, setting: Setting, options: VAEAC) -> None:
         from pyrulefit._shapley.approaches.vaeac_network import Shape, trained
 
-        self._setting, self._margins = setting, RankMargins(setting.background)
+        self._setting, self._margins = setting, RankMargins(setting.background, setting.is_code)
         self._size, self._n_latent = batch_size(options.n_samples), options.n_latent
         n_levels = [len(column.levels) for column in setting.schema.columns]
         self._is_numeric = np.equal(n_levels, 0)

@@ -84,7 +84,7 @@ class _VineSampler(Sampler):
             _FAMILIES[families],
             batch_size(n_samples),
         )
-        self._margins = RankMargins(setting.background)
+        self._margins = RankMargins(setting.background, setting.is_code)
         self._shares = self._margins.shares(setting.x)
         # Ties are broken at random, as a copula has none.
         jitter = np.random.default_rng(setting.seed).random(setting.background.shape)

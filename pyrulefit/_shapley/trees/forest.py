@@ -11,11 +11,24 @@ from pyrulefit._data.arrays import Floats, Ints, Mask
 Rows = Callable[[Floats], Any]
 
 
+class Request(NamedTuple):
+    """The trees of one ``output`` of a model, counted from 0, for mixtures of the ``seen`` rows.
+
+    ``rows`` turns coded rows into a DataFrame, an array or a sparse matrix that the model takes.
+    """
+
+    model: Any
+    output: int
+    rows: Rows
+    seen: Sequence[Floats]
+
+
 class Tree(NamedTuple):
-    """Node 0 is the root, and a leaf's ``left`` is negative.
+    """One tree, or several with their ``roots``. A leaf's ``left`` is negative.
 
     A row goes left if its value is at most ``threshold``, or, at a node in ``left_codes``, is one
-    of those codes. ``value`` is what a leaf adds to the output.
+    of those codes. ``value`` is what a leaf adds to the output, and ``cover`` the training weight
+    that reached a node.
     """
 
     left: ArrayLike
@@ -24,7 +37,14 @@ class Tree(NamedTuple):
     threshold: ArrayLike
     missing_left: ArrayLike
     value: Floats
-    left_codes: Mapping[int, ArrayLike]
+    cover: ArrayLike
+    left_codes: Mapping[int, tuple[int, ...]]
+    roots: Sequence[int] = (0,)
+
+
+def codes_in(words: Ints) -> tuple[int, ...]:
+    """The members of a bit set that is stored in words of 32 bits."""
+    return tuple(np.flatnonzero(words[:, None] >> np.arange(32) & 1).tolist())
 
 
 class Forest:
@@ -42,30 +62,42 @@ class Forest:
         precision: type = np.float64,
     ) -> None:
         sizes = np.array([len(tree.value) for tree in trees])
-        self.encode, self.roots, self._precision = encode, sizes.cumsum() - sizes, precision
-        left, right, feature, self._threshold, missing_left, self.value = (
-            np.concatenate(field) for field in list(zip(*trees, strict=True))[:6]
+        self.encode, self._precision, starts = encode, precision, sizes.cumsum() - sizes
+        placed = list(zip(starts.tolist(), trees, strict=True))
+        self.roots = np.array([start + root for start, tree in placed for root in tree.roots])
+        left, right, feature, self._threshold, missing_left, self.value, self.cover = (
+            np.concatenate(field) for field in list(zip(*trees, strict=True))[:7]
         )
-        self.is_leaf, shift = left < 0, self.roots.repeat(sizes)
+        self.is_leaf, shift = left < 0, starts.repeat(sizes)
         self.left, self.right = left + shift, right + shift
         self._feature = np.where(self.is_leaf, 0, feature)
         self.column = self._feature if columns is None else columns[self._feature]
         self._missing_left = missing_left.astype(bool)
-        self._left_codes = {
-            root + node: codes
-            for root, tree in zip(self.roots.tolist(), trees, strict=True)
-            for node, codes in tree.left_codes.items()
-        }
+        self._set_of = np.full(len(left), -1)
+        sets: dict[tuple[int, ...], int] = {}
+        for start, tree in placed:
+            for node, codes in tree.left_codes.items():
+                self._set_of[start + node] = sets.setdefault(codes, len(sets))
+        # The last column stands for any code that no set holds.
+        self._codes = np.array([*sorted({code for codes in sets for code in codes}), np.inf])
+        self._members = np.zeros((len(sets), len(self._codes)), dtype=bool)
+        for members, codes in zip(self._members, sets, strict=True):
+            members[self._codes.searchsorted(codes)] = True
 
     def goes_left(self, nodes: Ints, features: np.ndarray, has_gaps: bool) -> Mask:
         """``features`` is (features, rows), and the result (nodes, rows)."""
-        values = features[self._feature[nodes]]
-        left = values <= self._threshold[nodes, None]
-        for place, node in enumerate(nodes.tolist() if self._left_codes else []):
-            if node in self._left_codes:
-                left[place] = np.isin(np.floor(values[place]), self._left_codes[node])
+        used = self._feature[nodes]
+        left = features[used] <= self._threshold[nodes, None]
+        sets = self._set_of[nodes]
+        for feature in np.unique(used[sets >= 0]).tolist():
+            codes = np.floor(features[feature])
+            found = self._codes[:-1].searchsorted(codes)
+            found[self._codes[found] != codes] = -1
+            splits = np.flatnonzero((sets >= 0) & (used == feature))
+            distinct, set_of_split = np.unique(sets[splits], return_inverse=True)
+            left[splits] = self._members[np.ix_(distinct, found)][set_of_split]
         if has_gaps:
-            left |= np.isnan(values) & self._missing_left[nodes, None]
+            left |= np.isnan(features)[used] & self._missing_left[nodes, None]
         return left
 
     def rounding(self, size: float) -> float:

@@ -77,7 +77,7 @@ def _occurring_patterns(
     mass = np.bincount(other_places.ravel(), np.tile(shares, len(fails)), other.size)
     first, second = _disjoint_pairs(own, other)
     starts = np.searchsorted(first, np.arange(own.size + 1))
-    barred, needed = (_bits(side.ravel(), n_players) for side in (own, other))
+    barred, needed = (pattern_bits(side.ravel(), n_players) for side in (own, other))
     n_barred, n_needed = (side.sum(axis=1).astype(np.intp) for side in (barred, needed))
     sizes, pair_mass = n_needed[second] * (n_players + 1) + n_barred[first], mass[second]
 
@@ -112,5 +112,6 @@ def _disjoint_pairs(own: Ints, other: Ints) -> tuple[Ints, Ints]:
     return first, flat + (leaf_of[first] - first) * other.shape[1]
 
 
-def _bits(patterns: Ints, n_players: int) -> Floats:
-    return (patterns[:, None] >> np.arange(n_players, dtype=patterns.dtype) & 1).astype(float)
+def pattern_bits(patterns: Ints, n_players: int) -> Floats:
+    """The patterns with a further axis of their bits."""
+    return (patterns[..., None] >> np.arange(n_players, dtype=patterns.dtype) & 1).astype(float)

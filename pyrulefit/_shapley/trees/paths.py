@@ -7,9 +7,11 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import row_chunks
+from pyrulefit._shapley.progress import progress
 from pyrulefit._shapley.trees.forest import Forest
 
 _MOST_PLAYERS_ON_PATH = 64
+_ROWS_AT_ONCE = 10_000
 
 
 class PathTooLongError(ValueError):
@@ -30,7 +32,22 @@ class Paths(NamedTuple):
         return Paths(self.nodes[kept], self.players[kept], self.fails[kept])
 
 
-def leaf_paths(forest: Forest, x: Floats, owner: Ints) -> Iterator[Paths]:
+def blocks_of_rows(
+    forest: Forest, x: Floats, owner: Ints, background: Floats | None = None
+) -> Iterator[tuple[slice, Paths]]:
+    """Each block of leaves with each part of ``x``. In ``fails``, the background follows it."""
+    others = [] if background is None else [forest.encode(background)]
+    parts = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(x), _ROWS_AT_ONCE)]
+    blocks = (
+        (rows, paths)
+        for rows in parts
+        for paths in _leaf_paths(forest, np.vstack([forest.encode(x[rows]), *others]), owner)
+    )
+    n_leaves = int(forest.is_leaf.sum())
+    return progress(blocks, "leaf", len(parts) * n_leaves, lambda block: len(block[1].nodes))
+
+
+def _leaf_paths(forest: Forest, x: Floats, owner: Ints) -> Iterator[Paths]:
     """Blocks of leaves with equally many players, and no unused slot. ``x`` is encoded."""
     features, has_gaps = np.ascontiguousarray(x.T), bool(np.isnan(x).any())
     roots = forest.roots[~forest.is_leaf[forest.roots]]

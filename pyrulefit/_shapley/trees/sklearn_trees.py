@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn import ensemble
 from sklearn.base import is_classifier
 from sklearn.tree import BaseDecisionTree
 from sklearn.utils import check_array
 
-from pyrulefit._shapley.trees.forest import Forest, Rows, Tree
+from pyrulefit._shapley.trees.forest import Forest, Request, Tree, codes_in
 
 _FORESTS = (
     ensemble.RandomForestRegressor,
@@ -18,58 +19,71 @@ _FORESTS = (
 )
 _BOOSTED = (ensemble.GradientBoostingRegressor, ensemble.GradientBoostingClassifier)
 _HISTOGRAM = (ensemble.HistGradientBoostingRegressor, ensemble.HistGradientBoostingClassifier)
+MODELS = (BaseDecisionTree, *_FORESTS, *_BOOSTED, *_HISTOGRAM)
 
 
-def read(model: Any, rows: Rows) -> Forest | None:
+def category_columns(model: Any) -> list[int]:
+    is_factor = getattr(model, "is_categorical_", None)
+    return [] if is_factor is None else np.flatnonzero(is_factor).tolist()
+
+
+def read(request: Request) -> Forest | None:
     """None if the model is not a constant plus a sum of trees."""
+    model, output = request.model, request.output
     if isinstance(model, _HISTOGRAM):
-        return _read_histogram(model, rows)
+        return _read_histogram(request)
     if isinstance(model, BaseDecisionTree):
         members, scale = [model], 1.0
     elif isinstance(model, _FORESTS):
         members, scale = model.estimators_, 1 / len(model.estimators_)
     elif isinstance(model, _BOOSTED) and model.init in (None, "zero"):
-        members, scale = model.estimators_[:, 0], model.learning_rate
+        members, scale, output = model.estimators_[:, output], model.learning_rate, 0
     else:
         return None
-    # These trees round a row to float32, and compare it with a float64 threshold.
     return Forest(
-        [_tree(member, scale) for member in members],
-        lambda x: check_array(rows(x), dtype=np.float32, ensure_all_finite=False),
+        [_tree(member, scale, output) for member in members], lambda x: _encode(request.rows(x))
     )
 
 
-def _tree(member: BaseDecisionTree, scale: float) -> Tree:
+def _encode(rows: Any) -> np.ndarray:
+    """These trees round a row to float32, and compare it with a float64 threshold."""
+    numbers = check_array(rows, accept_sparse=True, dtype=np.float32, ensure_all_finite=False)
+    return numbers.toarray() if sparse.issparse(numbers) else numbers
+
+
+def _tree(member: BaseDecisionTree, scale: float, output: int) -> Tree:
     tree = member.tree_
-    value = tree.value[:, 0]
+    value = tree.value.reshape(tree.node_count, -1)
     return Tree(
         tree.children_left,
         tree.children_right,
         tree.feature,
         tree.threshold,
         tree.missing_go_to_left,
-        scale * (value[:, -1] / value.sum(axis=1) if is_classifier(member) else value[:, 0]),
+        scale * value[:, output] / (value.sum(axis=1) if is_classifier(member) else 1),
+        tree.weighted_n_node_samples,
         {},
     )
 
 
-def _read_histogram(model: Any, rows: Rows) -> Forest | None:
+def _read_histogram(request: Request) -> Forest | None:
     """These compare in float64, after an encoder that puts the categorical columns first."""
+    model = request.model
     try:
-        trees = [_histogram_tree(predictors[0]) for predictors in model._predictors]
+        trees = [_histogram_tree(predictors[request.output]) for predictors in model._predictors]
         prepare = model._preprocess_X
     except (AttributeError, ValueError):
         # The trees have no public form, so another release may keep them otherwise.
         return None
     is_factor = model.is_categorical_
     columns = None if is_factor is None else np.argsort(~is_factor, kind="stable")
-    return Forest(trees, lambda x: prepare(rows(x), reset=False), columns)
+    return Forest(trees, lambda x: prepare(request.rows(x), reset=False), columns)
 
 
 def _histogram_tree(predictor: Any) -> Tree:
     nodes, words = predictor.nodes, predictor.raw_left_cat_bitsets
     codes = {
-        node: np.flatnonzero(words[nodes["bitset_idx"][node], :, None] >> np.arange(32) & 1)
+        node: codes_in(words[nodes["bitset_idx"][node]])
         for node in np.flatnonzero(nodes["is_categorical"] > nodes["is_leaf"]).tolist()
     }
     return Tree(
@@ -79,5 +93,6 @@ def _histogram_tree(predictor: Any) -> Tree:
         nodes["num_threshold"],
         nodes["missing_go_to_left"],
         nodes["value"],
+        nodes["count"].astype(float),
         codes,
     )

@@ -8,10 +8,8 @@ from scipy import sparse
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._shapley.trees.forest import Forest
 from pyrulefit._shapley.trees.leaf_games import leaf_values
-from pyrulefit._shapley.trees.paths import leaf_paths
+from pyrulefit._shapley.trees.paths import blocks_of_rows
 from pyrulefit._terms.games import teams
-
-_ROWS_AT_ONCE = 10_000
 
 Teams = list[tuple[int, ...]]
 
@@ -21,27 +19,23 @@ def forest_values(
 ) -> tuple[Floats, Teams]:
     """Shape (rows, teams): every single player, then for order 2 the pairs that share a path."""
     weights = np.ones(len(background)) if weights is None else weights
-    reference, n_players = forest.encode(background), int(owner.max()) + 1
+    shares, n_players = weights / weights.sum(), int(owner.max()) + 1
     # A team is keyed by its first and last player, which for a single one are the same.
     totals: dict[int, Floats] = defaultdict(lambda: np.zeros(len(x)))
-    for start in range(0, len(x), _ROWS_AT_ONCE):
-        rows = forest.encode(x[start : start + _ROWS_AT_ONCE])
-        for nodes, players, fails in leaf_paths(forest, np.vstack([rows, reference]), owner):
-            ends = np.sort(players[:, [(t[0], t[-1]) for t in teams(players.shape[1], order)]])
-            keys = ends[:, :, 0] * n_players + ends[:, :, 1]
-            own, other = np.hsplit(fails, [len(rows)])
-            for leaves, values in leaf_values(
-                own, other, weights / weights.sum(), players.shape[1], order
-            ):
-                for key, part in _by_team(keys[leaves], forest.value[nodes[leaves]], values):
-                    totals[key][start : start + len(rows)] += part
+    for rows, (nodes, players, fails) in blocks_of_rows(forest, x, owner, background):
+        ends = np.sort(players[:, [(t[0], t[-1]) for t in teams(players.shape[1], order)]])
+        keys = ends[:, :, 0] * n_players + ends[:, :, 1]
+        own, other = np.hsplit(fails, [-len(background)])
+        for leaves, values in leaf_values(own, other, shares, players.shape[1], order):
+            for key, part in sums_by_team(keys[leaves], forest.value[nodes[leaves]], values):
+                totals[key][rows] += part
     singles = [player * (n_players + 1) for player in range(n_players)]
     pairs = sorted(set(totals) - set(singles))
     cells = np.array([totals[key] for key in singles + pairs]).T
     return cells, [*((j,) for j in range(n_players)), *(divmod(key, n_players) for key in pairs)]
 
 
-def _by_team(keys: Ints, worth: Floats, values: Floats) -> list[tuple[int, Floats]]:
+def sums_by_team(keys: Ints, worth: Floats, values: Floats) -> list[tuple[int, Floats]]:
     """Sum values of shape (leaves, rows, teams) over the leaves in which each team occurs."""
     distinct, places = np.unique(keys.ravel(), return_inverse=True)
     adder = sparse.csc_array((worth.repeat(keys.shape[1]), places, np.arange(keys.size + 1)))

@@ -1,5 +1,6 @@
 from decimal import Decimal
 from types import SimpleNamespace
+from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
@@ -47,6 +48,14 @@ def test_a_file_cut_short_is_refused(tmp_path, cohort, suffix):
     WRITERS[suffix](cohort[0], path)
     path.write_bytes(path.read_bytes()[:-1001])
     with pytest.raises(ValueError, match=r"damaged|cut short"):
+        read_table(path)
+
+
+def test_a_stata_file_cut_in_its_value_labels_is_refused(tmp_path):
+    path = tmp_path / "cohort.dta"
+    pd.DataFrame({"smoke": pd.Categorical(["never", "current"])}).to_stata(path, version=118)
+    path.write_bytes(path.read_bytes().partition(b"<lbl>")[0] + b"<lb")
+    with pytest.raises(ValueError, match="cut short"):
         read_table(path)
 
 
@@ -261,3 +270,34 @@ def test_every_kind_of_table_keeps_its_names_and_its_order(kind):
     assert has_names(table)
     assert (column.name, column.kind, column.levels) == ("grade", "ordered", ("3", "2", "1"))
     assert column.encode(as_frame(table)["grade"]).tolist() == [1, 2, 0, 2]
+
+
+def save_ods(path, *rows):
+    """Each row is how often it repeats, and the XML of its cells."""
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table")
+    )
+    body = "".join(
+        f'<table:table-row table:number-rows-repeated="{n}">{cells}</table:table-row>'
+        for n, cells in rows
+    )
+    sheet = f'<table:table table:name="data">{body}</table:table>'
+    with ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f"<office:body {spaces}>{sheet}</office:body>")
+    return path
+
+
+def test_durations_and_a_far_cell_in_an_ods_file(tmp_path):
+    def cell(kind, value):
+        return f'<table:table-cell office:value-type="{kind}" office:{kind}-value="{value}"/>'
+
+    blanks = '<table:table-cell table:number-columns-repeated="999"/>'
+    times = ["PT240H00M00S", "PT02H00M00S", "-PT01H30M00S"]
+    rows = [(1, cell("string", "stay")), *((1, cell("time", x)) for x in times), (99_995, blanks)]
+    stays = read_table(save_ods(tmp_path / "a.ods", *rows))["stay"]
+    assert (stays / pd.Timedelta(hours=1)).tolist() == [240, 2, -1.5]
+    with pytest.raises(ValueError, match="'data' reaches to ALL100000"):
+        read_table(save_ods(tmp_path / "a.ods", *rows, (1, blanks + cell("string", "."))))

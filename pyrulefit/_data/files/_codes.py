@@ -19,7 +19,10 @@ _USUAL_CODES = [
 
 def suspect_codes(values: pd.Series) -> dict[str, int]:
     """The count of each usual code that is far outside a column's other numbers."""
-    if values.dtype.kind not in "iuf":
+    if (
+        values.dtype.kind not in "iuf"
+        or not np.isin(values.to_numpy(float, na_value=np.nan), _USUAL_CODES).any()
+    ):
         return {}
     is_code = values.isin(_USUAL_CODES)
     others = values[~is_code].dropna()

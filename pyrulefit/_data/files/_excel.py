@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
-from zipfile import BadZipFile, ZipFile, is_zipfile
+from zipfile import BadZipFile
 
 import pandas as pd
 from python_calamine import (
@@ -23,11 +23,10 @@ from pyrulefit._data.errors import InputError
 from pyrulefit._data.files._column import Table, listing, spell
 from pyrulefit._data.files._faults import with_options
 from pyrulefit._data.files._grid import named_columns
+from pyrulefit._data.files._sheet_xml import inspect_ods, inspect_sheets
 
-_ERROR_CELL = re.compile(rb"""\st=["']e["']""")
-_FILLED_CELL = re.compile(rb"""\sr=["']([A-Z]+)([0-9]+)["'][^>]*(?<!/)>(?!</)""")
-# Calamine takes some 32 bytes for each cell from A1 to the last, and aborts if they are not there.
-_MOST_EMPTY_CELLS = 10_000_000
+# Calamine gives a duration in an .ods file as text, unless it could be a time of day.
+_ISO_DURATION = re.compile(r"(-?)PT([0-9]+)H([0-9]{2})M([0-9]{2}(?:\.[0-9]+)?)S")
 
 
 def read_workbook(
@@ -38,9 +37,11 @@ def read_workbook(
     decimal: str = ".",
 ) -> Table:
     try:
+        if path.suffix.lower() == ".ods":
+            inspect_ods(path)
         with CalamineWorkbook.from_path(path) as workbook:
             names = _visible_sheets(workbook) if sheet is None else [_named_sheet(workbook, sheet)]
-            with_errors = _inspect_xml(path, names)
+            with_errors = inspect_sheets(path, names)
             page = _only_filled([workbook.get_sheet_by_name(name) for name in names])
             cells, merged = page.to_python(skip_empty_area=False), page.merged_cell_ranges
     except (CalamineError, BadZipFile, KeyError, zlib.error, ElementTree.ParseError) as error:
@@ -96,55 +97,6 @@ def _named_sheet(workbook: CalamineWorkbook, sheet: str | int) -> str:
     return choices[str(sheet)]
 
 
-def _inspect_xml(path: Path, sheets: list[str]) -> list[str]:
-    """Refuse a sheet that is too large to load, and return those with failed formulas."""
-    if path.suffix.lower() not in (".xlsx", ".xlsm") or not is_zipfile(path):
-        return []
-    with_errors = []
-    with ZipFile(path) as archive:
-        parts = _sheet_parts(archive)
-        for sheet in sheets:
-            xml = archive.read(parts[sheet])
-            _refuse_far_cell(xml, sheet)
-            if _ERROR_CELL.search(xml):
-                with_errors.append(sheet)
-    return with_errors
-
-
-def _sheet_parts(archive: ZipFile) -> dict[str, str]:
-    """Where each sheet's XML is in the archive."""
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    targets = {link.attrib["Id"]: link.attrib["Target"] for link in links}
-    return {
-        sheet.attrib["name"]: "xl/" + targets[link].removeprefix("/").removeprefix("xl/")
-        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("*/{*}sheet")
-        for attribute, link in sheet.items()
-        if attribute.endswith("}id")
-    }
-
-
-def _refuse_far_cell(xml: bytes, sheet: str) -> None:
-    # Rows come in order, so this keeps the last row of each column.
-    last_rows, n_filled = {}, 0
-    for cell in _FILLED_CELL.finditer(xml):
-        last_rows[cell[1].decode()] = cell[2]
-        n_filled += 1
-    ends = [(_column_number(name), int(row), name) for name, row in last_rows.items()]
-    if not ends:
-        return
-    rightmost, lowest = max(ends), max(ends, key=lambda end: end[1])
-    if rightmost[0] * lowest[1] > _MOST_EMPTY_CELLS + 20 * n_filled:
-        cells = " and ".join(dict.fromkeys(f"{name}{row}" for _, row, name in (rightmost, lowest)))
-        raise InputError(
-            f"The sheet {sheet!r} reaches to {cells}, but is nearly all empty.",
-            "Delete the rows and columns beyond the table, where a cell may hold only a space.",
-        )
-
-
-def _column_number(letters: str) -> int:
-    return sum((ord(letter) - ord("@")) * 26**power for power, letter in enumerate(letters[::-1]))
-
-
 def _restore_errors(cells: list[list[Any]], path: Path, sheet: str) -> None:
     """Calamine gives #DIV/0! as an empty cell. openpyxl is slow, so it runs only for those."""
     import openpyxl
@@ -159,6 +111,8 @@ def _restore_errors(cells: list[list[Any]], path: Path, sheet: str) -> None:
 def _as_text(cell: object, decimal: str) -> str:
     if isinstance(cell, timedelta):
         return str(pd.Timedelta(cell))
+    if isinstance(cell, str) and (duration := _ISO_DURATION.fullmatch(cell)):
+        return duration.expand(r"\1\2:\3:\4")
     return spell(cell).replace(".", decimal) if isinstance(cell, float) else str(cell)
 
 

@@ -24,6 +24,12 @@ def read_spss(path: Path, *, encoding: str | None = None) -> Table:
 
 
 def read_stata(path: Path, *, encoding: str | None = None) -> Table:
+    # The value labels come last, and pyreadstat does without them if the file is cut there.
+    with path.open("rb") as file:
+        has_tags = file.read(11) == b"<stata_dta>"
+        file.seek(max(0, path.stat().st_size - 64))
+        if has_tags and b"</stata_dta>" not in file.read():
+            raise InputError(f"It does not end as a Stata file does. {DAMAGED}", "Copy it again.")
     return _labelled_table(*_call(pyreadstat.read_dta, path, "Stata", encoding), STATA_CLOCKS)
 
 

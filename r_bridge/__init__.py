@@ -1,9 +1,10 @@
 """Run the R functions in ``r_bridge/R`` from Python, in worker processes."""
 
+from ._build import sampler_argument
 from ._client import call
 from ._errors import RCrashError, RError, RInstallError, RNotFoundError, RWarning
 from ._runtime import Runtime, find_runtime
-from ._wire import Value
+from ._wire import Raw, Value
 
 __all__ = [
     "RCrashError",
@@ -11,8 +12,10 @@ __all__ = [
     "RInstallError",
     "RNotFoundError",
     "RWarning",
+    "Raw",
     "Runtime",
     "Value",
     "call",
     "find_runtime",
+    "sampler_argument",
 ]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Literal
 
+from ._build import sampler_argument, sampler_library
 from ._client import call
 from ._errors import RError
 from ._runtime import Runtime, find_runtime
@@ -15,7 +16,6 @@ from ._runtime import Runtime, find_runtime
 # What each package serves, and whether a sound installation must have it.
 _PACKAGES = {
     "glmnet": ("the lasso", True),
-    "BayesLogit": ("Bayesian classifiers", True),
     "horseshoe": ('Horseshoe(engine="reference")', False),
     "infHS": ('InformativeHorseshoe(engine="reference")', False),
 }
@@ -47,9 +47,18 @@ def examine() -> Iterator[Finding]:
     owner = "the private runtime" if runtime.kind == "private" else "your own"
     yield Finding("ok", "R", f"{session['version'][0]}, {owner}, {runtime.r_home}")
     yield Finding("ok", "Libraries", "\n".join(session["libraries"]))
+    yield _examine_sampler()
     for package, (purpose, required) in _PACKAGES.items():
         yield _examine_package(package, purpose, required)
     yield _judge_blas(session["blas"][0], call("doctor_blas_speed", {})["gflops"][0])
+
+
+def _examine_sampler() -> Finding:
+    try:
+        call("doctor_sampler", {"library": sampler_argument()})
+    except RError as error:
+        return Finding("problem", "Sampler", str(error))
+    return Finding("ok", "Sampler", f"compiled, {sampler_library()}")
 
 
 def _examine_package(package: str, purpose: str, required: bool) -> Finding:

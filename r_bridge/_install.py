@@ -11,12 +11,13 @@ import filelock
 import rattler
 from rattler import exceptions
 
+from ._build import sampler_library
 from ._channels import source_of
 from ._errors import RInstallError
 from ._runtime import NEEDS_WSL, UNSAFE_IN_PATH, PrivateFolder, Runtime, is_windows
 
 CHANNEL = "conda-forge"
-CORE_PACKAGES = ("python 3.12.*", "r-base 4.5.*", "rpy2 >=3.6", "numpy", "r-glmnet", "r-bayeslogit")
+CORE_PACKAGES = ("python 3.12.*", "r-base 4.5.*", "rpy2 >=3.6", "numpy", "r-glmnet")
 
 
 def install_runtime(
@@ -121,7 +122,7 @@ async def _install(
     except exceptions.SolverError as error:
         raise RInstallError(
             f"The channel cannot supply these packages: {str(error).strip()}\n"
-            "R packages are named there in lower case after 'r-', as in r-bayeslogit."
+            "R packages are named there in lower case after 'r-', as in r-glmnet."
         ) from None
     except (exceptions.InvalidChannelError, exceptions.InvalidUrlError) as error:
         raise RInstallError(f"--channel is not a valid address: {error}") from None

@@ -8,16 +8,25 @@ depends on the other's version of Python or NumPy.
 import json
 import socket
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
+
+@dataclass(frozen=True)
+class Raw:
+    """The bytes of a C-contiguous array, which R gets as a raw vector."""
+
+    array: np.ndarray
+
+
 Value: TypeAlias = (
-    "bool | int | float | str | np.generic | np.ndarray"
+    "bool | int | float | str | np.generic | np.ndarray | Raw"
     " | Sequence[Value] | Mapping[str, Value] | None"
 )
 
-_STORAGE = {"double": np.float64, "integer": np.int32, "logical": np.int32}
+_STORAGE = {"double": np.float64, "integer": np.int32, "logical": np.int32, "raw": np.uint8}
 _RESULT = {"double": np.float64, "integer": np.int64, "logical": np.bool_}
 _BLOCK_SIZE = 2**20  # elements converted at a time
 _POLL_SECONDS = 0.05
@@ -47,8 +56,11 @@ class Request:
         if isinstance(value, list | tuple):
             items = [self._describe(item, f"{path}[{i}]") for i, item in enumerate(value)]
             return {"type": "list", "names": [], "items": items}
-        array = np.atleast_1d(np.asarray(value))
-        r_type = _r_type(array, path)
+        if isinstance(value, Raw):
+            array, r_type = value.array.reshape(-1).view(np.uint8), "raw"
+        else:
+            array = np.atleast_1d(np.asarray(value))
+            r_type = _r_type(array, path)
         self.arrays.append((array, r_type))
         return {"type": r_type, "shape": array.shape}
 

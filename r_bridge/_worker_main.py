@@ -19,6 +19,8 @@ import threading
 import time
 from typing import Any
 
+import numpy as np
+
 _IDLE_SECONDS = 0.5
 _PARENT_POLL_SECONDS = 0.1
 
@@ -83,7 +85,7 @@ class Server:
         # Allocate in R and read straight into it: the only copy on this side.
         value = self.base["vector"](node["type"], float(math.prod(node["shape"])))
         if len(value):
-            self.read_into(value.memoryview().cast("B"))
+            self.read_into(np.asarray(value).data.cast("B"))
         if len(node["shape"]) > 1:
             value.do_slot_assign("dim", self.r.IntSexpVector(node["shape"]))
         return value

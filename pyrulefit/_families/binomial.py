@@ -40,7 +40,7 @@ class Binomial(Family):
         mean_is_share=True,
     )
     measures = ("auc", "log_loss", "brier")
-    features = frozenset({Feature.LASSO, Feature.AUGMENTATION})
+    features = frozenset({Feature.LASSO, Feature.AUGMENTATION, Feature.RANDOM_INTERCEPTS})
 
     @classmethod
     def of(cls, outcome: pd.Series, event: Any = None) -> Self:

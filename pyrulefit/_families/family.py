@@ -5,7 +5,7 @@ have one output. One with a sum of terms for each class or cause has several.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -29,7 +29,8 @@ class Feature(Enum):
     LASSO = "lasso"
     VARIATIONAL = "variational fit"
     REFERENCE_ENGINE = "fit by the reference engine"
-    EXACT_QUADRATIC = "Gaussian likelihood"
+    GAUSSIAN_NOISE = "model of the noise"
+    RANDOM_INTERCEPTS = "model with random intercepts"
     AUGMENTATION = "sampler by data augmentation"
     OBSERVATION_INTERVAL = "interval for a new observation"
 
@@ -85,6 +86,7 @@ class Family(ABC):
     words: ClassVar[Words]
     measures: ClassVar[tuple[str, ...]]
     features: ClassVar[frozenset[Feature]]
+    has_intercept: ClassVar[bool] = True
     outcome_columns: ClassVar[tuple[str, ...]] = ("observed",)
 
     classes: tuple[Any, ...] = ()
@@ -114,6 +116,33 @@ class Family(ABC):
     @abstractmethod
     def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
         """A coded outcome for each row and draw."""
+
+    @property
+    def n_outputs(self) -> int:
+        return 1
+
+    @property
+    def own_prior_sd(self) -> tuple[float, ...]:
+        """Of the wide normal prior of each coefficient that belongs to no term."""
+        return ()
+
+    def for_sampler(self, y: Floats, weights: Floats) -> dict[str, Any]:
+        """What the likelihood's file in the sampler reads of the outcome."""
+        return {"y": y}
+
+    def parameters(
+        self,
+        sample: "Sample",
+        own: Floats,
+        eta: Iterator[Floats],
+        generator: np.random.Generator | None,
+    ) -> dict[str, Floats]:
+        """The draws of the parameters that ``mean`` needs, other than the noise's.
+
+        They follow from the draws of the ``own`` coefficients and of the training rows' ``eta``,
+        which come a few draws at a time. Without a generator, those are point estimates.
+        """
+        return {}
 
     def supports(self, feature: Feature) -> bool:
         return feature in self.features

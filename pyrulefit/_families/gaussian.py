@@ -25,7 +25,8 @@ class Gaussian(Family):
             Feature.LASSO,
             Feature.VARIATIONAL,
             Feature.REFERENCE_ENGINE,
-            Feature.EXACT_QUADRATIC,
+            Feature.GAUSSIAN_NOISE,
+            Feature.RANDOM_INTERCEPTS,
             Feature.OBSERVATION_INTERVAL,
         }
     )

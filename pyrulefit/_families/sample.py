@@ -1,15 +1,44 @@
 """The complete, coded rows that rules are grown on and coefficients are fitted to."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.schema import Schema
 from pyrulefit._families.expansion import Expansion
-from pyrulefit._families.family import Family, Point
+from pyrulefit._families.family import Family, Feature, Point
 from pyrulefit._families.gaussian import Gaussian
 from pyrulefit._families.study import Study
+
+
+@dataclass(frozen=True)
+class WorkingModel:
+    """What a pilot fit tells the real one about the likelihood. The defaults change nothing.
+
+    The log likelihood is raised to ``power``, so that it holds as much information as the data
+    do. ``precision`` is each row's relative inverse variance. ``cluster_ratio`` is the variance of
+    random intercepts over the noise's. ``residual_inflation`` undoes the shrinking of squared
+    residuals by the fit.
+    """
+
+    centre: Point | None = None
+    precision: Floats | None = None
+    dispersion: float = 1.0
+    design_effect: float = 1.0
+    cluster_ratio: float = 0.0
+    residual_inflation: float = 1.0
+    needs_sandwich: bool = False
+
+    @property
+    def power(self) -> float:
+        return 1 / (self.dispersion * self.design_effect)
+
+    def take(self, rows: Ints) -> "WorkingModel":
+        centre = self.centre and Point(self.centre.eta[:, rows], self.centre.own)
+        precision = None if self.precision is None else self.precision[rows]
+        return replace(self, centre=centre, precision=precision)
 
 
 @dataclass(frozen=True)
@@ -21,6 +50,7 @@ class Sample:
     y: Floats
     family: Family = field(default_factory=Gaussian)
     study: Study = field(default_factory=Study)
+    working: WorkingModel = field(default_factory=WorkingModel)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -29,13 +59,32 @@ class Sample:
     def weights(self) -> Floats:
         return np.ones(len(self)) if self.study.weights is None else self.study.weights
 
+    @cached_property
+    def likelihood_weights(self) -> Floats:
+        precision = 1.0 if self.working.precision is None else self.working.precision
+        return self.weights * precision * self.working.power
+
     @property
     def offset(self) -> Floats:
         return np.zeros(len(self)) if self.study.offset is None else self.study.offset
 
+    @property
+    def has_random_intercepts(self) -> bool:
+        """Otherwise any clusters are allowed for by the sandwich variance."""
+        is_modelled = self.study.is_clustered and not self.study.is_survey
+        return is_modelled and self.family.supports(Feature.RANDOM_INTERCEPTS)
+
+    @cached_property
+    def centre(self) -> Point:
+        """The best fit known so far."""
+        return self.working.centre or self.family.null_fit(self)
+
+    def imputation_columns(self) -> Floats:
+        return self.family.imputation_columns(self)
+
     def take(self, rows: Ints) -> "Sample":
-        x = np.asfortranarray(self.x[rows])
-        return replace(self, x=x, y=self.y[rows], study=self.study.take(rows))
+        x, study = np.asfortranarray(self.x[rows]), self.study.take(rows)
+        return replace(self, x=x, y=self.y[rows], study=study, working=self.working.take(rows))
 
     def expand(self, at: Point) -> Expansion:
-        return self.family.expand(self.y, self.weights, at)
+        return self.family.expand(self.y, self.likelihood_weights, at)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,13 +44,18 @@ class Study:
         return self.weights is not None or self.is_stratified
 
     @property
+    def is_simple(self) -> bool:
+        """Whether the rows are independent and equally weighted."""
+        return not (self.is_survey or self.is_clustered)
+
+    @cached_property
     def clusters(self) -> Ints | None:
         """Each row's cluster, numbered from 0 without gaps."""
         if not self.is_clustered:
             return None
         return np.unique(np.asarray(self.units), return_inverse=True)[1]
 
-    @property
+    @cached_property
     def n_clusters(self) -> int:
         return len(np.unique(np.asarray(self.units))) if self.is_clustered else 0
 
@@ -124,7 +130,7 @@ class Study:
     def subsample(self, n_rows: int, size: int, generator: np.random.Generator) -> Ints:
         """About ``size`` random rows. Clusters stay whole, unless they are few or too large."""
         clusters = self.clusters
-        if clusters is None or clusters.max() + 1 < _LEAST_CLUSTERS_TO_SUBSAMPLE:
+        if clusters is None or size >= n_rows or self.n_clusters < _LEAST_CLUSTERS_TO_SUBSAMPLE:
             return generator.choice(n_rows, size, replace=False)
         order = generator.permutation(clusters.max() + 1)
         ends = np.bincount(clusters)[order].cumsum()

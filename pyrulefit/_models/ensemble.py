@@ -17,6 +17,8 @@ from pyrulefit._shrinkage.posterior import Posterior, joined_draws
 from pyrulefit._terms.background import Background
 from pyrulefit._terms.term import Term, term_values, weighted_sum
 
+_CACHED_CELLS = 100_000
+
 
 class NoPosteriorError(ValueError, AttributeError):
     """Also an AttributeError, so that ``hasattr(model, "coef_draws_")`` is simply false."""
@@ -101,16 +103,32 @@ class Ensemble:
             row[rule_set.places] = np.arange(len(rule_set.places))
         return positions
 
-    def draws_of(self, places: Ints, weights: Floats) -> Floats:
-        """Draws of sums of coefficients: weights (places, sums) give shape (sums, draws)."""
-        draws, start = np.empty((weights.shape[1], self.n_draws)), 0
-        for rule_set, positions in zip(self.rule_sets, self._positions[:, places], strict=True):
+    def draws_of(self, terms: Ints, weights: Floats) -> Floats:
+        """Draws of sums of coefficients: weights (terms, sums) give shape (sums, draws)."""
+        draws = np.empty((weights.shape[1], self.n_draws))
+        for columns, own, coef in self._by_rule_set(terms, weights):
+            np.matmul(own, coef, out=draws[:, columns])
+        return draws
+
+    def draws_in_parts(self, terms: Ints, weights: Floats) -> Iterator[tuple[slice, Floats]]:
+        """The same for a few sums at a time, in a buffer that stays in the processor's cache."""
+        blocks, step = list(self._by_rule_set(terms, weights)), 1 + _CACHED_CELLS // self.n_draws
+        buffer = np.empty((step, self.n_draws))
+        for start in range(0, weights.shape[1], step):
+            part = slice(start, min(start + step, weights.shape[1]))
+            draws = buffer[: part.stop - start]
+            for columns, own, coef in blocks:
+                np.matmul(own[part], coef, out=draws[:, columns])
+            yield part, draws
+
+    def _by_rule_set(self, terms: Ints, weights: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
+        start = 0
+        for rule_set, positions in zip(self.rule_sets, self._positions[:, terms], strict=True):
             has_term = positions >= 0
             coef = rule_set.posterior.coef_draws[:, positions[has_term]]
             own = weights if has_term.all() else weights[has_term]
-            np.matmul(own.T, coef.T, out=draws[:, start : start + len(coef)])
+            yield slice(start, start + len(coef)), own.T, coef.T
             start += len(coef)
-        return draws
 
     def coef_draws(self) -> Floats:
         """Shape (draws, terms), with zeros where a draw's rule set lacks a term."""
@@ -166,3 +184,15 @@ class Ensemble:
             )
             x = np.asfortranarray(x[usable])
         return Rows(x, given, frame.index, usable)
+
+
+def sorted_quantiles(draws: Floats, probabilities: Sequence[float]) -> Floats:
+    """Each row's type 7 quantiles, of shape (probabilities, rows). The rows are sorted in place.
+
+    A vectorised sort is several times quicker than ``np.quantile``'s search.
+    """
+    position = np.array(probabilities) * (draws.shape[1] - 1)
+    below = np.minimum(position.astype(int), draws.shape[1] - 2)
+    draws.sort(axis=1)
+    low, high = draws[:, below], draws[:, below + 1]
+    return (low + (high - low) * (position - below)).T

@@ -14,9 +14,9 @@ from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._data.messages import option_text
 from pyrulefit._families.sample import Sample
+from pyrulefit._models.designs import build_design
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.fitting import build_designs
 from pyrulefit._models.recipe import Recipe, resolve
 from pyrulefit._shrinkage.codata import codata_sources, codata_tables
 from pyrulefit._terms.design import Design
@@ -62,7 +62,9 @@ def _other_rows(evidence: str) -> ValueError:
 
 def _sources(fitted: Fitted, recipe: Recipe, sample: Sample) -> list[int]:
     """A model does not keep which source grew each rule, so they are grown again."""
-    designs = build_designs(sample, recipe, seed=fitted.record.seed, n_jobs=None, verbose=False)
+    designs = [
+        build_design(sample, recipe, fitted.record.seed, k) for k in range(recipe.n_rule_sets)
+    ]
     grown = {
         term: source
         for design in reversed(designs)

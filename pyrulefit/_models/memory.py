@@ -8,7 +8,7 @@ from pyrulefit._families.sample import Sample
 from pyrulefit._models.recipe import Recipe
 
 _BYTES_PER_NUMBER = 8
-# Python's matrix and R's, the sampler's blocks, and the temporaries of one step.
+# Python's matrix and R's, and the temporaries of one step.
 _COPIES_OF_DESIGN = 5
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -26,7 +26,7 @@ def available_bytes() -> int:
     return min(limits)
 
 
-def check_memory(sample: Sample, recipe: Recipe, n_terms: int, n_parallel: int, free: int) -> None:
+def check_memory(sample: Sample, recipe: Recipe, n_parallel: int, free: int, n_terms: int) -> None:
     """Raise if a fit with ``n_terms`` terms in each rule set needs more than ``free`` bytes."""
     n_runs, _, n_draws = recipe.shrinkage._workload()
     n_at_once = min(n_parallel, n_runs * recipe.n_rule_sets)
@@ -35,7 +35,7 @@ def check_memory(sample: Sample, recipe: Recipe, n_terms: int, n_parallel: int, 
     needs = {
         "use fewer trees (n_trees), a lower n_jobs or fewer predictors"
         + ("; a Bayesian fit of a numeric outcome needs no design matrix" if not n_draws else ""): (
-            held * (_COPIES_OF_DESIGN * n_at_once + (0 if reads_rows else recipe.n_rule_sets))
+            held * _COPIES_OF_DESIGN * n_at_once
         ),
         "lower draws (and raise thin), chains or n_rule_sets": (
             3 * n_terms * n_draws * n_runs * recipe.n_rule_sets

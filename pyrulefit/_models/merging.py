@@ -12,7 +12,7 @@ from pyrulefit._terms.design import term_moments
 
 _LEAST_CORRELATION = 0.8
 _MOST_LEADERS = 300
-_MOST_ROWS = 3000
+_MOST_ROWS = 1500
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from pyrulefit._data.messages import check_choice, check_integer, check_number, listed
-from pyrulefit._families.family import Feature
 from pyrulefit._families.sample import Sample
 from pyrulefit._rules.conditional_trees import ConditionalTrees
 from pyrulefit._rules.forests import BoostedTrees, RandomForest, SmoothingForest
 from pyrulefit._rules.screened_rules import ScreenedRules
 from pyrulefit._rules.source import RuleSource
+from pyrulefit._rules.tuning import TUNING
 from pyrulefit._shrinkage.horseshoe import Horseshoe
 from pyrulefit._shrinkage.informative import InformativeHorseshoe
-from pyrulefit._shrinkage.large_sample import LargeSampleHorseshoe, is_large_and_binary
 from pyrulefit._shrinkage.lasso import Lasso
 from pyrulefit._shrinkage.shrinkage import Shrinkage
 
@@ -33,10 +32,7 @@ SHRINKAGES: dict[str, type[Shrinkage]] = {
 }
 
 _TEXTBOOK_WINSORIZE = 0.025
-_POOLED_RULE_SETS = 8
 _IMPUTATIONS = 8
-_KNOTS = 10
-_POOLED_DRAWS = 2000
 
 
 @dataclass(frozen=True)
@@ -48,6 +44,7 @@ class Recipe:
     winsorize: float
     n_rule_sets: int
     n_knots: int
+    has_auto_shrinkage: bool
 
     @property
     def is_textbook(self) -> bool:
@@ -62,10 +59,10 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     )
     has_extras = any(isinstance(source, ScreenedRules) for source in sources)
     has_gaps = bool(np.isnan(sample.x).any())
-    default_sets = _POOLED_RULE_SETS if has_extras else _IMPUTATIONS if has_gaps else 1
+    default_sets = TUNING.rule_sets if has_extras else _IMPUTATIONS if has_gaps else 1
     n_rule_sets = _unless_auto(params["n_rule_sets"], default_sets)
     n_knots = _unless_auto(
-        params["n_knots"], _KNOTS if has_extras and params["linear_terms"] else 0
+        params["n_knots"], TUNING.knots if has_extras and params["linear_terms"] else 0
     )
     winsorize = _unless_auto(params["winsorize"], 0 if has_extras else _TEXTBOOK_WINSORIZE)
     check_integer(
@@ -77,21 +74,28 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     check_number("winsorize, the share clipped in each tail,", winsorize, 0, 0.5)
     check_choice("linear_terms", params["linear_terms"], (True, False))
 
-    shrinkage = _auto_shrinkage(sample, n_rule_sets) if named is None else named
+    shrinkage = _auto_shrinkage(n_rule_sets) if named is None else named
     for source in sources:
         source._check()
-    shrinkage._check(sample.family.supports(Feature.AUGMENTATION))
+    shrinkage._check(sample)
     unpenalized = _places(params["unpenalized"], sample)
     return Recipe(
-        sources, shrinkage, params["linear_terms"], unpenalized, winsorize, n_rule_sets, n_knots
+        sources,
+        shrinkage,
+        params["linear_terms"],
+        unpenalized,
+        winsorize,
+        n_rule_sets,
+        n_knots,
+        named is None,
     )
 
 
-def _auto_shrinkage(sample: Sample, n_rule_sets: int) -> Shrinkage:
+def _auto_shrinkage(n_rule_sets: int) -> Shrinkage:
     chains = 4 if n_rule_sets == 1 else 2
-    draws = max(100, math.ceil(_POOLED_DRAWS / (chains * n_rule_sets)))
-    horseshoe = LargeSampleHorseshoe if is_large_and_binary(sample) else Horseshoe
-    return horseshoe(global_scale="kind", draws=draws, warmup=30, thin=3, chains=chains)
+    draws = max(100, math.ceil(TUNING.pooled_draws / (chains * n_rule_sets)))
+    warmup, thin = TUNING.warmup, TUNING.sweeps_per_draw
+    return Horseshoe(global_scale="kind", draws=draws, warmup=warmup, thin=thin, chains=chains)
 
 
 def _is_auto(value: Any) -> bool:

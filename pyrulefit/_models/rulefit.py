@@ -4,6 +4,7 @@ import os
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import cached_property
 from importlib.metadata import version
 from numbers import Integral
 from typing import Any, Self
@@ -20,18 +21,18 @@ from pyrulefit._data.messages import check_choice, check_integer, option_text
 from pyrulefit._data.references import with_usual_references
 from pyrulefit._families.family import Family
 from pyrulefit._families.sample import Sample
-from pyrulefit._models.diagnostics import Diagnostics, diagnose
+from pyrulefit._models.diagnostics import Diagnostics
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._models.export import export_fit
 from pyrulefit._models.fitted import FitRecord, Fitted
-from pyrulefit._models.fitting import SEED_LIMIT, fit_ensemble
+from pyrulefit._models.fitting import Fitter
 from pyrulefit._models.merging import profile_terms
-from pyrulefit._models.migration import methods_from_text
 from pyrulefit._models.recipe import RULE_SOURCES, SHRINKAGES, resolve
 from pyrulefit._models.saving import write_model
 from pyrulefit._models.selection import select_terms
 from pyrulefit._models.summary import summary_table, tails, unpenalized_terms
 from pyrulefit._models.training_data import training_data
+from pyrulefit._shrinkage.shrinkage import SEED_LIMIT
 
 
 class RuleFitModel(BaseEstimator, ABC):
@@ -86,15 +87,11 @@ class RuleFitModel(BaseEstimator, ABC):
         recipe, seed = resolve(self.get_params(deep=False), sample), as_seed(self.random_state)
         if not recipe.is_textbook:
             sample = replace(sample, **with_usual_references(sample.schema, sample.x, X))
-        ensemble, x = fit_ensemble(
-            sample,
-            recipe,
-            missing=self.missing,
-            seed=seed,
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
+        pooled = Fitter(recipe, self.missing, seed, self.n_jobs, self.verbose).fit(sample)
+        ensemble, x = (
+            replace(pooled.ensembles[0], unseen_levels=self.unseen_levels),
+            pooled.sample.x,
         )
-        ensemble = replace(ensemble, unseen_levels=self.unseen_levels)
         labels = getattr(y, "attrs", {}).get("labels", {})
         record = FitRecord(
             outcome=str(data.outcome.name),
@@ -112,14 +109,14 @@ class RuleFitModel(BaseEstimator, ABC):
             version=version("pyrulefit"),
             ranges=data.ranges(),
             reading=cell_meanings_of(X),
-            methods=methods_from_text(
-                [option_text(s) for s in recipe.sources],
-                option_text(recipe.shrinkage),
-                family.classes,
-            ),
+            methods={
+                "rule_sources": [source._name for source in recipe.sources],
+                "prior": recipe.shrinkage._name,
+                "route": pooled.route,
+            },
         )
         self._adopt(
-            Fitted(ensemble, profile_terms(ensemble, x), diagnose(ensemble, x), record, family)
+            Fitted(ensemble, profile_terms(ensemble, x), pooled.diagnostics, record, family)
         )
         if not self.diagnostics().converged:
             warnings.warn(self.diagnostics().message, ConvergenceWarning, stacklevel=2)
@@ -141,8 +138,8 @@ class RuleFitModel(BaseEstimator, ABC):
     def _adopt(self, fitted: Fitted) -> Self:
         self._fitted = fitted
         ensemble, schema = fitted.ensemble, fitted.ensemble.schema
-        self.terms_ = [term.text(schema) for term in ensemble.terms]
-        self.rules_ = self.terms_[sum(term.kind != "rule" for term in ensemble.terms) :]
+        for name in ("terms_", "rules_"):
+            vars(self).pop(name, None)
         self.coef_, self.intercept_ = ensemble.coef.copy(), ensemble.intercept
         self.n_dropped_, self.fit_kept_ = fitted.record.n_dropped, fitted.record.fit_kept
         self.n_features_in_ = len(schema)
@@ -161,6 +158,16 @@ class RuleFitModel(BaseEstimator, ABC):
     @property
     def _ensemble(self) -> Ensemble:
         return self._state.ensemble
+
+    @cached_property
+    def terms_(self) -> list[str]:
+        """R code for each term: linear terms and dummies, then hinges, then ``rules_``."""
+        return [term.text(self._ensemble.schema) for term in self._ensemble.terms]
+
+    @cached_property
+    def rules_(self) -> list[str]:
+        """R code for each rule."""
+        return self.terms_[sum(term.kind != "rule" for term in self._ensemble.terms) :]
 
     @property
     def coef_draws_(self) -> Floats:
@@ -279,7 +286,7 @@ def fitted_of(model: RuleFitModel) -> Fitted:
 
 def family_of(model: RuleFitModel, outcome: pd.Series) -> Family:
     """A fitted model's family, or the one that a fit to this outcome would have."""
-    return fitted_of(model).family if hasattr(model, "terms_") else model._family_of(outcome)
+    return fitted_of(model).family if hasattr(model, "coef_") else model._family_of(outcome)
 
 
 def as_seed(random_state: Any) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 from pyrulefit._data.arrays import Floats, Ints
-from pyrulefit._families.sample import Sample
+from pyrulefit._families.least_squares import LeastSquares
 from pyrulefit._rules.rule import Rule, narrowed
 from pyrulefit._rules.tree import Split, cut_at, part_levels
 
@@ -31,19 +31,21 @@ class CartGrower:
     An unordered factor's levels are ranked anew for each tree, by their mean response.
     """
 
-    def __init__(self, sample: Sample, generator: np.random.Generator) -> None:
+    def __init__(self, sample: LeastSquares, generator: np.random.Generator) -> None:
         self._columns, self._generator = sample.schema.columns, generator
         ranked = [np.unique(values, return_inverse=True) for values in sample.x.T]
         self._distinct = [distinct for distinct, _ in ranked]
         self._ranks = np.column_stack([ranks for _, ranks in ranked])
         self._factors = [j for j, column in enumerate(self._columns) if column.kind == "factor"]
         self.features = self._ranks.astype(np.float32)
+        self.weights = sample.weights if np.ptp(sample.weights) > 1e-9 else None
+        self._study = sample.study
 
     def subsample(self, share: float | None) -> Ints:
         """Rows for one tree; by default about 11 times the root of their number."""
         n_rows = len(self.features)
         size = min(n_rows, 11 * math.sqrt(n_rows) + 1) if share is None else share * n_rows
-        return self._generator.choice(n_rows, max(1, int(size)), replace=False)
+        return self._study.subsample(n_rows, max(1, int(size)), self._generator)
 
     def grow(
         self, rows: Ints, response: Floats, **limits: Any
@@ -52,7 +54,9 @@ class CartGrower:
         level_orders = self.rank_levels(rows, response)
         seed = int(self._generator.integers(2**31))
         tree = DecisionTreeRegressor(random_state=seed, **limits)
-        tree.fit(self.features[rows], response)
+        tree.fit(
+            self.features[rows], response, None if self.weights is None else self.weights[rows]
+        )
         nodes, rules = tree.tree_, []
         pending: list[tuple[int, Rule]] = [(0, ())]
         while pending:

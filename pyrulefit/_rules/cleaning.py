@@ -6,21 +6,21 @@ from hashlib import blake2b
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._rules.rule import MAX_DEPTH, Rule, evaluate
+from pyrulefit._rules.rule import MAX_DEPTH, ConditionCache, Rule
 
 
 class RuleFilter:
     """Admits a rule unless it is constant, or equal or complementary to an earlier one."""
 
     def __init__(self, x: Floats) -> None:
-        self.x = x
+        self.x, self._holds = x, ConditionCache(x)
         self._columns: set[bytes] = set()
         self._tried: set[frozenset] = set()
 
     def admits(self, rule: Rule, min_support: float = 0.0) -> bool:
         if frozenset(rule) in self._tried or len(rule) > MAX_DEPTH:
             return False
-        fired = evaluate([rule], self.x)[0]
+        fired = self._holds.all_of(rule)
         n_rarer = min(n_fired := np.count_nonzero(fired), len(fired) - n_fired)
         if n_rarer == 0 or n_rarer < min_support * len(fired):
             return False

@@ -43,6 +43,8 @@ class ConditionalTrees(RuleSource):
     >>> source = ConditionalTrees(n_trees=200, max_depth=2)
     """
 
+    _name = "conditional"
+
     def __init__(
         self,
         *,

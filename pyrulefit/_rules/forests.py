@@ -1,5 +1,6 @@
 """Rule sources that grow scikit-learn's regression trees."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -7,6 +8,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
 from pyrulefit._data.messages import check_choice, check_integer, check_number
+from pyrulefit._families.least_squares import LeastSquares
 from pyrulefit._families.sample import Sample
 from pyrulefit._rules.cart import CartGrower, in_safe_units
 from pyrulefit._rules.cleaning import RuleFilter
@@ -33,6 +35,17 @@ class _CartSource(RuleSource):
 
     def _admit(self, rules: list[Rule], seen: RuleFilter) -> list[Rule]:
         return seen.keep(rules, self.min_support)
+
+    def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
+        outputs = range(sample.family.n_outputs)
+        for trees in zip(
+            *(self._grow(LeastSquares.of(sample, k), seed) for k in outputs), strict=True
+        ):
+            yield [rule for tree in trees for rule in tree]
+
+    @abstractmethod
+    def _grow(self, working: LeastSquares, seed: int) -> Iterator[list[Rule]]:
+        """The rules of one tree after another, for one output's working response."""
 
     def _size(self, random_leaves: int) -> dict[str, int]:
         if self.max_depth is None:
@@ -65,6 +78,8 @@ class BoostedTrees(_CartSource):
     >>> horserule_rules = [RandomForest(), BoostedTrees()]
     """
 
+    _name = "boosted"
+
     def __init__(
         self,
         *,
@@ -87,11 +102,11 @@ class BoostedTrees(_CartSource):
         check_number("learning_rate", self.learning_rate, 0, 1, ends="[]")
         check_choice("on_residuals", self.on_residuals, (False, True))
 
-    def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
+    def _grow(self, working: LeastSquares, seed: int) -> Iterator[list[Rule]]:
         generator = np.random.default_rng(seed)
-        grower = CartGrower(sample, generator)
-        residual = linear_residuals(sample).y if self.on_residuals else sample.y - sample.y.mean()
-        residual = in_safe_units(residual)
+        grower = CartGrower(working, generator)
+        y = working.y
+        residual = in_safe_units(linear_residuals(working) if self.on_residuals else y - y.mean())
         for _ in range(self.n_trees):
             rows = grower.subsample(self.subsample)
             size = self._size(_random_size(generator) // 2 + 1)
@@ -120,6 +135,8 @@ class RandomForest(_CartSource):
     >>> source = RandomForest(n_trees=100, max_depth=2)
     """
 
+    _name = "forest"
+
     def __init__(
         self,
         *,
@@ -139,10 +156,10 @@ class RandomForest(_CartSource):
         super()._check()
         check_choice("on_residuals", self.on_residuals, (False, True))
 
-    def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
+    def _grow(self, working: LeastSquares, seed: int) -> Iterator[list[Rule]]:
         generator = np.random.default_rng(seed)
-        grower = CartGrower(sample, generator)
-        response = in_safe_units(linear_residuals(sample).y if self.on_residuals else sample.y)
+        grower = CartGrower(working, generator)
+        response = in_safe_units(linear_residuals(working) if self.on_residuals else working.y)
         for _ in range(self.n_trees):
             rows = grower.subsample(self.subsample)
             size = self._size(_random_size(generator))
@@ -171,6 +188,8 @@ class SmoothingForest(_CartSource):
 
     subsample = None
 
+    _name = "smoothing"
+
     def __init__(
         self, *, n_trees: int = 150, max_depth: int = 3, min_support: float = 0.025
     ) -> None:
@@ -182,12 +201,13 @@ class SmoothingForest(_CartSource):
         super()._check()
         check_integer("max_depth", self.max_depth, 1, MAX_DEPTH)
 
-    def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
-        generator, n_rows = np.random.default_rng(seed), len(sample)
-        grower, residual = CartGrower(sample, generator), in_safe_units(linear_residuals(sample).y)
+    def _grow(self, working: LeastSquares, seed: int) -> Iterator[list[Rule]]:
+        generator, n_rows = np.random.default_rng(seed), len(working)
+        grower = CartGrower(working, generator)
+        residual = in_safe_units(linear_residuals(working))
         grower.rank_levels(np.arange(n_rows), residual)
         forest = RandomForestRegressor(100, oob_score=True, random_state=seed, **_FOREST)
-        smooth = forest.fit(grower.features, residual).oob_prediction_
+        smooth = forest.fit(grower.features, residual, grower.weights).oob_prediction_
         noise_sd = np.sqrt(np.mean((residual - smooth) ** 2))
         for _ in range(self.n_trees):
             rows = generator.integers(n_rows, size=n_rows)

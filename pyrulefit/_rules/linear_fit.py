@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._families.gaussian import Gaussian
-from pyrulefit._families.sample import Sample
+from pyrulefit._families.least_squares import LeastSquares
 
 _MOST_SELECTED = 200
 
@@ -30,17 +28,25 @@ def forward_steps(centred: Floats, target: Floats) -> Iterator[tuple[int, Floats
         yield best, residual
 
 
-def linear_residuals(sample: Sample) -> Sample:
-    """The sample with its outcome replaced by the residuals of a linear fit chosen by BIC."""
-    design = sample.schema.one_hot(sample.x)
+def linear_residuals(rows: LeastSquares) -> Floats:
+    """The residuals of a linear fit whose predictors are chosen by BIC."""
+    design = rows.schema.one_hot(rows.x)
     design -= design.mean(axis=0)
-    residual = sample.y - sample.y.mean()
-    total = residual @ residual
+    constant = rows.whiten(np.ones(len(rows)))
+    constant /= np.linalg.norm(constant)
+    white, y = rows.whiten(design), rows.whiten(rows.y - rows.y.mean())
+    white -= np.outer(constant @ white, constant).T
+    residual = y - constant * (constant @ y)
+    total, chosen = residual @ residual, []
     # The extended BIC (Chen and Chen, 2008) charges for the search among many predictors.
-    least_gain = math.exp(-math.log(len(sample) * design.shape[1]) / len(sample))
-    for _, candidate in islice(forward_steps(design, residual), _MOST_SELECTED):
+    least_gain = math.exp(-math.log(design.size) * rows.design_effect / len(rows))
+    for column, candidate in islice(forward_steps(white, residual), _MOST_SELECTED):
         if candidate @ candidate >= least_gain * (residual @ residual):
             break
         residual = candidate
-    is_exact = residual @ residual <= 1e-20 * total
-    return replace(sample, y=np.zeros(len(sample)) if is_exact else residual, family=Gaussian())
+        chosen.append(column)
+    if residual @ residual <= 1e-20 * total:
+        return np.zeros(len(rows))
+    used = np.column_stack([np.ones(len(rows)), design[:, chosen]])
+    used /= np.linalg.norm(used, axis=0)
+    return rows.y - rows.y.mean() - used @ np.linalg.lstsq(rows.whiten(used), y)[0]

@@ -77,19 +77,49 @@ def _intersection(first: Condition, second: Condition) -> Condition:
     )
 
 
+class ConditionCache(dict[Condition, Mask]):
+    """Which rows of a coded matrix meet each condition. Rules share most of theirs."""
+
+    _MOST_BYTES = 50_000_000
+
+    def __init__(self, x: Floats) -> None:
+        self._x = x
+
+    def __missing__(self, condition: Condition) -> Mask:
+        if len(self) * len(self._x) > self._MOST_BYTES:
+            self.clear()
+        self[condition] = holds = condition.holds(self._x[:, condition.column])
+        return holds
+
+    def all_of(self, rule: Rule) -> Mask:
+        """The rows that meet a rule. The result must not be changed."""
+        fired = self[rule[0]] if rule else np.ones(len(self._x), dtype=bool)
+        for condition in rule[1:]:
+            fired = fired & self[condition]
+        return fired
+
+    def pattern(self, rule: Rule) -> np.ndarray:
+        """Bit k says whether a row meets the rule's k-th condition. It must not be changed."""
+        if not rule:
+            return np.zeros(len(self._x), dtype=np.uint8)
+        bits = self[rule[-1]].view(np.uint8)
+        bits = bits if len(rule) <= 8 else bits.astype(np.uint16)
+        for condition in rule[-2::-1]:
+            bits = bits + bits + self[condition].view(np.uint8)
+        return bits
+
+
 def evaluate(rules: Sequence[Rule], x: Floats) -> Mask:
     """Which rows of the coded matrix meet each rule; shape (rules, rows)."""
-    fired = np.ones((len(rules), len(x)), dtype=bool)
+    fired, holds = np.empty((len(rules), len(x)), dtype=bool), ConditionCache(x)
     for row, rule in zip(fired, rules, strict=True):
-        for condition in rule:
-            row &= condition.holds(x[:, condition.column])
+        row[:] = holds.all_of(rule)
     return fired
 
 
 def patterns(rules: Sequence[Rule], x: Floats) -> np.ndarray:
     """Bit k says whether a row meets a rule's k-th condition; shape (rules, rows)."""
-    bits = np.zeros((len(rules), len(x)), dtype=np.uint16)
+    bits, holds = np.empty((len(rules), len(x)), dtype=np.uint16), ConditionCache(x)
     for row, rule in zip(bits, rules, strict=True):
-        for place, condition in enumerate(rule):
-            row |= condition.holds(x[:, condition.column]) * np.uint16(1 << place)
+        row[:] = holds.pattern(rule)
     return bits

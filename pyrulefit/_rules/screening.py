@@ -8,20 +8,13 @@ in others, and the pooled intervals carry that doubt.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
-from scipy.linalg import orth
-from scipy.special import chdtrc
-from scipy.stats import rankdata
+from scipy.special import chdtrc, chdtri
 
-from pyrulefit._data.arrays import Floats
-from pyrulefit._data.schema import Column
-from pyrulefit._families.sample import Sample
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.ranks import rank_scores
+from pyrulefit._families.least_squares import LeastSquares
+from pyrulefit._rules.tuning import TUNING
 
-_MOST_PREDICTORS = 30
-_MOST_PAIRS = 10
-# How many false finds a screen may expect.
-_FALSE_PREDICTORS = 0.3
-_FALSE_PAIRS = 0.25
 # Up to this many predictors every pair is tested, even if neither has an effect alone.
 _MOST_FOR_ALL_PAIRS = 500
 _MOST_LEVELS_TESTED = 20
@@ -32,73 +25,92 @@ class Screen(NamedTuple):
     pairs: list[tuple[int, int]]
 
 
-def screen(sample: Sample) -> Screen:
-    bases = _bases(sample)
-    found, residual = _select_forward(bases, sample.y - sample.y.mean())
-    trends = [
-        _trend(column, basis, sample.y)
-        for column, basis in zip(sample.schema.columns, bases, strict=True)
-    ]
-    pairs = _find_pairs(np.column_stack(trends), residual, found)
-    return Screen(
-        list(dict.fromkeys([*found, *(place for pair in pairs for place in pair)])), pairs
-    )
+def screen(rows: LeastSquares) -> Screen:
+    ranks = rank_scores(rows.x)
+    basis, owner = _orthonormal_bases(rows, ranks)
+    constant = rows.whiten(np.ones(len(rows)))
+    y = rows.whiten(rows.y)
+    y = y - constant * (constant @ y) / (constant @ constant)
+    found, residual = _select_forward(basis, owner, len(rows.schema), y, rows.design_effect)
+    # Whitening again gives the residuals whose products with raw columns are the scores.
+    root = np.sqrt(rows.weights)
+    pairs = _find_pairs(_trends(rows, ranks), root * rows.whiten(residual / root), found)
+    in_pairs = (column for pair in pairs for column in pair)
+    return Screen(list(dict.fromkeys([*found, *in_pairs])), pairs)
 
 
-def _bases(sample: Sample) -> list[Floats]:
-    """Centred orthonormal columns: a cubic in the ranks, the trend first, or a factor's dummies."""
-    ranks = rankdata(sample.x.T, axis=1)
-    cubics, roots = np.linalg.qr(legvander(2 * ranks / (len(sample) + 1) - 1, 3))
-    # A predictor with few distinct values has no room for the higher powers.
-    sizes = (np.abs(roots.diagonal(axis1=1, axis2=2)) > 1e-9).cumprod(axis=1).sum(axis=1)
-    return [
-        _dummies(values) if column.kind == "factor" else cubic[:, 1:size]
-        for column, values, cubic, size in zip(
-            sample.schema.columns, sample.x.T, cubics, sizes, strict=True
-        )
-    ]
+def _orthonormal_bases(rows: LeastSquares, ranks: Floats) -> tuple[Floats, Ints]:
+    """Each predictor's centred, whitened vectors, as rows, and the predictor that each is of.
+
+    They span a cubic in the ranks, with the trend first, or a factor's dummies.
+    """
+    is_factor = np.array([column.kind == "factor" for column in rows.schema.columns])
+    constant = rows.whiten(np.ones(len(rows)))
+    constant /= np.linalg.norm(constant)
+    trend, powers = ranks[:, ~is_factor], []
+    for raw in (trend, trend * trend, trend * trend * trend):
+        vectors = np.ascontiguousarray(rows.whiten(raw).T)
+        size = np.einsum("ij,ij->i", vectors, vectors)
+        vectors -= np.outer(vectors @ constant, constant)
+        for lower in powers:
+            vectors -= lower * np.einsum("ij,ij->i", lower, vectors)[:, None]
+        left = np.einsum("ij,ij->i", vectors, vectors)
+        # A predictor with few distinct values has no room for the higher powers.
+        vectors *= np.where(left > 1e-16 * size, 1 / np.sqrt(left + 1e-300), 0)[:, None]
+        powers.append(vectors)
+    owners = [np.flatnonzero(~is_factor)] * 3
+    for column in np.flatnonzero(is_factor):
+        codes = rows.x[:, column].astype(np.intp)
+        counts = np.bincount(codes)
+        commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        dummies = (codes[:, None] == commonest[1:_MOST_LEVELS_TESTED]).astype(float)
+        powers.append(np.linalg.qr(np.column_stack([constant, rows.whiten(dummies)]))[0][:, 1:].T)
+        owners.append(np.full(dummies.shape[1], column))
+    basis, owner = np.vstack(powers), np.concatenate(owners)
+    is_used = basis.any(axis=1)
+    return (basis, owner) if is_used.all() else (basis[is_used], owner[is_used])
 
 
-def _dummies(codes: Floats) -> Floats:
-    distinct, counts = np.unique(codes, return_counts=True)
-    commonest = distinct[np.argsort(-counts, kind="stable")[:_MOST_LEVELS_TESTED]]
-    raw = np.column_stack([np.ones(len(codes)), codes[:, None] == commonest[1:]])
-    return np.linalg.qr(raw)[0][:, 1:]
-
-
-def _select_forward(bases: list[Floats], residual: Floats) -> tuple[list[int], Floats]:
+def _select_forward(
+    basis: Floats, owner: Ints, n_predictors: int, residual: Floats, design_effect: float
+) -> tuple[list[int], Floats]:
     """Add the predictor with the smallest p-value, given the others, while it passes."""
-    widths = np.array([basis.shape[1] for basis in bases])
-    columns, owner = np.hstack(bases), np.repeat(np.arange(len(bases)), widths)
-    is_first = np.diff(owner, prepend=-1) > 0
-    unexplained, n_free = np.ones(len(owner)), len(residual) - 1
+    widths = np.bincount(owner, minlength=n_predictors)
+    is_first = np.isin(np.arange(len(owner)), np.unique(owner, return_index=True)[1])
+    unexplained, spanned = np.ones(len(owner)), np.empty((0, len(residual)))
     negligible = 1e-20 * (residual @ residual)
     found: list[int] = []
-    while len(found) < _MOST_PREDICTORS and n_free > 5 and residual @ residual > negligible:
-        # A predictor's own columns are taken to stay orthogonal, which is near enough to rank.
-        scores = (residual @ columns) ** 2 / np.where(unexplained > 1e-8, unexplained, np.inf)
-        scores *= n_free / (residual @ residual)
-        whole, trend = (
-            np.bincount(owner, part, len(bases)) for part in (scores, scores * is_first)
-        )
+    while len(found) < TUNING.most_predictors and residual @ residual > negligible:
+        if (n_free := len(residual) - 1 - len(spanned)) <= 5:
+            break
+        # A predictor's own vectors are taken to stay orthogonal, which is near enough to rank.
+        scores = (basis @ residual) ** 2 / np.where(unexplained > 1e-8, unexplained, np.inf)
+        scores *= n_free / (residual @ residual) / design_effect
+        whole, trend = (np.bincount(owner, s, n_predictors) for s in (scores, scores * is_first))
         p_values = 2 * np.minimum(chdtrc(np.maximum(widths, 1), whole), chdtrc(1, trend))
         best = int(np.lexsort([-whole, p_values])[0])
-        if p_values[best] > _FALSE_PREDICTORS / len(bases):
+        if p_values[best] > TUNING.false_predictors / n_predictors:
             break
         found.append(best)
-        added = orth(columns[:, owner == best], rcond=1e-6)
-        shared = added.T @ columns
-        columns -= added @ shared
-        unexplained -= np.sum(shared**2, axis=0)
-        residual, n_free = residual - added @ (residual @ added), n_free - added.shape[1]
+        added = basis[owner == best]
+        added -= added @ spanned.T @ spanned
+        sizes, directions = np.linalg.eigh(added @ added.T)
+        added = (directions[:, sizes > 1e-8] / np.sqrt(sizes[sizes > 1e-8])).T @ added
+        unexplained -= np.sum((added @ basis.T) ** 2, axis=0)
+        residual, spanned = residual - added @ residual @ added, np.vstack([spanned, added])
     return found, residual if residual @ residual > negligible else np.zeros(len(residual))
 
 
-def _trend(column: Column, basis: Floats, y: Floats) -> Floats:
-    """One column for a predictor: its ranks, or an unordered factor's mean outcomes."""
-    if column.kind == "factor" and basis.shape[1] > 1:
-        return basis @ (y @ basis)
-    return basis[:, :1].sum(axis=1)
+def _trends(rows: LeastSquares, ranks: Floats) -> Floats:
+    """One centred column for each predictor: its ranks, or an unordered factor's mean outcomes."""
+    trends = ranks.copy(order="F")
+    for position, column in enumerate(rows.schema.columns):
+        if column.kind == "factor" and len(column.levels) > 2:
+            codes = rows.x[:, position].astype(np.intp)
+            totals = np.bincount(codes, rows.weights)
+            trends[:, position] = np.bincount(codes, rows.weights * rows.y)[codes] / totals[codes]
+    trends -= rows.weights @ trends / rows.weights.sum()
+    return trends * (np.ptp(trends, axis=0) > 0)
 
 
 def _find_pairs(trends: Floats, residual: Floats, found: list[int]) -> list[tuple[int, int]]:
@@ -112,8 +124,9 @@ def _find_pairs(trends: Floats, residual: Floats, found: list[int]) -> list[tupl
     n_passed = has_passed[firsts, None].astype(int) + has_passed
     n_found = max(2, len(found))
     charges = [2.5 * n_predictors**2, 2 * n_found * n_predictors, n_found * (n_found - 1) / 2]
-    passes = chdtrc(1, scores) * np.take(charges, n_passed) < _FALSE_PAIRS
+    least = chdtri(1, np.minimum(1, TUNING.false_pairs / np.array(charges)))
+    passes = scores > least[n_passed]
     rows, seconds = np.nonzero(passes & (firsts[:, None] != np.arange(n_predictors)))
     order = np.argsort(-scores[rows, seconds], kind="stable")
     ranked = zip(firsts[rows[order]].tolist(), seconds[order].tolist(), strict=True)
-    return list(dict.fromkeys((min(pair), max(pair)) for pair in ranked))[:_MOST_PAIRS]
+    return list(dict.fromkeys((min(pair), max(pair)) for pair in ranked))[: TUNING.most_pairs]

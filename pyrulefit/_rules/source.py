@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence, Set
+from typing import ClassVar
 
 from sklearn.base import BaseEstimator
 
@@ -13,6 +14,8 @@ from pyrulefit._rules.text import parse_rule
 
 class RuleSource(BaseEstimator, ABC):
     """An option object that proposes rules for a sample."""
+
+    _name: ClassVar[str]
 
     @abstractmethod
     def _check(self) -> None:
@@ -39,6 +42,8 @@ class GivenRules(RuleSource):
     --------
     >>> source = GivenRules(['age > 50 & eth %in% c("A", "B")', "`BMI kg/m2` <= 25"])
     """
+
+    _name = "given"
 
     def __init__(self, rules: Sequence[str] = ()) -> None:
         self.rules = rules

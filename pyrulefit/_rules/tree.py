@@ -35,7 +35,7 @@ def cut_at(place: int, column: Column, value: float) -> Split:
 def spread_cuts(values: Floats, n_cuts: int, offset: float) -> Floats:
     """Observed values at evenly spaced quantiles, moved along by ``offset`` (0 to 1) of a step."""
     shares = 0.02 + 0.96 * (np.arange(n_cuts) + offset) / max(1, n_cuts)
-    return np.unique(np.quantile(values, shares, method="nearest"))
+    return np.unique(np.sort(values)[np.round(shares * (len(values) - 1)).astype(int)])
 
 
 def part_levels(place: int, left: Ints, among: Ints) -> Split:

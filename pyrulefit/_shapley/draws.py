@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import row_chunks
-from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._models.ensemble import Ensemble, sorted_quantiles
 from pyrulefit._terms.marginal import TermWeights
 
 
@@ -68,17 +68,26 @@ class ShapleyDraws:
             yield rows, column, self.ensemble.draws_of(places, weights)
 
     def quantiles(self, probabilities: Sequence[float]) -> Quantiles:
+        self.ensemble.require_draws()
         n_draws = self.ensemble.n_draws
         bounds, total = np.zeros((2, *self._shape)), np.zeros((self._shape[1], n_draws))
-        position = np.array(probabilities) * (n_draws - 1)
-        below = np.minimum(position.astype(int), n_draws - 2)
-        for rows, column, draws in self.chunks():
-            for part in row_chunks(len(draws), 100 * n_draws):
-                # Small parts stay in the cache, and a vectorised sort beats np.quantile's search.
-                total[column] += np.abs(draws[part]).sum(axis=0)
-                draws[part].sort(axis=1)
-            low, high = draws[:, below], draws[:, below + 1]
-            bounds[:, rows, column] = (low + (high - low) * (position - below)).T
+        for rows, column, terms, weights in self._parts(len(self.ensemble.terms) // 4):
+            if len(terms) == 1:
+                # Most predictors of a wide table have one term, whose own quantiles serve.
+                coef, mirrored = (
+                    self.ensemble.draws_of(terms, np.ones((1, 1))),
+                    1 - np.array(probabilities),
+                )
+                ends = np.quantile(coef, np.c_[probabilities, mirrored])
+                bounds[:, rows, column] = weights * np.where(weights < 0, ends[:, 1:], ends[:, :1])
+                total[column] += np.abs(weights).sum() * np.abs(coef[0])
+                continue
+            first, which, counts = _distinct_columns(weights)
+            ends = np.empty((2, len(first)))
+            for part, draws in self.ensemble.draws_in_parts(terms, weights[:, first]):
+                total[column] += counts[part] @ np.abs(draws)
+                ends[:, part] = sorted_quantiles(draws, probabilities)
+            bounds[:, rows, column] = ends[:, which]
         return Quantiles(bounds[0], bounds[1], total / self.weights.n_rows)
 
     def agreement(self, values: Floats) -> Floats:
@@ -96,3 +105,11 @@ class ShapleyDraws:
             draws /= np.where(own > 0, own, 1)[:, None]
             largest[column] = np.maximum(largest[column], np.abs(draws, out=draws).max(axis=0))
         return Spread(sd, largest)
+
+
+def _distinct_columns(weights: Floats) -> tuple[Ints, Ints, Floats]:
+    """One of each kind, each column's kind, and their counts. Rows often share their weights."""
+    mixer = np.random.default_rng(0).uniform(1, 2, (2, len(weights)))
+    key = np.ascontiguousarray((mixer @ weights).T).view(complex)[:, 0]
+    _, first, which, counts = np.unique(key, True, True, True)
+    return first, which, counts.astype(float)

@@ -1,6 +1,6 @@
-"""Handing a design and a prior to the Gibbs sampler in R."""
+"""Handing a design and a prior to the compiled sampler in R."""
 
-from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,20 @@ from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_choice, check_integer, check_number
 from pyrulefit._families.family import Feature
 from pyrulefit._families.sample import Sample
-from pyrulefit._shrinkage.posterior import Posterior
-from pyrulefit._shrinkage.reference import call_package, unsupported
-from pyrulefit._shrinkage.shrinkage import Run, Shrinkage
-from pyrulefit._terms.design import Coding, Design
+from pyrulefit._shrinkage.posterior import Posterior, joined_draws, posteriors_of
+from pyrulefit._shrinkage.problem import Problem
+from pyrulefit._shrinkage.reference import USE_BUNDLED, call_package, unsupported
+from pyrulefit._shrinkage.routes import Chains, Sampler
+from pyrulefit._shrinkage.shrinkage import Fit, Run, Shrinkage
+from pyrulefit._shrinkage.tuning import SAMPLING
+from pyrulefit._terms.copies import near_copies
+from pyrulefit._terms.design import Coding
 
 # Under separation the horseshoe's tails leave the posterior without a mean. A Gaussian slab on
-# the log odds ratio, per standard deviation of a ramp or for a rule that fires, gives it one.
-_LOG_ODDS_SLAB_SD = 2.5
+# the log ratio, per standard deviation of a ramp or for a rule that fires, gives it one.
+_LOG_RATIO_SLAB_SD = 2.5
 _INTERCEPT_SLAB_SD = 10.0
-# For a numeric outcome the slab only keeps an exact fit from making the precision singular.
+# With Gaussian noise the slab only keeps an exact fit from making the precision singular.
 _RIDGE_PER_ROW = 1e-10
 
 
@@ -33,7 +37,7 @@ class BayesianShrinkage(Shrinkage):
     chains: int
     engine: str
 
-    def _check(self, binary: bool) -> None:
+    def _check(self, sample: Sample) -> None:
         for name, exponent in (("mu", self.mu), ("eta", self.eta)):
             if exponent is not None:
                 check_number(name, exponent, 0)
@@ -42,8 +46,10 @@ class BayesianShrinkage(Shrinkage):
         check_integer("thin", self.thin, 1)
         check_integer("chains", self.chains, 1)
         check_choice("engine", self.engine, ("bundled", "reference"))
-        if binary and self.engine == "reference":
-            raise unsupported("a binary outcome")
+        if self.engine == "reference":
+            sample.family.require(Feature.REFERENCE_ENGINE, USE_BUNDLED)
+            if not sample.study.is_simple:
+                raise unsupported("weights, clusters or strata")
 
     def _coding(self) -> Coding:
         return Coding(self.mu, self.eta)
@@ -52,60 +58,74 @@ class BayesianShrinkage(Shrinkage):
         return self.chains, self.warmup + self.draws, self.draws
 
     def _reads_rows(self, sample: Sample, n_terms: int) -> bool:
-        return (
-            sample.family.supports(Feature.AUGMENTATION)
-            or len(sample) <= n_terms
-            or self.engine == "reference"
+        if sample.family.supports(Feature.GAUSSIAN_NOISE):
+            return len(sample) <= n_terms or self.engine == "reference"
+        return len(sample) <= SAMPLING.most_rows_always_exact or sample.has_random_intercepts
+
+    def _chain_length(self, run: Run) -> dict[str, int]:
+        return {"warmup": self.warmup, "draws": self.draws, "thin": self.thin * run.effort}
+
+    def _sample(
+        self,
+        problem: Problem,
+        run: Run,
+        group: Ints,
+        sigma_prior: Floats,
+        codata: Floats | None = None,
+        **prior: Any,
+    ) -> Fit:
+        """``group`` numbers the global scale of each of the problem's columns, or is 0 for none."""
+        family = problem.sample.family
+        own_slab = np.array(family.own_prior_sd, dtype=float) ** -2
+
+        def for_all(values: np.ndarray, own: Any = 0) -> np.ndarray:
+            tail = np.zeros((len(own_slab), *values.shape[1:]), values.dtype) + own
+            return np.concatenate([*[values] * family.n_outputs, tail])
+
+        prior |= {"group": for_all(group), "slab": for_all(_slab_precision(problem), own_slab)}
+        if codata is not None:
+            prior["codata"] = for_all(codata)
+        pairs = (
+            near_copies(problem.design, SAMPLING.copies_per_term, SAMPLING.least_copy_correlation)
+            + problem.has_ones
         )
+        pairs = np.vstack([pairs + output * problem.width for output in range(family.n_outputs)])
+        length = self._chain_length(run)
+        sampler = Sampler(problem, prior, sigma_prior, length, self.chains, run, pairs)
+        return _fit_of(problem, run, sampler.sample())
 
-    def _chain_length(self) -> dict[str, int]:
-        return {"warmup": self.warmup, "draws": self.draws, "thin": self.thin}
-
-    def _data(self, design: Design, with_ones: bool) -> dict[str, Any]:
-        """The argument that ``regression_rows`` reads in R."""
-        n_rows = len(design.y)
-        if not self._reads_rows(design.sample, len(design)):
-            return {"gram": design.gram if with_ones else design.gram[1:, 1:], "n": n_rows}
-        x = np.vstack([np.ones(n_rows), design.matrix().T]).T if with_ones else design.matrix()
-        return {"x": x, "y": design.y, "n": n_rows}
-
-    def _sample(self, design: Design, run: Run, group: Ints, **prior: Any) -> Posterior:
-        """``group`` numbers the global scales, and starts with the intercept's if it is sampled."""
-        with_ones = len(group) > len(design)
-        fit = run.call(
-            "fit_gibbs",
-            data=self._data(design, with_ones),
-            prior={"group": group, "slab": slab_precision(design)[-len(group) :], **prior},
-            binary=design.sample.family.supports(Feature.AUGMENTATION),
-            **self._chain_length(),
-        )
-        return chain_posterior(design, run, fit)
-
-    def _sample_by_package(
-        self, function: str, design: Design, run: Run, **prior: Any
-    ) -> Posterior:
-        fit = call_package(function, design, run, **self._chain_length(), **prior)
-        return chain_posterior(design, run, fit)
+    def _sample_by_package(self, function: str, problem: Problem, run: Run, **prior: Any) -> Fit:
+        chain = partial(call_package, function, problem.design, **self._chain_length(run), **prior)
+        return _fit_of(problem, run, Chains(run.each(self.chains, chain), "gibbs"))
 
 
-def chain_posterior(design: Design, run: Run, fit: Mapping[str, np.ndarray]) -> Posterior:
-    """One chain's draws as R returns them, with or without the intercept's."""
-    details = {f"{name}_draws": fit[name].T for name in ("tau", "gamma") if fit[name].size}
-    draws, sigma2 = fit["beta"].T, fit["sigma2"]
-    estimate = draws.mean(axis=0)
-    if draws.shape[1] == len(design):
+def _fit_of(problem: Problem, run: Run, chains: Chains) -> Fit:
+    fit = joined_draws([{key: own.T for key, own in chain.items()} for chain in chains.draws])
+    design, draws = problem.design, fit["beta"]
+    details = {f"{name}_draws": fit[name] for name in ("tau", "gamma") if fit[name].size}
+    auxiliary, sigma = {}, design.y_sd * np.sqrt(fit["sigma2"].ravel())
+    has_noise = problem.sample.family.supports(Feature.GAUSSIAN_NOISE)
+    if has_noise:
+        auxiliary["sigma"] = sigma
+    if problem.sample.has_random_intercepts:
+        auxiliary["cluster_sd"] = sigma * np.sqrt(fit["cluster_ratio"].ravel())
+    if has_noise and not problem.has_ones:
         # With centred columns the intercept is independent of the slopes, given sigma.
-        intercept = np.random.default_rng(run.seed).normal(0, np.sqrt(sigma2 / len(design.y)))
-        draws, estimate = np.column_stack([intercept - intercept.mean(), draws]), np.r_[0, estimate]
-    sigma2 = sigma2[:0] if design.sample.family.supports(Feature.AUGMENTATION) else sigma2
-    return Posterior.from_coded(
-        design, draws, sigma2, estimate=estimate, n_chains=1, details=details
+        error = sigma / design.y_sd / np.sqrt(len(design.sample))
+        intercept = np.random.default_rng(run.seed).normal(0, error)
+        draws = np.column_stack([intercept - intercept.mean(), draws])
+        problem = Problem(design, has_ones=True)
+    posteriors: list[Posterior] = posteriors_of(
+        problem, draws, auxiliary, details, n_chains=len(chains.draws), seed=run.seed
     )
+    return Fit(posteriors, chains.route)
 
 
-def slab_precision(design: Design) -> Floats:
-    """The slab's precision for the intercept and each coded column."""
-    if not design.sample.family.supports(Feature.AUGMENTATION):
-        return _RIDGE_PER_ROW * len(design.y) * np.r_[1, (design.scale * design.sd) ** 2]
-    unit = np.where([term.is_ramp for term in design.terms], design.sd, 1)
-    return np.r_[1 / _INTERCEPT_SLAB_SD, design.scale * unit / _LOG_ODDS_SLAB_SD] ** 2
+def _slab_precision(problem: Problem) -> Floats:
+    design, sample = problem.design, problem.sample
+    if sample.family.supports(Feature.GAUSSIAN_NOISE):
+        slab = _RIDGE_PER_ROW * len(sample) * np.r_[1, (design.scale * design.sd) ** 2]
+    else:
+        unit = np.where([term.is_ramp for term in design.terms], design.sd, 1)
+        slab = np.r_[1 / _INTERCEPT_SLAB_SD, design.scale * unit / _LOG_RATIO_SLAB_SD] ** 2
+    return slab if problem.has_ones else slab[1:]

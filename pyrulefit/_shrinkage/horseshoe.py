@@ -1,20 +1,17 @@
 """The horseshoe with HorseRule's structured penalty."""
 
-from typing import Any
-
 import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_choice
 from pyrulefit._families.family import Feature
 from pyrulefit._families.sample import Sample
+from pyrulefit._rules.tuning import TUNING
 from pyrulefit._shrinkage.gibbs import BayesianShrinkage
-from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._shrinkage.problem import Problem
 from pyrulefit._shrinkage.reference import unsupported
-from pyrulefit._shrinkage.shrinkage import Run
+from pyrulefit._shrinkage.shrinkage import Fit, Run
 from pyrulefit._terms.design import Design
-
-_PLAUSIBLE_TERMS = {"linear": 22, "hinge": 15, "rule": 15}
 
 
 class Horseshoe(BayesianShrinkage):
@@ -46,6 +43,8 @@ class Horseshoe(BayesianShrinkage):
     >>> shrinkage = Horseshoe(eta=4, draws=2000)
     """
 
+    _name = "horseshoe"
+
     def __init__(
         self,
         *,
@@ -67,41 +66,46 @@ class Horseshoe(BayesianShrinkage):
         self.chains = chains
         self.engine = engine
 
-    def _check(self, binary: bool) -> None:
-        super()._check(binary)
+    def _check(self, sample: Sample) -> None:
+        super()._check(sample)
         check_choice("global_scale", self.global_scale, ("shared", "kind"))
         if self.engine == "reference" and self.global_scale != "shared":
             raise unsupported(f'global_scale="{self.global_scale}"')
 
-    def _fit(self, design: Design, run: Run) -> Posterior:
+    def _fit(self, design: Design, run: Run) -> Fit:
+        problem = Problem(design, has_ones=self._samples_intercept(design))
         if self.engine == "reference":
-            return self._sample_by_package("reference_horseshoe", design, run)
-        return self._sample(design, run, **self._prior(design))
-
-    def _prior(self, design: Design) -> dict[str, Any]:
+            return self._sample_by_package("reference_horseshoe", problem, run)
         penalized = ~design.is_unpenalized
         group = penalized.astype(int)
-        floors = np.array([1 / max(2, penalized.sum())])
+        floors = np.array([1 / max(2, penalized.sum())])[: group.max(initial=0)]
         if self.global_scale == "kind" and penalized.any():
-            families, places = np.unique(design.prior_groups[penalized], return_inverse=True)
-            group[penalized] += places
-            floors = _least_scales(families, np.bincount(places), design.sample)
-        return {
-            "group": np.r_[0, group]
-            if design.sample.family.supports(Feature.AUGMENTATION) or not len(design)
-            else group,
-            "tau_range": np.column_stack([floors, np.ones(len(floors))]).ravel(),
-            "sigma_prior": np.zeros(2),
-        }
+            kinds, positions = np.unique(design.prior_groups[penalized], return_inverse=True)
+            group[penalized] += positions
+            floors = _least_scales(kinds, np.bincount(positions), design.sample)
+        tau_range = np.column_stack([floors, np.ones(len(floors))]).ravel()
+        group = np.r_[0, group] if problem.has_ones else group
+        return self._sample(problem, run, group, np.zeros(2), tau_range=tau_range)
+
+    def _samples_intercept(self, design: Design) -> bool:
+        """HorseRule centres it out, and keeps its degree of freedom for the noise's variance."""
+        sample = design.sample
+        is_horserule = (
+            self.global_scale == "shared"
+            and sample.family.supports(Feature.GAUSSIAN_NOISE)
+            and sample.study.is_simple
+            and sample.working.precision is None
+            and not design.is_unpenalized.all()
+        )
+        return (sample.family.has_intercept or not len(design)) and not is_horserule
 
 
-def _least_scales(families: np.ndarray, sizes: Ints, sample: Sample) -> Floats:
+def _least_scales(kinds: np.ndarray, sizes: Ints, sample: Sample) -> Floats:
     """Floors under the global scales, in the manner of Piironen and Vehtari (2017).
 
     Left alone, a scale collapses when its terms' effects are all weak, and their intervals then
     rule those effects out. A floor keeps so many terms of each kind plausible.
     """
-    noise_sd = 1 / sample.y.std() if sample.family.supports(Feature.AUGMENTATION) else 1
-    standard_error = noise_sd / np.sqrt(len(sample))
-    plausible = np.array([_PLAUSIBLE_TERMS[family] for family in families])
-    return np.minimum(np.minimum(plausible / sizes, 2) * standard_error, 0.5)
+    information = sample.expand(sample.family.null_fit(sample)).information.sum(axis=1).mean()
+    plausible = np.array([getattr(TUNING, f"plausible_{kind}_terms") for kind in kinds])
+    return np.minimum(np.minimum(plausible / sizes, 2) / np.sqrt(information), 0.5)

@@ -1,6 +1,7 @@
 """The informative horseshoe, whose local scales follow co-data."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,17 +10,21 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.errors import InputError, either
 from pyrulefit._data.messages import check_choice, check_integer, check_number
 from pyrulefit._families.family import Feature
+from pyrulefit._families.sample import Sample
 from pyrulefit._shrinkage.codata import codata_sources, codata_tables
 from pyrulefit._shrinkage.gibbs import BayesianShrinkage
-from pyrulefit._shrinkage.posterior import Posterior
-from pyrulefit._shrinkage.reference import variational_posterior
-from pyrulefit._shrinkage.shrinkage import Run
+from pyrulefit._shrinkage.posterior import posteriors_of
+from pyrulefit._shrinkage.problem import Problem
+from pyrulefit._shrinkage.reference import call_package
+from pyrulefit._shrinkage.shrinkage import Fit, Run
 from pyrulefit._terms.design import Coding, Design
 
 _KAPPA_PRIOR = np.array([1.0, 10.0])
 _ANY_TAU = np.array([0, np.inf])
+_USE_GIBBS = "Use " + either('method="gibbs"', "--set shrinkage__method=gibbs") + "."
 
 
 class InformativeHorseshoe(BayesianShrinkage):
@@ -54,6 +59,8 @@ class InformativeHorseshoe(BayesianShrinkage):
     >>> shrinkage = InformativeHorseshoe(codata=("kind", "depth"), method="variational")
     """
 
+    _name = "informative"
+
     def __init__(
         self,
         *,
@@ -85,8 +92,8 @@ class InformativeHorseshoe(BayesianShrinkage):
         self.chains = chains
         self.engine = engine
 
-    def _check(self, binary: bool) -> None:
-        super()._check(binary)
+    def _check(self, sample: Sample) -> None:
+        super()._check(sample)
         codata_sources(self.codata)
         check_choice("center", self.center, (True, False))
         check_choice("method", self.method, ("gibbs", "variational"))
@@ -96,8 +103,12 @@ class InformativeHorseshoe(BayesianShrinkage):
             raise ValueError(f"noise_prior must be (shape, rate), not {self.noise_prior!r}.")
         for value in self.noise_prior:
             check_number("Each number in noise_prior", value, 0)
-        if binary and self.method == "variational":
-            raise ValueError('The variational fit needs a numeric outcome. Use method="gibbs".')
+        if self.method == "variational":
+            sample.family.require(Feature.VARIATIONAL, _USE_GIBBS)
+            if not sample.study.is_simple:
+                raise InputError(
+                    "The variational fit takes no weights, clusters or strata.", _USE_GIBBS
+                )
 
     def _coding(self) -> Coding:
         return Coding(self.mu, self.eta, center=self.center)
@@ -110,72 +121,90 @@ class InformativeHorseshoe(BayesianShrinkage):
     def _hyperpriors(self) -> dict[str, Any]:
         return {"sigma_prior": np.array(self.noise_prior, float), "kappa_prior": _KAPPA_PRIOR}
 
-    def _fit(self, design: Design, run: Run) -> Posterior:
+    def _fit(self, design: Design, run: Run) -> Fit:
         if self.method == "variational" and design.is_unpenalized.any():
-            raise ValueError('The variational fit has no unpenalized terms. Use method="gibbs".')
+            raise InputError("The variational fit has no unpenalized terms.", _USE_GIBBS)
+        family = design.sample.family
+        problem = Problem(design, has_ones=family.has_intercept or not len(design))
         if design.is_unpenalized.all() and self.engine == "bundled":
-            return self._fit_without_penalty(design, run)
+            return self._fit_without_penalty(problem, run)
         tables = codata_tables(self.codata, design)
         codata = np.hstack(tables)
         source = np.repeat(np.arange(len(tables)) + 1, [table.shape[1] for table in tables])
         if self.engine == "reference":
-            return self._fit_by_package(design, run, codata=codata, source=source)
+            return self._fit_by_package(problem, run, codata=codata, source=source)
         if self.method == "variational":
-            return self._fit_variational(design, run, codata, source)
-        # A row of zeros gives the intercept a plain half-Cauchy scale. Log odds are not
-        # centred, so a classifier's intercept is left unpenalized.
-        group = np.r_[
-            not design.sample.family.supports(Feature.AUGMENTATION), ~design.is_unpenalized
-        ].astype(int)
+            return self._fit_variational(problem, run, codata, source)
+        # A row of zeros gives the intercept a plain half-Cauchy scale. Only an outcome with
+        # Gaussian noise is standardised, so any other's intercept is left unpenalized.
+        group = np.r_[family.supports(Feature.GAUSSIAN_NOISE), ~design.is_unpenalized].astype(int)
+        first = int(not problem.has_ones)
         return self._sample(
-            design,
+            problem,
             run,
-            group,
-            codata=np.pad(codata, [(1, 0), (0, 0)])[group > 0],
+            group[first:],
+            codata=np.pad(codata, [(1, 0), (0, 0)])[first:],
             source=source,
             tau_range=_ANY_TAU,
             **self._hyperpriors(),
         )
 
-    def _fit_without_penalty(self, design: Design, run: Run) -> Posterior:
+    def _fit_without_penalty(self, problem: Problem, run: Run) -> Fit:
         """No rule was found, so co-data have nothing to inform.
 
         The draws are laid out like those of the other rule sets, which may have found some.
         """
-        _, _, n_draws = self._workload()
-        sampler = clone(self).set_params(draws=n_draws)
-        group = np.zeros(len(design) + 1, dtype=int)
-        posterior = sampler._sample(design, run, group, tau_range=_ANY_TAU, **self._hyperpriors())
-        return replace(posterior, n_chains=int(self.method == "gibbs"))
+        n_chains, _, n_draws = self._workload()
+        sampler = clone(self).set_params(draws=n_draws, chains=n_chains)
+        group = np.zeros(problem.width, dtype=int)
+        fit = sampler._sample(problem, run, group, tau_range=np.empty(0), **self._hyperpriors())
+        if self.method == "gibbs":
+            return fit
+        return Fit([replace(posterior, n_chains=0) for posterior in fit.posteriors], "variational")
 
-    def _fit_by_package(self, design: Design, run: Run, **prior: Any) -> Posterior:
+    def _fit_by_package(self, problem: Problem, run: Run, **prior: Any) -> Fit:
         prior |= self._hyperpriors()
         if self.method == "gibbs":
-            return self._sample_by_package("reference_informative", design, run, **prior)
+            return self._sample_by_package("reference_informative", problem, run, **prior)
         length = {"max_iter": self.max_iter, "tol": self.tol, "draws": self.draws * self.chains}
-        return variational_posterior(design, run, **length, **prior)
+        fit = call_package("reference_variational", problem.design, run, **length, **prior)
+        if self.tol > 0 and not fit["stopped_early"][0]:
+            _warn_of_early_end(f"infHS did not converge in {self.max_iter} sweeps.")
+        return _variational_fit(problem, fit)
 
-    def _fit_variational(self, design: Design, run: Run, codata: Floats, source: Ints) -> Posterior:
-        n_draws = self.draws * self.chains
+    def _fit_variational(self, problem: Problem, run: Run, codata: Floats, source: Ints) -> Fit:
+        design = problem.design
+        data: dict[str, Any] = {"n": len(design.sample)}
+        if self._reads_rows(design.sample, len(design)):
+            data |= {"x": np.vstack([chunk for _, chunk in design.chunks()]), "y": design.y}
+        else:
+            data["gram"] = sum(chunk.T @ chunk for _, chunk in problem.columns(design.y[None])())
         fit = run.call(
             "fit_variational",
-            data=self._data(design, with_ones=True),
+            data=data,
             codata=codata,
             source=source,
             **self._hyperpriors(),
             max_iter=self.max_iter,
             tol=self.tol,
-            draws=n_draws,
+            draws=self.draws * self.chains,
         )
         if 0 < self.tol < fit["last_change"][0]:
-            warnings.warn(
+            _warn_of_early_end(
                 f"The variational bound still changed by {fit['last_change'][0]:.2g} after "
-                f"{self.max_iter} sweeps. Raise max_iter, or tol if the predictions have settled.",
-                ConvergenceWarning,
-                stacklevel=2,
+                f"{self.max_iter} sweeps."
             )
-        details = {name: fit[name].astype(float) for name in ("gamma", "tau2", "sigma2", "sweeps")}
-        sigma2 = np.repeat(fit["sigma2"], n_draws)
-        return Posterior.from_coded(
-            design, fit["beta"].T, sigma2, estimate=fit["mean"], details=details
-        )
+        return _variational_fit(problem, fit)
+
+
+def _warn_of_early_end(problem: str) -> None:
+    message = f"{problem} Raise max_iter, or tol if the predictions have settled."
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def _variational_fit(problem: Problem, fit: Mapping[str, np.ndarray]) -> Fit:
+    names = [name for name in ("gamma", "tau2", "sigma2", "sweeps") if name in fit]
+    details, draws = {name: fit[name].astype(float) for name in names}, fit["beta"].T
+    sigma = np.repeat(problem.design.y_sd * np.sqrt(fit["sigma2"]), len(draws))
+    posteriors = posteriors_of(problem, draws, {"sigma": sigma}, details, estimate=fit["mean"])
+    return Fit(posteriors, "variational")

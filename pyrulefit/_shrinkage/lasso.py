@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from pyrulefit._data.errors import parameter
 from pyrulefit._data.messages import check_choice, check_integer
 from pyrulefit._families.family import Feature
 from pyrulefit._families.sample import Sample
-from pyrulefit._shrinkage.posterior import Posterior
-from pyrulefit._shrinkage.shrinkage import Run, Shrinkage
+from pyrulefit._shrinkage.posterior import posteriors_of
+from pyrulefit._shrinkage.problem import Problem
+from pyrulefit._shrinkage.shrinkage import Fit, Run, Shrinkage
 from pyrulefit._terms.design import Coding, Design
 
 # The standard deviation of a rule of random support (Friedman and Popescu, 2008).
@@ -27,11 +29,14 @@ class Lasso(Shrinkage):
     >>> shrinkage = Lasso(choice="min")
     """
 
+    _name = "lasso"
+
     def __init__(self, *, n_folds: int = 10, choice: str = "1se") -> None:
         self.n_folds = n_folds
         self.choice = choice
 
-    def _check(self, binary: bool) -> None:
+    def _check(self, sample: Sample) -> None:
+        sample.family.require(Feature.LASSO, "Use " + parameter("shrinkage", "auto") + ".")
         check_integer("n_folds", self.n_folds, 3)
         check_choice("choice", self.choice, ("1se", "min"))
 
@@ -44,8 +49,8 @@ class Lasso(Shrinkage):
     def _reads_rows(self, sample: Sample, n_terms: int) -> bool:
         return True
 
-    def _fit(self, design: Design, run: Run) -> Posterior:
-        y, binary = design.y, design.sample.family.supports(Feature.AUGMENTATION)
+    def _fit(self, design: Design, run: Run) -> Fit:
+        y = design.y
         n_uncommon = len(y) - np.unique(y, return_counts=True)[1].max()
         if n_uncommon < 3:
             raise ValueError(
@@ -60,15 +65,12 @@ class Lasso(Shrinkage):
             "fit_lasso",
             x=x[:, :n_used],
             y=y,
-            binary=binary,
+            family=design.sample.family.glmnet,
             penalized=~design.is_unpenalized[:n_used],
             n_folds=min(self.n_folds, len(y)),
             choice=self.choice,
         )
-        return Posterior.from_coded(
-            design,
-            np.empty((0, len(design) + 1)),
-            np.empty(0),
-            estimate=np.pad(fit["beta"], (0, len(design) - n_used)),
-            details={"lambda": fit["lambda"]},
-        )
+        estimate = np.pad(fit["beta"], (0, len(design) - n_used))
+        problem, no_draws = Problem(design, has_ones=True), np.empty((0, len(estimate)))
+        details = {"lambda": fit["lambda"]}
+        return Fit(posteriors_of(problem, no_draws, {}, details, estimate=estimate), "glmnet")

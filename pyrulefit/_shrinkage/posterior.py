@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._terms.design import Design
+from pyrulefit._data.chunks import row_chunks
+from pyrulefit._shrinkage.problem import Problem
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """Estimates and draws, chain after chain. A lasso fit has no draws and no chains.
+    """Estimates and draws for one output, chain after chain. A lasso has no draws or chains.
 
-    ``auxiliary`` has the draws of the family's own parameters, such as the noise's ``sigma``.
-    ``details`` holds what is particular to a shrinkage, on the standardised scale; an entry
-    whose name ends in "_draws" has one row per draw.
+    ``auxiliary`` has the draws of the family's own parameters, such as the noise's ``sigma``;
+    without draws, it has their estimates as a single one. ``details`` holds what is particular to
+    a shrinkage, on the standardised scale; an entry whose name ends in "_draws" has one row per
+    draw. Of several outputs, only the first holds these two.
     """
 
     intercept: float
@@ -26,41 +28,37 @@ class Posterior:
     n_chains: int = 0
     details: Mapping[str, Floats] = field(default_factory=dict)
 
-    @classmethod
-    def from_coded(
-        cls,
-        design: Design,
-        draws: Floats,
-        sigma2: Floats,
-        *,
-        estimate: Floats | None = None,
-        n_chains: int = 0,
-        details: Mapping[str, Floats],
-    ) -> "Posterior":
-        """From coefficients of the coded design, with the intercept first in each row."""
-        estimate = draws.mean(axis=0) if estimate is None else estimate
-        both = np.vstack([estimate, draws])
-        if not np.isfinite(both).all():
-            raise FloatingPointError("The fit in R gave coefficients that are not finite.")
-        intercepts, coef = design.original_units(both[:, 0], both[:, 1:])
-        auxiliary = {"sigma": design.y_sd * np.sqrt(sigma2)} if len(sigma2) else {}
-        return cls(
-            float(intercepts[0]), coef[0], intercepts[1:], coef[1:], auxiliary, n_chains, details
-        )
 
-    @classmethod
-    def joined(cls, chains: Sequence["Posterior"]) -> "Posterior":
-        if len(chains) == 1:
-            return chains[0]
-        return cls(
-            float(np.mean([chain.intercept for chain in chains])),
-            np.mean([chain.coef for chain in chains], axis=0),
-            np.concatenate([chain.intercept_draws for chain in chains]),
-            np.concatenate([chain.coef_draws for chain in chains]),
-            joined_draws([chain.auxiliary for chain in chains]),
-            len(chains),
-            joined_draws([chain.details for chain in chains]),
+def posteriors_of(
+    problem: Problem,
+    draws: Floats,
+    auxiliary: Mapping[str, Floats],
+    details: Mapping[str, Floats],
+    *,
+    estimate: Floats | None = None,
+    n_chains: int = 0,
+    seed: int = 0,
+) -> list[Posterior]:
+    """One posterior for each output, from the problem's coefficients."""
+    both = np.vstack([draws.mean(axis=0) if estimate is None else estimate, draws])
+    if not np.isfinite(both).all():
+        raise FloatingPointError("The fit in R gave coefficients that are not finite.")
+    sample, known = problem.sample, draws if len(draws) else both
+    eta = (
+        problem.linear_predictors(known[part]) for part in row_chunks(len(known), len(sample) // 8)
+    )
+    generator = np.random.default_rng(seed) if len(draws) else None
+    own = sample.family.parameters(sample, known[:, problem.n_terms :], eta, generator)
+    auxiliary, posteriors = {**auxiliary, **own}, []
+    for coded in np.hsplit(both[:, : problem.n_terms], sample.family.n_outputs):
+        ones = coded[:, 0] if problem.has_ones else np.zeros(len(coded))
+        intercepts, coef = problem.design.original_units(ones, coded[:, int(problem.has_ones) :])
+        estimates = float(intercepts[0]), coef[0]
+        posteriors.append(
+            Posterior(*estimates, intercepts[1:], coef[1:], auxiliary, n_chains, details)
         )
+        auxiliary, details = {}, {}
+    return posteriors
 
 
 def joined_draws(parts: Sequence[Mapping[str, Floats]]) -> dict[str, Floats]:

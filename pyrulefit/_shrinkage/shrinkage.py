@@ -3,10 +3,11 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator
 
 import r_bridge
@@ -14,27 +15,78 @@ from pyrulefit._families.sample import Sample
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._terms.design import Coding, Design
 
+SEED_LIMIT = 2**31
+
+
+def derived_seed(seed: int, *numbers: int) -> int:
+    """The first of everything starts from the user's own seed, as an R script would."""
+    if not any(numbers):
+        return seed
+    return int(np.random.default_rng([seed, *numbers]).integers(SEED_LIMIT))
+
 
 @dataclass(frozen=True)
 class Run:
-    """One call of a fitter: its seed, and how it reports progress and is cancelled."""
+    """The fit of one rule set: its seed and cores, and how it reports progress and is cancelled.
+
+    ``may_approximate`` allows a checked expansion of the likelihood, and ``effort`` multiplies
+    the sweeps for each draw.
+    """
 
     seed: int
     progress: Callable[[int], None] | None = None
     cancel: threading.Event | None = None
+    n_jobs: int = 1
+    may_approximate: bool = False
+    effort: int = 1
+
+    def advance(self, steps: int) -> None:
+        if self.progress is not None:
+            self.progress(steps)
 
     def call(self, function: str, **arguments: Any) -> Mapping[str, np.ndarray]:
         return r_bridge.call(
             function, arguments, seed=self.seed, progress=self.progress, cancel=self.cancel
         )
 
+    def each(self, n_chains: int, work: Callable[["Run"], Any]) -> list[Any]:
+        """The results of ``work`` with a seed for each chain."""
+        runs = [replace(self, seed=derived_seed(self.seed, 0, k)) for k in range(n_chains)]
+        if min(self.n_jobs, n_chains) == 1:
+            return list(map(work, runs))
+        return Parallel(self.n_jobs, prefer="threads")(map(delayed(work), runs))
+
+    def chains(self, n_chains: int, **arguments: Any) -> list[Mapping[str, np.ndarray]]:
+        return self.each(n_chains, _Chain(arguments))
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """A copy sent to another process is silent, and is stopped with that process."""
+        return Run, (self.seed, None, None, self.n_jobs, self.may_approximate, self.effort)
+
+
+class _Chain(NamedTuple):
+    arguments: dict[str, Any]
+
+    def __call__(self, run: Run) -> Mapping[str, np.ndarray]:
+        # Looked up here, since a worker on another machine has a library of its own.
+        return run.call("fit_gibbs", library=r_bridge.sampler_argument(), **self.arguments)
+
+
+class Fit(NamedTuple):
+    """A posterior for each output, and the route by which it was reached."""
+
+    posteriors: list[Posterior]
+    route: str
+
 
 class Shrinkage(BaseEstimator, ABC):
     """An option object that fits coefficients to a design."""
 
+    _name: ClassVar[str]
+
     @abstractmethod
-    def _check(self, binary: bool) -> None:
-        """Raise if a parameter is out of range or does not suit the outcome."""
+    def _check(self, sample: Sample) -> None:
+        """Raise if a parameter is out of range, or does not suit the family or the study."""
 
     @abstractmethod
     def _coding(self) -> Coding: ...
@@ -48,4 +100,4 @@ class Shrinkage(BaseEstimator, ABC):
         """Whether R needs the rows themselves, and not only their cross-products."""
 
     @abstractmethod
-    def _fit(self, design: Design, run: Run) -> Posterior: ...
+    def _fit(self, design: Design, run: Run) -> Fit: ...

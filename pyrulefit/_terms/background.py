@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._rules.rule import patterns
+from pyrulefit._rules.rule import ConditionCache
 from pyrulefit._terms.term import Term, term_values
 
 
@@ -21,6 +21,7 @@ class Background:
     def of(cls, terms: Sequence[Term], x: Floats, weights: Floats | None = None) -> "Background":
         means, shares = np.empty(len(terms)), []
         total = len(x) if weights is None else weights.sum()
+        holds = ConditionCache(x)
         for place, term in enumerate(terms):
             if term.is_ramp:
                 values = term_values([term], x)[0]
@@ -28,7 +29,7 @@ class Background:
                 means[place] = values[0] + np.average(values - values[0], weights=weights)
                 shares.append(np.empty(0))
             else:
-                bits = patterns([term.conditions], x)[0]
+                bits = holds.pattern(term.conditions)
                 shares.append(np.bincount(bits, weights, 2 ** len(term.conditions)) / total)
                 means[place] = shares[-1][-1]
         return cls(means, shares)

@@ -1,16 +1,16 @@
 """The design matrix: terms coded for a fit, and coefficients taken back to original units."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._families.sample import Sample
-from pyrulefit._rules.rule import Interval
+from pyrulefit._rules.rule import Interval, evaluate
 from pyrulefit._terms.term import Term, term_values
 
 _EDGE_SHARE = 0.1
@@ -41,7 +41,7 @@ class Design:
         sources: Sequence[int],
         unpenalized: Sequence[int] = (),
     ) -> None:
-        mean, sd = term_moments(terms, sample.x)
+        mean, sd = term_moments(terms, sample.x, sample.study.weights)
         self.kept: Mask = sd > 0
         self.sample, self.mean, self.sd = sample, mean[self.kept], sd[self.kept]
         self.terms = [term for term, kept in zip(terms, self.kept, strict=True) if kept]
@@ -51,13 +51,22 @@ class Design:
         self.is_unpenalized = (self.prior_groups == "linear") & np.isin(
             [term.columns[0] for term in self.terms], unpenalized
         )
+        self._whole: Floats | None = None
         self.scale, offset = self._code(coding)
         self.offset = self.mean if coding.center else offset
         self.y_mean, self.y_sd = sample.family.location_and_unit(sample)
-        self.y = (sample.y - self.y_mean) / self.y_sd
 
     def __len__(self) -> int:
         return len(self.terms)
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.terms)
+
+    @property
+    def y(self) -> Floats:
+        """An outcome with Gaussian noise, on the scale of the coefficients."""
+        return (self.sample.y - self.sample.offset - self.y_mean) / self.y_sd
 
     def _code(self, coding: Coding) -> tuple[Floats, Floats]:
         scale, offset = coding.linear_weight / self.sd, np.zeros(len(self))
@@ -79,24 +88,32 @@ class Design:
 
     def matrix(self, rows: slice = slice(None)) -> Floats:
         """Shape (rows, terms)."""
-        values = term_values(self.terms, self.sample.x[rows])
-        values -= self.offset[:, None]
-        values *= self.scale[:, None]
+        return self._with_ones(rows)[:, 1:]
+
+    def chunks(self) -> Iterator[tuple[slice, Floats]]:
+        """The matrix after a column of ones, some rows at a time. It must not be changed."""
+        if self._whole is not None:
+            return iter([(slice(None), self._whole)])
+        return ((rows, self._with_ones(rows)) for rows in row_chunks(len(self.sample), len(self)))
+
+    @contextmanager
+    def cached(self) -> Iterator[None]:
+        """Within this block a matrix that is only one chunk is built only once."""
+        chunks = list(row_chunks(len(self.sample), len(self)))
+        self._whole = self._with_ones(chunks[0]) if len(chunks) == 1 else None
+        try:
+            yield
+        finally:
+            self._whole = None
+
+    def _with_ones(self, rows: slice) -> Floats:
+        x = np.asfortranarray(self.sample.x[rows])
+        values = np.empty((1 + len(self), len(x)))
+        values[0] = 1
+        coded = term_values(self.terms, x, out=values[1:])
+        coded -= self.offset[:, None]
+        coded *= self.scale[:, None]
         return values.T
-
-    @cached_property
-    def gram(self) -> Floats:
-        """The cross-products of the columns of [ones, matrix, y], taken in chunks of rows."""
-        return self.weighted_gram(self.y)
-
-    def weighted_gram(self, y: Floats, weights: Floats | None = None) -> Floats:
-        gram = np.zeros((len(self) + 2, len(self) + 2))
-        for rows in row_chunks(len(y), len(self) // 2):
-            chunk = np.vstack([np.ones(len(y[rows])), self.matrix(rows).T, y[rows]])
-            if weights is not None:
-                chunk *= np.sqrt(weights[rows])
-            gram += chunk @ chunk.T
-        return gram
 
     def original_units(self, intercept: Floats, coef: Floats) -> tuple[Floats, Floats]:
         """Intercepts of shape (draws,) and coefficients of shape (draws, terms), unscaled."""
@@ -117,11 +134,24 @@ def _edge_weight(hinge: Term, x: Floats) -> float:
     return min(1.0, float(share) / _EDGE_SHARE) ** 1.5
 
 
-def term_moments(terms: Sequence[Term], x: Floats) -> tuple[Floats, Floats]:
-    """Means, and standard deviations that are exactly 0 for constant terms."""
-    mean, sd = np.empty(len(terms)), np.empty(len(terms))
-    for part in row_chunks(len(terms), len(x)):
-        values = term_values(terms[part], x)
-        mean[part] = values.mean(axis=1)
-        sd[part] = np.where(np.ptp(values, axis=1) > 0, values.std(axis=1, ddof=1), 0)
-    return mean, sd
+def term_moments(
+    terms: Sequence[Term], x: Floats, weights: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """Weighted means, and standard deviations that are exactly 0 for constant terms."""
+    mean, variance = np.empty(len(terms)), np.empty(len(terms))
+    shares = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
+    is_ramp = np.array([term.is_ramp for term in terms], dtype=bool)
+    for position in np.flatnonzero(is_ramp):
+        values = term_values([terms[position]], x)[0]
+        # Measuring from one value makes a constant column's deviations exact.
+        first, values = values[0], values - values[0]
+        shift = values @ shares
+        mean[position], variance[position] = first + shift, (values - shift) ** 2 @ shares
+    rules = np.flatnonzero(~is_ramp)
+    for part in row_chunks(len(rules), len(x) // 8):
+        fired = evaluate([terms[position].conditions for position in rules[part]], x)
+        counts = np.array([np.count_nonzero(row) for row in fired])
+        support = counts / len(x) if weights is None else np.array([row @ shares for row in fired])
+        mean[rules[part]] = support = np.where(counts == len(x), 1, support)
+        variance[rules[part]] = np.maximum(0, support * (1 - support))
+    return mean, np.sqrt(variance * len(x) / max(1, len(x) - 1))

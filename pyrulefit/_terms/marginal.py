@@ -44,13 +44,21 @@ class MarginalWeights:
         players = range(x.shape[1]) if players is None else players
         self._ramps: dict[tuple[int, ...], list[int]] = defaultdict(list)
         self._tables: dict[tuple[int, ...], list[tuple[int, Floats]]] = defaultdict(list)
-        for place, term in enumerate(terms):
-            owners = [players[column] for column in term.columns]
+        alike: dict[tuple[int, ...], list[tuple[int, list[int]]]] = defaultdict(list)
+        for position, term in enumerate(terms):
+            owners = [players[condition.column] for condition in term.conditions]
             if term.is_ramp:
-                self._ramps[owners[0],].append(place)
+                self._ramps[owners[0],].append(position)
             else:
-                for team, table in _look_up_tables(owners, background.shares[place], order):
-                    self._tables[team].append((place, table))
+                members = list(dict.fromkeys(owners))
+                alike[tuple(map(members.index, owners))].append((position, members))
+        for owners_within, rules in alike.items():
+            shares = np.array([background.shares[position] for position, _ in rules])
+            for team, tables in _look_up_tables(owners_within, shares, order):
+                for (position, members), table in zip(rules, tables, strict=True):
+                    self._tables[tuple(sorted([members[k] for k in team]))].append(
+                        (position, table)
+                    )
         singles = [(player,) for player in range(max(players) + 1)]
         self.teams = singles + sorted(team for team in self._tables if len(team) > 1)
         self.n_rows, self.n_players = len(x), len(self.teams)
@@ -64,26 +72,29 @@ class MarginalWeights:
             if not ramps and not tables:
                 continue
             weights = np.empty((len(ramps) + len(tables), len(x)))
-            values = term_values([self._terms[place] for place in ramps], x)
+            values = term_values([self._terms[position] for position in ramps], x)
             weights[: len(ramps)] = values - self._means[ramps, None]
-            for row, (place, table) in zip(weights[len(ramps) :], tables, strict=True):
-                table.take(bits[place], out=row, mode="clip")
-            yield player, np.array(ramps + [place for place, _ in tables]), weights
+            for row, (position, table) in zip(weights[len(ramps) :], tables, strict=True):
+                table.take(bits[position], None, row, "clip")
+            yield player, np.array(ramps + [position for position, _ in tables]), weights
 
 
 def _look_up_tables(
-    owners: list[int], shares: Floats, order: int
+    owners: tuple[int, ...], shares: Floats, order: int
 ) -> Iterator[tuple[tuple[int, ...], Floats]]:
-    """For each team of a rule, its value at each pattern of the rule's conditions."""
-    members = list(dict.fromkeys(owners))
+    """For each team, the value of each rule at each pattern of its conditions.
+
+    ``shares`` has a row for each rule. ``owners`` numbers the player of each of their conditions.
+    """
+    n_members = max(owners) + 1
     merged: Ints | slice = slice(None)
-    if len(members) < len(owners):
+    if n_members < len(owners):
         # A group meets its part of the rule only if it meets all its conditions.
-        every = np.arange(len(shares))
-        masks = [sum(1 << k for k, owner in enumerate(owners) if owner == m) for m in members]
+        every = np.arange(shares.shape[1])
+        masks = [
+            sum(1 << k for k, owner in enumerate(owners) if owner == m) for m in range(n_members)
+        ]
         merged = np.sum([(every & mask == mask) << k for k, mask in enumerate(masks)], axis=0)
-        shares = np.bincount(merged, shares).astype(np.float64)
-    values = kernel(len(members), order)
-    tables = (shares @ values.reshape(len(shares), -1)).reshape(-1, len(shares))[:, merged]
-    for team, table in zip(teams(len(members), order), tables, strict=True):
-        yield tuple(sorted(members[k] for k in team)), table
+        shares = shares @ np.eye(2**n_members)[merged]
+    for position, team in enumerate(teams(n_members, order)):
+        yield team, (shares @ kernel(n_members, order)[:, position])[:, merged]

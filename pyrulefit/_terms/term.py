@@ -9,7 +9,7 @@ import numpy as np
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._data.schema import Schema
-from pyrulefit._rules.rule import Interval, Rule, evaluate
+from pyrulefit._rules.rule import ConditionCache, Interval, Rule
 from pyrulefit._rules.text import name_text, number_text, rule_text
 from pyrulefit._rules.words import rounded, rule_words
 
@@ -63,23 +63,33 @@ class Term(NamedTuple):
         return rule_words(self.conditions, schema) + reference
 
 
-def term_values(terms: Sequence[Term], x: Floats) -> Floats:
+def term_values(terms: Sequence[Term], x: Floats, out: Floats | None = None) -> Floats:
     """Shape (terms, rows)."""
-    values = np.empty((len(terms), len(x)))
+    values = np.empty((len(terms), len(x))) if out is None else out
+    holds = ConditionCache(x)
     for row, term in zip(values, terms, strict=True):
         if term.is_ramp:
-            x[:, term.ramp.column].clip(term.ramp.lower, term.ramp.upper, out=row)
+            column, lower, upper, *_ = term.ramp
+            np.minimum(np.maximum(x[:, column], lower, out=row), upper, out=row)
         else:
-            row[:] = evaluate([term.conditions], x)[0]
+            row[:] = holds.all_of(term.conditions)
     return values
 
 
 def weighted_sum(terms: Sequence[Term], coef: Floats, x: Floats) -> Floats:
-    """Each row's sum of terms times coefficients, without the design matrix."""
+    """Each row's sum of terms times coefficients, without the whole design matrix.
+
+    A row's result does not depend on the other rows, as it would through BLAS.
+    """
     used = np.flatnonzero(coef).tolist()
     total = np.zeros(len(x))
-    for rows in row_chunks(len(x), 64):
-        chunk = np.asfortranarray(x[rows])
-        for place in used:
-            total[rows] += coef[place] * term_values([terms[place]], chunk)[0]
+    for rows in row_chunks(len(x), 256):
+        chunk, sums = np.asfortranarray(x[rows]), total[rows]
+        holds = ConditionCache(chunk)
+        for position in used:
+            term = terms[position]
+            values = (
+                term_values([term], chunk)[0] if term.is_ramp else holds.all_of(term.conditions)
+            )
+            sums += coef[position] * values
     return total

@@ -30,3 +30,7 @@ doctor_blas_speed <- function(size = 500L, seconds = 0.2) {
   }
   list(gflops = 2 * size^3 * products / (cpu_time() - start) / 1e9)
 }
+
+doctor_sampler <- function(library) {
+  list(draw = load_sampler(library)$polya_gamma(0))
+}

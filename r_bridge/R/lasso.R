@@ -1,9 +1,8 @@
-fit_lasso <- function(x, y, binary, penalized, n_folds, choice) {
+fit_lasso <- function(x, y, family, penalized, n_folds, choice) {
   need_package("glmnet")
   n_terms <- ncol(x)
   if (!any(penalized)) {
     # With nothing to shrink, glmnet has no path to follow.
-    family <- if (binary) stats::binomial() else stats::gaussian()
     fit <- stats::glm.fit(cbind(1, x), as.vector(y), family = family)
     return(list(beta = unname(fit$coefficients), lambda = 0))
   }
@@ -12,11 +11,11 @@ fit_lasso <- function(x, y, binary, penalized, n_folds, choice) {
     x <- cbind(x, 0)
     penalized <- c(penalized, TRUE)
   }
-  folds <- draw_folds(as.vector(y), n_folds, binary)
+  folds <- draw_folds(as.vector(y), n_folds, family == "binomial")
   need_varying_term(x, penalized, folds)
   fit <- glmnet::cv.glmnet(
     x, as.vector(y),
-    family = if (binary) "binomial" else "gaussian",
+    family = family,
     standardize = FALSE, penalty.factor = as.numeric(penalized),
     foldid = folds, grouped = nrow(x) >= 3 * n_folds
   )

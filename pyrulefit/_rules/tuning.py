@@ -1,0 +1,57 @@
+"""The tuned constants of the default recipe, each with its reason."""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    # Pooling. One rule set is too sure of its own rules, and beyond eight little is gained.
+    rule_sets: int = 8
+    pooled_draws: int = 2000
+    warmup: int = 20
+    # Enough for nearly independent draws, which R-hat needs when a chain has only 125.
+    sweeps_per_draw: int = 2
+    # A rule set whose chains disagree is sampled again with so many times the sweeps.
+    further_efforts: tuple[int, ...] = (2, 5, 15)
+
+    # The floor under each kind's global scale keeps so many of its terms plausible. With fewer,
+    # the intervals of weak effects rule them out.
+    plausible_linear_terms: int = 22
+    plausible_hinge_terms: int = 15
+    plausible_rule_terms: int = 15
+
+    # Rules are grown on at most so many rows and cells. More would not change which are grown.
+    most_rows: int = 40_000
+    most_cells: int = 10_000_000
+    # Each rule set screens its own subsample, so the pooled intervals carry the screen's doubt.
+    screened_share: float = 0.8
+    # How many false finds a screen may expect. The horseshoe has the last word.
+    false_predictors: float = 0.3
+    false_pairs: float = 0.25
+    most_predictors: int = 30
+    most_pairs: int = 10
+
+    # Cuts at quantiles are not chosen by the outcome, so their intervals hold.
+    steps: int = 10
+    knots: int = 10
+    grid_cuts: int = 3
+    # In a narrow table the other predictors get a few steps too, or an effect that is too weak to
+    # pass the screen would have an interval that rules it out.
+    steps_if_unscreened: int = 3
+    most_in_narrow_table: int = 30
+    # A rule needs this share of the rows on each side, or this many.
+    least_support: float = 0.02
+    rows_that_suffice: int = 100
+
+    # Trees add exact thresholds and deeper interactions.
+    most_trees: int = 60
+    tree_depth: int = 3
+    learning_rate: float = 0.1
+    least_rows_in_leaf: int = 10
+    most_rows_per_tree: int = 5000
+    # So many trees without a gain on the rows left out end the boosting.
+    patience: int = 10
+    rows_per_bin: int = 4
+    most_bins: int = 1024
+
+
+TUNING = Tuning()

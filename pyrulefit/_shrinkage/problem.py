@@ -1,0 +1,148 @@
+"""A design and its outcome as the weighted Gaussian problem that the sampler's steps see."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._families.expansion import Columns
+from pyrulefit._families.family import Point
+from pyrulefit._families.sample import Sample
+from pyrulefit._families.study import group_sums
+from pyrulefit._terms.design import Design
+from r_bridge import Raw
+
+
+class Quadratic(NamedTuple):
+    """The log likelihood is ``products @ coef - coef @ gram @ coef / 2``, up to a constant."""
+
+    gram: Floats
+    products: Floats
+
+    def __call__(self, draws: Floats) -> Floats:
+        return np.einsum("ij,ij->i", self.products - draws @ self.gram / 2, draws)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The coefficients are those of one output after another, and then the family's own.
+
+    An output has an intercept, if ``has_ones``, and then the design's columns. The linear
+    predictor is ``base`` plus the design's unit times their sum.
+    """
+
+    design: Design
+    has_ones: bool
+
+    @property
+    def sample(self) -> Sample:
+        return self.design.sample
+
+    @property
+    def width(self) -> int:
+        return self.design.n_columns + self.has_ones
+
+    @property
+    def n_terms(self) -> int:
+        return self.width * self.sample.family.n_outputs
+
+    @property
+    def base(self) -> Floats:
+        return self.sample.offset + self.design.y_mean
+
+    def columns(self, extra: Floats | None = None) -> Columns:
+        """``extra`` has the shape (further columns, rows)."""
+
+        def chunks() -> Iterator[tuple[slice, Floats]]:
+            for rows, chunk in self.design.chunks():
+                chunk = chunk if self.has_ones else chunk[:, 1:]
+                yield rows, chunk if extra is None else np.vstack([chunk.T, extra[:, rows]]).T
+
+        return chunks
+
+    def linear_predictors(self, draws: Floats) -> Floats:
+        """Shape (outputs, rows, draws), from coefficients of shape (draws, coefficients)."""
+        n_outputs = self.sample.family.n_outputs
+        coef = draws[:, : self.n_terms].T.reshape(n_outputs, self.width, len(draws))
+        eta = np.empty((n_outputs, len(self.sample), len(draws)))
+        for rows, chunk in self.columns()():
+            eta[:, rows] = chunk @ coef
+        eta *= self.design.y_sd
+        return np.add(eta, self.base[:, None], out=eta)
+
+    def point(self, coef: Floats) -> Point:
+        return Point(self.linear_predictors(coef[None])[..., 0], coef[self.n_terms :])
+
+    def quadratic(self, at: Point) -> Quadratic:
+        """The expansion around a linear predictor, which the design need not be able to reach."""
+        n_outputs, unit = len(at.eta), self.design.y_sd
+        expansion = self.sample.expand(at)
+        gradient, information = expansion.derivatives(self.columns((at.eta - self.base) / unit))
+        # Each output's own extra column, with a coefficient of 1, stands for the centre.
+        is_extra = np.tile(np.arange(self.width + n_outputs) >= self.width, n_outputs)
+        centre = np.r_[np.eye(n_outputs, self.width + n_outputs, self.width).ravel(), at.own]
+        kept = np.flatnonzero(~np.r_[is_extra, np.zeros(len(at.own), dtype=bool)])
+        products = gradient / unit + information @ centre
+        return Quadratic(information.take(kept, axis=0).take(kept, axis=1), products[kept])
+
+    def meat(self, at: Point) -> dict[str, Any]:
+        """What gives each draw the sandwich covariance, if the likelihood is a working one."""
+        sample = self.sample
+        if not sample.working.needs_sandwich:
+            return {}
+        meat = sample.study.covariance(sample.expand(at).row_scores(self.columns()))
+        return {
+            "meat": meat.T * (sample.working.residual_inflation / self.design.y_sd**2),
+            "freedom": sample.study.degrees_of_freedom(len(sample)),
+        }
+
+    def single_precision(self, row_scale: Floats | None = None) -> Raw:
+        """The bytes of the columns, one after another."""
+        x = np.empty((self.width, len(self.sample)), dtype=np.float32)
+        for rows, chunk in self.columns()():
+            x[:, rows] = chunk.T if row_scale is None else chunk.T * row_scale[rows]
+        return Raw(x)
+
+    def outcome(self) -> dict[str, Any]:
+        """The rows as the sampler's file for this likelihood reads them."""
+        sample, family = self.sample, self.sample.family
+        weights = sample.likelihood_weights
+        return {
+            "name": family.likelihood,
+            "n_outputs": family.n_outputs,
+            "weight": weights,
+            "offset": self.base,
+            **family.for_sampler(sample.y, weights),
+        }
+
+    def least_squares(self) -> dict[str, Any]:
+        """The problem of a Gaussian likelihood. With many rows, R gets only their products."""
+        sample, y = self.sample, self.design.y
+        weights = sample.likelihood_weights
+        problem: dict[str, Any] = {"n": len(sample) * sample.working.power}
+        if len(sample) > self.width:
+            gram, products = self.quadratic(Point(self.base[None]))
+            problem |= {"gram": gram.T, "products": products, "squares": weights @ y**2}
+        else:
+            root = np.sqrt(weights)
+            problem |= {"x": self.single_precision(root), "response": root * y}
+        if sample.has_random_intercepts:
+            clusters, size = np.asarray(sample.study.clusters), sample.study.n_clusters
+            problem["cluster_weight"] = np.bincount(clusters, weights)
+            problem["cluster_y"] = np.bincount(clusters, weights * y)
+            problem["cluster_x"] = sum(
+                group_sums(clusters[rows], chunk * weights[rows, None], size)
+                for rows, chunk in self.columns()()
+            )
+        return problem
+
+    def augmented(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The problem and the likelihood for a family that weights its rows anew in each sweep."""
+        sample, outcome = self.sample, self.outcome()
+        problem = {"n": len(sample), "x": self.single_precision(), "response": 0 * self.base}
+        if sample.has_random_intercepts:
+            problem["cluster_weight"] = np.zeros(sample.study.n_clusters)
+            outcome["cluster"] = sample.study.clusters
+        return problem, outcome

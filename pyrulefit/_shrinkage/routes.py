@@ -1,0 +1,142 @@
+"""The sampler's routes to a posterior, and the choice among them.
+
+- "gibbs": the likelihood is Gaussian, and is the problem itself.
+- "augmentation": latent weights, drawn in each sweep, make it Gaussian.
+- "metropolis": its quadratic expansion proposes, and the exact likelihood accepts.
+- "expansion": the expansion stands in for it, so that a sweep does not depend on the number of
+  rows. Only the default recipe takes this route, and only where a check finds it accurate.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._families.family import Feature, Point
+from pyrulefit._shrinkage.problem import Problem, Quadratic
+from pyrulefit._shrinkage.shrinkage import Run
+from pyrulefit._shrinkage.tuning import SAMPLING
+
+Draws = Mapping[str, np.ndarray]
+
+
+class Chains(NamedTuple):
+    draws: list[Draws]
+    route: str
+
+
+class Sampler(NamedTuple):
+    """``length`` has the ``warmup``, ``draws`` and ``thin`` of each of ``n_chains`` chains."""
+
+    problem: Problem
+    prior: dict[str, Any]
+    sigma_prior: Floats
+    length: dict[str, int]
+    n_chains: int
+    run: Run
+    pairs: Ints
+
+    def sample(self) -> Chains:
+        sample, problem = self.problem.sample, self.problem
+        if sample.family.supports(Feature.GAUSSIAN_NOISE):
+            meat = problem.meat(sample.centre)
+            likelihood = {"name": sample.family.likelihood, "sigma_prior": self.sigma_prior}
+            return Chains(self._chains(problem.least_squares() | meat, likelihood), "gibbs")
+        if self._suits_augmentation():
+            return Chains(self._chains(*problem.augmented()), "augmentation")
+        centre, quadratic, is_settled = self._find_centre()
+        expanded = self._arguments(quadratic) | problem.meat(centre)
+        is_large = len(sample) > SAMPLING.most_rows_always_exact
+        if is_large and is_settled and self.run.may_approximate:
+            quiet = self._replace(run=replace(self.run, progress=None))
+            draws = quiet._chains(expanded, self._unchecked())
+            if self._is_accurate(quadratic, np.hstack([chain["beta"] for chain in draws]).T):
+                self.run.advance(self.n_chains * (self.length["warmup"] + self.length["draws"]))
+                return Chains(draws, "expansion")
+        exact = problem.outcome() | {"x": problem.single_precision()}
+        exact |= {"n_columns": problem.width, "n_own": len(centre.own)}
+        return Chains(self._chains(expanded, exact), "metropolis")
+
+    def _suits_augmentation(self) -> bool:
+        """It needs no Gram matrix and no centre, which a small or wide sample defines poorly."""
+        sample = self.problem.sample
+        if sample.has_random_intercepts:
+            return True
+        is_plain = sample.study.weights is None and not sample.working.needs_sandwich
+        is_small = sample.family.n_informative(sample.y) < SAMPLING.least_events_to_expand
+        is_wide = self.problem.width > len(sample)
+        return sample.family.supports(Feature.AUGMENTATION) and is_plain and (is_small or is_wide)
+
+    def _chains(self, problem: dict[str, Any], likelihood: dict[str, Any]) -> list[Draws]:
+        n_leading = SAMPLING.leading_terms + int(np.sum(self.prior["group"] == 0))
+        control = {
+            **self.length,
+            "n_leading": n_leading,
+            "swapping_strength": SAMPLING.swapping_strength,
+        }
+        control["pairs"] = self.pairs.T
+        arguments = {"problem": problem, "likelihood": likelihood, "prior": self.prior}
+        return self.run.chains(self.n_chains, **arguments, control=control)
+
+    def _arguments(self, quadratic: Quadratic) -> dict[str, Any]:
+        return {"gram": quadratic.gram.T, "products": quadratic.products, "squares": 0.0, "n": 0}
+
+    def _unchecked(self) -> dict[str, Any]:
+        return {"name": self.problem.sample.family.likelihood}
+
+    def _find_centre(self) -> tuple[Point, Quadratic, bool]:
+        """Newton steps towards the posterior mean, each by a short chain on the last expansion."""
+        sample, centre = self.problem.sample, self.problem.sample.centre
+        short = self._replace(
+            length=dict(SAMPLING.newton_chain), n_chains=1, run=replace(self.run, progress=None)
+        )
+        quadratic = self.problem.quadratic(centre)
+        for _ in range(SAMPLING.most_newton_steps):
+            (draws,) = short._chains(self._arguments(quadratic), self._unchecked())
+            goal = self.problem.point(draws["beta"].mean(axis=1))
+            step, centre = goal.eta - centre.eta, self._towards(centre, goal)
+            quadratic = self.problem.quadratic(centre)
+            squared = np.average(step**2, weights=sample.expand(centre).information + 1e-300)
+            if squared < SAMPLING.settled_step**2 and _is_near(step):
+                return centre, quadratic, True
+        return centre, quadratic, False
+
+    def _towards(self, start: Point, goal: Point) -> Point:
+        """With rare events a whole Newton step can overshoot by far, so it is halved."""
+        expand = self.problem.sample.expand
+        expansion = expand(start)
+        for length in 0.5 ** np.arange(30):
+            step = length * (goal.eta - start.eta)
+            point = Point(start.eta + step, start.own + length * (goal.own - start.own))
+            # The prior may pull the other way, so the likelihood need not rise. It must not
+            # fall far short of what its expansion promised.
+            curvature = np.sum(expansion.information * step**2)
+            least = expansion.log_likelihood + np.sum(expansion.score * step) - curvature - 1
+            with np.errstate(all="ignore"):
+                if expand(point).log_likelihood >= least:
+                    return point
+        return start
+
+    def _is_accurate(self, quadratic: Quadratic, draws: Floats) -> bool:
+        """Compares the expansion with the exact likelihood at some of the draws.
+
+        To first order, no posterior mean is off by more of its SD than the SD of their log ratio.
+        A rare exposure hardly shows in that, but its rows have a very uncertain linear predictor.
+        """
+        draws = draws[:: max(1, len(draws) // SAMPLING.draws_checked)]
+        eta, expand = self.problem.linear_predictors(draws), self.problem.sample.expand
+        with np.errstate(all="ignore"):
+            exact = [
+                expand(Point(eta[..., k], draw[self.problem.n_terms :])).log_likelihood
+                for k, draw in enumerate(draws)
+            ]
+            error = np.std(exact - quadratic(draws))
+        return bool(error <= SAMPLING.most_log_ratio_sd) and _is_near(eta.std(axis=2))
+
+
+def _is_near(distances: Floats) -> bool:
+    """Whether nearly every row lies within the reach of an expansion."""
+    n_far = np.count_nonzero((np.abs(distances) > SAMPLING.reach_of_expansion).any(axis=0))
+    return n_far <= SAMPLING.most_rows_out_of_reach

@@ -97,7 +97,7 @@ def _require_compiler(runtime: Runtime, environment: dict[str, str]) -> None:
     def has(program: str) -> bool:
         return shutil.which(program, path=environment.get("PATH")) is not None
 
-    command = [runtime.r_home / "bin" / "R", "--vanilla", "CMD", "config", "CC"]
+    command = [str(runtime.r_home / "bin" / "R"), "--vanilla", "CMD", "config", "CC"]
     answer = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     for program in ["make", *answer.stdout.split()[:1]]:
         if not has(program):

@@ -11,7 +11,6 @@ import filelock
 import rattler
 from rattler import exceptions
 
-from ._build import sampler_library
 from ._channels import source_of
 from ._errors import RInstallError
 from ._runtime import NEEDS_WSL, UNSAFE_IN_PATH, PrivateFolder, Runtime, is_windows

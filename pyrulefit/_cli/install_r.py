@@ -22,7 +22,9 @@ def install_r(packages: tuple[str, ...], rebuild: bool, channel: str | None) -> 
 
     It goes into your cache folder, or the folder that PYRULEFIT_R_DIR names.
     """
+    from r_bridge._build import sampler_library
     from r_bridge._install import install_runtime
 
     runtime = install_runtime(packages, rebuild=rebuild, channel=channel, say=click.echo)
+    sampler_library(runtime)
     click.echo(f"R is ready in {runtime.r_home}")

@@ -5,9 +5,10 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 
@@ -69,6 +70,12 @@ def monitored(title: str, total: int, verbose: Any) -> Iterator[Monitor]:
             monitor.cancel.set()
 
 
+@lru_cache(maxsize=1)
+def _controller(n_modules: int) -> ThreadpoolController:
+    """Finding the loaded libraries takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
+
+
 class _SingleThreadedBlas:
     """Keeps BLAS on one thread while any task runs, so that rounding never depends on n_jobs.
 
@@ -81,7 +88,9 @@ class _SingleThreadedBlas:
     def __enter__(self) -> None:
         with self._lock:
             if self._n_inside == 0:
-                self._limit.enter_context(threadpool_limits(1, "blas"))
+                self._limit.enter_context(
+                    _controller(len(sys.modules)).limit(limits=1, user_api="blas")
+                )
             self._n_inside += 1
 
     def __exit__(self, *_: object) -> None:

@@ -139,7 +139,7 @@ class RuleFitModel(BaseEstimator, ABC):
         self._fitted = fitted
         ensemble, schema = fitted.ensemble, fitted.ensemble.schema
         for name in ("terms_", "rules_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self.coef_, self.intercept_ = ensemble.coef.copy(), ensemble.intercept
         self.n_dropped_, self.fit_kept_ = fitted.record.n_dropped, fitted.record.fit_kept
         self.n_features_in_ = len(schema)

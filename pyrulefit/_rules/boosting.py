@@ -78,7 +78,7 @@ class _Grower:
 
     def _rank_levels(self, rows: Ints, weighted: Floats) -> dict[int, Ints]:
         """An unordered factor's levels are ranked anew for each tree, by their mean residual."""
-        orders = {}
+        orders: dict[int, Ints] = {}
         for k in self._factors:
             codes, size = self._codes[rows, k], len(self._edges[k])
             totals = np.bincount(codes, self._weights[rows], size)
@@ -116,7 +116,7 @@ def boosted_rules(
     trees: list[tuple[_Levels, dict[int, Ints]]] = []
     gains = [0.0]
     errors = rows.whiten(residual) ** 2
-    while len(trees) < min(TUNING.most_trees, np.argmax(gains) + TUNING.patience):
+    while len(trees) < min(TUNING.most_trees, int(np.argmax(gains)) + TUNING.patience):
         seen = rows.study.subsample(len(rows), max(1, size), generator)
         prediction, levels, orders = grower.grow(seen, rows.within(residual))
         residual = residual - TUNING.learning_rate * prediction

@@ -47,7 +47,8 @@ def _orthonormal_bases(rows: LeastSquares, ranks: Floats) -> tuple[Floats, Ints]
     is_factor = np.array([column.kind == "factor" for column in rows.schema.columns])
     constant = rows.whiten(np.ones(len(rows)))
     constant /= np.linalg.norm(constant)
-    trend, powers = ranks[:, ~is_factor], []
+    trend = ranks[:, ~is_factor]
+    powers: list[Floats] = []
     for raw in (trend, trend * trend, trend * trend * trend):
         vectors = np.ascontiguousarray(rows.whiten(raw).T)
         size = np.einsum("ij,ij->i", vectors, vectors)

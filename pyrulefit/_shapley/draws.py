@@ -74,12 +74,9 @@ class ShapleyDraws:
         for rows, column, terms, weights in self._parts(len(self.ensemble.terms) // 4):
             if len(terms) == 1:
                 # Most predictors of a wide table have one term, whose own quantiles serve.
-                coef, mirrored = (
-                    self.ensemble.draws_of(terms, np.ones((1, 1))),
-                    1 - np.array(probabilities),
-                )
-                ends = np.quantile(coef, np.c_[probabilities, mirrored])
-                bounds[:, rows, column] = weights * np.where(weights < 0, ends[:, 1:], ends[:, :1])
+                coef = self.ensemble.draws_of(terms, np.ones((1, 1)))
+                rising, falling = (sorted_quantiles(sign * coef, probabilities) for sign in (1, -1))
+                bounds[:, rows, column] = np.abs(weights) * np.where(weights < 0, falling, rising)
                 total[column] += np.abs(weights).sum() * np.abs(coef[0])
                 continue
             first, which, counts = _distinct_columns(weights)

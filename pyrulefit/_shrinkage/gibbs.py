@@ -95,7 +95,8 @@ class BayesianShrinkage(Shrinkage):
         return _fit_of(problem, run, sampler.sample())
 
     def _sample_by_package(self, function: str, problem: Problem, run: Run, **prior: Any) -> Fit:
-        chain = partial(call_package, function, problem.design, **self._chain_length(run), **prior)
+        prior |= self._chain_length(run)
+        chain = partial(call_package, function, problem.design, **prior)
         return _fit_of(problem, run, Chains(run.each(self.chains, chain), "gibbs"))
 
 

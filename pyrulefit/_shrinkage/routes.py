@@ -70,13 +70,12 @@ class Sampler(NamedTuple):
         return sample.family.supports(Feature.AUGMENTATION) and is_plain and (is_small or is_wide)
 
     def _chains(self, problem: dict[str, Any], likelihood: dict[str, Any]) -> list[Draws]:
-        n_leading = SAMPLING.leading_terms + int(np.sum(self.prior["group"] == 0))
         control = {
             **self.length,
-            "n_leading": n_leading,
+            "n_leading": SAMPLING.leading_terms + int(np.sum(self.prior["group"] == 0)),
             "swapping_strength": SAMPLING.swapping_strength,
+            "pairs": self.pairs.T,
         }
-        control["pairs"] = self.pairs.T
         arguments = {"problem": problem, "likelihood": likelihood, "prior": self.prior}
         return self.run.chains(self.n_chains, **arguments, control=control)
 
@@ -139,4 +138,4 @@ class Sampler(NamedTuple):
 def _is_near(distances: Floats) -> bool:
     """Whether nearly every row lies within the reach of an expansion."""
     n_far = np.count_nonzero((np.abs(distances) > SAMPLING.reach_of_expansion).any(axis=0))
-    return n_far <= SAMPLING.most_rows_out_of_reach
+    return bool(n_far <= SAMPLING.most_rows_out_of_reach)

@@ -4,6 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -57,19 +58,16 @@ class Run:
         return Parallel(self.n_jobs, prefer="threads")(map(delayed(work), runs))
 
     def chains(self, n_chains: int, **arguments: Any) -> list[Mapping[str, np.ndarray]]:
-        return self.each(n_chains, _Chain(arguments))
+        return self.each(n_chains, partial(_run_chain, arguments))
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         """A copy sent to another process is silent, and is stopped with that process."""
         return Run, (self.seed, None, None, self.n_jobs, self.may_approximate, self.effort)
 
 
-class _Chain(NamedTuple):
-    arguments: dict[str, Any]
-
-    def __call__(self, run: Run) -> Mapping[str, np.ndarray]:
-        # Looked up here, since a worker on another machine has a library of its own.
-        return run.call("fit_gibbs", library=r_bridge.sampler_argument(), **self.arguments)
+def _run_chain(arguments: dict[str, Any], run: Run) -> Mapping[str, np.ndarray]:
+    # Looked up here, since a worker on another machine has a library of its own.
+    return run.call("fit_gibbs", library=r_bridge.sampler_argument(), **arguments)
 
 
 class Fit(NamedTuple):

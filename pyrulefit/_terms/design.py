@@ -141,7 +141,7 @@ def term_moments(
     mean, variance = np.empty(len(terms)), np.empty(len(terms))
     shares = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
     is_ramp = np.array([term.is_ramp for term in terms], dtype=bool)
-    for position in np.flatnonzero(is_ramp):
+    for position in np.flatnonzero(is_ramp).tolist():
         values = term_values([terms[position]], x)[0]
         # Measuring from one value makes a constant column's deviations exact.
         first, values = values[0], values - values[0]

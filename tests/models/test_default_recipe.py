@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from pyrulefit import GivenRules, RuleFitClassifier, RuleFitRegressor, explain
 from pyrulefit._data.schema import Schema
+from pyrulefit._families.least_squares import LeastSquares
 from pyrulefit._families.sample import Sample
 from pyrulefit._rules.screened_rules import ScreenedRules
 from pyrulefit._rules.screening import screen
@@ -26,24 +27,28 @@ def as_sample(X, y):
     return Sample(schema, schema.encode(X), np.asarray(y, dtype=float))
 
 
+def screened(X, y):
+    return screen(LeastSquares.of(as_sample(X, y)))
+
+
 def test_the_screen_finds_effects_that_have_no_trend():
     X, noise = uniform_table(800, 40)
     X["x3"] = pd.cut(X["x3"], 3, labels=["a", "b", "c"]).astype(str)
     y = 3 * X["x0"] ** 2 + 2 * X["x1"] * X["x2"] + (X["x3"] == "b") + noise
-    found = screen(as_sample(X, y))
+    found = screened(X, y)
     assert {0, 1, 2, 3} <= set(found.predictors)
     assert found.pairs[0] == (1, 2)
 
 
 def test_the_screen_passes_less_than_one_noise_predictor_on_average():
-    screens = [screen(as_sample(*uniform_table(200, 50, seed))) for seed in range(40)]
+    screens = [screened(*uniform_table(200, 50, seed)) for seed in range(40)]
     assert np.mean([len(found.predictors) for found in screens]) < 1
 
 
 def test_the_screen_passes_one_of_two_copies_and_no_constant():
     X, noise = uniform_table(300, 3)
     X = X.assign(x1=X["x0"], x2=1.0)
-    assert screen(as_sample(X, 3 * X["x0"] + noise)).predictors == [0]
+    assert screened(X, 3 * X["x0"] + noise).predictors == [0]
 
 
 def test_trees_stop_early_on_a_line_but_not_on_an_interaction():
@@ -83,7 +88,7 @@ def test_a_large_binary_fit_agrees_with_maximum_likelihood(intercept, jump):
     y = np.random.default_rng(1).binomial(1, expit(intercept + 0.8 * X["x0"] + jump * X["x1"]))
     model = RuleFitClassifier(rules=[], unpenalized=["x0", "x1"], winsorize=0, random_state=0)
     draws = model.fit(X, y).coef_draws_
-    assert model._state.record.shrinkage.startswith("LargeSample")
+    assert model._state.record.methods["route"] == "expansion"
     reference = sm.Logit(y, sm.add_constant(X)).fit(disp=False)
     errors = reference.bse.to_numpy()[1:]
     np.testing.assert_array_less(abs(model.coef_ - reference.params[1:]), 0.2 * errors)

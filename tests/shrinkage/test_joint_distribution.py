@@ -1,46 +1,54 @@
-"""Both Gibbs samplers keep the joint distribution of parameters and data."""
+"""Every route of the sampler keeps the joint distribution of parameters and data."""
 
 import io
 import os
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-import r_bridge
+from r_bridge._build import sampler_library
 from r_oracle import run_r
 
 SCRIPT = """
-for (file in commandArgs(TRUE)) source(file)
+sampler <- loadNamespace("pyrulefitsampler", lib.loc = commandArgs(TRUE)[1])
+for (file in commandArgs(TRUE)[-1]) source(file)
 set.seed(1)
 {sabotage}
-write.csv(t(joint_z_scores({informative}, {binary}, {n_rows}, {n_replicates})))
+write.csv(t(joint_z_scores(cases${case}, {informative}, {n_replicates})))
 """
+FILES = [Path(__file__).with_name(name) for name in ("joint_distribution.R", "joint_cases.R")]
+CASES = re.findall(r"^  (\w+) = \w+_case\(", FILES[1].read_text(), re.MULTILINE)
 # Raise this after a change to the sampler, to find smaller errors.
-N_REPLICATES = int(os.environ.get("PYRULEFIT_JOINT_REPLICATES", "1500"))
-# Of about 260 standard normal scores in all, one is this large in 1 run of 350.
-MOST_Z = 4.4
+N_REPLICATES = int(os.environ.get("PYRULEFIT_JOINT_REPLICATES", "2000"))
+# Of about 900 standard normal scores in all, one is this large in 1 run of 400.
+MOST_Z = 4.7
 
 
-def z_scores(*, informative, binary, n_rows, n_replicates=N_REPLICATES, sabotage=""):
+def z_scores(case, *, informative=False, n_replicates=N_REPLICATES, sabotage=""):
     script = SCRIPT.format(
+        case=case,
         informative=str(informative).upper(),
-        binary=str(binary).upper(),
-        n_rows=n_rows,
         n_replicates=n_replicates,
         sabotage=sabotage,
     )
-    files = [*r_bridge._client.R_SOURCES, Path(__file__).with_name("joint_distribution.R")]
-    return pd.read_csv(io.StringIO(run_r(script, *files)), index_col=0)
+    library = os.environ.get("PYRULEFIT_JOINT_LIBRARY") or sampler_library()
+    table = pd.read_csv(io.StringIO(run_r(script, library, *FILES)), index_col=0)
+    assert table.pop("share_moved").min() > 0.4, "A chain that stands still would pass."
+    return table
 
 
-@pytest.mark.parametrize("informative", [False, True], ids=["horseshoe", "informative"])
-@pytest.mark.parametrize("binary", [False, True], ids=["gaussian", "binomial"])
-def test_sweeps_keep_the_joint_distribution(informative, binary):
-    # Of the two Gaussian cases, one has fewer rows than terms and one goes by the Gram matrix.
-    n_rows = 12 if binary or informative else 5
-    z = z_scores(informative=informative, binary=binary, n_rows=n_rows)
+@pytest.mark.parametrize("case", CASES)
+def test_horseshoe_sweeps_keep_the_joint_distribution(case):
+    z = z_scores(case)
+    assert np.all(z.abs() < MOST_Z), z.round(1).to_string()
+
+
+@pytest.mark.parametrize("case", ["gaussian_gram", "binomial_augmented", "binomial_corrected"])
+def test_informative_sweeps_keep_the_joint_distribution(case):
+    z = z_scores(case, informative=True)
     assert np.all(z.abs() < MOST_Z), z.round(1).to_string()
 
 
@@ -49,5 +57,17 @@ def test_the_check_notices_a_sampler_whose_noise_is_a_tenth_too_large():
     correct <- sweep_from
     sweep_from <- function(...) within(correct(...), sigma2 <- 1.1^2 * sigma2)
     """
-    z = z_scores(informative=False, binary=False, n_rows=12, n_replicates=400, sabotage=sabotage)
+    z = z_scores("gaussian_gram", n_replicates=400, sabotage=sabotage)
+    assert z.abs().max(axis=None) > MOST_Z
+
+
+def test_the_check_notices_an_expansion_that_is_not_corrected():
+    sabotage = """
+    correct <- sweep_from
+    sweep_from <- function(state, inputs, ...) {
+      inputs$likelihood$x <- NULL
+      correct(state, inputs, ...)
+    }
+    """
+    z = z_scores("binomial_corrected", n_replicates=400, sabotage=sabotage)
     assert z.abs().max(axis=None) > MOST_Z

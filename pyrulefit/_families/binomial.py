@@ -79,6 +79,9 @@ class Binomial(Family):
         risk = self.mean(eta, parameters, Target())
         return (np.random.default_rng(seed).random(risk.shape) < risk).astype(float)
 
+    def for_glmnet(self, sample: "Sample") -> list[dict[str, Any]]:
+        return [outcome | {"least": 2} for outcome in super().for_glmnet(sample)]
+
     def subject(self, outcome: str) -> str:
         """A yes, or a 1 beside a 0, goes without saying."""
         labels = [self.event, *(label for label in self.classes if label != self.event)]

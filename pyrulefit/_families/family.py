@@ -130,6 +130,14 @@ class Family(ABC):
         """What the likelihood's file in the sampler reads of the outcome."""
         return {"y": y}
 
+    def for_glmnet(self, sample: "Sample") -> list[dict[str, Any]]:
+        """The outcome of each lasso that is needed, as ``fit_lasso`` reads it in R.
+
+        Every training fold must hold ``least`` rows of each ``kind``, or with ``least`` 1, at
+        least two kinds.
+        """
+        return [{"family": self.glmnet, "y": sample.y, "kind": sample.y, "least": 1}]
+
     def parameters(
         self,
         sample: "Sample",

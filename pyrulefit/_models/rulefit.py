@@ -4,7 +4,6 @@ import os
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import cached_property
 from importlib.metadata import version
 from numbers import Integral
 from typing import Any, Self
@@ -138,8 +137,8 @@ class RuleFitModel(BaseEstimator, ABC):
     def _adopt(self, fitted: Fitted) -> Self:
         self._fitted = fitted
         ensemble, schema = fitted.ensemble, fitted.ensemble.schema
-        for name in ("terms_", "rules_"):
-            self.__dict__.pop(name, None)
+        self.terms_ = [term.text(schema) for term in ensemble.terms]
+        self.rules_ = self.terms_[sum(term.kind != "rule" for term in ensemble.terms) :]
         self.coef_, self.intercept_ = ensemble.coef.copy(), ensemble.intercept
         self.n_dropped_, self.fit_kept_ = fitted.record.n_dropped, fitted.record.fit_kept
         self.n_features_in_ = len(schema)
@@ -158,16 +157,6 @@ class RuleFitModel(BaseEstimator, ABC):
     @property
     def _ensemble(self) -> Ensemble:
         return self._state.ensemble
-
-    @cached_property
-    def terms_(self) -> list[str]:
-        """R code for each term: linear terms and dummies, then hinges, then ``rules_``."""
-        return [term.text(self._ensemble.schema) for term in self._ensemble.terms]
-
-    @cached_property
-    def rules_(self) -> list[str]:
-        """R code for each rule."""
-        return self.terms_[sum(term.kind != "rule" for term in self._ensemble.terms) :]
 
     @property
     def coef_draws_(self) -> Floats:

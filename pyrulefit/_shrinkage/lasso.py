@@ -1,10 +1,16 @@
 """The lasso of the original RuleFit, by glmnet's cross-validation."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
-from pyrulefit._data.errors import parameter
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_choice, check_integer
 from pyrulefit._families.family import Feature
+from pyrulefit._families.regression import maximum_likelihood
 from pyrulefit._families.sample import Sample
 from pyrulefit._shrinkage.posterior import posteriors_of
 from pyrulefit._shrinkage.problem import Problem
@@ -50,27 +56,60 @@ class Lasso(Shrinkage):
         return True
 
     def _fit(self, design: Design, run: Run) -> Fit:
-        y = design.y
-        n_uncommon = len(y) - np.unique(y, return_counts=True)[1].max()
-        if n_uncommon < 3:
-            raise ValueError(
-                f"All but {n_uncommon} of the outcomes are equal, which is too few for the lasso's "
-                'cross-validation. Use shrinkage="horseshoe".'
-            )
-        x = design.matrix()
+        sample = design.sample
+        problem, x = Problem(design, has_ones=True), design.matrix()
+        outcomes = sample.family.for_glmnet(
+            replace(sample, y=design.y) if _is_scaled(sample) else sample
+        )
+        self._check_rows(sample, outcomes)
         # In a balanced experiment every term can be exactly unrelated to the outcome. Then none
         # enters at any penalty, and glmnet fails.
-        n_used = len(design) if np.any(np.abs(y @ x) > 1e-12 * len(y)) else 0
-        fit = run.call(
+        scores = sample.expand(sample.family.null_fit(sample)).score @ x / design.y_sd
+        n_used = len(design) if np.any(np.abs(scores) > 1e-12 * len(x)) else 0
+        if design.is_unpenalized[:n_used].all():
+            # With nothing to shrink, glmnet has no path to follow.
+            fit = maximum_likelihood(sample, x[:, :n_used])
+            coef = np.column_stack([fit.intercept - design.y_mean, fit.coef]) / design.y_sd
+            coef, penalty = np.pad(coef, [(0, 0), (0, len(design) - n_used)]), np.zeros(1)
+        else:
+            fits = [self._cross_validated(design, x, outcome, run) for outcome in outcomes]
+            coef, penalty = (
+                np.concatenate([fit[key] for fit in fits]) for key in ("beta", "lambda")
+            )
+        no_draws, details = np.empty((0, coef.size)), {"lambda": penalty}
+        return Fit(posteriors_of(problem, no_draws, {}, details, estimate=coef.ravel()), "glmnet")
+
+    def _check_rows(self, sample: Sample, outcomes: list[dict[str, Any]]) -> None:
+        cure = "Use " + parameter("shrinkage", "horseshoe") + "."
+        for outcome in outcomes:
+            kinds = np.unique(outcome["kind"], return_counts=True)[1]
+            if (n_uncommon := len(sample) - kinds.max()) < 3:
+                raise InputError(
+                    f"All but {n_uncommon} of the outcomes are equal, which is too few for the "
+                    "lasso's cross-validation.",
+                    cure,
+                )
+        if 0 < sample.study.n_clusters < 3:
+            raise InputError("The lasso's cross-validation needs at least 3 clusters.", cure)
+
+    def _cross_validated(
+        self, design: Design, x: Floats, outcome: dict[str, Any], run: Run
+    ) -> Mapping[str, np.ndarray]:
+        sample, study = design.sample, design.sample.study
+        has_offset = not _is_scaled(sample) and (study.offset is not None or design.y_mean != 0)
+        return run.call(
             "fit_lasso",
-            x=x[:, :n_used],
-            y=y,
-            family=design.sample.family.glmnet,
-            penalized=~design.is_unpenalized[:n_used],
-            n_folds=min(self.n_folds, len(y)),
+            x=x,
+            outcome=outcome,
+            penalized=~design.is_unpenalized,
+            n_folds=min(self.n_folds, study.n_clusters or len(sample)),
             choice=self.choice,
+            weights=study.weights,
+            offset=sample.offset + design.y_mean if has_offset else None,
+            clusters=None if study.clusters is None else study.clusters + 1,
         )
-        estimate = np.pad(fit["beta"], (0, len(design) - n_used))
-        problem, no_draws = Problem(design, has_ones=True), np.empty((0, len(estimate)))
-        details = {"lambda": fit["lambda"]}
-        return Fit(posteriors_of(problem, no_draws, {}, details, estimate=estimate), "glmnet")
+
+
+def _is_scaled(sample: Sample) -> bool:
+    """Whether the outcome itself is standardised, less any offset."""
+    return sample.family.supports(Feature.GAUSSIAN_NOISE)

@@ -1,26 +1,24 @@
-fit_lasso <- function(x, y, family, penalized, n_folds, choice) {
+# `outcome` has glmnet's `family` and `y`, and for the folds each row's `kind` and a `least` count.
+# `beta` has a row for each output, with the intercept first.
+fit_lasso <- function(x, outcome, penalized, n_folds, choice, weights, offset, clusters) {
   need_package("glmnet")
   n_terms <- ncol(x)
-  if (!any(penalized)) {
-    # With nothing to shrink, glmnet has no path to follow.
-    fit <- stats::glm.fit(cbind(1, x), as.vector(y), family = family)
-    return(list(beta = unname(fit$coefficients), lambda = 0))
-  }
   if (n_terms == 1) {
     # glmnet refuses a single column; one of zeros never enters the model.
     x <- cbind(x, 0)
     penalized <- c(penalized, TRUE)
   }
-  folds <- draw_folds(as.vector(y), n_folds, family == "binomial")
+  folds <- draw_folds(outcome$kind, outcome$least, n_folds, clusters)
   need_varying_term(x, penalized, folds)
   fit <- glmnet::cv.glmnet(
-    x, as.vector(y),
-    family = family,
+    x, outcome$y,
+    family = outcome$family, weights = weights, offset = offset,
     standardize = FALSE, penalty.factor = as.numeric(penalized),
     foldid = folds, grouped = nrow(x) >= 3 * n_folds
   )
   lambda <- fit[[paste0("lambda.", choice)]]
-  list(beta = as.numeric(stats::coef(fit, s = lambda))[seq_len(n_terms + 1)], lambda = lambda)
+  beta <- t(as.numeric(stats::coef(fit, s = lambda)))
+  list(beta = beta[, seq_len(n_terms + 1), drop = FALSE], lambda = lambda)
 }
 
 # glmnet fails, with no word of the cause, if it has no penalized column that varies.
@@ -37,16 +35,19 @@ need_varying_term <- function(x, penalized, folds) {
   }
 }
 
-# The folds that cv.glmnet would draw. If they leave a fit with too few of a rare outcome, where
-# cv.glmnet would fail, the rare rows are dealt evenly over the folds instead.
-draw_folds <- function(y, n_folds, binary) {
-  dealt <- rep_len(seq_len(n_folds), length(y))
+# The folds that cv.glmnet would draw, of whole clusters if there are any. If they leave a fit with
+# too few of a rare outcome, where cv.glmnet would fail, those are dealt evenly over the folds.
+draw_folds <- function(kind, least, n_folds, clusters) {
+  units <- if (is.null(clusters)) seq_along(kind) else clusters
+  dealt <- rep_len(seq_len(n_folds), max(units))
   folds <- sample(dealt)
-  values <- match(y, y)
-  is_rare <- values != which.max(tabulate(values))
-  fewest <- function(rows) sum(rows) - max(tabulate(folds[rows]))
-  if (fewest(is_rare) < 1 + binary || (binary && fewest(!is_rare) < 2)) {
-    folds[order(!is_rare, folds)] <- dealt
+  kind <- match(kind, kind)
+  if (least == 1) kind <- 1 + (kind == which.max(tabulate(kind)))
+  counts <- table(kind, folds[units])
+  if (least == 1) counts <- counts[1, , drop = FALSE]
+  if (min(rowSums(counts) - apply(counts, 1, max)) < least) {
+    rarest <- tapply(ave(kind, kind, FUN = length) + kind / (1 + max(kind)), units, min)
+    folds[order(rarest, folds)] <- dealt
   }
-  folds
+  folds[units]
 }

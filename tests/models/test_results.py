@@ -13,7 +13,7 @@ from sklearn.metrics import r2_score
 
 from enumeration import draws_function, enumerated, shapley_draws
 from pyrulefit import Diagnostics, GivenRules, Horseshoe, explain
-from pyrulefit._models.diagnostics import diagnose
+from pyrulefit._models.diagnostics import Diagnosis
 from pyrulefit._terms.term import term_values
 from small_fits import mixed_cohort, small_fit, small_model
 
@@ -117,7 +117,7 @@ def test_long_chains_pass_without_a_warning():
 
 
 def test_short_chains_warn_at_the_callers_line_with_the_cure():
-    with pytest.warns(ConvergenceWarning, match="have not mixed.*thin or draws") as caught:
+    with pytest.warns(ConvergenceWarning, match="have not mixed.*thin=20") as caught:
         model = small_model().fit(X, Y)
     assert caught[0].filename == __file__
     assert not model.diagnostics().converged
@@ -130,6 +130,9 @@ def test_chains_that_disagree_are_noticed_but_rule_sets_may_differ(true_model):
     def shifted(shift):
         draws = rule_set.posterior.intercept_draws + shift
         return replace(rule_set, posterior=replace(rule_set.posterior, intercept_draws=draws))
+
+    def diagnose(ensemble, x):
+        return Diagnosis([ensemble], x).result()
 
     apart = diagnose(replace(ensemble, rule_sets=[shifted(np.repeat([0, 0.2], 600))]), x)
     assert not apart.converged

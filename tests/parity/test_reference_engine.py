@@ -166,7 +166,7 @@ def test_a_result_that_is_not_finite_points_to_the_bundled_engine(cohort):
 def test_what_the_packages_cannot_fit_is_refused(cohort):
     X, y = cohort
     reference = Horseshoe(engine="reference", **SHORT)
-    with pytest.raises(ValueError, match="cannot fit a binary outcome"):
+    with pytest.raises(ValueError, match="no fit by the reference engine for a yes/no"):
         small_fit(X, y > y.median(), reference, RuleFitClassifier)
     with pytest.raises(ValueError, match="cannot fit unpenalized predictors"):
         small_fit(X, y, reference, unpenalized=["age"])

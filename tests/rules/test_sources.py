@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pyrulefit import BoostedTrees, ConditionalTrees, GivenRules, RandomForest, SmoothingForest
 from pyrulefit._data.schema import Schema
+from pyrulefit._families.least_squares import LeastSquares
 from pyrulefit._families.sample import Sample
 from pyrulefit._rules.cart import CartGrower
 from pyrulefit._rules.cleaning import RuleFilter
@@ -117,7 +118,9 @@ def test_boosting_on_residuals_leaves_a_slope_alone():
 def test_trees_on_residuals_are_the_trees_of_the_residuals():
     sample = sample_of(X, Y)
     rules = grown(RandomForest(n_trees=5, on_residuals=True), sample)
-    assert rules == grown(RandomForest(n_trees=5), linear_residuals(sample))
+    assert rules == grown(
+        RandomForest(n_trees=5), sample_of(X, linear_residuals(LeastSquares.of(sample)))
+    )
     assert rules != grown(RandomForest(n_trees=5), sample)
 
 
@@ -127,7 +130,7 @@ def test_linear_residuals_are_those_of_least_squares_on_the_true_predictors():
     y = 2 * table["x3"] - table["x7"] + generator.normal(size=300)
     design = np.c_[np.ones(300), table[["x3", "x7"]]]
     expected = y - design @ np.linalg.lstsq(design, y)[0]
-    assert_allclose(linear_residuals(sample_of(table, y)).y, expected, atol=1e-10)
+    assert_allclose(linear_residuals(LeastSquares.of(sample_of(table, y))), expected, atol=1e-10)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from pyrulefit import GivenRules
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._families.sample import Sample
 from pyrulefit._rules.rule import Interval
+from pyrulefit._shrinkage.problem import Problem
 from pyrulefit._terms.design import Coding, Design
 from pyrulefit._terms.term import Term, term_values
 from r_oracle import r_numbers
@@ -37,8 +38,10 @@ def test_original_units_give_the_predictions_of_the_coded_design(pooled_model, c
     intercept, coef = design.original_units(np.array([0.3]), coded)
     expected = y.mean() + y.std(ddof=1) * (0.3 + design.matrix() @ coded[0])
     assert_allclose(intercept + coef[0] @ term_values(design.terms, sample.x), expected, atol=1e-10)
-    columns = np.c_[np.ones(len(y)), design.matrix(), design.y]
-    assert_allclose(design.gram, columns.T @ columns, atol=1e-9)
+    columns, problem = np.c_[np.ones(len(y)), design.matrix()], Problem(design, has_ones=True)
+    gram, products = problem.quadratic(sample.centre)
+    assert_allclose(gram, columns.T @ columns, atol=1e-9)
+    assert_allclose(products, columns.T @ design.y, atol=1e-9)
 
 
 def test_a_factors_dummies_have_the_stated_coding(pooled_model, cohort):

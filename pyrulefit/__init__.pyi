@@ -1,10 +1,12 @@
 from . import datasets as datasets
 from . import plots as plots
 from ._data.files import read_table as read_table
+from ._families.survival_outcome import Surv as Surv
 from ._models.classifier import RuleFitClassifier as RuleFitClassifier
 from ._models.diagnostics import Diagnostics as Diagnostics
 from ._models.loading import load as load
 from ._models.regressor import RuleFitRegressor as RuleFitRegressor
+from ._models.survival import RuleFitSurvival as RuleFitSurvival
 from ._report.report import write_report as write_report
 from ._rules.conditional_trees import ConditionalTrees as ConditionalTrees
 from ._rules.forests import BoostedTrees as BoostedTrees

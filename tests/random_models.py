@@ -92,5 +92,5 @@ def _rule_set(n_terms, generator):
 def _model(ensemble, train):
     record = FitRecord("y", "y", len(train), 0, 0, 0, [], "", [], 0.0, 1, 0, "")
     diagnostics = Diagnostics(pd.DataFrame({"r_hat": [], "ess": []}), {})
-    fitted = Fitted(ensemble, profile_terms(ensemble, train), diagnostics, record, Gaussian())
+    fitted = Fitted(ensemble, profile_terms([ensemble], train), diagnostics, record, Gaussian())
     return RuleFitRegressor()._adopt(fitted)

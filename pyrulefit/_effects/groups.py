@@ -49,7 +49,7 @@ def judge_groups(
         if groups := {group[0]: group for group in members if len(group) > 1}:
             explanation = explain(model, X, groups=groups)
             order = explanation.values[list(groups)].abs().mean().sort_values(ascending=False)
-            matters = explanation.verdict(level)["matters"]
+            matters = explanation._verdict(level)["matters"]
             found = Groups([groups[name] for name in order.index if matters[name]], correlation)
             if found.clear:
                 break

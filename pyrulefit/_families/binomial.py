@@ -4,21 +4,24 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.polynomial.hermite_e import hermegauss
 from pandas.api.types import is_hashable
 from scipy.special import expit, log_expit, logit
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import level_label
 from pyrulefit._families.expansion import Expansion
 from pyrulefit._families.family import Family, Feature, Parameters, Point, Target, Words
-from pyrulefit._families.labels import class_codes, outcome_classes
+from pyrulefit._families.labels import class_codes, label_position, outcome_classes
 
 if TYPE_CHECKING:
     from pyrulefit._families.sample import Sample
 
 _PLAIN_CLASSES = {("1", "0"), ("yes", "no"), ("y", "n"), ("true", "false")}
 _LARGEST_LOG_ODDS_IN_TREES = 12
+_QUADRATURE_POINTS = 24
 
 
 class Binomial(Family):
@@ -46,11 +49,10 @@ class Binomial(Family):
     def of(cls, outcome: pd.Series, event: Any = None) -> Self:
         labels = outcome_classes(outcome)
         if len(labels) > 2:
-            is_continuous = labels.dtype.kind == "f" and (labels % 1).any()
-            raise ValueError(
-                f"Only binary classification is supported. The outcome {outcome.name!r} "
-                f"{'is continuous, with' if is_continuous else 'has'} the values {listed(labels)}. "
-                "Recode it into two classes, or use RuleFitRegressor for a numeric outcome."
+            raise InputError(
+                f"The outcome {outcome.name!r} has the values {listed(labels)}, and a yes/no "
+                "outcome has two.",
+                "Recode it, or use " + parameter("family", "auto") + ".",
             )
         classes = tuple(labels.tolist())
         if event is not None and not (is_hashable(event) and event in classes):
@@ -73,7 +75,32 @@ class Binomial(Family):
         )
 
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
-        return expit(eta[0])
+        if target.output is not None and self._label(target) != self.event:
+            eta = -eta
+        if "cluster_sd" not in parameters:
+            return expit(eta[0])
+        # A new row's cluster is unknown, so its risk is the mean over all clusters.
+        nodes, weights = hermegauss(_QUADRATURE_POINTS)
+        risks = (
+            w * expit(eta[0] + z * parameters["cluster_sd"])
+            for z, w in zip(nodes, weights, strict=True)
+        )
+        return np.asarray(sum(risks)) / weights.sum()
+
+    def _label(self, target: Target) -> Any:
+        return self.classes[label_position(target.output, self.classes, "class")]
+
+    def mean_name(self, outcome: str, target: Target) -> str:
+        if target.output is None or self._label(target) == self.event:
+            return super().mean_name(outcome, target)
+        return f"probability of {outcome} = {level_label(self._label(target))}"
+
+    def population_scales(self, eta: Floats, parameters: Parameters) -> tuple[float, float]:
+        """The approximation of Zeger, Liang and Albert (1988)."""
+        variance = float(np.mean(parameters.get("cluster_sd", 0.0))) ** 2
+        attenuation = (1 + 0.346 * variance) ** -0.5
+        information = np.mean(expit(attenuation * eta) * expit(-attenuation * eta))
+        return attenuation, max(0.3, 1 - attenuation**2 * variance * information)
 
     def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
         risk = self.mean(eta, parameters, Target())
@@ -82,7 +109,7 @@ class Binomial(Family):
     def for_glmnet(self, sample: "Sample") -> list[dict[str, Any]]:
         return [outcome | {"least": 2} for outcome in super().for_glmnet(sample)]
 
-    def subject(self, outcome: str) -> str:
+    def subject(self, outcome: str, output: Any = None) -> str:
         """A yes, or a 1 beside a 0, goes without saying."""
         labels = [self.event, *(label for label in self.classes if label != self.event)]
         is_plain = tuple(level_label(label).casefold() for label in labels) in _PLAIN_CLASSES

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -51,3 +52,30 @@ def cross_products(x: Floats, weights: Floats) -> Floats:
     # NumPy takes the product of a matrix with itself in half the time of any other.
     scaled = x if (weights == 1).all() else x * np.sqrt(weights)[:, None]
     return scaled.T @ scaled
+
+
+@dataclass(frozen=True)
+class OwnExpansion(Expansion):
+    """The same for a family with coefficients of its own, such as cut points.
+
+    ``own_score`` and ``cross_information``, with the linear predictor, have a row for each row.
+    """
+
+    own_score: Floats
+    cross_information: Floats
+    own_information: Floats
+
+    def derivatives(self, columns: Columns) -> tuple[Floats, Floats]:
+        gradient: Any = 0
+        block: Any = 0
+        cross: Any = 0
+        for rows, x in columns():
+            gradient = gradient + self.score[0, rows] @ x
+            block = block + cross_products(x, self.information[0, rows])
+            cross = cross + x.T @ self.cross_information[rows]
+        information = np.block([[block, cross], [cross.T, self.own_information]])
+        return np.r_[gradient, self.own_score.sum(axis=0)], information
+
+    def row_scores(self, columns: Columns) -> Iterator[tuple[slice, Floats]]:
+        for rows, scores in super().row_scores(columns):
+            yield rows, np.hstack([scores, self.own_score[rows]])

@@ -11,9 +11,10 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from pandas.api.types import is_hashable
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
-from pyrulefit._data.errors import InputError
+from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._families.expansion import Expansion
 
 if TYPE_CHECKING:
@@ -30,8 +31,10 @@ class Feature(Enum):
     VARIATIONAL = "variational fit"
     REFERENCE_ENGINE = "fit by the reference engine"
     GAUSSIAN_NOISE = "model of the noise"
+    QUASI_LIKELIHOOD = "free dispersion"
     RANDOM_INTERCEPTS = "model with random intercepts"
     AUGMENTATION = "sampler by data augmentation"
+    TIME = "risk by a time"
     OBSERVATION_INTERVAL = "interval for a new observation"
 
 
@@ -63,6 +66,9 @@ class Target(NamedTuple):
     time: float | None = None
     strata: Ints | None = None
 
+    def take(self, rows: Any) -> "Target":
+        return self if self.strata is None else self._replace(strata=self.strata[rows])
+
 
 class Point(NamedTuple):
     """A linear predictor with any offset, and the coefficients that belong to no term."""
@@ -87,6 +93,7 @@ class Family(ABC):
     measures: ClassVar[tuple[str, ...]]
     features: ClassVar[frozenset[Feature]]
     has_intercept: ClassVar[bool] = True
+    mean_needs_noise: ClassVar[bool] = False
     outcome_columns: ClassVar[tuple[str, ...]] = ("observed",)
 
     classes: tuple[Any, ...] = ()
@@ -118,13 +125,49 @@ class Family(ABC):
         """A coded outcome for each row and draw."""
 
     @property
+    def outputs(self) -> tuple[Any, ...]:
+        """The class or cause that each linear predictor belongs to, or None for the only one."""
+        return (None,)
+
+    @property
     def n_outputs(self) -> int:
-        return 1
+        return len(self.outputs)
+
+    @property
+    def strata_column(self) -> str | None:
+        """The column that new rows need, beside the predictors, for their mean."""
+        return None
+
+    def strata_codes(self, labels: Any, n_rows: int) -> Ints | None:
+        """The rows' strata, from the labels in that column."""
+        return None
+
+    def output_position(self, output: Any) -> int:
+        """Which linear predictor the user means by a class or a cause."""
+        if output is not None and not (is_hashable(output) and output == self.event):
+            problem = f"The model has one linear predictor, so there is none for {output!r}."
+            cure = " or use " + parameter("scale", "response") if self.classes else ""
+            raise InputError(problem, "Leave out " + parameter("output") + cure + ".")
+        return 0
+
+    def observation_bounds(
+        self, eta: Floats, parameters: Parameters, probabilities: list[float], shape: Floats | None
+    ) -> Floats:
+        """Quantiles of a new outcome. ``shape`` has those of standardised errors, if known."""
+        raise NotImplementedError
 
     @property
     def own_prior_sd(self) -> tuple[float, ...]:
         """Of the wide normal prior of each coefficient that belongs to no term."""
         return ()
+
+    def own_coefficients(self, parameters: Parameters) -> Floats:
+        """The coefficients that belong to no term, from one draw of the parameters."""
+        return np.empty(0)
+
+    def population_scales(self, eta: Floats, parameters: Parameters) -> tuple[float, float]:
+        """How far random intercepts flatten effects in the population, and the dispersion left."""
+        return 1.0, 1.0
 
     def for_sampler(self, y: Floats, weights: Floats) -> dict[str, Any]:
         """What the likelihood's file in the sampler reads of the outcome."""
@@ -159,13 +202,18 @@ class Family(ABC):
         if not self.supports(feature):
             raise InputError(f"There is no {feature.value} for {self.words.outcome}.", cure)
 
-    def subject(self, outcome: str) -> str:
+    def subject(self, outcome: str, output: Any = None) -> str:
         """What is modelled, given the outcome's name, as in "status = case"."""
         return outcome
 
-    def scale_name(self, outcome: str) -> str:
+    def scale_name(self, outcome: str, output: Any = None) -> str:
         """What the linear predictor is measured in, as in "log odds of diabetes"."""
-        return self.words.scale.format(self.subject(outcome))
+        return self.words.scale.format(self.subject(outcome, output))
+
+    def mean_name(self, outcome: str, target: Target) -> str:
+        """What the mean response is, as in "probability of diabetes"."""
+        is_own_scale = self.words.mean == "prediction"
+        return outcome if is_own_scale else f"{self.words.mean} of {self.subject(outcome)}"
 
     def n_informative(self, y: Floats) -> float:
         """The count that limits how many coefficients can be estimated: rows, or events."""

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._families.expansion import Expansion
@@ -51,8 +52,24 @@ class Gaussian(Family):
         return eta[0]
 
     def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
-        return np.random.default_rng(seed).normal(eta[0], parameters["sigma"])
+        return np.random.default_rng(seed).normal(eta[0], noise_sd(parameters))
+
+    def observation_bounds(
+        self, eta: Floats, parameters: Parameters, probabilities: list[float], shape: Floats | None
+    ) -> Floats:
+        # One fixed, evenly spread set of errors keeps a row's interval free of the other rows.
+        shares = (np.random.default_rng(0).permutation(eta.shape[2]) + 0.5) / eta.shape[2]
+        errors = ndtri(shares) if shape is None else np.quantile(shape, shares, method="hazen")
+        return np.quantile(eta[0] + noise_sd(parameters) * errors, probabilities, axis=1)
+
+    def population_scales(self, eta: Floats, parameters: Parameters) -> tuple[float, float]:
+        return 1.0, float(parameters["sigma"][0]) ** 2
 
     def location_and_unit(self, sample: "Sample") -> tuple[float, float]:
         y = sample.y - sample.offset
         return float(sample.study.mean(y)), float(sample.study.sd(y)) or 1.0
+
+
+def noise_sd(parameters: Parameters) -> Floats:
+    """Of a new row in a new cluster."""
+    return np.hypot(parameters["sigma"], parameters.get("cluster_sd", 0.0))

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import InputError, either, parameter
 from pyrulefit._data.messages import listed
-from pyrulefit._data.schema import Column, refuse_tiny
+from pyrulefit._data.schema import Column, level_label, refuse_tiny
 
 
 def outcome_numbers(outcome: pd.Series) -> Floats:
@@ -33,13 +34,22 @@ def outcome_classes(outcome: pd.Series) -> np.ndarray:
     labels = label_array(outcome.drop_duplicates().tolist())
     if labels.dtype.kind == "f" and not np.isfinite(labels).all():
         raise ValueError(f"The outcome {outcome.name!r} holds infinity. Correct those rows.")
+    if labels.dtype.kind == "f" and len(labels) > 2 and (labels % 1).any():
+        raise InputError(
+            f"The outcome {outcome.name!r} is continuous, with the values {listed(labels)}.",
+            either("Use RuleFitRegressor.", "Use " + parameter("family", "gaussian") + "."),
+        )
     if len(labels) == 1:
         raise ValueError(
             f"The outcome {outcome.name!r} has one class only, {listed(labels)}. A classifier "
             "needs rows both with and without the event."
         )
+    return sorted_labels(labels.tolist())
+
+
+def sorted_labels(labels: Sequence[Any]) -> np.ndarray:
     try:
-        return np.sort(labels)
+        return np.sort(label_array(labels))
     except TypeError:
         return label_array(sorted(labels, key=str))
 
@@ -53,6 +63,17 @@ def class_codes(outcome: pd.Series, classes: Sequence[Any]) -> Floats:
             f"{listed(classes)}. Recode it to match."
         )
     return np.array([classes.index(label) for label in distinct], dtype=float)[which]
+
+
+def label_position(label: Any, labels: Sequence[Any], noun: str) -> int:
+    """Where the label that the user gave as ``output`` stands. Its text will do."""
+    texts = [level_label(own) for own in labels]
+    if label is None or level_label(label) not in texts:
+        given = "" if label is None else f", not {label!r}"
+        raise InputError(
+            "Name a " + noun + " with " + parameter("output") + f": one of {listed(labels)}{given}."
+        )
+    return texts.index(level_label(label))
 
 
 def label_array(labels: Sequence[Any]) -> np.ndarray:

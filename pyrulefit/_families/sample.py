@@ -80,7 +80,15 @@ class Sample:
         return self.working.centre or self.family.null_fit(self)
 
     def imputation_columns(self) -> Floats:
-        return self.family.imputation_columns(self)
+        """What imputation conditions on besides the predictors: the outcome and the design."""
+        outcome, study = np.column_stack([self.family.imputation_columns(self)]), self.study
+        columns = [outcome, *(own for own in (study.weights, study.offset) if own is not None)]
+        if study.is_stratified:
+            columns.append(np.asarray(study.unit_strata)[study.units])
+        if study.is_clustered:
+            has_gaps = np.isnan(self.x).any(axis=0)
+            columns.append(study.means_of_others(np.column_stack([outcome, self.x[:, has_gaps]])))
+        return np.column_stack(columns)
 
     def take(self, rows: Ints) -> "Sample":
         x, study = np.asfortranarray(self.x[rows]), self.study.take(rows)

@@ -82,6 +82,16 @@ class Study:
             return np.quantile(values, shares)
         return np.quantile(values, shares, weights=self.weights, method="inverted_cdf")
 
+    def means_of_others(self, values: Floats) -> Floats:
+        """The mean of each column over the other rows of the cluster that have it, or over all."""
+        clusters, is_known = np.asarray(self.clusters), ~np.isnan(values)
+        known = np.where(is_known, values, 0)
+        sums, counts = (
+            group_sums(clusters, own, self.n_clusters)[clusters] - own
+            for own in (known, is_known.astype(float))
+        )
+        return np.where(counts > 0, sums / np.maximum(counts, 1), np.nanmean(values, axis=0))
+
     def effective_size(self, n_rows: int) -> float:
         """Kish's: the number of equally weighted rows that would estimate a mean as well."""
         return n_rows if self.weights is None else n_rows / float(np.mean(self.weights**2))

@@ -1,38 +1,44 @@
-"""The rule ensemble for a yes/no outcome."""
+"""The rule ensemble for an outcome with classes."""
 
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_choice
-from pyrulefit._families import Binomial, Family
-from pyrulefit._families.labels import label_array
+from pyrulefit._families import FOR_CLASSES, Family, usual_for_classes
+from pyrulefit._families.family import Target
+from pyrulefit._families.labels import sorted_labels
 from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._models.training_data import as_single
 
 
 class RuleFitClassifier(ClassifierMixin, RuleFitModel):
-    """A rule ensemble for the log odds of an event.
+    """A rule ensemble for the log odds of an event, of a higher class, or of each class.
 
     It has the parameters and attributes of :class:`RuleFitRegressor`, and those below.
-    Coefficients and explanations are on the log odds of ``event_``.
+    Coefficients and explanations are on the scale of log odds.
 
     Parameters
     ----------
+    family : {"auto", "binomial", "ordinal", "multinomial"}, default="auto"
+        "auto" is binomial for two classes. For more it is ordinal if ``y`` is an ordered
+        categorical, and else multinomial. An ordinal model is a cumulative logit, in which a
+        positive coefficient means a higher class. A multinomial one compares each class with the
+        first, in a categorical's own order or else sorted, and ``coef_`` has a row for each.
     event : label, optional
-        The class whose odds are modelled. By default it is the last in sorted order: 1, True,
-        "yes", but also "control" against "case".
+        Of two classes, the one whose odds are modelled. By default it is the last in sorted order:
+        1, True, "yes", but also "control" against "case".
 
     Attributes
     ----------
-    classes_ : ndarray of shape (2,)
+    classes_ : ndarray of shape (classes,)
         The labels in sorted order.
     event_ : label
+        None unless the family is binomial.
 
     Examples
     --------
@@ -49,9 +55,12 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
         *,
         rules: Any = "auto",
         shrinkage: Any = "auto",
+        family: str = "auto",
         event: Any = None,
         linear_terms: bool = True,
         unpenalized: Any = None,
+        exposure: Any = None,
+        modifiers: Any = None,
         winsorize: float | str = "auto",
         n_rule_sets: int | str = "auto",
         n_knots: int | str = "auto",
@@ -66,6 +75,8 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
             shrinkage=shrinkage,
             linear_terms=linear_terms,
             unpenalized=unpenalized,
+            exposure=exposure,
+            modifiers=modifiers,
             winsorize=winsorize,
             n_rule_sets=n_rule_sets,
             n_knots=n_knots,
@@ -75,55 +86,67 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
             random_state=random_state,
             verbose=verbose,
         )
+        self.family = family
         self.event = event
 
-    def _family_of(self, outcome: pd.Series) -> Family:
-        return Binomial.of(outcome, self.event)
+    def _family_of(self, outcome: Any) -> Family:
+        check_choice("family", self.family, ("auto", *FOR_CLASSES))
+        labels = as_single(outcome)
+        return (FOR_CLASSES.get(self.family) or usual_for_classes(labels)).of(labels, self.event)
 
     def _adopt(self, fitted: Fitted) -> Self:
-        self.classes_, self.event_ = label_array(fitted.family.classes), fitted.family.event
-        return super()._adopt(fitted)
+        super()._adopt(fitted)
+        self.classes_, self.event_ = sorted_labels(fitted.family.classes), fitted.family.event
+        if fitted.others:
+            self.coef_ = np.array([ensemble.coef for ensemble in fitted.ensembles])
+            self.intercept_ = np.array([ensemble.intercept for ensemble in fitted.ensembles])
+        return self
 
-    def decision_function(self, X: Any) -> Floats:
-        """The log odds of ``classes_[1]``, as scikit-learn expects, whichever is the event."""
-        log_odds = self._predict(X)
+    @property
+    def coef_draws_(self) -> Floats:
+        """Posterior draws of ``coef_``, along a first axis."""
+        draws = [ensemble.coef_draws() for ensemble in self._state.ensembles]
+        return np.stack(draws, axis=1) if len(draws) > 1 else draws[0]
+
+    def decision_function(self, X: Any, offset: Any = None) -> Floats:
+        """Scores as scikit-learn expects them.
+
+        Of two classes, these are the log odds of ``classes_[1]``, whichever is the event. Of more,
+        they are the log of each one's probability.
+        """
+        if self.event_ is None:
+            with np.errstate(divide="ignore"):
+                scores = np.log(self.predict_proba(X, offset))
+            return scores if len(self.classes_) > 2 else scores[:, 1] - scores[:, 0]
+        log_odds = self._linear_predictor(X, offset)[0]
         return log_odds if self.event_ == self.classes_[1] else -log_odds
 
-    def predict_proba(self, X: Any) -> Floats:
-        """The probabilities at the posterior mean log odds, in the order of ``classes_``."""
-        return expit(np.outer(self.decision_function(X), [-1, 1]))
+    def predict_proba(self, X: Any, offset: Any = None) -> Floats:
+        """The probabilities at the posterior mean log odds, in the order of ``classes_``.
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The likelier label; None for a row with gaps under ``missing="drop"``."""
-        log_odds = self.decision_function(X)
-        labels = self.classes_[(log_odds > 0).astype(int)]
-        if np.isnan(log_odds).any():
+        With random intercepts they are averaged over the clusters, as suits a new one.
+        """
+        targets = [Target(label) for label in sorted_labels(self._state.family.classes).tolist()]
+        return self._means(X, targets, offset)
+
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray:
+        """The likeliest label; None for a row with gaps under ``missing="drop"``."""
+        chances = self.predict_proba(X, offset)
+        labels, is_unknown = self.classes_[chances.argmax(axis=1)], np.isnan(chances[:, 0])
+        if is_unknown.any():
             labels = labels.astype(object)
-            labels[np.isnan(log_odds)] = None
+            labels[is_unknown] = None
         return labels
 
     def predict_interval(
-        self, X: Any, *, level: float = 0.95, kind: str = "mean"
+        self,
+        X: Any,
+        *,
+        level: float = 0.95,
+        kind: str = "mean",
+        output: Any = None,
+        offset: Any = None,
     ) -> tuple[pd.Series, pd.Series]:
-        """Lower and upper credible bounds on the probability of ``event_``."""
-        check_choice("For a yes/no outcome, kind", kind, ("mean",))
-        lower, upper = self._interval(X, level, 0.0)
-        return expit(lower), expit(upper)
-
-    def summary(self, *, level: float = 0.95, max_terms: int | None = 20) -> pd.DataFrame:
-        """The table of :meth:`RuleFitRegressor.summary`, with the odds ratios of ``event_``."""
-        table = super().summary(level=level, max_terms=max_terms)
-        ratios = {
-            "coefficient": "odds_ratio",
-            "lower": "odds_ratio_lower",
-            "upper": "odds_ratio_upper",
-        }
-        for place, (source, name) in enumerate(ratios.items(), start=6):
-            with np.errstate(over="ignore"):
-                table.insert(place, name, np.exp(table[source]))
-        return table.rename_axis(columns=f"event: {self.event_}")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+        """Credible bounds on the probability of ``event_``, or of the class ``output``."""
+        check_choice(f"For {self._state.family.words.outcome}, kind", kind, ("mean",))
+        return self._mean_interval(X, level, Target(output), offset)

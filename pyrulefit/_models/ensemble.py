@@ -13,6 +13,7 @@ from pyrulefit._data.chunks import row_chunks
 from pyrulefit._data.imputation import GapFiller
 from pyrulefit._data.messages import count, warn
 from pyrulefit._data.schema import Schema
+from pyrulefit._models.verdict.evidence import Evidence
 from pyrulefit._shrinkage.posterior import Posterior, joined_draws
 from pyrulefit._terms.background import Background
 from pyrulefit._terms.term import Term, term_values, weighted_sum
@@ -58,6 +59,7 @@ class Ensemble:
     missing: str = "raise"
     filler: GapFiller | None = None
     unseen_levels: str = "raise"
+    evidence: Evidence | None = None
 
     @cached_property
     def coef(self) -> Floats:

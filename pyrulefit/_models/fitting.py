@@ -1,6 +1,6 @@
 """The fit itself: grow each rule set, shrink its coefficients in R, and pool the results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +14,10 @@ from pyrulefit._models.diagnostics import Diagnosis, Diagnostics
 from pyrulefit._models.ensemble import Ensemble, RuleSet
 from pyrulefit._models.memory import available_bytes, check_memory
 from pyrulefit._models.monitor import Monitor, monitored, single_threaded_blas
+from pyrulefit._models.noise import Noise, fit_noise
+from pyrulefit._models.pilot import with_working_model
 from pyrulefit._models.recipe import Recipe
+from pyrulefit._models.verdict.testing import MOST_IMPUTATIONS, gather_evidence
 from pyrulefit._rules.tuning import TUNING
 from pyrulefit._shrinkage.shrinkage import Fit, Run, derived_seed
 from pyrulefit._terms.background import Background
@@ -29,6 +32,7 @@ class Pooled(NamedTuple):
     diagnostics: Diagnostics
     route: str
     sample: Sample
+    noise: Noise | None
 
 
 @dataclass(frozen=True)
@@ -38,9 +42,12 @@ class Fitter:
     seed: int
     n_jobs: int | None
     verbose: Any
+    needs_verdict: bool = True
 
     def fit(self, sample: Sample) -> Pooled:
         find_runtime()  # Without R, say so before the trees are grown.
+        self._check_size(sample)(len(shared_terms(sample, self.recipe)))
+        sample = with_working_model(sample, self.recipe, self.seed)
         designs = self._grow(sample)
         fits = self._shrink(designs, range(len(designs)), effort=1)
         terms, positions = union(shared_terms(sample, self.recipe), [d.terms for d in designs])
@@ -65,14 +72,31 @@ class Fitter:
                 diagnosis.update(ensembles := pooled())
         routes = {fit.route for fit in fits.values()}
         route = "expansion" if "expansion" in routes else max(routes)
-        return Pooled(ensembles, diagnosis.result(), route, sample)
+        with single_threaded_blas:
+            ensembles = self._with_evidence(ensembles, [design.sample for design in designs])
+            noise = self._noise(ensembles[0], sample)
+        return Pooled(ensembles, diagnosis.result(), route, sample, noise)
+
+    def _with_evidence(self, ensembles: list[Ensemble], samples: list[Sample]) -> list[Ensemble]:
+        if not (ensembles[0].n_draws and self.needs_verdict):
+            return ensembles
+        is_imputed = samples[0].x is not samples[-1].x
+        evidence = gather_evidence(ensembles, samples[: MOST_IMPUTATIONS if is_imputed else 1])
+        return [replace(e, evidence=own) for e, own in zip(ensembles, evidence, strict=True)]
+
+    def _noise(self, ensemble: Ensemble, sample: Sample) -> Noise | None:
+        if not self.recipe.noise_false_finds:
+            return None
+        sigma = float(ensemble.auxiliary_estimates["sigma"][0])
+        return fit_noise(sample, ensemble.predict(sample.x), sigma, self.recipe.noise_false_finds)
+
+    def _check_size(self, sample: Sample) -> Callable[[int], None]:
+        n_cores = effective_n_jobs(self.n_jobs)
+        return partial(check_memory, sample, self.recipe, n_cores, available_bytes())
 
     def _grow(self, sample: Sample) -> list[Design]:
         recipe = self.recipe
-        check = partial(
-            check_memory, sample, recipe, effective_n_jobs(self.n_jobs), available_bytes()
-        )
-        check(len(shared_terms(sample, recipe)))
+        check = self._check_size(sample)
         n_trees = sum(getattr(source, "n_trees", 1) for source in recipe.sources)
         with monitored("Growing rules", recipe.n_rule_sets * n_trees, self.verbose) as monitor:
             after_tree = partial(_after_tree, check, monitor)
@@ -105,7 +129,7 @@ class Fitter:
         return dict(zip(numbers, fits, strict=True))
 
 
-def _after_tree(check_size: Any, monitor: Monitor, n_terms: int) -> None:
+def _after_tree(check_size: Callable[[int], None], monitor: Monitor, n_terms: int) -> None:
     check_size(n_terms)
     monitor.advance(1)
 

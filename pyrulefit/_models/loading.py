@@ -2,16 +2,23 @@
 
 import os
 
+from pyrulefit._families import FOR_CLASSES, FOR_NUMBERS
 from pyrulefit._models.classifier import RuleFitClassifier
 from pyrulefit._models.regressor import RuleFitRegressor
 from pyrulefit._models.saving import read_model
+from pyrulefit._models.survival import RuleFitSurvival
+
+Estimator = RuleFitRegressor | RuleFitClassifier | RuleFitSurvival
+_ESTIMATORS: dict[str, type[Estimator]] = {
+    **dict.fromkeys(FOR_NUMBERS, RuleFitRegressor),
+    **dict.fromkeys(FOR_CLASSES, RuleFitClassifier),
+}
 
 
-def load(path: str | os.PathLike[str]) -> RuleFitRegressor | RuleFitClassifier:
+def load(path: str | os.PathLike[str]) -> Estimator:
     """Open a model written by ``save``. It predicts and explains without R.
 
     The file holds only JSON and arrays of numbers, so opening it runs no code.
     """
     params, fitted = read_model(path)
-    estimator = RuleFitClassifier if fitted.family.classes else RuleFitRegressor
-    return estimator(**params)._adopt(fitted)
+    return _ESTIMATORS.get(fitted.family.name, RuleFitSurvival)(**params)._adopt(fitted)

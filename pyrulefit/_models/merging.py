@@ -1,5 +1,6 @@
 """Finding the near-equal terms of pooled rule sets, so that a summary can show each idea once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,11 +30,15 @@ class TermProfile:
     stability: Floats
 
 
-def profile_terms(ensemble: Ensemble, x: Floats) -> TermProfile:
-    sd, size = term_moments(ensemble.terms, x)[1], len(ensemble.terms)
+def profile_terms(
+    ensembles: Sequence[Ensemble], x: Floats, weights: Floats | None = None
+) -> TermProfile:
+    """One profile for the terms that the outputs share."""
+    ensemble, sizes = ensembles[0], np.abs([own.coef for own in ensembles]).sum(axis=0)
+    sd, size = term_moments(ensemble.terms, x, weights)[1], len(ensemble.terms)
     if len(ensemble.rule_sets) == 1:
         return TermProfile(sd, np.arange(size), np.ones(size), np.full(size, np.nan))
-    leader, sign = _merge(ensemble, sampled_rows(x, _MOST_ROWS), np.abs(ensemble.coef) * sd)
+    leader, sign = _merge(ensemble, sampled_rows(x, _MOST_ROWS), sizes * sd)
     has_idea = [np.isin(leader, leader[rule_set.places]) for rule_set in ensemble.rule_sets]
     return TermProfile(sd, leader, sign, np.mean(has_idea, axis=0))
 

@@ -1,7 +1,9 @@
 """Bringing the contents of an older model file up to the current format."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 _RULE_SOURCES = {
     "ScreenedRules": "auto",
@@ -13,7 +15,29 @@ _RULE_SOURCES = {
 }
 
 
-def methods_from_text(rules: list[str], shrinkage: str, classes: Sequence[Any]) -> dict[str, Any]:
+def migrated(
+    document: dict[str, Any], arrays: Mapping[str, np.ndarray]
+) -> tuple[dict[str, Any], Mapping[str, np.ndarray]]:
+    if document["format_version"] > 1:
+        return document, arrays
+    record = dict(document["record"])
+    classes, event = record.pop("classes"), record.pop("event")
+    record |= {"study": {}, "methods": _methods(record["rules"], record["shrinkage"], classes)}
+    rule_sets = [
+        entry | {"auxiliary": ["sigma"] if len(arrays[f"rule_sets/{k}/sigma_draws"]) else []}
+        for k, entry in enumerate(document["rule_sets"])
+    ]
+    family = {"name": "binomial" if classes else "gaussian", "classes": classes, "event": event}
+    added: dict[str, Any] = {
+        "unseen_levels": "raise",
+        "other_outputs": [],
+        "noise": None,
+        "has_evidence": False,
+    }
+    return added | document | {"record": record, "rule_sets": rule_sets, "family": family}, arrays
+
+
+def _methods(rules: list[str], shrinkage: str, classes: Sequence[Any]) -> dict[str, Any]:
     """Format 1 recorded its methods only as the calls that made them."""
     name = shrinkage.partition("(")[0]
     prior = {"Lasso": "lasso", "InformativeHorseshoe": "informative"}.get(name, "horseshoe")

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from pyrulefit._data.messages import check_choice, check_integer, check_number, listed
+from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.messages import check_choice, check_integer, check_number, listed, option_text
+from pyrulefit._data.schema import Schema
+from pyrulefit._families.family import Feature
 from pyrulefit._families.sample import Sample
 from pyrulefit._rules.conditional_trees import ConditionalTrees
 from pyrulefit._rules.forests import BoostedTrees, RandomForest, SmoothingForest
@@ -45,6 +48,30 @@ class Recipe:
     n_rule_sets: int
     n_knots: int
     has_auto_shrinkage: bool
+    exposure: int | None = None
+    modifiers: tuple[int, ...] = ()
+    noise_false_finds: float = 0.0
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the bundled sampler fits it."""
+        is_gibbs = getattr(self.shrinkage, "method", "gibbs") == "gibbs"
+        return getattr(self.shrinkage, "engine", None) == "bundled" and is_gibbs
+
+    def as_record(self, schema: Schema, route: str) -> dict[str, Any]:
+        """The fields of a fit's record that say what was asked for."""
+        sources = [source._name for source in self.sources]
+        return {
+            "rules": [option_text(source) for source in self.sources],
+            "shrinkage": option_text(self.shrinkage),
+            "unpenalized": [schema.names[column] for column in self.unpenalized],
+            "exposure": None if self.exposure is None else schema.names[self.exposure],
+            "modifiers": [schema.names[column] for column in self.modifiers],
+            "winsorize": float(self.winsorize),
+            "n_rule_sets": int(self.n_rule_sets),
+            "n_knots": int(self.n_knots),
+            "methods": {"rule_sources": sources, "prior": self.shrinkage._name, "route": route},
+        }
 
     @property
     def is_textbook(self) -> bool:
@@ -78,17 +105,38 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     for source in sources:
         source._check()
     shrinkage._check(sample)
-    unpenalized = _places(params["unpenalized"], sample)
-    return Recipe(
+    exposure, modifiers = _named_in_advance(params, sample.schema)
+    named_columns = () if exposure is None else (exposure, *modifiers)
+    unpenalized = _columns("unpenalized", params, sample.schema) + named_columns
+    recipe = Recipe(
         sources,
         shrinkage,
         params["linear_terms"],
-        unpenalized,
+        tuple(dict.fromkeys(unpenalized)),
         winsorize,
         n_rule_sets,
         n_knots,
         named is None,
+        exposure,
+        modifiers,
     )
+    return replace(
+        recipe, noise_false_finds=_noise_level(params.get("noise", "auto"), recipe, sample)
+    )
+
+
+def _noise_level(noise: Any, recipe: Recipe, sample: Sample) -> float:
+    """How readily a change in the noise's size is believed, or 0 if it is taken as constant."""
+    check_choice("noise", noise, ("auto", "constant", "varying"))
+    if noise == "varying":
+        cure = "Use " + parameter("noise", "auto") + "."
+        sample.family.require(Feature.GAUSSIAN_NOISE, cure)
+        if not recipe.is_sampled:
+            raise InputError("Only the bundled Gibbs sampler fits a noise that varies.", cure)
+        return TUNING.false_predictors
+    is_modelled = noise == "auto" and recipe.is_sampled and not recipe.is_textbook
+    has_noise = sample.family.supports(Feature.GAUSSIAN_NOISE)
+    return TUNING.false_noise_predictors if is_modelled and has_noise else 0.0
 
 
 def _auto_shrinkage(n_rule_sets: int) -> Shrinkage:
@@ -130,10 +178,24 @@ def _sources(value: Any, auto: type[RuleSource]) -> tuple[RuleSource, ...]:
     )
 
 
-def _places(unpenalized: Any, sample: Sample) -> tuple[int, ...]:
-    given: Any = (
-        [] if unpenalized is None else [unpenalized] if np.isscalar(unpenalized) else unpenalized
-    )
-    schema = sample.schema
+def _named_in_advance(
+    params: Mapping[str, Any], schema: Schema
+) -> tuple[int | None, tuple[int, ...]]:
+    exposures, modifiers = (_columns(name, params, schema) for name in ("exposure", "modifiers"))
+    if len(exposures) > 1:
+        cure = "Fit a model for each, or put the others in " + parameter("unpenalized") + "."
+        raise InputError("A model has one " + parameter("exposure") + ".", cure)
+    if modifiers and not exposures:
+        problem = parameter("modifiers") + " change the effect of an exposure, and none is named."
+        raise InputError(problem, "Give " + parameter("exposure") + " too.")
+    if set(exposures) & set(modifiers):
+        problem = f"The exposure {schema.names[exposures[0]]!r} cannot modify its own effect."
+        raise InputError(problem, "Leave it out of " + parameter("modifiers") + ".")
+    return exposures[0] if exposures else None, tuple(dict.fromkeys(modifiers))
+
+
+def _columns(setting: str, params: Mapping[str, Any], schema: Schema) -> tuple[int, ...]:
+    value = params[setting]
+    given: Any = [] if value is None else [value] if np.isscalar(value) else value
     names = [str(name) if schema.named or isinstance(name, str) else f"x{name}" for name in given]
-    return tuple(schema.position(name, "unpenalized") for name in names)
+    return tuple(schema.position(name, setting) for name in names)

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 from sklearn.base import RegressorMixin
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_choice
-from pyrulefit._families import Family, Gaussian
+from pyrulefit._families import FOR_NUMBERS, Family
+from pyrulefit._families.family import Target
 from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._models.training_data import as_single
 
 
 class RuleFitRegressor(RegressorMixin, RuleFitModel):
@@ -28,9 +28,23 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     shrinkage : str or option object, default="auto"
         :class:`Lasso` ("lasso"), :class:`Horseshoe` ("horseshoe") or
         :class:`InformativeHorseshoe` ("informative"). The lasso gives no intervals.
+    family : {"gaussian", "lognormal", "poisson", "negative_binomial"}, default="gaussian"
+        "lognormal" is for a positive, skewed outcome, and its effects are ratios of geometric
+        means. "poisson" is for a count, rate or cost that is never negative: its effects are ratios
+        of means, and its intervals hold whatever the variance. "negative_binomial" is for a count,
+        and also bounds a new one.
+    noise : {"auto", "constant", "varying"}, default="auto"
+        Whether the size of a Gaussian or lognormal outcome's noise may change with the predictors.
+        "auto" lets it where the data clearly show that, except in a textbook model.
     linear_terms : bool, default=True
     unpenalized : list of str, optional
-        Predictors whose linear terms are not shrunk, such as an exposure and its confounders.
+        Predictors whose linear terms are not shrunk, such as known confounders.
+    exposure : str, optional
+        The predictor that the study is about, named in advance. Its effect is not shrunk, is
+        protected from the shrinkage of its confounders, and is judged on its own at the stated
+        level. See :func:`contrast`.
+    modifiers : list of str, optional
+        Predictors by which the exposure's effect may differ. Those differences are not shrunk.
     winsorize : float or "auto", default="auto"
         The share of each tail at which linear terms are clipped; 0.025 in a textbook model.
     n_rule_sets : int or "auto", default="auto"
@@ -57,7 +71,8 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         R code for each term: linear terms and dummies, then hinges, then ``rules_``.
     rules_ : list of str
     coef_ : ndarray of shape (terms,)
-        In original units. A prediction is ``intercept_`` plus each term times its coefficient.
+        In original units. The linear predictor is ``intercept_`` plus each term times its
+        coefficient.
     intercept_ : float
     coef_draws_ : ndarray of shape (draws, terms)
     n_dropped_ : int
@@ -76,24 +91,65 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     True
     """
 
-    def _family_of(self, outcome: pd.Series) -> Family:
-        return Gaussian.of(outcome)
+    def __init__(
+        self,
+        *,
+        rules: Any = "auto",
+        shrinkage: Any = "auto",
+        family: str = "gaussian",
+        noise: str = "auto",
+        linear_terms: bool = True,
+        unpenalized: Any = None,
+        exposure: Any = None,
+        modifiers: Any = None,
+        winsorize: float | str = "auto",
+        n_rule_sets: int | str = "auto",
+        n_knots: int | str = "auto",
+        missing: str = "raise",
+        unseen_levels: str = "raise",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | str = "auto",
+    ) -> None:
+        super().__init__(
+            rules=rules,
+            shrinkage=shrinkage,
+            linear_terms=linear_terms,
+            unpenalized=unpenalized,
+            exposure=exposure,
+            modifiers=modifiers,
+            winsorize=winsorize,
+            n_rule_sets=n_rule_sets,
+            n_knots=n_knots,
+            missing=missing,
+            unseen_levels=unseen_levels,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.family = family
+        self.noise = noise
 
-    def predict(self, X: Any) -> Floats:
-        """The posterior mean for each row. Columns match by name, and levels by label."""
-        return self._predict(X)
+    def _family_of(self, outcome: Any) -> Family:
+        check_choice("family", self.family, FOR_NUMBERS)
+        return FOR_NUMBERS[self.family].of(as_single(outcome))
+
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        """Each row's expected outcome. Columns match by name, and levels by label.
+
+        Without an ``offset`` it is taken as 0, which for a count gives the rate per unit of time.
+        """
+        return self._means(X, [Target()], offset)[:, 0]
 
     def predict_interval(
-        self, X: Any, *, level: float = 0.95, kind: str = "mean"
+        self, X: Any, *, level: float = 0.95, kind: str = "mean", offset: Any = None
     ) -> tuple[pd.Series, pd.Series]:
         """Lower and upper credible bounds, with the index of ``X``.
 
-        ``kind="mean"`` bounds the expected outcome, and ``"observation"`` a new person's own.
+        ``kind="mean"`` bounds the expected outcome, and ``"observation"`` a new person's own, in a
+        new cluster if the model has clusters.
         """
         check_choice("kind", kind, ("mean", "observation"))
         if kind == "mean":
-            return self._interval(X, level, 0.0)
-        sigma = self._ensemble.auxiliary.get("sigma", np.empty(0))
-        # One fixed, evenly spread set of errors keeps a row's interval free of the other rows.
-        errors = ndtri((np.random.default_rng(0).permutation(len(sigma)) + 0.5) / len(sigma))
-        return self._interval(X, level, sigma * errors)
+            return self._mean_interval(X, level, Target(), offset)
+        return self._observation_interval(X, level, offset)

@@ -3,6 +3,7 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib.metadata import version
 from numbers import Integral
@@ -15,27 +16,35 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import either, parameter
 from pyrulefit._data.meanings import cell_meanings_of
-from pyrulefit._data.messages import check_choice, check_integer, option_text
+from pyrulefit._data.messages import check_choice, check_integer
 from pyrulefit._data.references import with_usual_references
-from pyrulefit._families.family import Family
+from pyrulefit._data.schema import as_frame
+from pyrulefit._families.family import Family, Feature, Target
 from pyrulefit._families.sample import Sample
+from pyrulefit._families.study_inputs import row_numbers
 from pyrulefit._models.diagnostics import Diagnostics
-from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._models.ensemble import Ensemble, Rows, sorted_quantiles
 from pyrulefit._models.export import export_fit
-from pyrulefit._models.fitted import FitRecord, Fitted
+from pyrulefit._models.fitted import FitRecord, Fitted, StudyRecord
 from pyrulefit._models.fitting import Fitter
 from pyrulefit._models.merging import profile_terms
 from pyrulefit._models.recipe import RULE_SOURCES, SHRINKAGES, resolve
 from pyrulefit._models.saving import write_model
 from pyrulefit._models.selection import select_terms
 from pyrulefit._models.summary import summary_table, tails, unpenalized_terms
-from pyrulefit._models.training_data import training_data
+from pyrulefit._models.training_data import outcome_name, training_data
 from pyrulefit._shrinkage.shrinkage import SEED_LIMIT
+
+Bounds = tuple[pd.Series, pd.Series]
 
 
 class RuleFitModel(BaseEstimator, ABC):
     """The parameters and attributes are described under ``RuleFitRegressor``."""
+
+    # A fit that only predicts, as in a fold of a validation, can skip the tests.
+    _needs_verdict = True
 
     def __init__(
         self,
@@ -44,6 +53,8 @@ class RuleFitModel(BaseEstimator, ABC):
         shrinkage: Any = "auto",
         linear_terms: bool = True,
         unpenalized: Any = None,
+        exposure: Any = None,
+        modifiers: Any = None,
         winsorize: float | str = "auto",
         n_rule_sets: int | str = "auto",
         n_knots: int | str = "auto",
@@ -57,6 +68,8 @@ class RuleFitModel(BaseEstimator, ABC):
         self.shrinkage = shrinkage
         self.linear_terms = linear_terms
         self.unpenalized = unpenalized
+        self.exposure = exposure
+        self.modifiers = modifiers
         self.winsorize = winsorize
         self.n_rule_sets = n_rule_sets
         self.n_knots = n_knots
@@ -67,55 +80,68 @@ class RuleFitModel(BaseEstimator, ABC):
         self.verbose = verbose
 
     @abstractmethod
-    def _family_of(self, outcome: pd.Series) -> Family:
+    def _family_of(self, outcome: Any) -> Family:
         """The family that the parameters ask for, having checked that the outcome suits it."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        clusters: Any = None,
+        strata: Any = None,
+        offset: Any = None,
+    ) -> Self:
         """Grow the rules and fit their coefficients.
 
         Parameters
         ----------
         X : DataFrame or array of shape (rows, predictors)
             Numeric, text, category and boolean columns are used as they are.
-        y : array of shape (rows,)
+        y : array of shape (rows,), or the result of :func:`Surv`
+        sample_weight : array of shape (rows,), optional
+            Sampling or inverse-probability weights, not counts of equal rows. Only their ratios
+            matter, and intervals are design-based. A row with the weight 0 is not fitted, but
+            still counts in the design, as for a subpopulation.
+        clusters : array of shape (rows,), optional
+            Each row's centre, family or person, or with weights or strata its sampling unit.
+            Without those, a Gaussian, lognormal or yes/no outcome gets random intercepts, so its
+            effects are within a cluster. Otherwise they are averaged over the population, with a
+            sandwich variance.
+        strata : array of shape (rows,), optional
+            A survey's strata. Clusters are taken to be numbered within them.
+        offset : array of shape (rows,), optional
+            Added to the linear predictor, such as the log of each row's time at risk.
         """
         self._check_settings()
-        data = training_data(X, y, self.missing)
+        design = {"sample_weight": sample_weight, "clusters": clusters, "strata": strata}
+        data = training_data(X, y, self.missing, **design, offset=offset)
         family = self._family_of(data.outcome)
-        sample = Sample(data.schema, data.x, family.code(data.outcome), family)
+        sample = Sample(data.schema, data.x, family.code(data.outcome), family, data.study)
         recipe, seed = resolve(self.get_params(deep=False), sample), as_seed(self.random_state)
         if not recipe.is_textbook:
             sample = replace(sample, **with_usual_references(sample.schema, sample.x, X))
-        pooled = Fitter(recipe, self.missing, seed, self.n_jobs, self.verbose).fit(sample)
-        ensemble, x = (
-            replace(pooled.ensembles[0], unseen_levels=self.unseen_levels),
-            pooled.sample.x,
-        )
-        labels = getattr(y, "attrs", {}).get("labels", {})
+        fitter = Fitter(recipe, self.missing, seed, self.n_jobs, self.verbose, self._needs_verdict)
+        pooled = fitter.fit(sample)
+        first, *others = (replace(e, unseen_levels=self.unseen_levels) for e in pooled.ensembles)
+        name = outcome_name(data.outcome)
         record = FitRecord(
-            outcome=str(data.outcome.name),
-            outcome_label=str(labels.get(data.outcome.name, data.outcome.name)),
+            outcome=name,
+            outcome_label=str(getattr(y, "attrs", {}).get("labels", {}).get(name, name)),
             n_rows=len(sample),
             n_dropped=data.n_dropped,
             n_imputed=int(np.isnan(data.x).any(axis=1).sum()),
             seed=seed,
-            rules=[option_text(source) for source in recipe.sources],
-            shrinkage=option_text(recipe.shrinkage),
-            unpenalized=[data.schema.names[place] for place in recipe.unpenalized],
-            winsorize=float(recipe.winsorize),
-            n_rule_sets=int(recipe.n_rule_sets),
-            n_knots=int(recipe.n_knots),
             version=version("pyrulefit"),
             ranges=data.ranges(),
             reading=cell_meanings_of(X),
-            methods={
-                "rule_sources": [source._name for source in recipe.sources],
-                "prior": recipe.shrinkage._name,
-                "route": pooled.route,
-            },
+            study=StudyRecord.of(pooled.sample),
+            **recipe.as_record(sample.schema, pooled.route),
         )
+        profile = profile_terms(pooled.ensembles, pooled.sample.x, sample.study.weights)
         self._adopt(
-            Fitted(ensemble, profile_terms(ensemble, x), pooled.diagnostics, record, family)
+            Fitted(first, profile, pooled.diagnostics, record, family, tuple(others), pooled.noise)
         )
         if not self.diagnostics().converged:
             warnings.warn(self.diagnostics().message, ConvergenceWarning, stacklevel=2)
@@ -139,7 +165,8 @@ class RuleFitModel(BaseEstimator, ABC):
         ensemble, schema = fitted.ensemble, fitted.ensemble.schema
         self.terms_ = [term.text(schema) for term in ensemble.terms]
         self.rules_ = self.terms_[sum(term.kind != "rule" for term in ensemble.terms) :]
-        self.coef_, self.intercept_ = ensemble.coef.copy(), ensemble.intercept
+        self.coef_ = ensemble.coef.copy()
+        self.intercept_: Any = ensemble.intercept
         self.n_dropped_, self.fit_kept_ = fitted.record.n_dropped, fitted.record.fit_kept
         self.n_features_in_ = len(schema)
         if schema.named:
@@ -183,11 +210,10 @@ class RuleFitModel(BaseEstimator, ABC):
             deviation. With several rule sets, near-equal terms are merged, their coefficients
             added, and ``stability`` is the share of rule sets that have one. A linear term is
             flat beyond ``clip_lower`` and ``clip_upper``. After a lasso fit ``lower`` and
-            ``upper`` are NaN.
+            ``upper`` are NaN. On a log or logit link there are columns for the ratios too, such as
+            ``odds_ratio``. Several classes or causes follow one another, and ``output`` names them.
         """
-        state = self._state
-        forced = unpenalized_terms(state.ensemble, state.record.unpenalized)
-        return summary_table(state.ensemble, state.profile, forced, level, max_terms)
+        return summary_table(self._state, level, max_terms)
 
     def diagnostics(self) -> Diagnostics:
         """R-hat and effective sample sizes of predictions and importances, with a verdict."""
@@ -208,9 +234,12 @@ class RuleFitModel(BaseEstimator, ABC):
                 f"{len(x)}. Pass the training rows, or lower max_terms."
             )
         forced = unpenalized_terms(state.ensemble, state.record.unpenalized)
-        ensemble, profile, kept = select_terms(state.ensemble, state.profile, x, max_terms, forced)
+        (first, *others), profile, kept = select_terms(state, x, max_terms, forced)
         record = replace(state.record, fit_kept=kept * state.record.fit_kept)
-        return clone(self)._adopt(replace(state, ensemble=ensemble, profile=profile, record=record))
+        pruned = replace(
+            state, ensemble=first, others=tuple(others), profile=profile, record=record
+        )
+        return clone(self)._adopt(pruned)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, whole or not at all. It holds no training row."""
@@ -219,7 +248,7 @@ class RuleFitModel(BaseEstimator, ABC):
             params["random_state"] = self._state.record.seed
         write_model(path, params, self._state)
 
-    def export(self, X: Any, y: Any, folder: str | os.PathLike[str]) -> None:
+    def export(self, X: Any, y: Any, folder: str | os.PathLike[str], **study: Any) -> None:
         """Write the design matrix, co-data and draws as CSV files, to continue in R.
 
         The files are ``design``, ``outcome``, ``terms``, ``codata``, ``estimate`` and ``draws``.
@@ -232,26 +261,57 @@ class RuleFitModel(BaseEstimator, ABC):
             What ``fit`` was given.
         folder : path
             It is made if need be. Files of an earlier export are replaced.
+        **study
+            Any ``sample_weight``, ``clusters``, ``strata`` and ``offset`` that ``fit`` was given.
         """
         schema = self._ensemble.schema
-        data = training_data(schema.align(X), y, self._ensemble.missing)
+        data = training_data(schema.align(X), y, self._ensemble.missing, **study)
         family, x = self._state.family, schema.encode(data.schema.decode(data.x))
-        sample = Sample(schema, x, family.code(data.outcome), family)
+        sample = Sample(schema, x, family.code(data.outcome), family, data.study)
         export_fit(folder, self._state, self.get_params(deep=False), sample)
 
-    def _predict(self, X: Any) -> Floats:
+    def _new_rows(self, X: Any, offset: Any) -> tuple[Rows, Floats]:
         rows = self._ensemble.rows(X)
-        return rows.spread(self._ensemble.predict(rows.x))
+        if offset is None:
+            return rows, np.zeros(len(rows.x))
+        return rows, row_numbers("offset", offset, rows.usable)[rows.usable]
 
-    def _interval(self, X: Any, level: float, noise: Floats | float) -> tuple[pd.Series, pd.Series]:
-        self._ensemble.require_draws()
-        probabilities, rows = tails(level), self._ensemble.rows(X)
-        chunks = self._ensemble.prediction_draws(rows.x)
-        lower, upper = np.hstack([np.quantile(c + noise, probabilities, axis=1) for c in chunks])
-        return (
-            pd.Series(rows.spread(lower), rows.index, name="lower"),
-            pd.Series(rows.spread(upper), rows.index, name="upper"),
+    def _linear_predictor(self, X: Any, offset: Any) -> Floats:
+        rows, offsets = self._new_rows(X, offset)
+        return np.array(
+            [rows.spread(eta + offsets) for eta in self._state.linear_predictor(rows.x)]
         )
+
+    def _means(self, X: Any, targets: list[Target], offset: Any) -> Floats:
+        """Shape (rows, targets)."""
+        rows, offsets = self._new_rows(X, offset)
+        means = self._state.means(rows.x, [own.take(rows.usable) for own in targets], offsets)
+        return np.column_stack([rows.spread(mean) for mean in means])
+
+    def _mean_interval(self, X: Any, level: float, target: Target, offset: Any) -> Bounds:
+        probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
+        chunks = self._state.mean_draws(rows.x, target.take(rows.usable), offsets)
+        return _bounds(rows, (sorted_quantiles(chunk, probabilities) for chunk in chunks))
+
+    def _link_interval(self, X: Any, level: float, output: Any, offset: Any) -> Bounds:
+        probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
+        position, chunks = (
+            self._state.family.output_position(output),
+            self._state.linear_predictor_draws(rows.x),
+        )
+        return _bounds(
+            rows,
+            (
+                sorted_quantiles(eta[position], probabilities) + offsets[part]
+                for part, eta in chunks
+            ),
+        )
+
+    def _observation_interval(self, X: Any, level: float, offset: Any) -> Bounds:
+        cure = "Use " + either('kind="mean"', parameter("interval", "mean")) + "."
+        self._state.family.require(Feature.OBSERVATION_INTERVAL, cure)
+        probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
+        return _bounds(rows, self._state.observation_bounds(rows.x, probabilities, offsets))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. ``shrinkage__eta`` works on a named option, too."""
@@ -266,6 +326,28 @@ class RuleFitModel(BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
+
+
+def _bounds(rows: Rows, chunks: Iterable[Floats]) -> Bounds:
+    lower, upper = np.hstack(list(chunks))
+    return (
+        pd.Series(rows.spread(lower), rows.index, name="lower"),
+        pd.Series(rows.spread(upper), rows.index, name="upper"),
+    )
+
+
+def target_of(fitted: Fitted, X: Any, output: Any = None, time: Any = None) -> Target:
+    """The mean that the user asks for, with the stratum of every row of ``X`` if it has one."""
+    family = fitted.family
+    if time is not None:
+        family.require(Feature.TIME, "Leave out " + parameter("time") + ".")
+    if output is not None and not family.classes:
+        family.output_position(output)
+    strata = None
+    if (name := family.strata_column) is not None:
+        table = as_frame(X)
+        strata = family.strata_codes(table.get(name), len(table))
+    return Target(output, time, strata)
 
 
 def fitted_of(model: RuleFitModel) -> Fitted:

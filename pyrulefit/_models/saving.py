@@ -7,7 +7,7 @@ import json
 import math
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NoReturn
@@ -19,22 +19,28 @@ import pandas as pd
 from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.imputation import GapFiller
 from pyrulefit._data.schema import Column, Schema
-from pyrulefit._families import Binomial, Gaussian
+from pyrulefit._families import FAMILIES
 from pyrulefit._models.diagnostics import Diagnostics
 from pyrulefit._models.ensemble import Ensemble, RuleSet
-from pyrulefit._models.fitted import FitRecord, Fitted
+from pyrulefit._models.fitted import FitRecord, Fitted, StudyRecord
 from pyrulefit._models.integrity import check_ensemble, read_checked_array
 from pyrulefit._models.merging import TermProfile
-from pyrulefit._models.migration import methods_from_text
+from pyrulefit._models.migration import migrated
+from pyrulefit._models.noise import Noise
 from pyrulefit._models.parameters import from_json, to_json
+from pyrulefit._models.verdict.evidence import Evidence
 from pyrulefit._rules.rule import Condition, Interval, Levels
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._terms.background import Background
 from pyrulefit._terms.term import Term
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _POSTERIOR_ARRAYS = ("coef", "intercept_draws", "coef_draws")
 _PROFILE_ARRAYS = ("sd", "leader", "sign", "stability")
+_EVIDENCE_ARRAYS = (
+    *("predictors", "pairs", "pair_p_values"),
+    *("trend_columns", "trend_estimates", "trend_covariances", "trend_freedom"),
+)
 
 # One wrong byte can make zipfile seek outside the file (OSError), or ask for a password or an
 # unknown compression (RuntimeError).
@@ -94,9 +100,10 @@ def _read_archive(archive: ZipFile) -> tuple[dict[str, Any], Fitted]:
         if name.endswith(".npy")
     }
     params = {name: from_json(value) for name, value in document["params"].items()}
-    fitted = _fitted(document, arrays)
+    fitted = _fitted(*migrated(document, arrays))
     _check_sizes(fitted)
-    check_ensemble(fitted.ensemble)
+    for ensemble in fitted.ensembles:
+        check_ensemble(ensemble)
     return params, fitted
 
 
@@ -105,7 +112,8 @@ def _check_sizes(fitted: Fitted) -> None:
     by_term = [ensemble.background.means, *(getattr(fitted.profile, k) for k in _PROFILE_ARRAYS)]
     agree = [array.shape == (n_terms,) for array in by_term]
     agree += [0 <= column < len(ensemble.schema) for t in ensemble.terms for column in t.columns]
-    for rule_set in ensemble.rule_sets:
+    agree.append(len(fitted.ensembles) == fitted.family.n_outputs)
+    for rule_set in (own for output in fitted.ensembles for own in output.rule_sets):
         places, posterior = rule_set.places, rule_set.posterior
         agree += [
             posterior.coef.shape == places.shape,
@@ -117,24 +125,44 @@ def _check_sizes(fitted: Fitted) -> None:
 
 
 def _document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
-    ensemble = fitted.ensemble
-    posteriors = [rule_set.posterior for rule_set in ensemble.rule_sets]
+    ensemble, noise = fitted.ensemble, fitted.noise
     return {
         "format_version": FORMAT_VERSION,
         "params": {name: to_json(value) for name, value in params.items()},
-        "record": asdict(fitted.record) | asdict(fitted.family),
+        "record": asdict(fitted.record),
+        "family": {"name": fitted.family.name, **asdict(fitted.family)},
         "columns": [asdict(column) for column in ensemble.schema.columns],
         "named": ensemble.schema.named,
         "missing": ensemble.missing,
         "unseen_levels": ensemble.unseen_levels,
-        "terms": [[t.kind, list(map(_condition_json, t.conditions))] for t in ensemble.terms],
-        "rule_sets": [
-            {"intercept": p.intercept, "n_chains": p.n_chains, "details": list(p.details)}
-            for p in posteriors
-        ],
+        "terms": _terms_json(ensemble.terms),
+        "rule_sets": _rule_sets_json(ensemble),
+        "other_outputs": [_rule_sets_json(other) for other in fitted.others],
+        "noise": noise and {"terms": _terms_json(noise.terms), "intercept": noise.intercept},
+        "has_evidence": ensemble.evidence is not None,
         "diagnosed": list(fitted.diagnostics.table.index),
         "traces": list(fitted.diagnostics.traces),
     }
+
+
+def _terms_json(terms: Sequence[Term]) -> list[Any]:
+    return [[term.kind, list(map(_condition_json, term.conditions))] for term in terms]
+
+
+def _rule_sets_json(ensemble: Ensemble) -> list[dict[str, Any]]:
+    return [
+        {
+            "intercept": posterior.intercept,
+            "n_chains": posterior.n_chains,
+            "details": list(posterior.details),
+            "auxiliary": list(posterior.auxiliary),
+        }
+        for posterior in (rule_set.posterior for rule_set in ensemble.rule_sets)
+    ]
+
+
+def _output_folder(output: int) -> str:
+    return f"outputs/{output}/" if output else ""
 
 
 def _arrays(fitted: Fitted) -> Arrays:
@@ -149,48 +177,68 @@ def _arrays(fitted: Fitted) -> Arrays:
     if ensemble.filler is not None:
         arrays["filler/mean"] = ensemble.filler.mean
         arrays["filler/covariance"] = ensemble.filler.covariance
-    for number, rule_set in enumerate(ensemble.rule_sets):
-        own = {name: getattr(rule_set.posterior, name) for name in _POSTERIOR_ARRAYS}
-        own["sigma_draws"] = rule_set.posterior.auxiliary.get("sigma", np.empty(0))
-        own |= {"places": rule_set.places, **rule_set.posterior.details}
-        arrays |= {f"rule_sets/{number}/{name}": array for name, array in own.items()}
+    if fitted.noise is not None:
+        arrays |= {"noise/coef": fitted.noise.coef, "noise/errors": fitted.noise.errors}
+    for output, own in enumerate(fitted.ensembles):
+        arrays |= {_output_folder(output) + name: array for name, array in _output_arrays(own)}
     return arrays
+
+
+def _output_arrays(ensemble: Ensemble) -> Iterator[tuple[str, np.ndarray]]:
+    for name in _EVIDENCE_ARRAYS if ensemble.evidence else ():
+        yield f"evidence/{name}", getattr(ensemble.evidence, name)
+    for number, rule_set in enumerate(ensemble.rule_sets):
+        posterior = rule_set.posterior
+        arrays = {name: getattr(posterior, name) for name in _POSTERIOR_ARRAYS}
+        arrays |= {f"{name}_draws": draws for name, draws in posterior.auxiliary.items()}
+        for name, array in {**arrays, "places": rule_set.places, **posterior.details}.items():
+            yield f"rule_sets/{number}/{name}", array
 
 
 def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
     columns = [Column(**{**c, "levels": tuple(c["levels"])}) for c in document["columns"]]
-    schema = Schema(tuple(columns), document["named"])
-    terms = [Term(kind, tuple(map(_condition, parts))) for kind, parts in document["terms"]]
-    ends = np.cumsum(
-        [0 if term.is_ramp else 2 ** len(term.conditions) for term in terms], dtype=int
-    )
-    shares = np.split(arrays["background/shares"], ends)[:-1]
-    rule_sets = [_rule_set(k, entry, arrays) for k, entry in enumerate(document["rule_sets"])]
-    filler = None
+    schema, terms = Schema(tuple(columns), document["named"]), _terms(document["terms"])
+    sizes = [0 if term.is_ramp else 2 ** len(term.conditions) for term in terms]
+    shares = np.split(arrays["background/shares"], np.cumsum(sizes, dtype=int))[:-1]
+    filler = noise = None
     if document["missing"] == "impute":
         filler = GapFiller(schema, arrays["filler/mean"], arrays["filler/covariance"])
+    if entry := document["noise"]:
+        coef, errors = arrays["noise/coef"], arrays["noise/errors"]
+        noise = Noise(_terms(entry["terms"]), coef, entry["intercept"], errors)
     background = Background(arrays["background/means"], shares)
+    ensembles = []
+    for output, entries in enumerate([document["rule_sets"], *document["other_outputs"]]):
+        folder, evidence = _output_folder(output), None
+        rule_sets = [_rule_set(f"{folder}rule_sets/{k}", e, arrays) for k, e in enumerate(entries)]
+        if document["has_evidence"]:
+            evidence = Evidence(*(arrays[f"{folder}evidence/{name}"] for name in _EVIDENCE_ARRAYS))
+        gaps = document["missing"], filler, document["unseen_levels"]
+        ensembles.append(Ensemble(schema, terms, rule_sets, background, *gaps, evidence))
     table = pd.DataFrame(arrays["diagnostics/table"], document["diagnosed"], ["r_hat", "ess"])
-    missing, unseen_levels = document["missing"], document.get("unseen_levels", "raise")
-    record = dict(document["record"])
-    classes, event = tuple(record.pop("classes")), record.pop("event")
-    record.setdefault("methods", methods_from_text(record["rules"], record["shrinkage"], classes))
+    traces = dict(zip(document["traces"], arrays["diagnostics/traces"], strict=True))
+    family: dict[str, Any] = {
+        k: tuple(v) if isinstance(v, list) else v for k, v in document["family"].items()
+    }
     return Fitted(
-        Ensemble(schema, terms, rule_sets, background, missing, filler, unseen_levels),
+        ensembles[0],
         TermProfile(**{name: arrays[f"profile/{name}"] for name in _PROFILE_ARRAYS}),
-        Diagnostics(
-            table, dict(zip(document["traces"], arrays["diagnostics/traces"], strict=True))
-        ),
-        FitRecord(**record),
-        Binomial(classes, event) if classes else Gaussian(),
+        Diagnostics(table, traces),
+        FitRecord(**document["record"] | {"study": StudyRecord(**document["record"]["study"])}),
+        FAMILIES[family.pop("name")](**family),
+        tuple(ensembles[1:]),
+        noise,
     )
 
 
-def _rule_set(number: int, entry: dict[str, Any], arrays: Arrays) -> RuleSet:
-    folder = f"rule_sets/{number}"
+def _terms(entries: list[Any]) -> list[Term]:
+    return [Term(kind, tuple(map(_condition, conditions))) for kind, conditions in entries]
+
+
+def _rule_set(folder: str, entry: dict[str, Any], arrays: Arrays) -> RuleSet:
     posterior = Posterior(
         intercept=entry["intercept"],
-        auxiliary={"sigma": sigma} if len(sigma := arrays[f"{folder}/sigma_draws"]) else {},
+        auxiliary={name: arrays[f"{folder}/{name}_draws"] for name in entry["auxiliary"]},
         n_chains=entry["n_chains"],
         details={name: arrays[f"{folder}/{name}"] for name in entry["details"]},
         **{name: arrays[f"{folder}/{name}"] for name in _POSTERIOR_ARRAYS},

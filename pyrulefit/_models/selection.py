@@ -9,6 +9,7 @@ import numpy as np
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.chunks import row_chunks, sampled_rows
 from pyrulefit._models.ensemble import Ensemble, RuleSet
+from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.merging import TermProfile
 from pyrulefit._rules.linear_fit import forward_steps
 from pyrulefit._shrinkage.posterior import Posterior
@@ -19,37 +20,37 @@ _MOST_CANDIDATES = 2000
 
 
 def select_terms(
-    ensemble: Ensemble, profile: TermProfile, x: Floats, max_terms: int, is_forced: Mask
-) -> tuple[Ensemble, TermProfile, float]:
-    """The sparse ensemble, its profile, and the share of the fit's variance that it keeps."""
-    x = sampled_rows(x, _MOST_ROWS)
-    fit = ensemble.predict(x)
-    chosen = _choose(ensemble, profile, x, fit, max_terms, is_forced)
-    terms = [ensemble.terms[place] for place in chosen]
+    fitted: Fitted, x: Floats, max_terms: int, is_forced: Mask
+) -> tuple[list[Ensemble], TermProfile, float]:
+    """The sparse ensembles, their profile, and the share of the fit's variance that they keep."""
+    x, profile, every = sampled_rows(x, _MOST_ROWS), fitted.profile, fitted.ensemble.terms
+    fit = fitted.linear_predictor(x)
+    chosen = _choose(fitted, x, fit, max_terms, is_forced)
+    terms = [every[position] for position in chosen]
     basis = term_values(terms, x)
     project = _projection(basis)
-    estimate = project(fit[None])[0]
-    lost = np.mean((fit - estimate[0] - estimate[1:] @ basis) ** 2)
+    estimates = project(fit)
+    lost = np.mean((fit - estimates[:, :1] - estimates[:, 1:] @ basis) ** 2)
 
     # Each draw's fit is projected, so intervals are those of the best summary by these terms.
-    parts = row_chunks(len(ensemble.terms), len(x))
-    images = [project(term_values(ensemble.terms[part], x)) for part in parts]
-    weights = np.vstack([np.empty((0, len(estimate))), *images])
-    draws = ensemble.draws_of(np.arange(len(ensemble.terms)), weights)
-    posterior = Posterior(
-        float(estimate[0]),
-        estimate[1:],
-        ensemble.intercept_draws + draws[0],
-        draws[1:].T,
-        {name: np.sqrt(own**2 + lost) for name, own in ensemble.auxiliary.items()},
+    images = [project(term_values(every[part], x)) for part in row_chunks(len(every), len(x))]
+    weights, positions = np.vstack([estimates[:0], *images]), np.arange(len(chosen))
+    background, sparse = fitted.ensemble.background.select(chosen.tolist()), []
+    for ensemble, estimate in zip(fitted.ensembles, estimates, strict=True):
+        draws, auxiliary = (
+            ensemble.draws_of(np.arange(len(every)), weights),
+            dict(ensemble.auxiliary),
+        )
+        if "sigma" in auxiliary:
+            auxiliary["sigma"] = np.sqrt(auxiliary["sigma"] ** 2 + lost)
+        intercepts = ensemble.intercept_draws + draws[0]
+        posterior = Posterior(float(estimate[0]), estimate[1:], intercepts, draws[1:].T, auxiliary)
+        rule_sets = [RuleSet(positions, posterior)]
+        sparse.append(replace(ensemble, terms=terms, rule_sets=rule_sets, background=background))
+    kept = 1 - lost / fit.var(axis=1).mean() if np.ptp(fit, axis=1).any() else 1.0
+    own = TermProfile(
+        profile.sd[chosen], positions, np.ones(len(chosen)), profile.stability[chosen]
     )
-    places = np.arange(len(chosen))
-    background = ensemble.background.select(chosen.tolist())
-    sparse = replace(
-        ensemble, terms=terms, rule_sets=[RuleSet(places, posterior)], background=background
-    )
-    kept = 1 - lost / fit.var() if np.ptp(fit) > 0 else 1.0
-    own = TermProfile(profile.sd[chosen], places, np.ones(len(chosen)), profile.stability[chosen])
     return sparse, own, float(kept)
 
 
@@ -73,10 +74,9 @@ def _projection(basis: Floats) -> Callable[[Floats], Floats]:
     return project
 
 
-def _choose(
-    ensemble: Ensemble, profile: TermProfile, x: Floats, fit: Floats, limit: int, is_forced: Mask
-) -> Ints:
-    forced, importance = np.flatnonzero(is_forced), np.abs(ensemble.coef) * profile.sd
+def _choose(fitted: Fitted, x: Floats, fit: Floats, limit: int, is_forced: Mask) -> Ints:
+    ensemble, forced = fitted.ensemble, np.flatnonzero(is_forced)
+    importance = np.abs([own.coef for own in fitted.ensembles]).sum(axis=0) * fitted.profile.sd
     if len(forced) > limit:
         raise ValueError(
             f"The {len(forced)} unpenalized terms are always kept, so max_terms must be at least "
@@ -92,5 +92,7 @@ def _choose(
     columns -= basis @ (basis.T @ columns)
     # What the kept terms already span leaves only rounding error, which must not be chosen.
     columns[:, np.linalg.norm(columns, axis=0) <= 1e-10 * sizes] = 0
-    steps = islice(forward_steps(columns[:, 1:], columns[:, 0]), limit - len(forced))
+    steps = islice(
+        forward_steps(columns[:, len(fit) :], columns[:, : len(fit)].T), limit - len(forced)
+    )
     return np.sort(np.r_[forced, others[[place for place, _ in steps]]])

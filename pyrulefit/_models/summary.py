@@ -7,7 +7,9 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.messages import check_integer, check_level
+from pyrulefit._families.labels import label_array
 from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.merging import TermProfile
 
 
@@ -24,7 +26,25 @@ def unpenalized_terms(ensemble: Ensemble, predictors: list[str]) -> Mask:
     return np.array(flags, dtype=bool)
 
 
-def summary_table(
+def summary_table(fitted: Fitted, level: float, max_terms: int | None) -> pd.DataFrame:
+    family, forced = fitted.family, unpenalized_terms(fitted.ensemble, fitted.record.unpenalized)
+    tables = [
+        _terms_table(own, fitted.profile, forced, level, max_terms) for own in fitted.ensembles
+    ]
+    table = pd.concat(tables)
+    if family.words.ratio is not None:
+        ratio = family.words.ratio.replace(" ", "_")
+        names = {"coefficient": ratio, "lower": f"{ratio}_lower", "upper": f"{ratio}_upper"}
+        for position, (source, name) in enumerate(names.items(), start=6):
+            with np.errstate(over="ignore"):
+                table.insert(position, name, np.exp(table[source].to_numpy()))
+    if len(tables) > 1:
+        table.insert(0, "output", label_array(family.outputs).repeat(list(map(len, tables))))
+    is_one_event = family.event is not None and len(tables) == 1
+    return table.rename_axis(columns=f"event: {family.event}") if is_one_event else table
+
+
+def _terms_table(
     ensemble: Ensemble,
     profile: TermProfile,
     is_unpenalized: Mask,

@@ -6,9 +6,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.messages import count, warn
 from pyrulefit._data.schema import Schema, as_frame, has_names
+from pyrulefit._families.study import Study
+from pyrulefit._families.study_inputs import study_of
+from pyrulefit._families.survival_outcome import as_survival, column_name
 
 _LEAST_ROWS = 3
 _CURE = 'Fit with missing="drop" to leave those rows out, or missing="impute" to keep them.'
@@ -19,8 +23,9 @@ class TrainingData(NamedTuple):
 
     schema: Schema
     x: Floats
-    outcome: pd.Series
+    outcome: pd.Series | pd.DataFrame
     n_dropped: int
+    study: Study
 
     def ranges(self) -> dict[str, list[float]]:
         return {
@@ -30,57 +35,81 @@ class TrainingData(NamedTuple):
         }
 
 
-def training_data(X: Any, y: Any, missing: str) -> TrainingData:
+def training_data(X: Any, y: Any, missing: str, **design: Any) -> TrainingData:
+    """``design`` has any of ``sample_weight``, ``clusters``, ``strata`` and ``offset``."""
     frame = as_frame(X)
     outcome = as_outcome(y, len(frame))
-    _warn_if_reordered(X, y)
+    for name, values in {"y": y, **design}.items():
+        _warn_if_reordered(X, values, name)
     schema = Schema.infer(frame, named=has_names(X))
     x = schema.encode(frame)
-    dropped = outcome.isna().to_numpy()
+    dropped = lacks_outcome(outcome)
     if missing == "raise":
         schema.refuse_gaps(x, _CURE)
         if dropped.any():
             raise ValueError(
-                f"The outcome {outcome.name!r} has {count(dropped.sum(), 'missing value')} (NaN). "
+                f"The outcome {outcome_name(outcome)!r} has "
+                f"{count(dropped.sum(), 'missing value')} (NaN). "
                 'Fit with missing="drop" to leave those rows out.'
             )
     elif missing == "drop":
         dropped = dropped | np.isnan(x).any(axis=1)
-    if (n_kept := int((~dropped).sum())) < _LEAST_ROWS:
+    has_gaps = dropped
+    study, kept = study_of(~dropped, **design) if not dropped.all() else (Study(), ~dropped)
+    dropped = ~kept
+    if (n_kept := int(kept.sum())) < _LEAST_ROWS:
         raise ValueError(
             f"A fit needs at least {_LEAST_ROWS} usable rows, but there is "
             f"{count(n_kept, 'sample')} of {len(frame):,}. Add rows, or leave out the columns "
             "with the most gaps."
         )
-    if dropped.any():
+    if has_gaps.any():
         cause = "missing values" if missing == "drop" else "a missing outcome"
-        warn(f"Dropped {count(dropped.sum(), 'row')} of {len(frame):,} with {cause}.")
+        warn(f"Dropped {count(has_gaps.sum(), 'row')} of {len(frame):,} with {cause}.")
+    if dropped.any():
         # A level that only dropped rows had is not one that the model has seen.
         schema = Schema.infer(frame[~dropped], named=schema.named)
         x = schema.encode(frame[~dropped])
-    return TrainingData(schema, x, outcome[~dropped], int(dropped.sum()))
+    return TrainingData(schema, x, outcome[~dropped], int(has_gaps.sum()), study)
 
 
-def _warn_if_reordered(X: Any, y: Any) -> None:
+def _warn_if_reordered(X: Any, y: Any, name: str) -> None:
     if not (isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)):
         return
     if not X.index.equals(y.index) and set(X.index) == set(y.index):
         warn(
-            "X and y have the same row labels in another order. Rows are paired by place, not by "
-            "label: pass y.loc[X.index] to pair by label, or y.to_numpy() if this order is right."
+            f"X and {name} have the same row labels in another order. Rows are paired by place, "
+            f"not by label: pass {name}.loc[X.index] to pair by label, or {name}.to_numpy() if "
+            "this order is right."
         )
 
 
-def as_outcome(y: Any, n_rows: int) -> pd.Series:
+def as_outcome(y: Any, n_rows: int) -> pd.Series | pd.DataFrame:
     if y is None:
         raise ValueError("A fit requires y to be passed, but the target y is None.")
-    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
+    if (survival := as_survival(y)) is not None:
+        y = survival
+    elif isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.iloc[:, 0]
-    if not isinstance(y, pd.Series):
+    elif not isinstance(y, pd.Series):
         # As objects, so that a NaN among text labels does not become the label "nan".
         values = np.array(y, dtype=object) if isinstance(y, list | tuple) else y
         y = pd.Series(column_or_1d(values, warn=True)).infer_objects()
         y = y.mask(np.ma.getmaskarray(values).ravel()) if np.ma.is_masked(values) else y
     if len(y) != n_rows:
         raise ValueError(f"X has {n_rows:,} rows, but y has {len(y):,}. They must match.")
-    return y.rename("y" if y.name is None else str(y.name))
+    return y if survival is not None else y.rename("y" if y.name is None else str(y.name))
+
+
+def outcome_name(outcome: pd.Series | pd.DataFrame) -> str:
+    return column_name(outcome, "event") if isinstance(outcome, pd.DataFrame) else str(outcome.name)
+
+
+def lacks_outcome(outcome: pd.Series | pd.DataFrame) -> Mask:
+    return pd.DataFrame(outcome).isna().any(axis=1).to_numpy()
+
+
+def as_single(outcome: pd.Series | pd.DataFrame) -> pd.Series:
+    if isinstance(outcome, pd.DataFrame):
+        raise InputError("The outcome is a time to an event.", "Fit it with RuleFitSurvival.")
+    return outcome

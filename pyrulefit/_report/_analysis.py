@@ -160,7 +160,7 @@ class Analysis:
     def _ranked(self, result: Explanation | Interactions) -> pd.DataFrame:
         table = result.importance(self.level)
         if self.has_intervals:
-            table = table.join(result.verdict(self.level))
+            table = table.join(result._verdict(self.level))
         else:
             table = table[["mean_abs"]].assign(matters=table["mean_abs"] > 0)
         return table.sort_values("mean_abs", ascending=False, kind="stable")

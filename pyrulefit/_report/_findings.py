@@ -11,7 +11,6 @@ from pyrulefit._families.family import Target
 from pyrulefit._report._analysis import Analysis
 from pyrulefit._report._measures import MEASURE_WORDS
 from pyrulefit._report._words import estimate, joined, point, ratio, share, with_article
-from pyrulefit._shapley.attributions import least_evidence
 from pyrulefit._validation.calibration import calibration_slope
 from pyrulefit._validation.comparison import SPLINES_OVERFIT, Comparison
 from pyrulefit._validation.scores import LINEAR, OURS, SPLINES
@@ -66,7 +65,7 @@ def forgotten_codes(a: Analysis) -> list[tuple[str, str]]:
 
 
 def needed_evidence(a: Analysis) -> str:
-    return percent(least_evidence(a.level, len(a.labels)))
+    return percent(a.explanation._verdict(a.level).attrs["needed"])
 
 
 def the_rest(a: Analysis) -> str:

@@ -18,7 +18,6 @@ from pyrulefit._report._findings import stops
 from pyrulefit._report._measures import MEASURE_WORDS
 from pyrulefit._report._words import estimate, evidence, point, ratio, round_step, share
 from pyrulefit._rules.words import rounded
-from pyrulefit._shapley.attributions import least_evidence
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._terms.term import Term
 from pyrulefit._validation.calibration import risk_groups
@@ -102,7 +101,11 @@ def _ranking(a: Analysis, name: str, title: str, names: pd.Series, data: pd.Data
     shown = pd.DataFrame({title: names})
     shown[_with_interval(a, "Mean size")] = list(_cells(sizes, estimate, scale=sizes.max().max()))
     if a.has_intervals:
-        needed = least_evidence(a.level, len(a.labels))
+        needed = (
+            (a.explanation if name == "importance" else a.interactions)
+            ._verdict(a.level)
+            .attrs["needed"]
+        )
         header = "Evidence" + f" (clear from {percent(needed)})" * (name == "importance")
         # Pairs can need more evidence than predictors, and one cell must not get both verdicts.
         needed = max([needed, *(data["evidence"][~data["matters"]] + 0.0001).round(4)])

@@ -13,18 +13,23 @@ _MOST_SELECTED = 200
 
 
 def forward_steps(centred: Floats, target: Floats) -> Iterator[tuple[int, Floats]]:
-    """Add, one by one, the column that most lowers the squared error; yield it and the residual."""
+    """Add, one by one, the column that most lowers the squared error; yield it and the residual.
+
+    ``target`` may have a row for each of several targets, whose errors are added.
+    """
     sizes = np.einsum("ij,ij->j", centred, centred)
     unexplained, residual = sizes.copy(), target
-    basis = np.empty((len(target), 0))
+    basis = np.empty((len(centred), 0))
     while (is_free := unexplained > 1e-8 * sizes).any():
-        gain = (residual @ centred) ** 2 / np.where(is_free, unexplained, np.inf)
+        gain = np.sum(np.atleast_2d(residual @ centred) ** 2, axis=0) / np.where(
+            is_free, unexplained, np.inf
+        )
         best = int(np.where(is_free, gain, -1).argmax())
         direction = centred[:, best] - basis @ (centred[:, best] @ basis)
         direction /= np.linalg.norm(direction)
         basis = np.column_stack([basis, direction])
         unexplained -= (direction @ centred) ** 2
-        residual = residual - direction * (direction @ residual)
+        residual = residual - np.multiply.outer(residual @ direction, direction)
         yield best, residual
 
 

@@ -25,13 +25,24 @@ class Screen(NamedTuple):
     pairs: list[tuple[int, int]]
 
 
-def screen(rows: LeastSquares) -> Screen:
-    ranks = rank_scores(rows.x)
+def select_predictors(rows: LeastSquares, false_finds: float) -> list[int]:
+    """The predictors that pass alone, at a level that expects so many false finds."""
+    return _screen_alone(rows, rank_scores(rows.x), false_finds)[0]
+
+
+def _screen_alone(
+    rows: LeastSquares, ranks: Floats, false_finds: float
+) -> tuple[list[int], Floats]:
     basis, owner = _orthonormal_bases(rows, ranks)
     constant = rows.whiten(np.ones(len(rows)))
     y = rows.whiten(rows.y)
     y = y - constant * (constant @ y) / (constant @ constant)
-    found, residual = _select_forward(basis, owner, len(rows.schema), y, rows.design_effect)
+    return _select_forward(rows, basis, owner, y, false_finds)
+
+
+def screen(rows: LeastSquares) -> Screen:
+    ranks = rank_scores(rows.x)
+    found, residual = _screen_alone(rows, ranks, TUNING.false_predictors)
     # Whitening again gives the residuals whose products with raw columns are the scores.
     root = np.sqrt(rows.weights)
     pairs = _find_pairs(_trends(rows, ranks), root * rows.whiten(residual / root), found)
@@ -73,9 +84,10 @@ def _orthonormal_bases(rows: LeastSquares, ranks: Floats) -> tuple[Floats, Ints]
 
 
 def _select_forward(
-    basis: Floats, owner: Ints, n_predictors: int, residual: Floats, design_effect: float
+    rows: LeastSquares, basis: Floats, owner: Ints, residual: Floats, false_finds: float
 ) -> tuple[list[int], Floats]:
     """Add the predictor with the smallest p-value, given the others, while it passes."""
+    n_predictors = len(rows.schema)
     widths = np.bincount(owner, minlength=n_predictors)
     is_first = np.isin(np.arange(len(owner)), np.unique(owner, return_index=True)[1])
     unexplained, spanned = np.ones(len(owner)), np.empty((0, len(residual)))
@@ -86,11 +98,11 @@ def _select_forward(
             break
         # A predictor's own vectors are taken to stay orthogonal, which is near enough to rank.
         scores = (basis @ residual) ** 2 / np.where(unexplained > 1e-8, unexplained, np.inf)
-        scores *= n_free / (residual @ residual) / design_effect
+        scores *= n_free / (residual @ residual) / rows.design_effect
         whole, trend = (np.bincount(owner, s, n_predictors) for s in (scores, scores * is_first))
         p_values = 2 * np.minimum(chdtrc(np.maximum(widths, 1), whole), chdtrc(1, trend))
         best = int(np.lexsort([-whole, p_values])[0])
-        if p_values[best] > TUNING.false_predictors / n_predictors:
+        if p_values[best] > false_finds / n_predictors:
             break
         found.append(best)
         added = basis[owner == best]

@@ -53,5 +53,17 @@ class Tuning(NamedTuple):
     rows_per_bin: int = 4
     most_bins: int = 1024
 
+    # The noise. By default a change in it must be clear, since needless weights cost precision.
+    false_noise_predictors: float = 0.02
+    # Priors for the change in log SD between two knots, and for its difference from the next.
+    noise_change_sd: float = 0.6
+    noise_bend_sd: float = 0.15
+    noise_knot_spacing: float = 0.8
+    rows_beyond_last_knot: int = 10
+    # A row's weight is at most so many times the median, since the variances are only estimates.
+    most_relative_precision: float = 10.0
+    # The 2.5% quantile of fewer residuals is less accurate than the normal one.
+    least_rows_for_shape: int = 200
+
 
 TUNING = Tuning()

@@ -1,5 +1,6 @@
 """The arguments of ``explain``, checked and turned into a subject."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,10 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_choice
 from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._shapley.draws import ShapleyDraws
 from pyrulefit._shapley.foreign.subject import foreign_subject
+from pyrulefit._shapley.groups import Players
+from pyrulefit._shapley.judge import Judge
 from pyrulefit._shapley.own_subject import own_subject
 from pyrulefit._shapley.subject import Subject
 
@@ -65,3 +69,15 @@ def _checked_weights(given: Any, background: Any) -> Floats:
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise ValueError("background_weights must be finite, not negative, and not all zero.")
     return weights / weights.max()
+
+
+def with_judge(
+    draws: ShapleyDraws | None, subject: Subject, players: Players, *, is_marginal: bool = True
+) -> ShapleyDraws | None:
+    if draws is None:
+        return None
+    evidence = draws.ensemble.evidence
+    judge = Judge.of(
+        evidence, players.names, players.owner, subject.caveat, is_marginal=is_marginal
+    )
+    return replace(draws, judge=judge)

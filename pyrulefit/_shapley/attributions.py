@@ -6,18 +6,9 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.messages import check_level
+from pyrulefit._data.messages import check_level, warn
 from pyrulefit._models.summary import tails
 from pyrulefit._shapley.draws import Quantiles, ShapleyDraws, Spread
-
-# The way that a column points is read from the same draws, which flatters the evidence even in a
-# narrow table. docs/intervals.md has the error that this allowance gives.
-_LEAST_TESTS = 50
-
-
-def least_evidence(level: float, n_tests: int) -> float:
-    """The evidence at which one of so many columns matters."""
-    return round(1 - (1 - level) / max(_LEAST_TESTS, n_tests), 12)
 
 
 class Attributions:
@@ -74,30 +65,36 @@ class Attributions:
         return self.values - half_width, self.values + half_width
 
     def verdict(self, level: float = 0.95) -> pd.DataFrame:
-        """Whether each column matters, judged over all rows and allowing for the many columns.
+        """Whether each column is associated with the outcome, given the other predictors.
+
+        The chance that any column is wrongly said to matter, the family-wise error, is at most
+        ``1 - level``. The tests were made on the training rows when the model was fitted, and
+        allow for weights, clusters and imputation. Where that error does not hold, there is a
+        warning, and ``attrs["caveat"]`` says why.
 
         Returns
         -------
         DataFrame
-            ``evidence`` is the posterior probability that the column's values, taken together,
-            point the way that they are estimated to. Noise often reaches 0.9. A column
-            ``matters`` if the doubt that is left, times the number of columns or 50 if that is
-            more, is at most ``1 - level``. For interactions that number counts every predictor
-            and every pair that shares a rule, even after ``top``.
-
-        Notes
-        -----
-        Judge predictors by marginal values. A conditional approach takes its estimated
-        dependence as known, so even a predictor that the model never uses can matter under it.
-
-        Doubt is counted in draws. With more columns than ``1 - level`` times the draws, a column
-        matters if every draw agrees, and the allowance for further columns grows no stricter.
+            ``evidence`` is 1 less the p-value, so noise reaches 0.9 one time in ten. A column
+            ``matters`` by Holm's procedure, from the evidence in ``attrs["needed"]``. For a pair,
+            the p-value already allows for every pair of predictors.
         """
+        table = self._verdict(level)
+        if caveat := self._posterior().judge.caveat:
+            warn(caveat)
+        return table
+
+    def _verdict(self, level: float) -> pd.DataFrame:
+        """Without the warning, for a caller that shows the caveat itself."""
         check_level(level)
-        draws = self._posterior()
-        doubt = (draws.agreement(self.values.to_numpy()) <= 0).mean(axis=1)
-        matters = np.round(1 - doubt, 12) >= least_evidence(level, draws.weights.n_players)
-        return pd.DataFrame({"matters": matters, "evidence": 1 - doubt}, self.values.columns)
+        draws, columns = self._posterior(), self.values.columns
+        if draws.judge.evidence is None:
+            doubt = (draws.agreement(self.values.to_numpy()) <= 0).mean(axis=1)
+            return draws.judge.by_posterior(columns, level, doubt, draws.weights.n_players)
+        table = draws.judge.by_tests(columns, level)
+        # A pruned model may have no term left for a predictor.
+        table["matters"] &= self.values.any()
+        return table
 
     def _posterior(self) -> ShapleyDraws:
         if self._draws is None:

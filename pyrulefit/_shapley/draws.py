@@ -1,7 +1,7 @@
 """Summaries of Shapley values over posterior draws, one player and chunk of rows at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._models.ensemble import Ensemble, sorted_quantiles
+from pyrulefit._shapley.judge import Judge
 from pyrulefit._terms.marginal import TermWeights
 
 
@@ -34,6 +35,7 @@ class ShapleyDraws:
     ensemble: Ensemble
     weights: TermWeights
     players: Sequence[int] | None = None
+    judge: Judge = field(default_factory=lambda: Judge(None, {}))
 
     @property
     def _columns(self) -> dict[int, int]:

@@ -7,9 +7,10 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from pyrulefit._models.rulefit import as_seed
+from pyrulefit._shapley.approaches.marginal import Marginal
 from pyrulefit._shapley.approaches.named import approach_of
 from pyrulefit._shapley.approaches.tree_path import TreePath
-from pyrulefit._shapley.arguments import subject_of
+from pyrulefit._shapley.arguments import subject_of, with_judge
 from pyrulefit._shapley.estimate import Effort
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._shapley.groups import players_of
@@ -123,5 +124,7 @@ def explain(
         method=estimate.method,
         outcome=subject.outcome,
         monte_carlo_error=estimate.error,
-        draws=estimate.draws,
+        draws=with_judge(
+            estimate.draws, subject, players, is_marginal=isinstance(option, Marginal)
+        ),
     )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_integer, count
-from pyrulefit._shapley.arguments import subject_of
+from pyrulefit._shapley.arguments import subject_of, with_judge
 from pyrulefit._shapley.attributions import Attributions
 from pyrulefit._shapley.closed_form import closed_form
 from pyrulefit._shapley.draws import ShapleyDraws
@@ -140,6 +140,6 @@ def explain_interactions(
         players.names,
         form.baseline,
         subject.data,
-        form.draws,
+        with_judge(form.draws, subject, players),
         subject.outcome,
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._shapley.judge import caveat_of
 from pyrulefit._shapley.subject import Subject, TermSum
 
 
@@ -19,13 +20,15 @@ def own_subject(
     output: Any,
     time: Any,
 ) -> Subject:
-    if scale != "link" or output is not None or time is not None:
+    if scale != "link" or time is not None:
         raise ValueError(
-            "A rule ensemble is explained on the scale of its linear predictor. Leave out scale=, "
-            "output= and time=."
+            "A rule ensemble is explained on the scale of its linear predictor. Leave out scale= "
+            "and time=."
         )
     fitted = fitted_of(model)
-    record, ensemble, family = fitted.record, fitted.ensemble, fitted.family
+    record, family = fitted.record, fitted.family
+    position = family.output_position(output)
+    ensemble = fitted.ensembles[position]
     rows, reference = ensemble.rows(X), None
     if background is not None:
         coded = ensemble.rows(background)
@@ -36,7 +39,7 @@ def own_subject(
     data = ensemble.schema.decode(rows.given[rows.usable], rows.index[rows.usable])
     if record.outcome_label != record.outcome:
         data.attrs["labels"].setdefault(record.outcome, record.outcome_label)
-    outcome = family.scale_name(record.outcome_label)
+    outcome = family.scale_name(record.outcome_label, family.outputs[position])
     return Subject(
         ensemble.schema,
         rows.x,
@@ -47,4 +50,5 @@ def own_subject(
         weights,
         TermSum(ensemble.terms, ensemble.coef, ensemble.intercept),
         ensemble,
+        caveat=caveat_of(fitted),
     )

@@ -28,7 +28,8 @@ class Subject:
     """``x`` and the background are coded by ``schema``, and ``predict`` takes coded rows.
 
     ``term_sum``, ``ensemble`` and ``trees`` are what is known of the model's insides.
-    ``find_codes`` tells which numeric columns the model reads as categories.
+    ``find_codes`` tells which numeric columns the model reads as categories. ``caveat`` is why
+    its verdict cannot be trusted.
     """
 
     schema: Schema
@@ -42,6 +43,7 @@ class Subject:
     ensemble: Ensemble | None = None
     trees: TreeModel | None = None
     find_codes: Callable[[], Mask] | None = None
+    caveat: str | None = None
 
     @property
     def background(self) -> Floats:

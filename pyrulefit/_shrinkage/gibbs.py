@@ -119,7 +119,7 @@ def _fit_of(problem: Problem, run: Run, chains: Chains) -> Fit:
     posteriors: list[Posterior] = posteriors_of(
         problem, draws, auxiliary, details, n_chains=len(chains.draws), seed=run.seed
     )
-    return Fit(posteriors, chains.route)
+    return Fit(posteriors, chains.route, (problem, draws) if run.is_pilot else None)
 
 
 def _slab_precision(problem: Problem) -> Floats:

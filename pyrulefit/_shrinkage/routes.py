@@ -49,6 +49,8 @@ class Sampler(NamedTuple):
         centre, quadratic, is_settled = self._find_centre()
         expanded = self._arguments(quadratic) | problem.meat(centre)
         is_large = len(sample) > SAMPLING.most_rows_always_exact
+        if is_large and self.run.is_pilot:
+            return Chains(self._chains(expanded, self._unchecked()), "expansion")
         if is_large and is_settled and self.run.may_approximate:
             quiet = self._replace(run=replace(self.run, progress=None))
             draws = quiet._chains(expanded, self._unchecked())
@@ -95,10 +97,12 @@ class Sampler(NamedTuple):
         for _ in range(SAMPLING.most_newton_steps):
             (draws,) = short._chains(self._arguments(quadratic), self._unchecked())
             goal = self.problem.point(draws["beta"].mean(axis=1))
+            own_sd = draws["beta"][self.problem.n_terms :].std(axis=1)
+            is_own_settled = (np.abs(goal.own - centre.own) <= 3 * own_sd).all()
             step, centre = goal.eta - centre.eta, self._towards(centre, goal)
             quadratic = self.problem.quadratic(centre)
             squared = np.average(step**2, weights=sample.expand(centre).information + 1e-300)
-            if squared < SAMPLING.settled_step**2 and _is_near(step):
+            if squared < SAMPLING.settled_step**2 and _is_near(step) and is_own_settled:
                 return centre, quadratic, True
         return centre, quadratic, False
 

@@ -12,8 +12,10 @@ from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator
 
 import r_bridge
+from pyrulefit._data.arrays import Floats
 from pyrulefit._families.sample import Sample
 from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._shrinkage.problem import Problem
 from pyrulefit._terms.design import Coding, Design
 
 SEED_LIMIT = 2**31
@@ -30,8 +32,8 @@ def derived_seed(seed: int, *numbers: int) -> int:
 class Run:
     """The fit of one rule set: its seed and cores, and how it reports progress and is cancelled.
 
-    ``may_approximate`` allows a checked expansion of the likelihood, and ``effort`` multiplies
-    the sweeps for each draw.
+    ``may_approximate`` allows a checked expansion of the likelihood, which a pilot fit need not
+    check. ``effort`` multiplies the sweeps for each draw.
     """
 
     seed: int
@@ -40,6 +42,7 @@ class Run:
     n_jobs: int = 1
     may_approximate: bool = False
     effort: int = 1
+    is_pilot: bool = False
 
     def advance(self, steps: int) -> None:
         if self.progress is not None:
@@ -62,7 +65,8 @@ class Run:
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         """A copy sent to another process is silent, and is stopped with that process."""
-        return Run, (self.seed, None, None, self.n_jobs, self.may_approximate, self.effort)
+        settings = self.n_jobs, self.may_approximate, self.effort, self.is_pilot
+        return Run, (self.seed, None, None, *settings)
 
 
 def _run_chain(arguments: dict[str, Any], run: Run) -> Mapping[str, np.ndarray]:
@@ -71,10 +75,20 @@ def _run_chain(arguments: dict[str, Any], run: Run) -> Mapping[str, np.ndarray]:
 
 
 class Fit(NamedTuple):
-    """A posterior for each output, and the route by which it was reached."""
+    """A posterior for each output, and the route by which it was reached.
+
+    A pilot fit also keeps its problem, and the draws of that problem's coefficients.
+    """
 
     posteriors: list[Posterior]
     route: str
+    coded: tuple[Problem, Floats] | None = None
+
+    def training_draws(self) -> tuple[Floats, Floats]:
+        """Draws of the training rows' linear predictor, and of the family's own coefficients."""
+        assert self.coded is not None
+        problem, draws = self.coded
+        return problem.linear_predictors(draws), draws[:, problem.n_terms :]
 
 
 class Shrinkage(BaseEstimator, ABC):

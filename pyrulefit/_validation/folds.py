@@ -84,7 +84,9 @@ def refit(model: RuleFitModel, train: Rows, **params: Any) -> RuleFitModel:
     """The same pipeline from scratch, with the choice of terms if the model was pruned."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # The comparison's notes tell of it.
-        fitted = clone(model).set_params(**params).fit(train.X, train.y)
+        fitted = clone(model).set_params(**params)
+        fitted._needs_verdict = False
+        fitted.fit(train.X, train.y)
     if is_fitted(model) and model.fit_kept_ < 1:
         return fitted.prune(train.X, max_terms=max(1, len(model.terms_)))
     return fitted

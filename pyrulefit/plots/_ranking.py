@@ -30,7 +30,7 @@ def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
         notes = (f"Lines are {percent(level)} credible intervals.", *notes)
     ax.set_xlim(left=0)
     if result.has_intervals:
-        matters = result.verdict(level)["matters"]
+        matters = result._verdict(level)["matters"]
         for bar, flag in zip(bars, matters.loc[shown], strict=True):
             bar.set(**(_MATTERS if flag else _UNSURE))
         if n_hidden := matters.sum() - matters.loc[shown].sum():

@@ -28,8 +28,8 @@ static void read_outcome(Chain *chain, SEXP list) {
     outcome->weight = doubles(list, "weight", n_rows);
     outcome->offset = doubles(list, "offset", n_rows);
     outcome->scratch = zeros((size_t)n_rows * (outcome->n_outputs + 2));
+    if (chain->likelihood->prepare) chain->likelihood->prepare(outcome);
   }
-  if (chain->likelihood->prepare) chain->likelihood->prepare(outcome);
 }
 
 /* Chains start apart, so that R-hat can tell if they have met. */

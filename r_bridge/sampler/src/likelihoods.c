@@ -1,9 +1,12 @@
 /* The likelihoods that the sampler knows. */
 #include "sampler.h"
 
-extern const Likelihood binomial_likelihood, gaussian_likelihood;
+extern const Likelihood binomial_likelihood, cox_likelihood, gaussian_likelihood,
+    multinomial_likelihood, negative_binomial_likelihood, ordinal_likelihood, poisson_likelihood;
 
-static const Likelihood *const known[] = {&binomial_likelihood, &gaussian_likelihood};
+static const Likelihood *const known[] = {
+    &binomial_likelihood,          &cox_likelihood,     &gaussian_likelihood, &multinomial_likelihood,
+    &negative_binomial_likelihood, &ordinal_likelihood, &poisson_likelihood};
 
 const Likelihood *likelihood_named(const char *name) {
   for (size_t k = 0; k < sizeof known / sizeof *known; k++)

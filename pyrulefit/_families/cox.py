@@ -1,0 +1,255 @@
+"""Times to an event, by proportional hazards: a sum of terms for each competing cause."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.messages import listed
+from pyrulefit._data.schema import level_label
+from pyrulefit._families.expansion import Expansion
+from pyrulefit._families.family import Family, Feature, Parameters, Point, Target, Words
+from pyrulefit._families.labels import class_codes, label_position
+from pyrulefit._families.risk_sets import CoxExpansion, RiskSets
+from pyrulefit._families.study import group_sums
+from pyrulefit._families.survival_outcome import column_name, follow_up, status_labels
+
+if TYPE_CHECKING:
+    from pyrulefit._families.sample import Sample
+
+MOST_CAUSES = 8
+MOST_STRATA = 200
+_GRID_STEPS, _GRID_STEPS_OF_MANY_STRATA, _MANY_STRATA = 100, 25, 10
+_ROUND_DIGITS = np.array([1, 2, 5])
+
+
+@dataclass(frozen=True)
+class Cox(Family):
+    """The coded outcome has the columns time, cause, entry and stratum.
+
+    ``classes`` has the label for censoring and then the causes, with ``event`` first, and a row's
+    cause is its position there. The baseline hazards are kept at the round times in ``grid``.
+    ``ends`` has the first of those that is beyond each stratum's follow-up.
+    """
+
+    name = "cox"
+    likelihood = "cox"
+    glmnet = "cox"
+    words = Words(
+        "a survival outcome",
+        "log hazard of {}",
+        "risk",
+        "Cox regression",
+        "hazard ratio",
+        link="log hazard",
+        quantity="hazard",
+        prediction="predicted risk",
+        mean_is_share=True,
+    )
+    measures = ("concordance", "auc_at_horizon", "brier_at_horizon")
+    features = frozenset({Feature.LASSO, Feature.TIME})
+    has_intercept = False
+    outcome_columns = ("time", "event", "entry", "stratum")
+
+    strata: tuple[str, ...] = ()
+    strata_name: str | None = None
+    grid: tuple[float, ...] = ()
+    ends: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, outcome: pd.DataFrame, event: Any = None) -> Self:
+        classes, name = status_labels(outcome, event), None
+        strata: tuple[str, ...] = ()
+        if "strata" in outcome:
+            strata = tuple(sorted(set(map(level_label, outcome["strata"].drop_duplicates()))))
+            name = column_name(outcome, "strata")
+        for noun, size, most in (
+            ("causes", len(classes) - 1, MOST_CAUSES),
+            ("strata", len(strata), MOST_STRATA),
+        ):
+            if size > most:
+                raise InputError(
+                    f"The outcome has {size:,} {noun}, and may have {most}.", "Merge some."
+                )
+        y = cls(classes, classes[1], strata).code(outcome)
+        if y[:, 0].max() == 0:
+            raise InputError(
+                f"Every {column_name(outcome, 'time')!r} is 0.", "Give the time of follow-up."
+            )
+        grid = _round_grid(
+            y, _GRID_STEPS_OF_MANY_STRATA if len(strata) > _MANY_STRATA else _GRID_STEPS
+        )
+        ends = grid[grid.searchsorted(pd.Series(y[:, 0]).groupby(y[:, 3]).max())]
+        return cls(classes, classes[1], strata, name, tuple(grid.tolist()), tuple(ends.tolist()))
+
+    @property
+    def outputs(self) -> tuple[Any, ...]:
+        return self.classes[1:]
+
+    @property
+    def strata_column(self) -> str | None:
+        return self.strata_name
+
+    def output_position(self, output: Any) -> int:
+        return 0 if output is None else label_position(output, self.outputs, "cause")
+
+    def code(self, outcome: pd.DataFrame) -> Floats:
+        time, entry = follow_up(outcome)
+        strata = self.strata_codes(outcome.get("strata"), len(time))
+        return np.column_stack([time, class_codes(outcome["event"], self.classes), entry, strata])
+
+    def strata_codes(self, labels: Any, n_rows: int) -> Ints:
+        if not self.strata:
+            return np.zeros(n_rows, dtype=int)
+        if labels is None:
+            raise InputError(
+                "Each stratum has a baseline hazard of its own, and these rows have no strata.",
+                f"Add the column {self.strata_name!r} to them.",
+            )
+        texts = pd.Series(labels).astype(object).map(level_label)
+        if unknown := set(texts) - set(self.strata):
+            problem = f"The model has no baseline hazard for the stratum {listed(sorted(unknown))}."
+            raise InputError(problem, f"Recode to one of {listed(self.strata)}.")
+        return class_codes(texts, self.strata).astype(int)
+
+    def null_fit(self, sample: "Sample") -> Point:
+        return Point(np.tile(sample.offset, (self.n_outputs, 1)))
+
+    def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
+        return CoxExpansion.of(y, weights, at.eta)
+
+    def for_sampler(self, y: Floats, weights: Floats) -> dict[str, Any]:
+        """The causes' slots follow one another, and so do their rows."""
+        parts, n_slots = [], 0
+        for output in range(self.n_outputs):
+            sets = RiskSets.of(y, output + 1)
+            rows, slots = sets.events + output * len(y), sets.slots + n_slots
+            tied = sets.tie_means(weights[sets.events])
+            parts.append(
+                [sets.entry + n_slots, sets.exit + n_slots, rows, slots, sets.fractions, tied]
+            )
+            n_slots += sets.n_slots
+        names = ("entry", "exit", "events", "slots", "fractions", "tie_weights")
+        arrays = dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+        return {"y": y[:, 0], "n_slots": n_slots, **arrays}
+
+    def parameters(
+        self,
+        sample: "Sample",
+        own: Floats,
+        eta: Iterator[Floats],
+        generator: np.random.Generator | None,
+    ) -> dict[str, Floats]:
+        """The cumulative baseline hazards, of shape (draws, causes, strata, grid).
+
+        Each draw weights the sampling units at random, which is the Bayesian bootstrap. That adds
+        the baseline's own uncertainty, with that of any weights and clusters.
+        """
+        y, clusters, size = sample.y, sample.study.clusters, (len(self.ends), len(self.grid))
+        causes, parts = [RiskSets.of(y, code + 1) for code in range(self.n_outputs)], []
+        cells = (y[:, 3] * size[1] + np.searchsorted(self.grid, y[:, 0])).astype(int)
+        for draws in eta:
+            weights = sample.weights[:, None]
+            if generator is not None:
+                random = generator.exponential(
+                    size=(sample.study.n_clusters or len(y), draws.shape[2])
+                )
+                weights = weights * (random if clusters is None else random[clusters])
+            steps = [
+                group_sums(cells[sets.events], sets.hazard_jumps(weights, own)[0], math.prod(size))
+                for sets, own in zip(causes, draws, strict=True)
+            ]
+            parts.append(np.reshape(steps, (len(causes), *size, -1)).cumsum(axis=2))
+        return {"baseline": np.moveaxis(np.concatenate(parts, axis=3), 3, 0)}
+
+    def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
+        """The risk by ``target.time``: with competing causes, the cumulative incidence.
+
+        The hazards are taken as constant between the times of the grid.
+        """
+        strata = self.strata_codes(None, eta.shape[1]) if target.strata is None else target.strata
+        time, cause = self.checked_time(target.time, strata), self.output_position(target.output)
+        baseline, ratios = np.moveaxis(parameters["baseline"], 0, 2), np.exp(eta)
+        last = max(1, int(np.searchsorted(self.grid, time)))
+        share = (time - self.grid[last - 1]) / (self.grid[last] - self.grid[last - 1])
+        reached = (1 - share) * baseline[..., last - 1] + share * baseline[..., last]
+        if self.n_outputs == 1:
+            return -np.expm1(-reached[0, strata] * ratios[0])
+        steps = np.diff(baseline[..., :last], axis=3, prepend=0, append=reached[..., None])
+        risk, survival = np.zeros(eta.shape[1:]), np.ones(eta.shape[1:])
+        for step in np.moveaxis(steps, 3, 0):
+            if step.any():
+                hazards = (step[:, strata] if self.strata else step) * ratios
+                total = hazards.sum(axis=0) + 1e-300
+                lost = -survival * np.expm1(-total)
+                risk += lost * hazards[cause] / total
+                survival -= lost
+        return risk
+
+    def checked_time(self, time: Any, strata: Ints) -> float:
+        if not (isinstance(time, Real) and not isinstance(time, bool) and float(time) >= 0):
+            problem = "A risk needs " + parameter("time") + f", a number from 0 up, not {time!r}."
+            raise InputError(problem, "Give it in the units of the outcome's times.")
+        end = min(self.ends[stratum] for stratum in np.unique(strata))
+        if float(time) > end:
+            where = " in some of these rows' strata" if end < self.grid[-1] else ""
+            raise InputError(
+                f"Follow-up{where} ends by {end:g}, so the risk by {float(time):g} is not known.",
+                "Choose an earlier " + parameter("time") + ", in the units of the outcome's times.",
+            )
+        return float(time)
+
+    def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
+        """The cause, or 0, by the end of follow-up in the first stratum."""
+        first = Target(None, self.ends[0], np.zeros(eta.shape[1], dtype=int))
+        risks = [self.mean(eta, parameters, first._replace(output=cause)) for cause in self.outputs]
+        draws = np.random.default_rng(seed).random(risks[0].shape)
+        return (1.0 + np.sum(np.cumsum(risks, axis=0) < draws, axis=0)) % (self.n_outputs + 1)
+
+    def subject(self, outcome: str, output: Any = None) -> str:
+        label = level_label(self.outputs[self.output_position(output)])
+        is_plain = self.n_outputs == 1 and label.casefold() in ("1", "2", "true", "yes", "y")
+        return outcome if is_plain else f"{outcome} = {label}"
+
+    def mean_name(self, outcome: str, target: Target) -> str:
+        return f"risk of {self.subject(outcome, target.output)} by {target.time:g}"
+
+    def n_informative(self, y: Floats) -> float:
+        return int(np.sum(y[:, 1] == 1))
+
+    def split_strata(self, y: Floats) -> Ints:
+        return y[:, 1].astype(int)
+
+    def events(self, y: Floats) -> Mask:
+        return y[:, 1] == 1
+
+    def imputation_columns(self, sample: "Sample") -> Floats:
+        """Each cause's indicator and Nelson-Aalen hazard (White and Royston, 2009); the strata."""
+        expansion = self.expand(sample.y, np.ones(len(sample)), self.null_fit(sample))
+        has_cause = sample.y[:, 1:2] == np.arange(1, self.n_outputs + 1)
+        return np.column_stack([has_cause, expansion.information.T, sample.y[:, 3]])
+
+
+def _round_grid(y: Floats, most_steps: int) -> Floats:
+    """Round times that cover the follow-up, so that a saved model gives away no one's own.
+
+    They are evenly spaced, and closer at the start if many events are there.
+    """
+    last = y[:, 0].max()
+    rounds = np.outer(
+        10.0 ** np.arange(-6, 1) * 10.0 ** math.floor(math.log10(last)), _ROUND_DIGITS
+    ).ravel()
+    step = rounds[rounds * most_steps >= last][0]
+    early = np.quantile(y[y[:, 1] > 0, 0], 0.02)
+    times = np.r_[
+        step * np.arange(math.ceil(last / step) + 2),
+        rounds[(early <= rounds) & (rounds < 3 * step)],
+    ]
+    grid = np.unique([float(f"{time:.6g}") for time in times])
+    return grid[: grid.searchsorted(last) + 1]

@@ -1,0 +1,69 @@
+"""A positive, skewed outcome whose logarithm has normal errors."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.messages import count
+from pyrulefit._families.family import Parameters, Target, Words
+from pyrulefit._families.gaussian import Gaussian, noise_sd
+
+if TYPE_CHECKING:
+    from pyrulefit._families.sample import Sample
+
+
+class Lognormal(Gaussian):
+    """The coded outcome is the logarithm."""
+
+    name = "lognormal"
+    words = Words(
+        "a lognormal outcome",
+        "log of {}",
+        "prediction",
+        "linear regression of the logarithm",
+        "ratio of geometric means",
+        link="log",
+        quantity="geometric mean",
+    )
+    mean_needs_noise = True
+
+    def code(self, outcome: pd.Series) -> Floats:
+        y = super().code(outcome)
+        if n_faulty := int(np.sum(y <= 0)):
+            cure = (
+                "Use "
+                + parameter("family", "poisson")
+                + ", which takes zeros and gives ratios of means."
+            )
+            raise InputError(
+                f"The outcome {outcome.name!r} has {count(n_faulty, 'value')} of 0 or less, which "
+                "have no logarithm.",
+                cure
+                if y.min() == 0
+                else "Correct them, or use " + parameter("family", "gaussian") + ".",
+            )
+        return np.log(y)
+
+    def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
+        return np.exp(eta[0] + noise_sd(parameters) ** 2 / 2)
+
+    def observation_bounds(
+        self, eta: Floats, parameters: Parameters, probabilities: list[float], shape: Floats | None
+    ) -> Floats:
+        return np.exp(super().observation_bounds(eta, parameters, probabilities, shape))
+
+    def parameters(
+        self,
+        sample: "Sample",
+        own: Floats,
+        eta: Iterator[Floats],
+        generator: np.random.Generator | None,
+    ) -> dict[str, Floats]:
+        """The mean needs the noise's size, which a lasso does not estimate."""
+        if generator is not None:
+            return {}
+        return {"sigma": np.sqrt(sample.study.mean((sample.y[:, None] - next(eta)[0]) ** 2))}

@@ -1,0 +1,76 @@
+"""A count, rate or cost, modelled by the log of its mean."""
+
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.messages import count
+from pyrulefit._families.expansion import Expansion
+from pyrulefit._families.family import Family, Feature, Parameters, Point, Target, Words
+from pyrulefit._families.labels import outcome_numbers, refuse_constant
+
+if TYPE_CHECKING:
+    from pyrulefit._families.sample import Sample
+
+
+class Poisson(Family):
+    """Only the mean is trusted: the variance comes from the residuals, by the sandwich."""
+
+    name = "poisson"
+    likelihood = "poisson"
+    glmnet: ClassVar[str | None] = "poisson"
+    words = Words(
+        "a count or rate",
+        "log rate of {}",
+        "rate",
+        "Poisson regression",
+        "rate ratio",
+        link="log rate",
+        quantity="rate",
+        prediction="predicted rate",
+    )
+    measures = ("deviance_explained", "rmse")
+    features = frozenset({Feature.LASSO, Feature.QUASI_LIKELIHOOD})
+
+    @classmethod
+    def of(cls, outcome: pd.Series, event: Any = None) -> Self:
+        family = cls()
+        refuse_constant(str(outcome.name), family.code(outcome))
+        return family
+
+    def code(self, outcome: pd.Series) -> Floats:
+        y = outcome_numbers(outcome)
+        if n_negative := int(np.sum(y < 0)):
+            raise InputError(
+                f"The outcome {outcome.name!r} has {count(n_negative, 'negative value')}, such as "
+                f"{y.min():g}, and {self.words.outcome} can have none.",
+                "Mark codes for gaps as missing, or use " + parameter("family", "gaussian") + ".",
+            )
+        return y
+
+    def null_fit(self, sample: "Sample") -> Point:
+        offset = sample.offset - sample.offset.max()
+        rate = sample.study.mean(sample.y) / sample.study.mean(np.exp(offset))
+        return Point(offset[None] + np.log(rate))
+
+    def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
+        mean = np.exp(at.eta)
+        return Expansion(weights @ (y * at.eta[0] - mean[0]), weights * (y - mean), weights * mean)
+
+    def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
+        return np.exp(eta[0])
+
+    def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
+        return np.random.default_rng(seed).poisson(np.exp(eta[0])).astype(float)
+
+    def n_informative(self, y: Floats) -> float:
+        return int(np.count_nonzero(y))
+
+    def location_and_unit(self, sample: "Sample") -> tuple[float, float]:
+        return float(self.null_fit(sample).eta[0, 0] - sample.offset[0]), 1.0
+
+    def imputation_columns(self, sample: "Sample") -> Floats:
+        return np.c_[sample.y, sample.y / np.exp(self.null_fit(sample).eta[0])]

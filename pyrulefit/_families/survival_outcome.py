@@ -1,0 +1,139 @@
+"""Times to an event as a table, and what its event column means."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.messages import count, listed, warn
+from pyrulefit._data.schema import Column, level_label
+
+_CENSORED = {
+    *("0", "false", "no", "n", "none", "no event", "event-free", "event free"),
+    *("censor", "censored", "cens", "alive", "living", "survived"),
+}
+
+
+def Surv(time: Any, event: Any, entry: Any = None, strata: Any = None) -> pd.DataFrame:
+    """A survival outcome, as a DataFrame with a column for each argument that is given.
+
+    Parameters
+    ----------
+    time : array of shape (rows,)
+        When each row had its event or was censored, on any scale that starts at 0.
+    event : array of shape (rows,)
+        0, False or a word such as "censored" for no event. Several other values are competing
+        causes. As in R, a column of only 1 and 2 has 1 for censored, and that is warned of.
+    entry : array of shape (rows,), optional
+        When each row came under observation, if not at 0. A row is at risk after that time.
+    strata : array of shape (rows,), optional
+        Groups that each have a baseline hazard of their own.
+
+    Examples
+    --------
+    >>> Surv([5.0, 8.5], [1, 0])
+       time  event
+    0   5.0      1
+    1   8.5      0
+    """
+    given = {"time": time, "event": event, "entry": entry, "strata": strata}
+    columns = {
+        name: _as_series(name, values) for name, values in given.items() if values is not None
+    }
+    if len({len(values) for values in columns.values()}) > 1:
+        sizes = ", ".join(f"{name} has {len(values):,}" for name, values in columns.items())
+        raise InputError(f"Surv needs as many values of each, but {sizes}.")
+    indexes = [values.index for values in given.values() if isinstance(values, pd.Series)]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise InputError("The Series given to Surv have different indexes.", "Align them first.")
+    table = pd.DataFrame({name: values.array for name, values in columns.items()})
+    table = table.set_axis(indexes[0]) if indexes else table
+    table.attrs["names"] = {k: str(v.name) for k, v in columns.items() if v.name is not None}
+    table.attrs["labels"] = dict(columns["event"].attrs.get("labels", {}))
+    return table
+
+
+def _as_series(name: str, values: Any) -> pd.Series:
+    if np.ndim(values) != 1:
+        raise InputError(
+            f"Surv's {name} must have one value for each row.", "Pass a column itself."
+        )
+    return values if isinstance(values, pd.Series) else pd.Series(values)
+
+
+def as_survival(y: Any) -> pd.DataFrame | None:
+    """``Surv``'s table or scikit-survival's array as such a table; None for other outcomes."""
+    if isinstance(y, pd.DataFrame) and {"time", "event"} <= set(y.columns):
+        if odd := set(y.columns) - {"time", "event", "entry", "strata"}:
+            raise InputError(
+                f"A survival outcome has no column {listed(odd)}.", "Make it with Surv."
+            )
+        return y
+    if isinstance(y, np.ndarray) and len(names := y.dtype.names or ()) == 2:
+        return Surv(*(pd.Series(y[name], name=name) for name in names[::-1]))
+    return None
+
+
+def column_name(outcome: pd.DataFrame, column: str) -> str:
+    """What the user's own table called it."""
+    return outcome.attrs.get("names", {}).get(column, column)
+
+
+def follow_up(outcome: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The exit and entry times. Without an entry, a row is at risk even at time 0."""
+    name = column_name(outcome, "time")
+    time = np.asarray(Column(name).encode(outcome["time"]))
+    _refuse(
+        time < 0, f"a negative {name!r}", "Times count from the start of follow-up: correct them."
+    )
+    if "entry" not in outcome:
+        return time, np.full(len(time), -1.0)
+    entry = np.asarray(Column(column_name(outcome, "entry")).encode(outcome["entry"]))
+    _refuse(entry < 0, "a negative entry time", "Count both times from an earlier origin.")
+    cure = "Both must be on one scale, such as age. Correct those rows, or leave them out."
+    _refuse(entry >= time, f"an entry that is not before their {name!r}", cure)
+    return time, entry
+
+
+def _refuse(is_faulty: np.ndarray, fault: str, cure: str) -> None:
+    if is_faulty.any():
+        raise InputError(
+            f"The outcome has {count(int(is_faulty.sum()), 'row')} with {fault}.", cure
+        )
+
+
+def status_labels(outcome: pd.DataFrame, event: Any) -> tuple[Any, ...]:
+    """The label for censoring (None if no row is), the cause of interest, and any other causes."""
+    name = column_name(outcome, "event")
+    labels = sorted(outcome["event"].drop_duplicates().tolist(), key=level_label)
+    texts = [level_label(label).strip().casefold() for label in labels]
+    censored = [label for label, text in zip(labels, texts, strict=True) if text in _CENSORED]
+    if texts == ["1", "2"] and level_label(event) != "1":
+        censored = labels[:1]
+        if event is None:
+            warn(
+                f"{name!r} holds only 1 and 2, so as in R, 1 is censored and 2 is the event.",
+                "To confirm that, give "
+                + parameter("event", 2)
+                + ". Otherwise code censoring as 0.",
+            )
+    elif len(censored) > 1 or (not censored and len(labels) > 1):
+        raise InputError(
+            f"It is not clear which of the values of {name!r} means censored: {listed(labels)}.",
+            'Code censoring as 0, or as "censored".',
+        )
+    causes = [label for label in labels if label not in censored]
+    if not causes:
+        raise InputError(
+            f"{name!r} has no event: every row is censored.",
+            "Code an event as 1 and censoring as 0.",
+        )
+    chosen = [c for c in causes if level_label(c) == level_label(event) or c == event]
+    if not chosen and (event is not None or len(causes) > 1):
+        cure = (
+            "Name the one of interest with " + parameter("event") + "; the others compete with it."
+        )
+        raise InputError(f"The events in {name!r} are {listed(causes)}.", cure)
+    first = (chosen or causes)[0]
+    return (censored or [None])[0], first, *(cause for cause in causes if cause != first)

@@ -189,8 +189,11 @@ def _named_in_advance(
         problem = parameter("modifiers") + " change the effect of an exposure, and none is named."
         raise InputError(problem, "Give " + parameter("exposure") + " too.")
     if set(exposures) & set(modifiers):
-        problem = f"The exposure {schema.names[exposures[0]]!r} cannot modify its own effect."
-        raise InputError(problem, "Leave it out of " + parameter("modifiers") + ".")
+        name = schema.names[exposures[0]]
+        raise InputError(
+            f"The exposure {name!r} cannot modify its own effect.",
+            "Leave it out of " + parameter("modifiers") + ".",
+        )
     return exposures[0] if exposures else None, tuple(dict.fromkeys(modifiers))
 
 

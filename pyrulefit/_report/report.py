@@ -20,6 +20,9 @@ from pyrulefit._validation.comparison import Comparison, compare_models, has_ris
 from pyrulefit._validation.rows import check_model, usable_rows, was_fitted_on
 from pyrulefit.plots._text import percent
 
+SUFFIXES = (".html", ".htm", ".docx")
+FIGURE_FORMATS = ("pdf", "svg")
+
 
 def write_report(
     model: RuleFitModel,
@@ -31,6 +34,12 @@ def write_report(
     title: str | None = None,
     person: Hashable = "auto",
     level: float = 0.95,
+    sample_weight: Any = None,
+    clusters: Any = None,
+    strata: Any = None,
+    offset: Any = None,
+    time: float | None = None,
+    figures: str | None = None,
 ) -> None:
     """Write the findings, tables, figures and methods of a fit as one HTML file.
 
@@ -43,7 +52,7 @@ def write_report(
         The rows that the model was given, those with gaps included. ``X.attrs["labels"]`` maps
         the names of the predictors and the outcome to labels, as ``read_table`` sets it.
     path : str or path
-        Ending in ``.html``. It is written whole or not at all.
+        Ending in ``.html``, or in ``.docx`` for Word. It is written whole or not at all.
     validation : "auto", int, float, (X_test, y_test), Comparison or None, default="auto"
         As in :func:`compare_models`, or its result, or None to say nothing of performance.
         "auto" fits the model five more times, or once for more than 10,000 rows.
@@ -51,6 +60,13 @@ def write_report(
     person : label in the index of X, "auto" or None, default="auto"
         The row whose values are shown and explained. "auto" is one with a high prediction.
     level : float, default=0.95
+    sample_weight, clusters, strata, offset : arrays of shape (rows,), optional
+        What ``fit`` was given.
+    time : float, optional
+        The horizon by which a survival model's risks are told and validated.
+    figures : {"pdf", "svg"}, optional
+        Also save each figure in this format, in a folder named after the report:
+        ``report-figures`` for ``report.docx``.
 
     Examples
     --------
@@ -64,8 +80,10 @@ def write_report(
     """
     check_model(model)
     check_level(level)
-    if not os.fspath(path).lower().endswith((".html", ".htm")):
-        raise InputError(f"The name of a report must end in .html, unlike {os.fspath(path)!r}.")
+    if not os.fspath(path).lower().endswith(SUFFIXES):
+        raise InputError(
+            f"The name of a report must end in .html or .docx, unlike {os.fspath(path)!r}."
+        )
     n_fitted, rows = fitted_of(model).record.n_rows, usable_rows(model, X, y)
     if not was_fitted_on(model, rows):
         raise InputError(

@@ -107,7 +107,7 @@ class Binomial(Family):
         return (np.random.default_rng(seed).random(risk.shape) < risk).astype(float)
 
     def for_glmnet(self, sample: "Sample") -> list[dict[str, Any]]:
-        return [outcome | {"least": 2} for outcome in super().for_glmnet(sample)]
+        return [{"family": self.glmnet, "y": sample.y, "kind": sample.y + 1, "least": 2}]
 
     def subject(self, outcome: str, output: Any = None) -> str:
         """A yes, or a 1 beside a 0, goes without saying."""
@@ -128,9 +128,9 @@ class Binomial(Family):
         other = next(label for label in self.classes if label != self.event)
         return {level_label(other): y == 0, level_label(self.event): y == 1}
 
-    def tree_response(self, sample: "Sample", eta: Floats, *, is_first: bool) -> Floats:
+    def tree_response(self, sample: "Sample", at: Point, *, is_first: bool) -> Floats:
         """pre takes Pearson's residuals, and the log loss for its first tree."""
-        risk = expit(eta.clip(-_LARGEST_LOG_ODDS_IN_TREES, _LARGEST_LOG_ODDS_IN_TREES))
+        risk = expit(at.eta.clip(-_LARGEST_LOG_ODDS_IN_TREES, _LARGEST_LOG_ODDS_IN_TREES))
         if is_first:
             return -np.log(np.where(sample.y, risk, 1 - risk))
         return (sample.y - risk) / np.sqrt(risk * (1 - risk))

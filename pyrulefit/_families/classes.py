@@ -56,6 +56,9 @@ class Classes(Family):
         draws = np.random.default_rng(seed).random(chances[0].shape)
         return np.sum(np.cumsum(chances, axis=0) < draws, axis=0).astype(float)
 
+    def for_glmnet(self, sample: "Sample") -> list[dict[str, Any]]:
+        return [{"family": self.glmnet, "y": sample.y, "kind": sample.y + 1, "least": 2}]
+
     def n_informative(self, y: Floats) -> float:
         return (len(y) - np.bincount(y.astype(int)).max()) / self.n_outputs
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -139,6 +139,17 @@ class Cox(Family):
         arrays = dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
         return {"y": y[:, 0], "n_slots": n_slots, **arrays}
 
+    def for_glmnet(self, sample: "Sample") -> list[dict[str, Any]]:
+        """A lasso for each cause. The times go as ranks, since glmnet refuses a time of 0."""
+        y, lassos = sample.y, []
+        times = y[:, [2, 0]] if y[:, 2].min() >= 0 else y[:, :1]
+        ranks = np.unique(times, return_inverse=True)[1].reshape(times.shape) + 1
+        for cause in range(1, self.n_outputs + 1):
+            kind = (y[:, 1] == cause).astype(float)
+            lasso = {"family": self.glmnet, "y": np.c_[ranks, kind], "kind": kind, "least": 2}
+            lassos.append(lasso | ({"strata": y[:, 3] + 1} if len(self.strata) > 1 else {}))
+        return lassos
+
     def parameters(
         self,
         sample: "Sample",
@@ -228,6 +239,16 @@ class Cox(Family):
 
     def events(self, y: Floats) -> Mask:
         return y[:, 1] == 1
+
+    def tree_response(self, sample: "Sample", at: Point, *, is_first: bool) -> Floats:
+        """pre's martingale residuals have Breslow's ties."""
+        residuals, weights = [], sample.weights[:, None]
+        for code, eta in enumerate(at.eta, start=1):
+            sets = RiskSets.of(sample.y, code)
+            sets = replace(sets, fractions=0 * sets.fractions)
+            hazards = sets.accrued(sets.hazard_jumps(weights, eta[:, None])[0]).of(slice(None))
+            residuals.append((sample.y[:, 1] == code) - np.exp(eta) * hazards[:, 0])
+        return np.array(residuals)
 
     def imputation_columns(self, sample: "Sample") -> Floats:
         """Each cause's indicator and Nelson-Aalen hazard (White and Royston, 2009); the strata."""

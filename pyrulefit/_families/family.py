@@ -176,10 +176,12 @@ class Family(ABC):
     def for_glmnet(self, sample: "Sample") -> list[dict[str, Any]]:
         """The outcome of each lasso that is needed, as ``fit_lasso`` reads it in R.
 
-        Every training fold must hold ``least`` rows of each ``kind``, or with ``least`` 1, at
-        least two kinds.
+        Every training fold must hold ``least`` rows of each ``kind`` other than 0. A measurement
+        needs only to vary, so its kind is 0 at its commonest value and 1 elsewhere.
         """
-        return [{"family": self.glmnet, "y": sample.y, "kind": sample.y, "least": 1}]
+        values, counts = np.unique(sample.y, return_counts=True)
+        kind = (sample.y != values[counts.argmax()]).astype(float)
+        return [{"family": self.glmnet, "y": sample.y, "kind": kind, "least": 1}]
 
     def parameters(
         self,
@@ -239,10 +241,6 @@ class Family(ABC):
         """What the imputation of predictors conditions on."""
         return sample.y
 
-    def tree_start(self, sample: "Sample") -> Floats:
-        """The linear predictor from which ``pre`` starts boosting."""
-        return self.null_fit(sample).eta[0]
-
-    def tree_response(self, sample: "Sample", eta: Floats, *, is_first: bool) -> Floats:
-        """What ``pre`` grows its next tree on: the gradient of the log likelihood."""
-        return self.expand(sample.y, np.ones(len(sample)), Point(eta[None])).score[0]
+    def tree_response(self, sample: "Sample", at: Point, *, is_first: bool) -> Floats:
+        """What ``pre`` grows each output's next tree on: the gradient of the log likelihood."""
+        return self.expand(sample.y, np.ones(len(sample)), at).score

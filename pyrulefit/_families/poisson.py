@@ -15,6 +15,9 @@ from pyrulefit._families.labels import outcome_numbers, refuse_constant
 if TYPE_CHECKING:
     from pyrulefit._families.sample import Sample
 
+# Gradient steps diverge where the mean exceeds 2 over the learning rate, which is 0.01 by default.
+_LARGEST_STABLE_COUNT = 200
+
 
 class Poisson(Family):
     """Only the mean is trusted: the variance comes from the residuals, by the sandwich."""
@@ -74,3 +77,7 @@ class Poisson(Family):
 
     def imputation_columns(self, sample: "Sample") -> Floats:
         return np.c_[sample.y, sample.y / np.exp(self.null_fit(sample).eta[0])]
+
+    def tree_response(self, sample: "Sample", at: Point, *, is_first: bool) -> Floats:
+        gradient = super().tree_response(sample, at, is_first=is_first)
+        return gradient / max(1, sample.y.max() / _LARGEST_STABLE_COUNT)

@@ -35,10 +35,11 @@ def maximum_likelihood(sample: Sample, design: Floats, precision: float = 0.0) -
     """The weighted fit to the columns of ``design``, which should be of about unit size.
 
     ``precision`` is that of a Gaussian prior on each slope. The pseudo-inverse settles collinear
-    columns, and an intercept that the family has no use for. The first coefficient of each output
-    in ``covariance`` is the intercept.
+    columns. The first coefficient of each output in ``covariance`` is the intercept, which is 0 if
+    the family has no use for one.
     """
-    x, at = np.column_stack([np.ones(len(design)), design]), sample.family.null_fit(sample)
+    ones = np.full(len(design), float(sample.family.has_intercept))
+    x, at = np.column_stack([ones, design]), sample.family.null_fit(sample)
     coef = np.zeros((len(at.eta), x.shape[1]))
     coef[:, 0] = (at.eta - sample.offset).mean(axis=1)
     prior = np.r_[np.tile(np.r_[0, np.full(design.shape[1], precision)], len(coef)), 0 * at.own]

@@ -18,10 +18,13 @@ _MOST_LEVELS_ENUMERATED = 12
 
 
 class ConditionalSplitter:
-    """Tests each predictor's association with ``response``, then cuts the strongest."""
+    """Tests each predictor's association with ``response``, then cuts the strongest.
 
-    def __init__(self, schema: Schema, x: Floats, alpha: float) -> None:
-        self._columns, self._x, self._alpha = schema.columns, x, alpha
+    A row counts as often as its weight, in the tests and in the least sizes of nodes.
+    """
+
+    def __init__(self, schema: Schema, x: Floats, alpha: float, weights: Floats) -> None:
+        self._columns, self._x, self._alpha, self._weights = schema.columns, x, alpha, weights
         self._factors = [j for j, column in enumerate(schema.columns) if column.kind == "factor"]
         spread = x.std(axis=0)
         # Standardising once lets a node's sums of squares be taken without centring again.
@@ -31,36 +34,39 @@ class ConditionalSplitter:
         self.response = np.zeros(len(x))
 
     def __call__(self, rows: Ints) -> Split | None:
-        if len(rows) < MIN_SPLIT:
+        weights = self._weights[rows]
+        if (size := weights.sum()) < MIN_SPLIT:
             return None
         response = self.response[rows]
-        centred = response - response.sum() / len(rows)
-        total = centred @ centred
+        centred = response - (weights * response).sum() / size
+        weighted = weights * centred
+        total = weighted @ centred
         if total <= 1e-20 * (response @ response):
             return None
-        least = max(MIN_LEAF, math.ceil(_MIN_LEAF_SHARE * len(rows)))
-        for place in self._significant(rows, centred / math.sqrt(total)):
+        least = max(MIN_LEAF, math.ceil(_MIN_LEAF_SHARE * size))
+        for place in self._significant(rows, weights, weighted / math.sqrt(total)):
             values = self._x[:, place][rows]
             if self._columns[place].kind == "factor":
-                split = _part_factor(place, values.astype(np.intp), centred, least)
+                split = _part_factor(place, values.astype(np.intp), weights, weighted, least)
             else:
-                cut = _best_cut(values, centred, least)
+                cut = _best_cut(values, weights, weighted, least)
                 split = None if cut is None else cut_at(place, self._columns[place], cut)
             if split is not None:
                 return split
         return None
 
-    def _significant(self, rows: Ints, unit_response: Floats) -> list[int]:
+    def _significant(self, rows: Ints, weights: Floats, unit_response: Floats) -> list[int]:
         """The strongest predictors that pass the test, corrected for the number that vary."""
-        size = len(rows)
+        size = weights.sum()
         block = self._scaled.take(rows, axis=0)
-        squares = np.einsum("ij,ij->j", block, block)
-        spread = squares - (np.ones(size) @ block) ** 2 / size
+        squares = weights @ block**2
+        spread = squares - (weights @ block) ** 2 / size
         varies = spread > 1e-13 * squares
         statistic = (size - 1) * (unit_response @ block) ** 2 / np.where(varies, spread, np.inf)
         freedom = np.ones(len(statistic))
         for place in self._factors:
-            counts, sums = _level_sums(self._x[:, place][rows].astype(np.intp), unit_response)
+            codes = self._x[:, place][rows].astype(np.intp)
+            counts, sums = np.bincount(codes, weights), np.bincount(codes, unit_response)
             present = counts > 0
             statistic[place] = (size - 1) * (sums[present] ** 2 / counts[present]).sum()
             freedom[place] = max(1, present.sum() - 1)
@@ -77,30 +83,31 @@ class ConditionalSplitter:
         ]
 
 
-def _level_sums(codes: Ints, response: Floats) -> tuple[Ints, Floats]:
-    return np.bincount(codes), np.bincount(codes, response).astype(np.float64)
+def _gains(sums: Floats, n_left: Floats, size: float, least: int) -> Floats:
+    """Of each split, from the weighted, centred response on its left; -1 if a side is too small."""
+    n_right = size - n_left
+    is_allowed = np.minimum(n_left, n_right) >= least
+    return np.divide(sums**2, n_left * n_right, out=np.full(len(sums), -1.0), where=is_allowed)
 
 
-def _best_cut(values: Floats, centred: Floats, least: int) -> float | None:
+def _best_cut(values: Floats, weights: Floats, weighted: Floats, least: int) -> float | None:
     order = values.argsort()
-    ordered, size = values[order], len(values)
-    allowed = slice(least - 1, size - least)
-    n_left = np.arange(least, size - least + 1)
-    gain = centred[order].cumsum()[allowed] ** 2 / (n_left * (size - n_left))
-    gain[ordered[allowed] == ordered[least : size - least + 1]] = -1
+    ordered, n_left = values[order], weights[order].cumsum()
+    gain = _gains(weighted[order].cumsum(), n_left, n_left[-1], least)
+    gain[:-1][ordered[:-1] == ordered[1:]] = -1
     best = gain.argmax()
-    return float(ordered[least - 1 + best]) if gain[best] >= 0 else None
+    return float(ordered[best]) if gain[best] >= 0 else None
 
 
-def _part_factor(place: int, codes: Ints, centred: Floats, least: int) -> Split | None:
-    counts, sums = _level_sums(codes, centred)
+def _part_factor(
+    place: int, codes: Ints, weights: Floats, weighted: Floats, least: int
+) -> Split | None:
+    counts, sums = np.bincount(codes, weights), np.bincount(codes, weighted)
     present = np.flatnonzero(counts)
     counts, sums = counts[present], sums[present]
     subsets = level_subsets(sums / counts)
-    n_left = subsets @ counts
-    n_right = len(codes) - n_left
-    gain = np.where(np.minimum(n_left, n_right) >= least, (subsets @ sums) ** 2, -1)
-    best = (gain / (n_left * n_right)).argmax()
+    gain = _gains(subsets @ sums, subsets @ counts, counts.sum(), least)
+    best = gain.argmax()
     if gain[best] < 0:
         return None
     return part_levels(place, present[subsets[best] == subsets[best, 0]], present)

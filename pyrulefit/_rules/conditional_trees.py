@@ -9,6 +9,7 @@ import numpy as np
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_integer, check_number
 from pyrulefit._data.r_random import RRandom
+from pyrulefit._families.family import Point
 from pyrulefit._families.sample import Sample
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.conditional_splits import ConditionalSplitter
@@ -24,7 +25,9 @@ class ConditionalTrees(RuleSource):
     """Boosted conditional inference trees: a node splits only if a test says that it should.
 
     With the defaults and ``random_state=k``, these are the rules that ``pre`` grows after
-    ``set.seed(k)``, for a numeric or binary outcome and up to 25,000 rows.
+    ``set.seed(k)``, for a numeric, binary, Poisson or survival outcome and up to 25,000 rows. Rows
+    are drawn in proportion to any weights, and clusters are drawn whole. Several classes or causes
+    each get a tree in every round.
 
     Parameters
     ----------
@@ -68,15 +71,19 @@ class ConditionalTrees(RuleSource):
         check_number("alpha", self.alpha, 0, 1, ends="(]")
 
     def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
-        splitter = ConditionalSplitter(sample.schema, sample.x, self.alpha)
-        fit = sample.family.tree_start(sample)
+        splitter = ConditionalSplitter(sample.schema, sample.x, self.alpha, sample.weights)
+        eta, own = sample.family.null_fit(sample)
         stream = cache(lambda: self._stream_after_subsamples(len(sample), seed))
-        for tree, rows in enumerate(self._subsamples(len(sample), seed)):
-            splitter.response = sample.family.tree_response(sample, fit, is_first=tree == 0)
-            nodes = list(grow_tree(sample.x, rows, splitter, self.max_depth))
-            # The root's second child is only the complement of its first.
-            yield [n.rule for n in nodes if n.depth > 1 or (n.depth == 1 and n.is_left)]
-            fit += self.learning_rate * _prediction(nodes, sample.x, splitter.response, stream)
+        for tree, rows in enumerate(self._subsamples(sample, seed)):
+            responses = sample.family.tree_response(sample, Point(eta, own), is_first=tree == 0)
+            rules = []
+            for fit, response in zip(eta, responses, strict=True):
+                splitter.response = response
+                nodes = list(grow_tree(sample.x, rows, splitter, self.max_depth))
+                # The root's second child is only the complement of its first.
+                rules += [n.rule for n in nodes if n.depth > 1 or (n.depth == 1 and n.is_left)]
+                fit += self.learning_rate * _prediction(nodes, sample, response, stream)
+            yield rules
 
     def _admit(self, rules: list[Rule], seen: RuleFilter) -> list[Rule]:
         if len(seen.x) > MOST_ROWS_MATCHING_R:
@@ -96,27 +103,42 @@ class ConditionalTrees(RuleSource):
             stream.uniform(self._subsample_size(n_rows))
         return stream
 
-    def _subsamples(self, n_rows: int, seed: int) -> Iterator[Ints]:
-        size = self._subsample_size(n_rows)
+    def _subsamples(self, sample: Sample, seed: int) -> Iterator[Ints]:
+        n_rows, size, study = len(sample), self._subsample_size(len(sample)), sample.study
         r_stream, generator = RRandom(seed), np.random.default_rng(seed)
-        for _ in range(self.n_trees):
-            if n_rows <= MOST_ROWS_MATCHING_R:
-                yield r_stream.subsample(n_rows, size)
-            else:
-                yield np.sort(generator.choice(n_rows, size, replace=False, shuffle=False))
+        if study.is_clustered or n_rows > MOST_ROWS_MATCHING_R:
+            return (_subsample(sample, size, generator) for _ in range(self.n_trees))
+        if study.weights is None:
+            return (r_stream.subsample(n_rows, size) for _ in range(self.n_trees))
+        return r_stream.weighted_subsamples(study.weights, size, self.n_trees)
+
+
+def _subsample(sample: Sample, size: int, generator: np.random.Generator) -> Ints:
+    study, n_rows = sample.study, len(sample)
+    if study.is_simple:
+        return np.sort(generator.choice(n_rows, size, replace=False, shuffle=False))
+    if study.weights is None:
+        return study.subsample(n_rows, size, generator)
+    # Two stages with equal sampling fractions: whole clusters, and then their rows by weight.
+    n_first = math.ceil(math.sqrt(size * n_rows)) if study.is_clustered else n_rows
+    rows = study.subsample(n_rows, n_first, generator)
+    return rows[np.argsort(generator.exponential(1 / study.weights[rows]))[:size]]
 
 
 def _prediction(
-    nodes: list[Node], x: Floats, response: Floats, stream: Callable[[], RRandom]
+    nodes: list[Node], sample: Sample, response: Floats, stream: Callable[[], RRandom]
 ) -> Floats:
-    leaves = [node for node in nodes if node.is_leaf]
-    means = np.array([response[leaf.rows].sum() / len(leaf.rows) for leaf in leaves])
+    x, weights, leaves = sample.x, sample.weights, [node for node in nodes if node.is_leaf]
+
+    def mean(leaf: Node) -> float:
+        return (weights[leaf.rows] * response[leaf.rows]).sum() / weights[leaf.rows].sum()
+
     fired = evaluate([leaf.rule for leaf in leaves], x)
     if np.count_nonzero(fired) == len(x):
-        return means @ fired
+        return np.array(list(map(mean, leaves))) @ fired
     prediction = np.empty(len(x))
     for leaf, rows in _routed(nodes, x, np.arange(len(x)), stream()):
-        prediction[rows] = response[leaf.rows].mean()
+        prediction[rows] = mean(leaf)
     return prediction
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, parameter
-from pyrulefit._data.messages import check_choice, check_integer
+from pyrulefit._data.messages import check_choice, check_integer, count
 from pyrulefit._families.family import Feature
 from pyrulefit._families.regression import maximum_likelihood
 from pyrulefit._families.sample import Sample
@@ -82,13 +82,15 @@ class Lasso(Shrinkage):
     def _check_rows(self, sample: Sample, outcomes: list[dict[str, Any]]) -> None:
         cure = "Use " + parameter("shrinkage", "horseshoe") + "."
         for outcome in outcomes:
-            kinds = np.unique(outcome["kind"], return_counts=True)[1]
-            if (n_uncommon := len(sample) - kinds.max()) < 3:
-                raise InputError(
-                    f"All but {n_uncommon} of the outcomes are equal, which is too few for the "
-                    "lasso's cross-validation.",
-                    cure,
+            counts = np.bincount(outcome["kind"].astype(int), minlength=2)[1:]
+            if (fewest := counts.min()) < 3:
+                rarity = (
+                    f"All but {fewest} of the outcomes are equal"
+                    if outcome["least"] == 1
+                    else f"The rarest class or event occurs in {count(fewest, 'row')}"
                 )
+                problem = f"{rarity}, which is too few for the lasso's cross-validation."
+                raise InputError(problem, cure)
         if 0 < sample.study.n_clusters < 3:
             raise InputError("The lasso's cross-validation needs at least 3 clusters.", cure)
 

@@ -123,7 +123,7 @@ def test_the_lasso_fits_three_events_however_the_folds_fall():
     for seed in range(6):
         model = classifier(X[:60], y, "lasso", random_state=seed)
         assert model.predict_proba(X[:60])[:, 1].mean() == pytest.approx(0.05, abs=1e-4)
-    with pytest.raises(ValueError, match=r'All but 2 of the outcomes.*shrinkage="horseshoe"'):
+    with pytest.raises(ValueError, match=r'occurs in 2 rows.*shrinkage="horseshoe"'):
         classifier(X[:60], np.arange(60) < 2, "lasso")
 
 

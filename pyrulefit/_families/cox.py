@@ -10,12 +10,22 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
-from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.errors import InputError, either, parameter
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import level_label
 from pyrulefit._families.expansion import Expansion
-from pyrulefit._families.family import Family, Feature, Parameters, Point, Target, Words
+from pyrulefit._families.family import (
+    Assumption,
+    Departure,
+    Family,
+    Feature,
+    Parameters,
+    Point,
+    Target,
+    Words,
+)
 from pyrulefit._families.labels import class_codes, label_position
+from pyrulefit._families.proportional_hazards import drifting_effects
 from pyrulefit._families.risk_sets import CoxExpansion, RiskSets
 from pyrulefit._families.study import group_sums
 from pyrulefit._families.survival_outcome import column_name, follow_up, status_labels
@@ -56,6 +66,12 @@ class Cox(Family):
     features = frozenset({Feature.LASSO, Feature.TIME})
     has_intercept = False
     outcome_columns = ("time", "event", "entry", "stratum")
+    assumption = Assumption(
+        "proportional hazards",
+        "changes over time",
+        "Read its hazard ratio as an average over the follow-up, or fit early and late follow-up "
+        "apart." + either(" To adjust for it without a ratio, give it as Surv's strata.", ""),
+    )
 
     strata: tuple[str, ...] = ()
     strata_name: str | None = None
@@ -249,6 +265,17 @@ class Cox(Family):
             hazards = sets.accrued(sets.hazard_jumps(weights, eta[:, None])[0]).of(slice(None))
             residuals.append((sample.y[:, 1] == code) - np.exp(eta) * hazards[:, 0])
         return np.array(residuals)
+
+    def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
+        causes = enumerate(self.outputs, start=1)
+        return {f"{outcome} = {level_label(cause)}": y[:, 1] == code for code, cause in causes}
+
+    def measurement(self, y: Floats) -> Floats:
+        """The time from entry to an event. That to censoring may well follow from a predictor."""
+        return np.where(y[:, 1] > 0, y[:, 0] - y[:, 2].clip(0), np.nan)
+
+    def departures(self, y: Floats, weights: Floats, at: Point, x: Floats) -> list[Departure]:
+        return [drifting_effects(y, k + 1, weights, eta, x) for k, eta in enumerate(at.eta)]
 
     def imputation_columns(self, sample: "Sample") -> Floats:
         """Each cause's indicator and Nelson-Aalen hazard (White and Royston, 2009); the strata."""

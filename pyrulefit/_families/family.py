@@ -14,7 +14,7 @@ import numpy as np
 from pandas.api.types import is_hashable
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
-from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.errors import InputError, InputWarning, parameter
 from pyrulefit._families.expansion import Expansion
 
 if TYPE_CHECKING:
@@ -77,6 +77,24 @@ class Point(NamedTuple):
     own: Floats = np.empty(0)
 
 
+class Assumption(NamedTuple):
+    """What a family assumes of every effect. ``fault`` completes "The effect of age ..."."""
+
+    name: str
+    fault: str
+    cure: str
+
+
+class Departure(NamedTuple):
+    """Each row's score and the information, in a model that drops the family's assumption.
+
+    The coefficients are an added one for each column, the columns' own, and then the family's.
+    """
+
+    row_scores: Floats
+    information: Floats
+
+
 @dataclass(frozen=True)
 class Family(ABC):
     """A likelihood, with the labels of the outcome that it was fitted to.
@@ -95,6 +113,7 @@ class Family(ABC):
     has_intercept: ClassVar[bool] = True
     mean_needs_noise: ClassVar[bool] = False
     outcome_columns: ClassVar[tuple[str, ...]] = ("observed",)
+    assumption: ClassVar[Assumption | None] = None
 
     classes: tuple[Any, ...] = ()
     event: Any = None
@@ -232,6 +251,22 @@ class Family(ABC):
     def rows_by_class(self, y: Floats) -> dict[str, Mask]:
         """The rows of each class, by its label. Empty if the outcome is a measurement."""
         return {}
+
+    def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
+        """The kinds of row without which a subgroup's effect is infinite, each by its words."""
+        return {f"{outcome} = {label}": has for label, has in self.rows_by_class(y).items()}
+
+    def measurement(self, y: Floats) -> Floats:
+        """What was measured of each row's outcome, or NaN where nothing was."""
+        return np.full(len(y), np.nan) if self.classes else y
+
+    def misfit(self, y: Floats, at: Point, outcome: str) -> InputWarning | None:
+        """Why the outcome does not suit this family, if it does not."""
+        return None
+
+    def departures(self, y: Floats, weights: Floats, at: Point, x: Floats) -> list[Departure]:
+        """For each output, what a score test of the ``assumption`` for the columns ``x`` needs."""
+        return []
 
     def location_and_unit(self, sample: "Sample") -> tuple[float, float]:
         """What the linear predictor is standardised by, so that priors have no units."""

@@ -7,9 +7,11 @@ import pandas as pd
 from scipy.special import ndtri
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import InputWarning
 from pyrulefit._families.expansion import Expansion
 from pyrulefit._families.family import Family, Feature, Parameters, Point, Target, Words
 from pyrulefit._families.labels import outcome_numbers, refuse_constant
+from pyrulefit._families.misfit import never_negative, spike
 
 if TYPE_CHECKING:
     from pyrulefit._families.sample import Sample
@@ -64,6 +66,9 @@ class Gaussian(Family):
 
     def population_scales(self, eta: Floats, parameters: Parameters) -> tuple[float, float]:
         return 1.0, float(parameters["sigma"][0]) ** 2
+
+    def misfit(self, y: Floats, at: Point, outcome: str) -> InputWarning | None:
+        return never_negative(y, at.eta[0], outcome) or spike(y, outcome)
 
     def location_and_unit(self, sample: "Sample") -> tuple[float, float]:
         y = sample.y - sample.offset

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.errors import InputError, InputWarning, parameter
 from pyrulefit._data.messages import count
-from pyrulefit._families.family import Parameters, Target, Words
+from pyrulefit._families.family import Parameters, Point, Target, Words
 from pyrulefit._families.gaussian import Gaussian, noise_sd
+from pyrulefit._families.misfit import spike
 
 if TYPE_CHECKING:
     from pyrulefit._families.sample import Sample
@@ -50,6 +51,9 @@ class Lognormal(Gaussian):
 
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
         return np.exp(eta[0] + noise_sd(parameters) ** 2 / 2)
+
+    def misfit(self, y: Floats, at: Point, outcome: str) -> InputWarning | None:
+        return spike(y, outcome)
 
     def observation_bounds(
         self, eta: Floats, parameters: Parameters, probabilities: list[float], shape: Floats | None

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_expit, logit
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.errors import InputError, either, parameter
+from pyrulefit._data.schema import level_label
 from pyrulefit._families.classes import Classes
 from pyrulefit._families.expansion import Expansion, OwnExpansion
-from pyrulefit._families.family import Parameters, Point, Target, Words
+from pyrulefit._families.family import Assumption, Departure, Parameters, Point, Target, Words
+from pyrulefit._families.proportional_odds import spreading_effects
 
 if TYPE_CHECKING:
     from pyrulefit._families.sample import Sample
@@ -36,6 +38,13 @@ class Ordinal(Classes):
     features = frozenset()
     has_intercept = False
     most_classes = 50
+    assumption = Assumption(
+        "proportional odds",
+        "differs between the lower and the higher classes",
+        "Read its odds ratio as an average over the cut points, or use "
+        + parameter("family", "multinomial")
+        + ".",
+    )
 
     @classmethod
     def of(cls, outcome: pd.Series, event: Any = None) -> Self:
@@ -94,6 +103,15 @@ class Ordinal(Classes):
     ) -> dict[str, Floats]:
         # The sandwich can carry the cut points around a rare class past each other.
         return {"cut_points": np.sort(own, axis=1)}
+
+    def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
+        return {
+            f"{outcome} above {level_label(self.classes[0])}": y > 0,
+            f"{outcome} below {level_label(self.classes[-1])}": y < len(self.classes) - 1,
+        }
+
+    def departures(self, y: Floats, weights: Floats, at: Point, x: Floats) -> list[Departure]:
+        return [spreading_effects(y, weights, at, x)]
 
     def own_coefficients(self, parameters: Parameters) -> Floats:
         return parameters["cut_points"][0]

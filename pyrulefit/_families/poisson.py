@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import count
 from pyrulefit._families.expansion import Expansion
@@ -71,6 +71,9 @@ class Poisson(Family):
 
     def n_informative(self, y: Floats) -> float:
         return int(np.count_nonzero(y))
+
+    def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
+        return {f"{outcome} above 0": y > 0}
 
     def location_and_unit(self, sample: "Sample") -> tuple[float, float]:
         return float(self.null_fit(sample).eta[0, 0] - sample.offset[0]), 1.0

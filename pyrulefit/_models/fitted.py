@@ -10,6 +10,7 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._families.family import Family, Parameters, Target
 from pyrulefit._families.sample import Sample
+from pyrulefit._models.checks.check import Check
 from pyrulefit._models.diagnostics import Diagnostics
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._models.merging import TermProfile
@@ -59,8 +60,8 @@ class FitRecord:
 
     ``rules`` and ``shrinkage`` are text for people, and ``methods`` says the same as data: the
     ``rule_sources`` and the ``prior`` by their option names, and the ``route`` of the fit.
-    ``ranges`` has the ends of each numeric predictor, and ``reading`` the options of
-    ``read_table`` that say what cells mean.
+    ``ranges`` has the ends of each numeric predictor, ``tails`` their distances from its outer
+    deciles, and ``reading`` the options of ``read_table`` that say what cells mean.
     """
 
     outcome: str
@@ -83,6 +84,7 @@ class FitRecord:
     study: StudyRecord = field(default_factory=StudyRecord)
     exposure: str | None = None
     modifiers: list[str] = field(default_factory=list)
+    tails: dict[str, list[float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class Fitted:
     """A model as other layers see it. Its methods take complete, coded rows.
 
     ``ensemble`` is that of the first output. Any ``others`` have the same terms, and their draws
-    are aligned with its own.
+    are aligned with its own. ``checks`` has those that failed, and is None if none were run.
     """
 
     ensemble: Ensemble
@@ -100,6 +102,7 @@ class Fitted:
     family: Family
     others: tuple[Ensemble, ...] = ()
     noise: Noise | None = None
+    checks: tuple[Check, ...] | None = None
 
     @property
     def ensembles(self) -> tuple[Ensemble, ...]:

@@ -18,12 +18,15 @@ from sklearn.utils import Tags, check_random_state
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import either, parameter
 from pyrulefit._data.meanings import cell_meanings_of
-from pyrulefit._data.messages import check_choice, check_integer
+from pyrulefit._data.messages import check_choice, check_integer, warn
 from pyrulefit._data.references import with_usual_references
 from pyrulefit._data.schema import as_frame
 from pyrulefit._families.family import Family, Feature, Target
 from pyrulefit._families.sample import Sample
 from pyrulefit._families.study_inputs import row_numbers
+from pyrulefit._models.checks.check import checks_table
+from pyrulefit._models.checks.extrapolation import tail_lengths, warn_of_extrapolation
+from pyrulefit._models.checks.run import checked
 from pyrulefit._models.diagnostics import Diagnostics
 from pyrulefit._models.ensemble import Ensemble, Rows, sorted_quantiles
 from pyrulefit._models.export import export_fit
@@ -43,7 +46,7 @@ Bounds = tuple[pd.Series, pd.Series]
 class RuleFitModel(BaseEstimator, ABC):
     """The parameters and attributes are described under ``RuleFitRegressor``."""
 
-    # A fit that only predicts, as in a fold of a validation, can skip the tests.
+    # A fit that only predicts, as in a fold of a validation, can skip the tests and the checks.
     _needs_verdict = True
 
     def __init__(
@@ -135,14 +138,20 @@ class RuleFitModel(BaseEstimator, ABC):
             seed=seed,
             version=version("pyrulefit"),
             ranges=data.ranges(),
+            tails=tail_lengths(data.schema, data.x),
             reading=cell_meanings_of(X),
             study=StudyRecord.of(pooled.sample),
             **recipe.as_record(sample.schema, pooled.route),
         )
         profile = profile_terms(pooled.ensembles, pooled.sample.x, sample.study.weights)
-        self._adopt(
-            Fitted(first, profile, pooled.diagnostics, record, family, tuple(others), pooled.noise)
+        fitted = Fitted(
+            first, profile, pooled.diagnostics, record, family, tuple(others), pooled.noise
         )
+        if self._needs_verdict:
+            fitted = checked(fitted, sample, pooled.sample.x, data.positions, X)
+        self._adopt(fitted)
+        for check in fitted.checks or ():
+            warn(check.problem, check.cure)
         if not self.diagnostics().converged:
             warnings.warn(self.diagnostics().message, ConvergenceWarning, stacklevel=2)
         return self
@@ -219,6 +228,28 @@ class RuleFitModel(BaseEstimator, ABC):
         """R-hat and effective sample sizes of predictions and importances, with a verdict."""
         return self._state.diagnostics
 
+    def checks(self) -> pd.DataFrame:
+        """What is suspect in the training data or the model's assumptions, as ``fit`` warned.
+
+        The checks look for repeated rows, wild or leaked outcomes, separation, an unsuitable
+        family, too few events or clusters, extreme weights, and hazards or odds that are not
+        proportional.
+
+        Returns
+        -------
+        DataFrame
+            Empty for clean data. Each row has the name of a ``check`` that failed, the ``columns``
+            and the first hundred ``rows`` at fault (counted from 1), the ``problem`` and its
+            ``cure``.
+        """
+        if self._state.checks is None:
+            warn(
+                "This model holds no checks, so an empty table does not mean that its data were "
+                "clean. Models that were saved in format 1 have none.",
+                "Fit it again to check them.",
+            )
+        return checks_table(self._state.checks or ())
+
     def prune(self, X: Any, *, max_terms: int = 10) -> Self:
         """A model of at most ``max_terms`` terms that best imitates this one on ``X``.
 
@@ -272,6 +303,8 @@ class RuleFitModel(BaseEstimator, ABC):
 
     def _new_rows(self, X: Any, offset: Any) -> tuple[Rows, Floats]:
         rows = self._ensemble.rows(X)
+        if self._needs_verdict:
+            warn_of_extrapolation(self._state, rows.given)
         if offset is None:
             return rows, np.zeros(len(rows.x))
         return rows, row_numbers("offset", offset, rows.usable)[rows.usable]

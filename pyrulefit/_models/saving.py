@@ -20,6 +20,7 @@ from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.imputation import GapFiller
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._families import FAMILIES
+from pyrulefit._models.checks.check import Check
 from pyrulefit._models.diagnostics import Diagnostics
 from pyrulefit._models.ensemble import Ensemble, RuleSet
 from pyrulefit._models.fitted import FitRecord, Fitted, StudyRecord
@@ -140,6 +141,7 @@ def _document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
         "other_outputs": [_rule_sets_json(other) for other in fitted.others],
         "noise": noise and {"terms": _terms_json(noise.terms), "intercept": noise.intercept},
         "has_evidence": ensemble.evidence is not None,
+        "checks": fitted.checks and [check.to_json() for check in fitted.checks],
         "diagnosed": list(fitted.diagnostics.table.index),
         "traces": list(fitted.diagnostics.traces),
     }
@@ -228,6 +230,7 @@ def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
         FAMILIES[family.pop("name")](**family),
         tuple(ensembles[1:]),
         noise,
+        None if document.get("checks") is None else tuple(map(Check.from_json, document["checks"])),
     )
 
 

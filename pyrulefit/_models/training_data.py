@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.errors import InputError
 from pyrulefit._data.messages import count, warn
 from pyrulefit._data.schema import Schema, as_frame, has_names
@@ -19,13 +19,14 @@ _CURE = 'Fit with missing="drop" to leave those rows out, or missing="impute" to
 
 
 class TrainingData(NamedTuple):
-    """The rows to fit. ``x`` has gaps only if they are to be imputed."""
+    """The rows to fit, at their ``positions`` in the table. ``x`` has only gaps to be imputed."""
 
     schema: Schema
     x: Floats
     outcome: pd.Series | pd.DataFrame
     n_dropped: int
     study: Study
+    positions: Ints
 
     def ranges(self) -> dict[str, list[float]]:
         return {
@@ -70,7 +71,9 @@ def training_data(X: Any, y: Any, missing: str, **design: Any) -> TrainingData:
         # A level that only dropped rows had is not one that the model has seen.
         schema = Schema.infer(frame[~dropped], named=schema.named)
         x = schema.encode(frame[~dropped])
-    return TrainingData(schema, x, outcome[~dropped], int(has_gaps.sum()), study)
+    return TrainingData(
+        schema, x, outcome[~dropped], int(has_gaps.sum()), study, np.flatnonzero(kept)
+    )
 
 
 def _warn_if_reordered(X: Any, y: Any, name: str) -> None:

@@ -1,0 +1,1 @@
+"""What is suspect in the training data, in the model's assumptions, or in new rows."""

@@ -1,0 +1,51 @@
+"""All the checks of a fit."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._families.family import Point
+from pyrulefit._families.sample import Sample
+from pyrulefit._models.checks.assumptions import broken_assumption
+from pyrulefit._models.checks.check import Check
+from pyrulefit._models.checks.design import extreme_weights, few_clusters, few_events
+from pyrulefit._models.checks.identifiers import left_out_identifiers
+from pyrulefit._models.checks.leaks import exact_fit, leaked_outcome
+from pyrulefit._models.checks.outcome import outlying_outcomes, wrong_family
+from pyrulefit._models.checks.repeats import repeated_rows
+from pyrulefit._models.checks.separation import joint_separation, separation
+from pyrulefit._models.checks.training import Training
+from pyrulefit._models.fitted import Fitted
+from pyrulefit._models.monitor import single_threaded_blas
+
+
+def checked(fitted: Fitted, sample: Sample, filled: Floats, positions: Ints, X: Any) -> Fitted:
+    """The model with its checks. ``X`` is the user's table, and the rest is as in ``Training``."""
+    with single_threaded_blas:
+        own = fitted.family.own_coefficients(fitted.ensemble.auxiliary_estimates)
+        at = Point(fitted.linear_predictor(filled) + sample.offset, own)
+        training = Training(sample, filled, at, positions, fitted.record.outcome)
+        return replace(fitted, checks=run_checks(training, getattr(X, "attrs", {})))
+
+
+def run_checks(training: Training, attrs: Mapping[str, object]) -> tuple[Check, ...]:
+    """The checks that fail. ``attrs`` are those of the user's table."""
+    return tuple(check for check in _results(training, attrs) if check is not None)
+
+
+def _results(training: Training, attrs: Mapping[str, object]) -> Iterator[Check | None]:
+    """Where one fault would explain another, only the cause is told."""
+    dependence = None
+    if not training.sample.study.is_clustered:
+        yield (dependence := left_out_identifiers(attrs) or repeated_rows(training))
+    leak = leaked_outcome(training) or separation(training)
+    if not (leak or dependence):
+        leak = exact_fit(training) or joint_separation(training)
+    yield leak
+    yield outlying_outcomes(training) or wrong_family(training)
+    yield (scarcity := few_events(training))
+    yield few_clusters(training)
+    yield extreme_weights(training)
+    if not (dependence or leak or scarcity):
+        yield broken_assumption(training)

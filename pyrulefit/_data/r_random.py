@@ -72,7 +72,7 @@ def _heap_order(values: list[float]) -> Ints:
 
 
 def _draw_without_replacement(weights: Floats, shares: Floats) -> Ints:
-    """A sample for each row of uniform ``shares``, by descending a binary tree of summed weights."""
+    """A sample for each row of uniform ``shares``, by descending a binary tree of sums."""
     depth, samples = (len(weights) - 1).bit_length(), np.arange(len(shares))
     tree = np.zeros(2 << depth)
     tree[1 << depth :][: len(weights)] = weights

@@ -41,7 +41,7 @@ class Sampler(NamedTuple):
     def sample(self) -> Chains:
         sample, problem = self.problem.sample, self.problem
         if sample.family.supports(Feature.GAUSSIAN_NOISE):
-            meat = problem.meat(sample.centre)
+            meat = problem.meat(self._centre_of_least_squares())
             likelihood = {"name": sample.family.likelihood, "sigma_prior": self.sigma_prior}
             return Chains(self._chains(problem.least_squares() | meat, likelihood), "gibbs")
         if self._suits_augmentation():
@@ -88,23 +88,40 @@ class Sampler(NamedTuple):
         return {"name": self.problem.sample.family.likelihood}
 
     def _find_centre(self) -> tuple[Point, Quadratic, bool]:
-        """Newton steps towards the posterior mean, each by a short chain on the last expansion."""
+        """Newton steps towards the posterior mean, each to the mean under the last expansion."""
         sample, centre = self.problem.sample, self.problem.sample.centre
-        short = self._replace(
-            length=dict(SAMPLING.newton_chain), n_chains=1, run=replace(self.run, progress=None)
-        )
+        settled = SAMPLING.settled_step if self.prior["group"].any() else SAMPLING.exact_step
         quadratic = self.problem.quadratic(centre)
         for _ in range(SAMPLING.most_newton_steps):
-            (draws,) = short._chains(self._arguments(quadratic), self._unchecked())
-            goal = self.problem.point(draws["beta"].mean(axis=1))
-            own_sd = draws["beta"][self.problem.n_terms :].std(axis=1)
+            mean, sd = self._moments(quadratic)
+            goal, own_sd = self.problem.point(mean), sd[self.problem.n_terms :]
             is_own_settled = (np.abs(goal.own - centre.own) <= 3 * own_sd).all()
             step, centre = goal.eta - centre.eta, self._towards(centre, goal)
             quadratic = self.problem.quadratic(centre)
             squared = np.average(step**2, weights=sample.expand(centre).information + 1e-300)
-            if squared < SAMPLING.settled_step**2 and _is_near(step) and is_own_settled:
+            if squared < settled**2 and _is_near(step) and is_own_settled:
                 return centre, quadratic, True
         return centre, quadratic, False
+
+    def _moments(self, quadratic: Quadratic) -> tuple[Floats, Floats]:
+        """Posterior means and SDs: exact if nothing is penalized, or else from a short chain.
+
+        A sandwich variance is sensitive to Monte Carlo error in the point where it is taken.
+        """
+        if not self.prior["group"].any():
+            covariance = np.linalg.inv(quadratic.gram + np.diag(self.prior["slab"]))
+            return covariance @ quadratic.products, np.sqrt(np.abs(covariance.diagonal()))
+        short = self._replace(
+            length=dict(SAMPLING.newton_chain), n_chains=1, run=replace(self.run, progress=None)
+        )
+        (draws,) = short._chains(self._arguments(quadratic), self._unchecked())
+        return draws["beta"].mean(axis=1), draws["beta"].std(axis=1)
+
+    def _centre_of_least_squares(self) -> Point:
+        sample = self.problem.sample
+        if self.prior["group"].any() or not sample.working.needs_sandwich:
+            return sample.centre
+        return self.problem.point(self._moments(self.problem.quadratic(sample.centre))[0])
 
     def _towards(self, start: Point, goal: Point) -> Point:
         """With rare events a whole Newton step can overshoot by far, so it is halved."""

@@ -18,6 +18,8 @@ class Sampling(NamedTuple):
     most_newton_steps: int = 8
     # The root mean square change in the linear predictor. An expansion's error is cubic in it.
     settled_step: float = 0.2
+    # The same where the steps have no Monte Carlo error.
+    exact_step: float = 0.02
     # A change of the linear predictor by this much changes a row's information by up to 65%.
     reach_of_expansion: float = 0.5
     # A few outlying rows are always uncertain, and no estimate that users read rests on them.

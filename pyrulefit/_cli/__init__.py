@@ -35,7 +35,9 @@ class _PlainErrors(click.Group):
 
 
 def _describe(error: Exception) -> str:
-    if isinstance(error, ValueError | TypeError | OSError | RuntimeError | ImportError):
+    if isinstance(
+        error, ValueError | TypeError | OSError | RuntimeError | ImportError | MemoryError
+    ):
         return with_flags(error)
     # Other errors are not worded for users, and make no sense without their type.
     return f"{error!r}. Set PYRULEFIT_TRACEBACK=1 to see where it arose."

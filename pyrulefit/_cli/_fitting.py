@@ -14,6 +14,7 @@ from pyrulefit._cli._lists import items
 from pyrulefit._cli._messages import say, say_stage, verbosity
 from pyrulefit._cli._outcome import choose_event
 from pyrulefit._cli._tables import DataFile, Flags
+from pyrulefit._data.errors import parameter
 from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._models.classifier import RuleFitClassifier
@@ -44,7 +45,7 @@ def prepare(
     say(choice)
     schema = Schema.infer(X)
     for name in items(flags["unpenalized"], file.names):
-        schema.position(name, "unpenalized")
+        schema.position(name, parameter("unpenalized"))
     _describe_predictors(X, schema.columns)
     tell_of_gap_levels(X, exempt=file.named("verbatim"))
     if flags["missing"] == "impute" and (n_gappy := (X.isna().any(axis=1) & y.notna()).sum()):

@@ -1,6 +1,5 @@
 """What the commands say on stderr, in the words of the command line."""
 
-import re
 import shlex
 import sys
 import warnings
@@ -22,22 +21,13 @@ _FLAGS = {
     "random_state": "--seed",
     "sample_weight": "--weights",
     "thin": "--set shrinkage__thin",
-}
-_SETTING = re.compile(r'\b(missing|shrinkage)="([a-z]+)"')
-_REWORDED = {
-    "X has ": "The file has ",
-    "unpenalized names ": "--unpenalized names ",
-    "out of unpenalized": "out of --unpenalized",
-    "n_rule_sets": "--rule-sets",
-    'method="gibbs"': "--set shrinkage__method=gibbs",
-    "thin or draws.": "thin, as with --set shrinkage__thin=4.",
-    "go without validation": "go without, by --no-validation",
+    "unseen_levels": "--set unseen_levels",
 }
 
 
 def with_flags(message: BaseException | str) -> str:
     """A message of the library, with flags in place of its parameters."""
-    return _reworded(_worded(text_of(message)))
+    return _worded(text_of(message))
 
 
 def _worded(text: str) -> str:
@@ -82,13 +72,6 @@ def _is_offered(name: str) -> bool:
         command = command.commands.get(root.invoked_subcommand or "", command)
     flag = _flag(name).split()[0]
     return any(flag in (*option.opts, *option.secondary_opts) for option in command.params)
-
-
-def _reworded(message: str) -> str:
-    message = _SETTING.sub(r"--\1 \2", message)
-    for library, command_line in _REWORDED.items():
-        message = message.replace(library, command_line)
-    return message
 
 
 def say(message: str) -> None:

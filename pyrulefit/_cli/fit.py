@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from . import _options as options
+from ._messages import with_flags
 from ._paths import MODEL_SUFFIXES, check_output
 
 _SHOWN = ["term", "support", "coefficient", "lower", "upper", "odds_ratio", "stability"]
@@ -45,4 +46,4 @@ def fit(data: Path, outcome: str, output: Path, **flags: Any) -> None:
     else:
         print_table(summary, "term")
     if model.diagnostics().converged and not model.diagnostics().table.empty:
-        click.echo(model.diagnostics().message)
+        click.echo(with_flags(model.diagnostics().message))

@@ -114,11 +114,15 @@ def text_of(error: BaseException | str) -> str:
     """The message of any error or warning, with its parameters if it has any."""
     if isinstance(error, str):
         return error
-    return error.text if isinstance(error, _Advice) else str(error)
+    if isinstance(error, _Advice):
+        return error.text
+    # Another kind, such as a MemoryError, may have been given a Text, which str() would flatten.
+    is_text = len(error.args) == 1 and isinstance(error.args[0], Text)
+    return error.args[0] if is_text else str(error)
 
 
 def prefixed(prefix: str, error: Exception) -> InputError:
     """The same error, with its place in front, such as the name of a file."""
     if isinstance(error, InputError):
         return InputError(prefix + error.problem, error.cure)
-    return InputError(f"{prefix}{error}")
+    return InputError(prefix + text_of(error))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pyrulefit._data.errors import InputWarning
+from pyrulefit._data.errors import InputError, InputWarning
 
 MOST_FAULTS_SHOWN = 20
 _MOST_LISTED = 8
@@ -51,7 +51,7 @@ def check_integer(name: str, value: Any, least: int, most: float = math.inf) -> 
         or not least <= int(value) <= most
     ):
         span = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-        raise ValueError(f"{name} must be a whole number {span}, not {value!r}.")
+        raise InputError(name + f" must be a whole number {span}, not {value!r}.")
 
 
 def check_number(
@@ -63,8 +63,8 @@ def check_number(
         (value, ends[0]) == (low, "[") or (value, ends[1]) == (high, "]")
     )
     if not (on_allowed_end or (is_number and low < value < high)):
-        raise ValueError(
-            f"{name} must be a number in {ends[0]}{low}, {high}{ends[1]}, not {value!r}."
+        raise InputError(
+            name + f" must be a number in {ends[0]}{low}, {high}{ends[1]}, not {value!r}."
         )
 
 
@@ -74,4 +74,4 @@ def check_level(level: Any) -> None:
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if not np.isscalar(value) or value not in choices:
-        raise ValueError(f"{name} must be one of {listed(choices)}, not {value!r}.")
+        raise InputError(name + f" must be one of {listed(choices)}, not {value!r}.")

@@ -10,6 +10,7 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.chunks import row_chunks
+from pyrulefit._data.errors import parameter
 from pyrulefit._data.imputation import GapFiller
 from pyrulefit._data.messages import count, warn
 from pyrulefit._data.schema import Schema
@@ -19,6 +20,7 @@ from pyrulefit._terms.background import Background
 from pyrulefit._terms.term import Term, term_values, weighted_sum
 
 _CACHED_CELLS = 100_000
+_IMPUTE = parameter("missing", "impute")
 
 
 class NoPosteriorError(ValueError, AttributeError):
@@ -94,7 +96,8 @@ class Ensemble:
         if not self.n_draws:
             raise NoPosteriorError(
                 "A lasso fit has no posterior, so it gives no intervals or draws. Fit with "
-                'shrinkage="auto", "horseshoe" or "informative".'
+                + parameter("shrinkage", "auto")
+                + ', "horseshoe" or "informative".'
             )
 
     @cached_property
@@ -174,15 +177,16 @@ class Ensemble:
         frame = self.schema.align(X)
         given = self.encode(frame)
         if self.missing == "raise":
-            self.schema.refuse_gaps(given, 'Drop those rows, or fit with missing="impute".')
+            self.schema.refuse_gaps(given, "Drop those rows, or fit with " + _IMPUTE + ".")
         x = given if self.filler is None else self.filler.fill(given)
         usable = np.isnan(x).sum(axis=1) == 0
         if not usable.any():
-            self.schema.refuse_gaps(x, 'No row is complete. Fit with missing="impute".')
+            self.schema.refuse_gaps(x, "No row is complete. Fit with " + _IMPUTE + ".")
         if not usable.all():
             warn(
                 f"No result for {count(int((~usable).sum()), 'row')} of {len(x):,} with missing "
-                'values. Fit with missing="impute" to include them.'
+                "values.",
+                "Fit with " + _IMPUTE + " to include them.",
             )
             x = np.asfortranarray(x[usable])
         return Rows(x, given, frame.index, usable)

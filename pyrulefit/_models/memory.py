@@ -4,6 +4,7 @@ from pathlib import Path
 
 import psutil
 
+from pyrulefit._data.errors import parameter
 from pyrulefit._families.sample import Sample
 from pyrulefit._models.recipe import Recipe
 
@@ -33,14 +34,15 @@ def check_memory(sample: Sample, recipe: Recipe, n_parallel: int, free: int, n_t
     reads_rows = recipe.shrinkage._reads_rows(sample, n_terms)
     held = n_terms * (len(sample) if reads_rows else n_terms)
     needs = {
-        "use fewer trees (n_trees), a lower n_jobs or fewer predictors"
+        "use fewer trees (n_trees), fewer predictors or a lower "
+        + parameter("n_jobs")
         + ("; a Bayesian fit of a numeric outcome needs no design matrix" if not n_draws else ""): (
             held * _COPIES_OF_DESIGN * n_at_once
         ),
-        "lower draws (and raise thin), chains or n_rule_sets": (
+        "lower draws (and raise thin), chains or " + parameter("n_rule_sets"): (
             3 * n_terms * n_draws * n_runs * recipe.n_rule_sets
         ),
-        "use fewer rows or predictors, or a lower n_jobs": (
+        "use fewer rows or predictors, or a lower " + parameter("n_jobs"): (
             3 * sample.x.size * min(n_parallel, recipe.n_rule_sets)
         ),
     }
@@ -49,5 +51,6 @@ def check_memory(sample: Sample, recipe: Recipe, n_parallel: int, free: int, n_t
         raise MemoryError(
             f"With {len(sample):,} rows and {n_terms:,} terms or more, this fit needs at least "
             f"{needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free. To need less, "
-            f"{max(needs, key=needs.__getitem__)}."
+            + max(needs, key=needs.__getitem__)
+            + "."
         )

@@ -93,7 +93,7 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     )
     winsorize = _unless_auto(params["winsorize"], 0 if has_extras else _TEXTBOOK_WINSORIZE)
     check_integer(
-        "n_rule_sets (one for each imputation)" if has_gaps else "n_rule_sets",
+        parameter("n_rule_sets") + " (one for each imputation)" * has_gaps,
         n_rule_sets,
         1 + has_gaps,
     )
@@ -201,4 +201,4 @@ def _columns(setting: str, params: Mapping[str, Any], schema: Schema) -> tuple[i
     value = params[setting]
     given: Any = [] if value is None else [value] if np.isscalar(value) else value
     names = [str(name) if schema.named or isinstance(name, str) else f"x{name}" for name in given]
-    return tuple(schema.position(name, setting) for name in names)
+    return tuple(schema.position(name, parameter(setting)) for name in names)

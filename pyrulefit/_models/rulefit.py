@@ -16,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.errors import either, parameter
+from pyrulefit._data.errors import InputError, either, parameter
 from pyrulefit._data.meanings import cell_meanings_of
 from pyrulefit._data.messages import check_choice, check_integer, warn
 from pyrulefit._data.references import with_usual_references
@@ -160,8 +160,9 @@ class RuleFitModel(BaseEstimator, ABC):
         check_choice("missing", self.missing, ("raise", "drop", "impute"))
         check_choice("unseen_levels", self.unseen_levels, ("raise", "impute"))
         if self.unseen_levels == "impute" and self.missing != "impute":
-            raise ValueError(
-                'unseen_levels="impute" treats such levels as gaps. Fit with missing="impute" too.'
+            raise InputError(
+                parameter("unseen_levels", "impute") + " treats such levels as gaps.",
+                "Fit with " + parameter("missing", "impute") + " too.",
             )
         check_choice("verbose", self.verbose, ("auto", True, False))
         if not (self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs)):

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
-from pyrulefit._data.errors import InputError
+from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import count, warn
 from pyrulefit._data.schema import Schema, as_frame, has_names
 from pyrulefit._families.study import Study
@@ -15,7 +15,8 @@ from pyrulefit._families.study_inputs import study_of
 from pyrulefit._families.survival_outcome import as_survival, column_name
 
 _LEAST_ROWS = 3
-_CURE = 'Fit with missing="drop" to leave those rows out, or missing="impute" to keep them.'
+_DROP = "Fit with " + parameter("missing", "drop") + " to leave those rows out"
+_CURE = _DROP + ", or " + parameter("missing", "impute") + " to keep them."
 
 
 class TrainingData(NamedTuple):
@@ -48,10 +49,10 @@ def training_data(X: Any, y: Any, missing: str, **design: Any) -> TrainingData:
     if missing == "raise":
         schema.refuse_gaps(x, _CURE)
         if dropped.any():
-            raise ValueError(
+            raise InputError(
                 f"The outcome {outcome_name(outcome)!r} has "
-                f"{count(dropped.sum(), 'missing value')} (NaN). "
-                'Fit with missing="drop" to leave those rows out.'
+                f"{count(dropped.sum(), 'missing value')} (NaN).",
+                _DROP + ".",
             )
     elif missing == "drop":
         dropped = dropped | np.isnan(x).any(axis=1)

@@ -51,7 +51,7 @@ need_varying_term <- function(x, penalized, folds) {
     if (is.null(Find(varies, which(penalized)))) {
       stop(
         "The penalized terms vary in too few rows for the lasso's cross-validation. ",
-        "Use shrinkage=\"horseshoe\".",
+        "Choose the horseshoe as the shrinkage.",
         call. = FALSE
       )
     }
@@ -75,7 +75,7 @@ draw_folds <- function(kind, least, n_folds, clusters) {
   if (!is_enough(folds)) {
     stop(
       "A rare outcome occurs in too few clusters for the lasso's cross-validation. ",
-      "Use shrinkage=\"horseshoe\".",
+      "Choose the horseshoe as the shrinkage.",
       call. = FALSE
     )
   }

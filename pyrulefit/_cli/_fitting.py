@@ -1,6 +1,5 @@
 """From a file and flags to a fitted model."""
 
-import re
 import warnings
 from ast import literal_eval
 from pathlib import Path
@@ -17,11 +16,11 @@ from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.errors import parameter
 from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import Column, Schema
+from pyrulefit._models.checks.identifiers import IDENTIFIER_NAME
 from pyrulefit._models.classifier import RuleFitClassifier
 from pyrulefit._models.regressor import RuleFitRegressor
 from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 
-_IDENTIFIER_NAME = re.compile(r"(?i)(?:^|[\W_])(?:id|seqn|nr)$|(?-i:[a-z]I[Dd])$")
 _LEAST_ROWS_OF_A_COUNTER = 20
 _MANY_NUMERIC_LEVELS = 24
 
@@ -72,7 +71,7 @@ def _describe_predictors(X: pd.DataFrame, columns: tuple[Column, ...]) -> None:
             )
     for name, values in X.select_dtypes("integer").items():
         counts_up = len(values) >= _LEAST_ROWS_OF_A_COUNTER and values.is_monotonic_increasing
-        if values.is_unique and (counts_up or _IDENTIFIER_NAME.search(str(name))):
+        if values.is_unique and (counts_up or IDENTIFIER_NAME.search(str(name))):
             warnings.warn(
                 f"Column {name!r} looks like an identifier, but is used as a predictor. "
                 "Leave it out with --exclude.",

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._models.checks.extrapolation import warn_of_extrapolation
 from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 from pyrulefit._shapley.judge import caveat_of
 from pyrulefit._shapley.subject import Subject, TermSum
@@ -30,6 +31,7 @@ def own_subject(
     position = family.output_position(output)
     ensemble = fitted.ensembles[position]
     rows, reference = ensemble.rows(X), None
+    warn_of_extrapolation(fitted, rows.given)
     if background is not None:
         coded = ensemble.rows(background)
         reference = np.asfortranarray(coded.x)

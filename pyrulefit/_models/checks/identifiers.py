@@ -30,15 +30,21 @@ def note_repeating_identifiers(X: pd.DataFrame, left_out: pd.DataFrame) -> None:
     """
     found = {}
     for name, values in left_out.items():
-        units, labels = pd.factorize(values)
+        units, labels = pd.factorize(values.mask(values.isin([""])))
         n_rows = int(np.sum(units >= 0))
-        if _LEAST_UNITS <= len(labels) <= (1 - _LEAST_SHARE_OF_REPEATS) * n_rows and (
-            IDENTIFIER_NAME.search(str(name))
-            or _UNIT_NAME.fullmatch(str(name))
-            or _n_constant_within(X, units) >= max(2, X.shape[1] / 4)
+        if not _LEAST_UNITS <= len(labels) <= (1 - _LEAST_SHARE_OF_REPEATS) * n_rows:
+            continue
+        is_named = IDENTIFIER_NAME.search(str(name)) or _UNIT_NAME.fullmatch(str(name))
+        if is_named or (
+            not _has_fractions(labels) and _n_constant_within(X, units) >= max(2, X.shape[1] / 4)
         ):
             found[str(name)] = [len(labels), n_rows]
     X.attrs[_ATTRIBUTE] = found
+
+
+def _has_fractions(labels: pd.Index) -> bool:
+    """A measurement, or a weight that is shared by an age group and sex, is no id."""
+    return bool(labels[:_MOST_PAIRS].astype(str).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any())
 
 
 def _n_constant_within(X: pd.DataFrame, units: Ints) -> int:

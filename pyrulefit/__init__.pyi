@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import plots as plots
 from ._data.files import read_table as read_table
+from ._effects.contrast import contrast as contrast
 from ._families.survival_outcome import Surv as Surv
 from ._models.classifier import RuleFitClassifier as RuleFitClassifier
 from ._models.diagnostics import Diagnostics as Diagnostics

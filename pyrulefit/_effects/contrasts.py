@@ -6,19 +6,20 @@ coefficients, so each has an exact credible interval.
 
 import math
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._effects.standardisation import Population, link_differences
+from pyrulefit._effects.values import MOST_DISCRETE_VALUES, quantiles
 from pyrulefit._families.sample import Sample
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.summary import tails
-from pyrulefit._terms.term import Term, term_values
 
 _QUANTILES = np.linspace(0.05, 0.95, 19)
-_MOST_DISCRETE_VALUES = 5
+_TAIL_QUANTILES = (0.005, 0.01, 0.025, 0.975, 0.99, 0.995)
 _LEAST_SHARE_OF_RANGE = 0.15
 
 
@@ -37,78 +38,91 @@ class Contrast(NamedTuple):
 
 
 class _Curve:
-    """The partial dependence of the linear predictor on one column, at the points of a grid."""
+    """The partial dependence of a linear predictor on one column, at the points of a grid."""
 
     def __init__(
         self, ensemble: Ensemble, sample: Sample, column: int, grid: Floats, level: float
     ) -> None:
-        used = np.flatnonzero([column in term.columns for term in ensemble.terms])
-        means = _term_means([ensemble.terms[term] for term in used.tolist()], sample, column, grid)
-        means -= means[:, :1].copy()  # Equal predictions must differ by exactly 0.
-        self.values, self._draws = ensemble.coef[used] @ means, ensemble.draws_of(used, means)
+        population = Population(sample.x, sample.weights[None] / sample.weights.sum())
+        self._draws = link_differences(ensemble, population, column, grid)[0]
+        self.values = self._draws.mean(axis=1)
         levels = ensemble.schema.columns[column].levels
         self._names, self._tails = levels or grid.tolist(), tails(level)
 
+    def clearest(self) -> Contrast:
+        """The pair of points whose difference is the most standard deviations from zero."""
+        first, second = np.triu_indices(len(self.values), 1)
+        sizes = np.abs(self.values[second] - self.values[first])
+        if self._draws.shape[1] > 1:
+            covariance = np.cov(self._draws)
+            own = np.diag(covariance)
+            variances = own[first] + own[second] - 2 * covariance[first, second]
+            sizes /= np.sqrt(variances.clip(1e-12 * own.max() + 1e-300))
+        return self.contrast(first[sizes.argmax()], second[sizes.argmax()])
+
     def contrast(self, start: int, end: int) -> Contrast:
         draws = self._draws[end] - self._draws[start]
-        lower, upper = np.quantile(draws, self._tails) if draws.size else (math.nan, math.nan)
+        lower, upper = np.quantile(draws, self._tails) if draws.size > 1 else (math.nan, math.nan)
         estimate = float(self.values[end] - self.values[start])
         return Contrast(self._names[start], self._names[end], estimate, lower, upper)
 
 
-def _term_means(terms: list[Term], sample: Sample, column: int, grid: Floats) -> Floats:
-    """Shape (terms, grid): each term's mean over the rows, with the column set to a grid point.
-
-    A term is a product of conditions, so that mean is its factor on this column times the share
-    of rows that meet its other conditions.
-    """
-    points = np.zeros((len(grid), sample.x.shape[1]))
-    points[:, column] = grid
-    means, weights = np.empty((len(terms), len(grid))), sample.weights
-    for mean, term in zip(means, terms, strict=True):
-        on_column = tuple(c for c in term.conditions if c.column == column)
-        mean[:] = term_values([term._replace(conditions=on_column)], points)[0]
-        if others := tuple(c for c in term.conditions if c.column != column):
-            mean *= term_values([Term("rule", others)], sample.x)[0] @ weights / len(sample)
-    return means
-
-
 def contrasts(
-    fitted: Fitted, sample: Sample, column: int, level: float, *, turns: bool = True
+    fitted: Fitted,
+    sample: Sample,
+    column: int,
+    level: float,
+    *,
+    turns: bool = True,
+    output: Any = None,
 ) -> list[Contrast]:
     """Each level against the model's first, or the rises and falls along a numeric predictor.
 
+    They are on the link scale of the class or cause ``output``, by default the first, and are
+    averaged with the sample's weights. ``turns`` is for a predictor that is known to matter: if
+    none of those contrasts is clear, it also gets the clearest one between any two of its values.
     Without ``turns``, a numeric predictor gets one contrast, from end to end.
     """
-    ensemble = fitted.ensemble
+    ensemble = fitted.ensembles[0 if output is None else fitted.family.output_position(output)]
+    values = sample.x[:, column]
     if levels := ensemble.schema.columns[column].levels:
         curve = _Curve(ensemble, sample, column, np.arange(float(len(levels))), level)
-        return [curve.contrast(0, code) for code in range(1, len(levels))]
-    grid = _grid(sample.x[:, column])
-    if not turns and len(grid) > 1:
-        return [_Curve(ensemble, sample, column, grid[[0, -1]], level).contrast(0, 1)]
-    curve = _Curve(ensemble, sample, column, grid, level)
-    legs = _legs(curve, only_clear_turns=True)
-    # A hump with ends of equal height would otherwise be told as no change at all.
-    return legs if any(leg.is_clear for leg in legs) else _legs(curve, only_clear_turns=False)
-
-
-def spans_percentiles(values: Floats) -> bool:
-    """Whether a predictor is followed from its 5th to its 95th percentile, not its whole range."""
-    has_many = len(np.unique(values)) > _MOST_DISCRETE_VALUES
-    return has_many and bool(np.ptp(np.quantile(values, _QUANTILES, method="nearest")))
-
-
-def _grid(values: Floats) -> Floats:
-    """Points from the 5th to the 95th percentile, rounded so that a sentence can quote them."""
-    distinct = np.unique(values)
-    if len(distinct) <= _MOST_DISCRETE_VALUES:
-        return distinct
-    if spans_percentiles(values):
-        grid = np.quantile(values, _QUANTILES, method="nearest")
+        found = [curve.contrast(0, code) for code in range(1, len(levels))]
     else:
-        grid = np.quantile(distinct, np.linspace(0, 1, len(_QUANTILES)), method="nearest")
-    return np.unique(grid.round(2 - math.floor(math.log10(np.ptp(grid)))))
+        grid = _grid(values, sample.study.weights)
+        if not turns and len(grid) > 1:
+            return [_Curve(ensemble, sample, column, grid[[0, -1]], level).contrast(0, 1)]
+        curve = _Curve(ensemble, sample, column, grid, level)
+        found = _legs(curve, only_clear_turns=True)
+        if not _any_clear(found):
+            # A hump with ends of equal height would otherwise be told as no change at all.
+            found = _legs(curve, only_clear_turns=False)
+    if not turns or not found or _any_clear(found):
+        return found
+    if not levels:
+        # The effect may lie in a tail.
+        ends = quantiles(values, _TAIL_QUANTILES, sample.study.weights)
+        curve = _Curve(ensemble, sample, column, np.union1d(grid, ends), level)
+    return [*found, clearest] if (clearest := curve.clearest()).is_clear else found
+
+
+def _any_clear(found: list[Contrast]) -> bool:
+    return any(own.is_clear for own in found)
+
+
+def spans_percentiles(values: Floats, weights: Floats | None = None) -> bool:
+    """Whether a predictor is followed from its 5th to its 95th percentile, not its whole range."""
+    has_many = len(np.unique(values)) > MOST_DISCRETE_VALUES
+    return has_many and bool(np.ptp(quantiles(values, _QUANTILES, weights)))
+
+
+def _grid(values: Floats, weights: Floats | None) -> Floats:
+    distinct = np.unique(values)
+    if len(distinct) <= MOST_DISCRETE_VALUES:
+        return distinct
+    if spans_percentiles(values, weights):
+        return np.unique(quantiles(values, _QUANTILES, weights))
+    return np.unique(quantiles(distinct, np.linspace(0, 1, len(_QUANTILES)), None))
 
 
 def _legs(curve: _Curve, *, only_clear_turns: bool) -> list[Contrast]:

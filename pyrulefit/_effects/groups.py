@@ -1,6 +1,6 @@
 """Correlated predictors can stand in for each other, so that only their group is clear."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,13 +21,19 @@ class Groups(NamedTuple):
 
 
 def judge_groups(
-    model: RuleFitModel, X: pd.DataFrame, is_clear: pd.Series, level: float
+    model: RuleFitModel,
+    X: pd.DataFrame,
+    is_clear: pd.Series,
+    level: float,
+    *,
+    output: Any = None,
+    weights: Any = None,
 ) -> Groups | None:
     """Judge groups of the predictors that are not clear. None if there is no such group.
 
     ``is_clear`` is the verdict on each predictor, by name and with the most important first.
     Looser groups are tried only if nothing at all is clear, since each try is another chance
-    of a false finding.
+    of a false finding. ``output`` is the class or cause, and ``weights`` are the rows'.
     """
     ensemble = fitted_of(model).ensemble
     schema, x = ensemble.schema, ensemble.rows(X).x
@@ -47,8 +53,10 @@ def judge_groups(
         members = (names[labels == label].tolist() for label in np.unique(labels))
         # A group takes the name of its first member, which no other player can have.
         if groups := {group[0]: group for group in members if len(group) > 1}:
-            explanation = explain(model, X, groups=groups)
-            order = explanation.values[list(groups)].abs().mean().sort_values(ascending=False)
+            explanation = explain(model, X, groups=groups, output=output, sample_weight=weights)
+            order = explanation._mean(explanation.values[list(groups)].abs()).sort_values(
+                ascending=False
+            )
             matters = explanation._verdict(level)["matters"]
             found = Groups([groups[name] for name in order.index if matters[name]], correlation)
             if found.clear:

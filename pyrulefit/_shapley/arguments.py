@@ -1,20 +1,23 @@
 """The arguments of ``explain``, checked and turned into a subject."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_choice
+from pyrulefit._families.study_inputs import row_numbers
 from pyrulefit._models.rulefit import RuleFitModel
-from pyrulefit._shapley.draws import ShapleyDraws
+from pyrulefit._shapley.draws import Draws
 from pyrulefit._shapley.foreign.subject import foreign_subject
 from pyrulefit._shapley.groups import Players
-from pyrulefit._shapley.judge import Judge
 from pyrulefit._shapley.own_subject import own_subject
 from pyrulefit._shapley.subject import Subject
+
+_Draws = TypeVar("_Draws", bound=Draws)
 
 
 def subject_of(
@@ -72,12 +75,28 @@ def _checked_weights(given: Any, background: Any) -> Floats:
 
 
 def with_judge(
-    draws: ShapleyDraws | None, subject: Subject, players: Players, *, is_marginal: bool = True
-) -> ShapleyDraws | None:
+    draws: _Draws | None, subject: Subject, players: Players, *, is_marginal: bool = True
+) -> _Draws | None:
     if draws is None:
         return None
-    evidence = draws.ensemble.evidence
-    judge = Judge.of(
-        evidence, players.names, players.owner, subject.caveat, is_marginal=is_marginal
-    )
-    return replace(draws, judge=judge)
+    return replace(draws, judge=subject.judge.for_players(players, is_marginal=is_marginal))
+
+
+def explained_weights(given: Any, X: Any, subject: Subject) -> Floats | None:
+    usable = np.ones(len(subject.x), dtype=bool) if subject.usable is None else subject.usable
+    return row_weights("sample_weight", given, X, usable)
+
+
+def row_weights(name: str, given: Any, X: Any, usable: Mask) -> Floats | None:
+    """The checked weights of the usable rows of ``X``. The largest is 1."""
+    if given is None:
+        return None
+    is_labelled = isinstance(given, pd.Series) and isinstance(X, pd.DataFrame)
+    if is_labelled and len(given) == len(X) and not given.index.equals(X.index):
+        problem = parameter(name) + " and X have different indexes."
+        raise InputError(problem, "Align them, as in weights.loc[X.index].")
+    weights = row_numbers(name, given, usable)[usable]
+    if weights.min() < 0 or not weights.any():
+        problem = parameter(name) + " must not be negative, nor all zero."
+        raise InputError(problem, "A weight is how many people a row stands for.")
+    return weights / weights.max()

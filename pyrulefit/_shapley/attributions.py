@@ -8,16 +8,16 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_level, warn
 from pyrulefit._models.summary import tails
-from pyrulefit._shapley.draws import Quantiles, ShapleyDraws, Spread
+from pyrulefit._shapley.draws import Draws, Quantiles, Spread
 
 
 class Attributions:
     """What ``Explanation`` and ``Interactions`` share. Intervals are computed when first asked."""
 
     def __init__(
-        self, values: pd.DataFrame, data: pd.DataFrame, draws: ShapleyDraws | None
+        self, values: pd.DataFrame, data: pd.DataFrame, draws: Draws | None, weights: Floats | None
     ) -> None:
-        self.values, self.data, self._draws = values, data, draws
+        self.values, self.data, self._draws, self._weights = values, data, draws, weights
         self._quantiles_at: dict[float, Quantiles] = {}
 
     @property
@@ -46,16 +46,18 @@ class Attributions:
             negative, so a lower bound above zero shows nothing by itself: see :meth:`verdict`.
             ``ci_distance`` is the mean size of ψ, and ``share_significant`` the share of rows
             whose interval excludes zero.
-            Without a posterior, all but ``mean_abs`` are NaN.
+            Without a posterior, all but ``mean_abs`` are NaN. The means and the share use any
+            ``sample_weight`` of the explained rows.
         """
-        table = self.values.abs().mean().to_frame("mean_abs")
+        table = self._mean(self.values.abs()).to_frame("mean_abs")
         table[["lower", "upper", "ci_distance", "share_significant"]] = np.nan
         if self.has_intervals:
             draws, psi = self._quantiles(level).mean_abs, self.minimum_effect(level)
             table[["lower", "upper"]] = np.quantile(draws, tails(level), axis=1).T
             # Noise adds to a size, so a small estimate can lie below nearly all of its draws.
             table["lower"] = table["lower"].clip(upper=table["mean_abs"])
-            table["ci_distance"], table["share_significant"] = psi.abs().mean(), psi.ne(0).mean()
+            table["ci_distance"] = self._mean(psi.abs())
+            table["share_significant"] = self._mean(psi.ne(0))
         return table
 
     def band(self, level: float = 0.95) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -77,7 +79,9 @@ class Attributions:
         DataFrame
             ``evidence`` is 1 less the p-value, so noise reaches 0.9 one time in ten. A column
             ``matters`` by Holm's procedure, from the evidence in ``attrs["needed"]``. For a pair,
-            the p-value already allows for every pair of predictors.
+            the p-value already allows for every pair of predictors. The model's ``exposure``, and
+            its pair with each of the ``modifiers``, were named in advance. Each is judged on its
+            own, so it needs the evidence ``level``. They are listed in ``attrs["named"]``.
         """
         table = self._verdict(level)
         if caveat := self._posterior().judge.caveat:
@@ -88,15 +92,15 @@ class Attributions:
         """Without the warning, for a caller that shows the caveat itself."""
         check_level(level)
         draws, columns = self._posterior(), self.values.columns
-        if draws.judge.evidence is None:
+        if not draws.judge.evidence:
             doubt = (draws.agreement(self.values.to_numpy()) <= 0).mean(axis=1)
-            return draws.judge.by_posterior(columns, level, doubt, draws.weights.n_players)
+            return draws.judge.by_posterior(columns, level, doubt, draws.n_players)
         table = draws.judge.by_tests(columns, level)
         # A pruned model may have no term left for a predictor.
         table["matters"] &= self.values.any()
         return table
 
-    def _posterior(self) -> ShapleyDraws:
+    def _posterior(self) -> Draws:
         if self._draws is None:
             raise ValueError(
                 "Only a Bayesian rule ensemble has credible intervals. Fit a RuleFitRegressor or "
@@ -108,12 +112,18 @@ class Attributions:
 
     def _quantiles(self, level: float) -> Quantiles:
         if level not in self._quantiles_at:
-            self._quantiles_at[level] = self._posterior().quantiles(tails(level))
+            self._quantiles_at[level] = self._posterior().quantiles(tails(level), self._weights)
         return self._quantiles_at[level]
 
     @cached_property
     def _spread(self) -> Spread:
         return self._posterior().spread(self.values.to_numpy())
+
+    def _mean(self, table: pd.DataFrame) -> pd.Series:
+        """Of each column over the explained rows, with their weights."""
+        if self._weights is None:
+            return table.mean()
+        return pd.Series(np.average(table.to_numpy(float), 0, self._weights), table.columns)
 
     def _like_values(self, cells: Floats) -> pd.DataFrame:
         return pd.DataFrame(cells, self.values.index, self.values.columns, copy=True)

@@ -1,5 +1,6 @@
 """Summaries of Shapley values over posterior draws, one player and chunk of rows at a time."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -29,13 +30,71 @@ class Spread(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ShapleyDraws:
-    """An ensemble with its terms' Shapley weights; ``players`` picks and orders the columns."""
+class Draws(ABC):
+    """The posterior draws of a table of Shapley values, which are never all held at once."""
 
     ensemble: Ensemble
+    judge: Judge = field(default_factory=Judge, kw_only=True)
+
+    @property
+    @abstractmethod
+    def _shape(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
+
+    @abstractmethod
+    def chunks(self) -> Iterator[tuple[slice, int, Floats]]:
+        """Rows, a column, and their draws of shape (rows, draws), which may be overwritten."""
+
+    @property
+    def n_draws(self) -> int:
+        return self.ensemble.n_draws
+
+    @property
+    def n_players(self) -> int:
+        return self._shape[1]
+
+    def quantiles(self, probabilities: Sequence[float], row_weights: Floats | None) -> Quantiles:
+        shares = self._row_shares(row_weights)
+        bounds, mean_abs = np.zeros((2, *self._shape)), np.zeros((self._shape[1], self.n_draws))
+        for rows, column, draws in self.chunks():
+            mean_abs[column] += shares[rows] @ np.abs(draws)
+            bounds[:, rows, column] = sorted_quantiles(draws, probabilities)
+        return Quantiles(bounds[0], bounds[1], mean_abs)
+
+    def agreement(self, values: Floats) -> Floats:
+        """The scalar product of each column of ``values`` with its draws: (players, draws)."""
+        products = np.zeros((self._shape[1], self.n_draws))
+        for rows, column, draws in self.chunks():
+            products[column] += values[rows, column] @ draws
+        return products
+
+    def spread(self, values: Floats) -> Spread:
+        sd, largest = np.zeros(self._shape), np.zeros((self._shape[1], self.n_draws))
+        for rows, column, draws in self.chunks():
+            draws -= values[rows, column, None]
+            sd[rows, column] = own = np.sqrt(np.einsum("ij,ij->i", draws, draws) / draws.shape[1])
+            draws /= np.where(own > 0, own, 1)[:, None]
+            largest[column] = np.maximum(largest[column], np.abs(draws, out=draws).max(axis=0))
+        return Spread(sd, largest)
+
+    def _row_shares(self, row_weights: Floats | None) -> Floats:
+        weights = np.ones(self._shape[0]) if row_weights is None else row_weights
+        return weights / weights.sum()
+
+
+@dataclass(frozen=True)
+class ShapleyDraws(Draws):
+    """Values on the link scale, which are the terms' Shapley weights times the coefficients.
+
+    ``players`` picks and orders the columns.
+    """
+
     weights: TermWeights
     players: Sequence[int] | None = None
-    judge: Judge = field(default_factory=lambda: Judge(None, {}))
+
+    @property
+    def n_players(self) -> int:
+        return self.weights.n_players
 
     @property
     def _columns(self) -> dict[int, int]:
@@ -64,14 +123,13 @@ class ShapleyDraws:
         return values
 
     def chunks(self) -> Iterator[tuple[slice, int, Floats]]:
-        """Rows, a column, and their draws of shape (rows, draws), which may be overwritten."""
         self.ensemble.require_draws()
         for rows, column, places, weights in self._parts(self.ensemble.n_draws):
             yield rows, column, self.ensemble.draws_of(places, weights)
 
-    def quantiles(self, probabilities: Sequence[float]) -> Quantiles:
+    def quantiles(self, probabilities: Sequence[float], row_weights: Floats | None) -> Quantiles:
         self.ensemble.require_draws()
-        n_draws = self.ensemble.n_draws
+        n_draws, shares = self.n_draws, self._row_shares(row_weights)
         bounds, total = np.zeros((2, *self._shape)), np.zeros((self._shape[1], n_draws))
         for rows, column, terms, weights in self._parts(len(self.ensemble.terms) // 4):
             if len(terms) == 1:
@@ -79,36 +137,26 @@ class ShapleyDraws:
                 coef = self.ensemble.draws_of(terms, np.ones((1, 1)))
                 rising, falling = (sorted_quantiles(sign * coef, probabilities) for sign in (1, -1))
                 bounds[:, rows, column] = np.abs(weights) * np.where(weights < 0, falling, rising)
-                total[column] += np.abs(weights).sum() * np.abs(coef[0])
+                total[column] += (np.abs(weights[0]) @ shares[rows]) * np.abs(coef[0])
                 continue
-            first, which, counts = _distinct_columns(weights)
+            first, which = _distinct_columns(weights)
+            masses = np.bincount(which, shares[rows])
             ends = np.empty((2, len(first)))
             for part, draws in self.ensemble.draws_in_parts(terms, weights[:, first]):
-                total[column] += counts[part] @ np.abs(draws)
+                total[column] += masses[part] @ np.abs(draws)
                 ends[:, part] = sorted_quantiles(draws, probabilities)
             bounds[:, rows, column] = ends[:, which]
-        return Quantiles(bounds[0], bounds[1], total / self.weights.n_rows)
+        return Quantiles(bounds[0], bounds[1], total)
 
     def agreement(self, values: Floats) -> Floats:
-        """The scalar product of each column of ``values`` with its draws: (players, draws)."""
         products = np.zeros((self._shape[1], self.ensemble.n_draws))
         for rows, column, places, weights in self._parts(len(self.ensemble.terms) // 4):
             products[column] += self.ensemble.draws_of(places, weights @ values[rows, [column]])[0]
         return products
 
-    def spread(self, values: Floats) -> Spread:
-        sd, largest = np.zeros(self._shape), np.zeros((self._shape[1], self.ensemble.n_draws))
-        for rows, column, draws in self.chunks():
-            draws -= values[rows, column, None]
-            sd[rows, column] = own = np.sqrt(np.einsum("ij,ij->i", draws, draws) / draws.shape[1])
-            draws /= np.where(own > 0, own, 1)[:, None]
-            largest[column] = np.maximum(largest[column], np.abs(draws, out=draws).max(axis=0))
-        return Spread(sd, largest)
 
-
-def _distinct_columns(weights: Floats) -> tuple[Ints, Ints, Floats]:
-    """One of each kind, each column's kind, and their counts. Rows often share their weights."""
+def _distinct_columns(weights: Floats) -> tuple[Ints, Ints]:
+    """One column of each kind, and each column's kind. Rows often share their weights."""
     mixer = np.random.default_rng(0).uniform(1, 2, (2, len(weights)))
     key = np.ascontiguousarray((mixer @ weights).T).view(complex)[:, 0]
-    _, first, which, counts = np.unique(key, True, True, True)
-    return first, which, counts.astype(float)
+    return np.unique(key, return_index=True, return_inverse=True)[1:]

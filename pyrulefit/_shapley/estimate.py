@@ -6,7 +6,7 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_choice, check_integer, check_number
-from pyrulefit._shapley.draws import ShapleyDraws
+from pyrulefit._shapley.draws import Draws
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Estimate:
     baseline: float
     method: str
     converged: bool = True
-    draws: ShapleyDraws | None = None
+    draws: Draws | None = None
 
 
 def next_size(size: int, shortfall: float) -> int:

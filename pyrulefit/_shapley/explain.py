@@ -10,7 +10,7 @@ from pyrulefit._models.rulefit import as_seed
 from pyrulefit._shapley.approaches.marginal import Marginal
 from pyrulefit._shapley.approaches.named import approach_of
 from pyrulefit._shapley.approaches.tree_path import TreePath
-from pyrulefit._shapley.arguments import subject_of, with_judge
+from pyrulefit._shapley.arguments import explained_weights, subject_of, with_judge
 from pyrulefit._shapley.estimate import Effort
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._shapley.groups import players_of
@@ -32,6 +32,7 @@ def explain(
     scale: str = "link",
     time: float | None = None,
     output: Any = None,
+    sample_weight: Any = None,
 ) -> Explanation:
     """Shapley values of the rows of ``X``, with credible intervals for a Bayesian rule ensemble.
 
@@ -76,6 +77,9 @@ def explain(
     output : class label or int, optional
         The class to explain, or the column of a prediction that has several. The default is the
         second of two classes; more classes have no default.
+    sample_weight : array of shape (rows,), optional
+        The sampling weights of the rows of ``X``. They weight the importances and their
+        intervals, and so the plots' ranking. They change no row's own values.
 
     Returns
     -------
@@ -107,6 +111,7 @@ def explain(
         needs_background=not is_tree_path,
     )
     players = players_of(groups, subject.schema, lambda: subject.background)
+    weights = explained_weights(sample_weight, X, subject)
     estimate = estimate_values(subject, players, option, effort)
     if not estimate.converged:
         warnings.warn(
@@ -124,6 +129,7 @@ def explain(
         method=estimate.method,
         outcome=subject.outcome,
         monte_carlo_error=estimate.error,
+        sample_weight=weights,
         draws=with_judge(
             estimate.draws, subject, players, is_marginal=isinstance(option, Marginal)
         ),

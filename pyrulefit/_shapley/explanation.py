@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyrulefit._data.messages import check_choice, count
 from pyrulefit._shapley.attributions import Attributions
-from pyrulefit._shapley.draws import ShapleyDraws
+from pyrulefit._shapley.draws import Draws, ShapleyDraws
 
 
 class Explanation(Attributions):
@@ -45,9 +45,10 @@ class Explanation(Attributions):
         method: str = "closed form",
         outcome: str = "prediction",
         monte_carlo_error: np.ndarray | None = None,
-        draws: ShapleyDraws | None = None,
+        draws: Draws | None = None,
+        sample_weight: np.ndarray | None = None,
     ) -> None:
-        super().__init__(values, data, draws)
+        super().__init__(values, data, draws, sample_weight)
         self.baseline, self.approach, self.outcome = baseline, approach, outcome
         self.method = method
         self.groups = {name: list(members) for name, members in groups.items()}
@@ -56,7 +57,7 @@ class Explanation(Attributions):
         )
 
     def __repr__(self) -> str:
-        table = self.values.abs().mean().nlargest(10).to_string(float_format="{:.4g}".format)
+        table = self._mean(self.values.abs()).nlargest(10).to_string(float_format="{:.4g}".format)
         return (
             f"Explanation of {count(len(self.values), 'row')} by {self.approach} Shapley values, "
             f"baseline {self.baseline:.4g}. Largest mean absolute values:\n{table}"
@@ -82,6 +83,8 @@ class Explanation(Attributions):
         """
         if self._draws is None:
             raise ValueError("Only a RuleFitRegressor or RuleFitClassifier has terms to list.")
+        if not isinstance(self._draws, ShapleyDraws):
+            raise ValueError('Terms add up only on the link scale. Explain with scale="link".')
         if predictor is not None:
             check_choice("predictor", predictor, list(self.values.columns))
         ensemble, place = self._draws.ensemble, self._position(row)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_integer, count
-from pyrulefit._shapley.arguments import subject_of, with_judge
+from pyrulefit._shapley.arguments import explained_weights, subject_of, with_judge
 from pyrulefit._shapley.attributions import Attributions
 from pyrulefit._shapley.closed_form import closed_form
 from pyrulefit._shapley.draws import ShapleyDraws
@@ -33,6 +33,8 @@ class Interactions(Attributions):
         What the values are measured in, as in ``Explanation``.
     """
 
+    _draws: ShapleyDraws | None
+
     def __init__(
         self,
         values: pd.DataFrame,
@@ -41,12 +43,13 @@ class Interactions(Attributions):
         data: pd.DataFrame,
         draws: ShapleyDraws | None,
         outcome: str = "prediction",
+        sample_weight: np.ndarray | None = None,
     ) -> None:
-        super().__init__(values, data, draws)
+        super().__init__(values, data, draws, sample_weight)
         self.main_effects, self.baseline, self.outcome = main_effects, baseline, outcome
 
     def __repr__(self) -> str:
-        table = self.values.abs().mean()[:10].to_string(float_format="{:.4g}".format)
+        table = self._mean(self.values.abs())[:10].to_string(float_format="{:.4g}".format)
         ranking = f" Largest mean absolute values:\n{table}" if self.values.size else ""
         n_rows, n_pairs = self.values.shape
         return f"Interactions of {count(n_pairs, 'pair')} in {count(n_rows, 'row')}.{ranking}"
@@ -57,7 +60,7 @@ class Interactions(Attributions):
         values = self.values.iloc[:, :n_pairs]
         draws = self._draws and self._draws.select(range(values.shape[1]))
         return Interactions(
-            values, self.main_effects, self.baseline, self.data, draws, self.outcome
+            values, self.main_effects, self.baseline, self.data, draws, self.outcome, self._weights
         )
 
     def to_array(self) -> Floats:
@@ -77,9 +80,10 @@ def interactions_from(
     data: pd.DataFrame,
     draws: ShapleyDraws | None,
     outcome: str,
+    weights: Floats | None,
 ) -> Interactions:
     """``cells`` has a column for each team: every single player, then the pairs."""
-    strength = np.abs(cells[:, len(names) :]).mean(axis=0)
+    strength = np.average(np.abs(cells[:, len(names) :]), axis=0, weights=weights)
     ranked = len(names) + np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
     sides = [[names[teams[place][side]] for place in ranked] for side in (0, 1)]
     pairs = pd.MultiIndex.from_arrays(sides, names=["first", "second"])
@@ -90,6 +94,7 @@ def interactions_from(
         data,
         draws and draws.select(ranked.tolist()),
         outcome,
+        weights,
     )
 
 
@@ -101,6 +106,7 @@ def explain_interactions(
     background_weights: Any = None,
     groups: Any = None,
     output: Any = None,
+    sample_weight: Any = None,
 ) -> Interactions:
     """Exact marginal Shapley interaction values of the rows of ``X``.
 
@@ -109,7 +115,7 @@ def explain_interactions(
     model : estimator
         A ``RuleFitRegressor`` or ``RuleFitClassifier``, or a tree, forest or gradient boosting
         model of scikit-learn, XGBoost, LightGBM or CatBoost.
-    X, background, background_weights, groups, output
+    X, background, background_weights, groups, output, sample_weight
         As in :func:`explain`.
 
     Returns
@@ -142,4 +148,5 @@ def explain_interactions(
         subject.data,
         with_judge(form.draws, subject, players),
         subject.outcome,
+        explained_weights(sample_weight, X, subject),
     )

@@ -1,15 +1,17 @@
 """From a fit's tests to the verdict on the columns of an explanation."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.errors import either, parameter
+from pyrulefit._data.errors import either, joined, parameter
 from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.verdict.evidence import Evidence, holm
+from pyrulefit._shapley.groups import Players
 
 # The way that a column points is read from the same draws, which flatters a posterior probability.
 _LEAST_POSTERIOR_TESTS = 50
@@ -39,35 +41,61 @@ def caveat_of(fitted: Fitted) -> str | None:
 
 @dataclass(frozen=True)
 class Judge:
-    """``members`` has the predictors' positions for each player, by name."""
+    """``evidence`` has the tests of each output that the values depend on, if the model has any.
 
-    evidence: Evidence | None
-    members: Mapping[str, Sequence[int]]
+    ``exposure`` and ``modifiers`` are predictors' positions, and ``members`` has those of each
+    player, by name.
+    """
+
+    evidence: Sequence[Evidence] = ()
     caveat: str | None = None
+    exposure: int | None = None
+    modifiers: Sequence[int] = ()
+    members: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls,
-        evidence: Evidence | None,
-        names: Sequence[str],
-        owner: np.ndarray,
-        caveat: str | None,
-        *,
-        is_marginal: bool = True,
-    ) -> "Judge":
-        members = {name: np.flatnonzero(owner == k).tolist() for k, name in enumerate(names)}
-        return cls(evidence, members, caveat or (None if is_marginal else _CONDITIONAL))
+    def of(cls, fitted: Fitted, outputs: Iterable[int]) -> "Judge":
+        record, names = fitted.record, fitted.ensemble.schema.names
+        evidence = (fitted.ensembles[output].evidence for output in outputs)
+        return cls(
+            [own for own in evidence if own is not None],
+            caveat_of(fitted),
+            None if record.exposure is None else names.index(record.exposure),
+            [names.index(name) for name in record.modifiers],
+        )
+
+    def for_players(self, players: Players, *, is_marginal: bool = True) -> "Judge":
+        owned = (np.flatnonzero(players.owner == k).tolist() for k in range(len(players)))
+        caveats = [text for text in (self.caveat, None if is_marginal else _CONDITIONAL) if text]
+        return replace(
+            self,
+            members=dict(zip(players.names, owned, strict=True)),
+            caveat=joined(" ", caveats) or None,
+        )
 
     def by_tests(self, columns: pd.Index, level: float) -> pd.DataFrame:
-        assert self.evidence is not None
+        """Several outputs share the level equally."""
+        smallest = np.min([self._p_values(own, columns) for own in self.evidence], axis=0)
+        p_values = np.minimum(1, len(self.evidence) * smallest)
+        is_named = np.array([self._is_named(column) for column in columns], dtype=bool)
+        matters, limit = p_values <= 1 - level, 1 - level
+        if not isinstance(columns, pd.MultiIndex) and not is_named.all():
+            matters[~is_named], limit = holm(p_values[~is_named], level)
+        table = self._table(columns, matters, p_values, limit)
+        table.attrs["named"] = columns[is_named].tolist()
+        return table
+
+    def _p_values(self, evidence: Evidence, columns: pd.Index) -> list[float]:
         if isinstance(columns, pd.MultiIndex):
-            pairs = ([self.members[name] for name in pair] for pair in columns)
-            p_values, limit = np.array([self.evidence.of_pair(*pair) for pair in pairs]), 1 - level
-            matters = p_values <= limit
-        else:
-            p_values = np.array([self.evidence.of_group(self.members[name]) for name in columns])
-            matters, limit = holm(p_values, level)
-        return self._table(columns, matters, p_values, limit)
+            return [evidence.of_pair(*(self.members[name] for name in pair)) for pair in columns]
+        return [evidence.of_group(self.members[name]) for name in columns]
+
+    def _is_named(self, column: Any) -> bool:
+        """Whether it is the exposure, or the exposure with a modifier, and is in no group."""
+        if not isinstance(column, tuple):
+            return list(self.members[column]) == [self.exposure]
+        pair = {member for name in column for member in self.members[name]}
+        return any(pair == {self.exposure, modifier} for modifier in self.modifiers)
 
     def by_posterior(
         self, columns: pd.Index, level: float, doubt: Floats, n_tests: int
@@ -80,5 +108,6 @@ class Judge:
         self, columns: pd.Index, matters: np.ndarray, doubt: Floats, limit: float
     ) -> pd.DataFrame:
         table = pd.DataFrame({"matters": matters, "evidence": 1 - doubt}, columns)
-        table.attrs = {"needed": round(1 - limit, 12), "caveat": self.caveat and str(self.caveat)}
+        caveat = self.caveat and str(self.caveat)
+        table.attrs = {"needed": round(1 - limit, 12), "caveat": caveat, "named": []}
         return table

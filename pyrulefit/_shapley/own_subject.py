@@ -7,7 +7,7 @@ import numpy as np
 from pyrulefit._data.arrays import Floats
 from pyrulefit._models.checks.extrapolation import warn_of_extrapolation
 from pyrulefit._models.rulefit import RuleFitModel, fitted_of
-from pyrulefit._shapley.judge import caveat_of
+from pyrulefit._shapley.judge import Judge
 from pyrulefit._shapley.subject import Subject, TermSum
 
 
@@ -52,5 +52,6 @@ def own_subject(
         weights,
         TermSum(ensemble.terms, ensemble.coef, ensemble.intercept),
         ensemble,
-        caveat=caveat_of(fitted),
+        judge=Judge.of(fitted, [position]),
+        usable=rows.usable,
     )

@@ -1,7 +1,7 @@
 """What is explained: a model, the rows, and the background that they are compared with."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.schema import Schema
 from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._shapley.judge import Judge
 from pyrulefit._shapley.trees.tree_model import TreeModel
 from pyrulefit._terms.term import Term
 
@@ -28,8 +29,8 @@ class Subject:
     """``x`` and the background are coded by ``schema``, and ``predict`` takes coded rows.
 
     ``term_sum``, ``ensemble`` and ``trees`` are what is known of the model's insides.
-    ``find_codes`` tells which numeric columns the model reads as categories. ``caveat`` is why
-    its verdict cannot be trusted.
+    ``find_codes`` tells which numeric columns the model reads as categories. ``usable`` says
+    which of the user's rows are in ``x``, if some may not be.
     """
 
     schema: Schema
@@ -43,7 +44,8 @@ class Subject:
     ensemble: Ensemble | None = None
     trees: TreeModel | None = None
     find_codes: Callable[[], Mask] | None = None
-    caveat: str | None = None
+    judge: Judge = field(default_factory=Judge)
+    usable: Mask | None = None
 
     @property
     def background(self) -> Floats:

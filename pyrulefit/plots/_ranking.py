@@ -14,12 +14,13 @@ from pyrulefit.plots._view import View
 _MATTERS: dict[str, Any] = {"facecolor": style.SKY, "edgecolor": style.BLUE, "linewidth": 0.8}
 _UNSURE: dict[str, Any] = {"facecolor": "white", "edgecolor": style.GREY, "linewidth": 0.8}
 _UNJUDGED: dict[str, Any] = {"facecolor": style.GREY, "linewidth": 0}
+_CAVEAT = "This verdict has a caveat: see verdict()."
 
 
 def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
     """Draw the columns ``shown`` on the rows of ``ax``."""
     result, level = view.result, view.level
-    sizes = view.values[shown].abs().mean()
+    sizes = result._mean(view.values[shown].abs())
     rows = np.arange(len(shown))
     bars = ax.barh(rows, sizes, 0.68, gid="bar", **_UNJUDGED)
     style.x_label(ax, f"Mean size of {view.quantity}")
@@ -30,7 +31,9 @@ def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
         notes = (f"Lines are {percent(level)} credible intervals.", *notes)
     ax.set_xlim(left=0)
     if result.has_intervals:
-        matters = result._verdict(level)["matters"]
+        verdict = result._verdict(level)
+        matters = verdict["matters"]
+        notes = (*notes, _named(view, verdict, shown), _CAVEAT * bool(verdict.attrs["caveat"]))
         for bar, flag in zip(bars, matters.loc[shown], strict=True):
             bar.set(**(_MATTERS if flag else _UNSURE))
         if n_hidden := matters.sum() - matters.loc[shown].sum():
@@ -43,3 +46,9 @@ def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
     else:
         notes = ("This model gives no verdict on what matters.", *notes)
     style.note(ax, *notes)
+
+
+def _named(view: View, verdict: pd.DataFrame, shown: pd.Index) -> str:
+    named = [np.atleast_1d(column).tolist() for column in verdict.attrs["named"] if column in shown]
+    names = ", ".join(" × ".join(map(view.label, column)) for column in named)
+    return f"Named in advance, and judged alone: {names}." if named else ""

@@ -65,8 +65,8 @@ class View:
         """The columns of largest mean size, or size in one row. Ties, common in ψ, go by φ."""
         if most is not None:
             check_integer("max_predictors", most, 1)
-        rows = slice(None) if row is None else [row]
-        sizes = [-table.iloc[rows].abs().mean() for table in (self.result.values, self.values)]
+        tables = self.result.values.abs(), self.values.abs()
+        sizes = [-(self.result._mean(own) if row is None else own.iloc[row]) for own in tables]
         return self.values.columns[np.lexsort(sizes)[:most]]
 
     def left_out(self, shown: pd.Index) -> str:

@@ -1,0 +1,271 @@
+"""The effect of one predictor, standardised over some rows: the numbers that a paper reports."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.errors import InputError, InputWarning, parameter
+from pyrulefit._data.messages import count, listed, warn
+from pyrulefit._effects.measures import Measure
+from pyrulefit._effects.standardisation import Population
+from pyrulefit._effects.subgroups import estimable_differences, subgroups_of, why_withheld
+from pyrulefit._effects.values import RowGroups, decoded, default_values, given_values
+from pyrulefit._models.fitted import Fitted
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._models.summary import tails
+from pyrulefit._shapley.arguments import row_weights
+
+ESTIMATES = ["estimate", "lower", "upper"]
+
+
+@dataclass(frozen=True)
+class Question:
+    """A contrast in coded form: the ``column`` at each of ``values``, against the first."""
+
+    fitted: Fitted
+    population: Population
+    column: int
+    values: Floats
+    measure: Measure
+    by: str | None
+    subgroups: list[Any]
+    level: float
+
+    @property
+    def predictor(self) -> str:
+        return self.fitted.ensemble.schema.names[self.column]
+
+    def draws(self, fitted: Fitted) -> tuple[Floats, Floats | None]:
+        return self.measure.draws(fitted, self.population, self.column, self.values)
+
+    def table(self, estimates: Floats, subgroups: list[Any]) -> pd.DataFrame:
+        """Tidy rows, from estimates and bounds of shape (3, subgroups, later values)."""
+        reference, *later = decoded(self.fitted.ensemble.schema.columns[self.column], self.values)
+        table = pd.DataFrame({"value": later * len(subgroups), "reference": reference})
+        if self.by is not None:
+            table.insert(0, "subgroup", [label for label in subgroups for _ in later])
+        table[ESTIMATES] = self.measure.reported(estimates).reshape(3, -1).T
+        return table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ContrastResult:
+    """What ``contrast`` returns. Its fields are described there."""
+
+    table: pd.DataFrame
+    between: pd.DataFrame
+    notes: list[InputWarning]
+    _question: Question
+
+    def __repr__(self) -> str:
+        question, shown = self._question, {"index": False, "float_format": "{:.4g}".format}
+        by = "" if question.by is None else f", by {question.by}"
+        parts = [
+            f"{question.predictor} and {question.measure.subject}{by}: {question.measure.name}, "
+            f"with {100 * question.level:g}% credible intervals",
+            self.table.to_string(**shown),
+        ]
+        if self.between["estimate"].notna().any():
+            parts += [f"Against {question.subgroups[0]}:", self.between.to_string(**shown)]
+        return "\n".join([*parts, *map(str, self.notes)])
+
+
+def contrast(
+    model: Any,
+    X: Any,
+    predictor: str,
+    *,
+    values: Any = None,
+    by: str | None = None,
+    measure: str = "difference",
+    time: float | None = None,
+    output: Any = None,
+    weights: Any = None,
+    level: float = 0.95,
+) -> ContrastResult:
+    """The effect of setting one predictor to each of some values, averaged over the rows of ``X``.
+
+    This is regression standardisation, or g-computation, in each posterior draw. It needs no R.
+    The effect is shrunk towards none unless the model was fitted with that ``exposure``.
+
+    Parameters
+    ----------
+    model : RuleFitRegressor, RuleFitClassifier or RuleFitSurvival
+        Fitted, or loaded from a file.
+    X : DataFrame or array of shape (rows, predictors)
+        The population to average over, usually the training rows. Any offset is taken as 0, so a
+        rate is for one unit of time.
+    predictor : str
+    values : sequence, optional
+        The reference, and then the values to compare with it. By default they are a factor's
+        levels, the two values of a 0/1 column, or the median and then a grid of percentiles.
+    by : str, optional
+        A column whose subgroups each get an estimate. A number with more than five values is cut
+        into thirds, or where the model's own terms cut a named modifier.
+    measure : {"difference", "ratio", "odds_ratio", "conditional"}, default="difference"
+        The first three compare the mean response over the rows. "conditional" is the mean
+        difference on the link scale, given as an odds, rate or hazard ratio where it has one.
+    time : float, optional
+        The horizon of a survival model's risks.
+    output : label, optional
+        The class or the competing cause.
+    weights : array of shape (rows,), optional
+        The rows' sampling weights.
+    level : float, default=0.95
+
+    Returns
+    -------
+    table : DataFrame
+        An attribute of the result, like the next two. It has a row for each ``value`` after the
+        ``reference`` and each ``subgroup``, with the posterior mean ``estimate`` (geometric for a
+        ratio), ``lower``, ``upper`` and ``n_rows``. Unless the measure is conditional, ``mean``
+        and ``reference_mean`` are the mean responses that were compared. A lasso has no bounds.
+    between : DataFrame
+        Each later subgroup against the first: a difference of differences, or a ratio of ratios.
+        It is NaN, and so are the subgroups' own bounds, unless ``by`` is one of the model's
+        ``modifiers`` or its tests support that interaction.
+    notes : list of warnings
+        What was withheld or is suspect, and the cure. Each is also issued as a warning.
+
+    Examples
+    --------
+    >>> from pyrulefit import RuleFitRegressor, datasets
+    >>> cohort = datasets.load_nhanes().dropna()[:300]
+    >>> X, y = cohort[["age", "sex"]], cohort["chol"]
+    >>> model = RuleFitRegressor(exposure="age", n_rule_sets=2, random_state=0).fit(X, y)
+    >>> contrast(model, X, "age", values=[40, 50, 60]).table[["value", "reference"]]
+       value  reference
+    0   50.0       40.0
+    1   60.0       40.0
+    """
+    result = quiet_contrast(model, X, predictor, values, by, measure, time, output, weights, level)
+    for note in result.notes:
+        warn(note.problem, note.cure)
+    return result
+
+
+def quiet_contrast(
+    model: Any,
+    X: Any,
+    predictor: str,
+    values: Any = None,
+    by: str | None = None,
+    measure: str = "difference",
+    time: float | None = None,
+    output: Any = None,
+    weights: Any = None,
+    level: float = 0.95,
+) -> ContrastResult:
+    """``contrast`` without its warnings, for a caller that shows ``notes`` itself."""
+    model = getattr(model, "best_estimator_", model)
+    if not isinstance(model, RuleFitModel):
+        raise TypeError(f"contrast needs one of pyrulefit's models, not {type(model).__name__}.")
+    fitted, notes = fitted_of(model), []
+    tails(level)
+    column = fitted.ensemble.schema.position(predictor, "contrast")
+    asked, rows = Measure.of(fitted, X, measure, output, time), fitted.ensemble.rows(X)
+    masses = row_weights("weights", weights, X, rows.usable)
+    if masses is None:
+        masses = np.ones(len(rows.x))
+        notes += [_UNWEIGHTED] * fitted.record.study.is_weighted
+    groups = RowGroups(np.zeros(len(masses), dtype=int), [None])
+    if by is not None:
+        groups = subgroups_of(fitted, X, rows, column, by, masses)
+    if n_gaps := int(np.sum(groups.codes < 0)):
+        notes.append(InputWarning(f"{by!r} is missing in {count(n_gaps, 'row')}, left out here."))
+    kept = (masses > 0) & (groups.codes >= 0)
+    x, present = np.asfortranarray(rows.x[kept]), np.unique(groups.codes[kept])
+    shares = (groups.codes[kept] == present[:, None]) * masses[kept]
+    question = Question(
+        fitted,
+        Population(x, shares / shares.sum(axis=1, keepdims=True)),
+        column,
+        _values(fitted, column, values, x[:, column], masses[kept]),
+        replace(asked, target=asked.target.take(rows.usable).take(kept)),
+        by,
+        [groups.labels[code] for code in present],
+        level,
+    )
+    return _answer(question, notes + _extrapolation(question))
+
+
+_UNWEIGHTED = InputWarning(
+    "The model was fitted with weights, but this effect is averaged over the rows without them.",
+    "For the effect in the population, pass them as " + parameter("weights") + ".",
+)
+
+
+def _values(fitted: Fitted, column: int, given: Any, observed: Floats, weights: Floats) -> Floats:
+    about = fitted.ensemble.schema.columns[column]
+    if given is not None:
+        return given_values(about, given)
+    values = default_values(about, observed, weights)
+    if len(values) > 1:
+        return values
+    if fitted.record.ranges.get(about.name) == [0, 1] and values[0] in (0, 1):
+        return np.array([0.0, 1.0])
+    problem = f"{about.name!r} has one value in these rows, so there is no other to compare."
+    raise InputError(problem, "Give " + parameter("values") + ".")
+
+
+def _extrapolation(question: Question) -> list[InputWarning]:
+    name, values = question.predictor, question.values
+    low, high = question.fitted.record.ranges.get(name, (-math.inf, math.inf))
+    if not (beyond := values[(values < low) | (values > high)]).size:
+        return []
+    problem = (
+        f"The model saw {name!r} from {low:g} to {high:g}, so its effect at {listed(beyond)} is "
+        "an extrapolation, which the interval does not allow for."
+    )
+    return [InputWarning(problem, "Choose " + parameter("values") + " within that range.")]
+
+
+def _answer(question: Question, notes: list[InputWarning]) -> ContrastResult:
+    fitted, (draws, means) = question.fitted, question.draws(question.fitted)
+    within = _summarised(draws, question.level)
+    between = _summarised(draws[1:] - draws[0], question.level)
+    if question.by is not None:
+        is_estimable = _estimable(question, question.by)
+        between[:, ~is_estimable] = np.nan
+        within[1:, :, ~is_estimable.any(axis=0)] = np.nan
+        if not is_estimable.all():
+            why = fitted, question.column, question.by, question.subgroups, is_estimable
+            notes = [*notes, why_withheld(*why)]
+    has_no_term = ~draws.any(axis=2) & (question.values[1:] != question.values[0])
+    if fitted.ensemble.n_draws and has_no_term.any():
+        within[1:, has_no_term] = np.nan
+        notes = [*notes, _no_term(question.predictor)]
+    table = question.table(within, question.subgroups)
+    if means is not None:
+        table["mean"] = means[:, 1:].mean(axis=2).ravel()
+        table["reference_mean"] = means[:, 0].mean(axis=1).repeat(draws.shape[1])
+    table["n_rows"] = np.count_nonzero(question.population.shares, axis=1).repeat(draws.shape[1])
+    return ContrastResult(table, question.table(between, question.subgroups[1:]), notes, question)
+
+
+def _estimable(question: Question, by: str) -> Mask:
+    contrasted = question.population, question.column, question.values
+    return estimable_differences(
+        question.fitted, question.measure.outputs, *contrasted, by, question.level
+    )
+
+
+def _summarised(draws: Floats, level: float) -> Floats:
+    """The mean and the bounds over the last axis. A single draw is an estimate without bounds."""
+    summary = np.full((3, *draws.shape[:2]), np.nan)
+    summary[0] = draws.mean(axis=2)
+    if draws.shape[2] > 1 and draws.size:
+        summary[1:] = np.quantile(draws, tails(level), axis=2)
+    return summary
+
+
+def _no_term(name: str) -> InputWarning:
+    return InputWarning(
+        f"The model has no term that tells some of these values of {name!r} apart, so it assumes "
+        "no effect there, and the interval is withheld.",
+        "To estimate it, fit with " + parameter("exposure", name) + ".",
+    )

@@ -1,0 +1,80 @@
+"""The measures of an effect, each as a difference on a scale of its own."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.messages import check_choice
+from pyrulefit._effects.standardisation import Population, link_differences, mean_responses
+from pyrulefit._families.family import Target
+from pyrulefit._models.fitted import Fitted
+from pyrulefit._shapley.response.target import checked_target
+
+MEASURES = ("difference", "ratio", "odds_ratio", "conditional")
+
+
+@dataclass(frozen=True)
+class Measure:
+    """``name`` is as in "risk difference", and ``subject`` as in "risk of death by 5".
+
+    ``outputs`` are the positions of the linear predictors that it depends on.
+    """
+
+    kind: str
+    name: str
+    subject: str
+    is_ratio: bool
+    target: Target
+    outputs: list[int]
+
+    @classmethod
+    def of(cls, fitted: Fitted, X: Any, kind: str, output: Any, time: Any) -> "Measure":
+        check_choice("measure", kind, MEASURES)
+        family, outcome, words = fitted.family, fitted.record.outcome_label, fitted.family.words
+        if kind == "conditional":
+            if time is not None:
+                problem = "A conditional effect is the same at every time."
+                cure = (
+                    "Leave out " + parameter("time") + ", or use " + parameter("measure", "ratio")
+                )
+                raise InputError(problem, cure + ".")
+            position = family.output_position(output)
+            subject = family.subject(outcome, family.outputs[position])
+            name = words.ratio or "difference"
+            return cls(kind, name, subject, words.ratio is not None, Target(), [position])
+        if kind == "odds_ratio" and not words.mean_is_share:
+            problem = f"There is no odds ratio for {words.outcome}."
+            raise InputError(problem, "Use " + parameter("measure", "ratio") + ".")
+        target = checked_target(fitted, X, output, time, parameter("measure", "conditional"))
+        mean = words.prediction.removeprefix("predicted ").replace("prediction", "mean")
+        name = "marginal odds ratio" if kind == "odds_ratio" else f"{mean} {kind}"
+        subject, outputs = family.mean_name(outcome, target), list(range(family.n_outputs))
+        return cls(kind, name, subject, kind != "difference", target, outputs)
+
+    def draws(
+        self, fitted: Fitted, population: Population, column: int, values: Floats
+    ) -> tuple[Floats, Floats | None]:
+        """Each later value's effect, as a logarithm if it is a ratio, and any mean responses.
+
+        Both have the shape (subgroups, values, draws).
+        """
+        if self.kind == "conditional":
+            ensemble = fitted.ensembles[self.outputs[0]]
+            return link_differences(ensemble, population, column, values)[:, 1:], None
+        means = scaled = mean_responses(fitted, population, column, values, self.target)
+        if self.is_ratio:
+            if means.min() <= 0:
+                raise InputError(
+                    f"The mean {self.subject} can be 0 or less, so a ratio has no meaning.",
+                    "Use " + parameter("measure", "difference") + ".",
+                )
+            scaled = np.log(means) if self.kind == "ratio" else logit(means)
+        return scaled[:, 1:] - scaled[:, :1], means
+
+    def reported(self, differences: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.exp(differences) if self.is_ratio else differences

@@ -1,0 +1,119 @@
+"""The crude and the regression-adjusted estimate of a contrast, to set beside the ensemble's.
+
+With ``sample`` the coded training rows, as ``Rows.coded(fitted)`` gives them::
+
+    result = quiet_contrast(model, X, "smoke", measure="ratio", weights=weights)
+    crude = regression_contrast(result, sample, adjusted=False)
+    adjusted = regression_contrast(result, sample, adjusted=True)
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._effects.contrast import ContrastResult, Question
+from pyrulefit._families.expansion import in_one_chunk
+from pyrulefit._families.family import Feature
+from pyrulefit._families.regression import Estimates, maximum_likelihood
+from pyrulefit._families.sample import Sample, WorkingModel
+from pyrulefit._models.ensemble import RuleSet
+from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._terms.linear import linear_terms
+from pyrulefit._terms.term import Term, term_values
+
+_STEP = 1e-6
+_BASELINE_DRAWS = 400
+# The standard error of a log ratio passes this only when there is no finite estimate.
+_LARGEST_LOG_ERROR = 10
+
+
+def regression_contrast(result: ContrastResult, sample: Sample, *, adjusted: bool) -> pd.DataFrame:
+    """The rows of ``result.table``, from the family's ordinary regression on linear terms.
+
+    The regression has every predictor if ``adjusted``, and else only the contrasted one. It has no
+    interactions, so pass a result without subgroups. It is standardised over the same rows, on the
+    same measure. ``lower`` and ``upper`` are a confidence interval by the delta method. Its
+    variance is design-based with weights, clusters or strata, and robust where the family has a
+    free dispersion. With clusters the effect is averaged over the population. A ratio that has no
+    finite estimate, as when one group has no event, is NaN.
+    """
+    question = result._question
+    columns = range(len(sample.schema)) if adjusted else [question.column]
+    regression = _Regression(sample, linear_terms(sample.schema, sample.x, columns, 0))
+    effects = regression.effects(question, regression.steps)
+    estimate = effects[..., 0]
+    slopes = (effects[..., 1:] - effects[..., :1]) / regression.step_sizes
+    variance = np.sum(slopes**2, axis=2)
+    if question.measure.target.time is not None:
+        still = np.zeros((_BASELINE_DRAWS, regression.steps.shape[1]))
+        variance += regression.effects(question, still, np.random.default_rng(0)).var(axis=2)
+    freedom = sample.study.degrees_of_freedom(len(sample))
+    reach = stdtrit(freedom, (1 + question.level) / 2) * np.sqrt(variance)
+    estimates = np.array([estimate, estimate - reach, estimate + reach])
+    if question.measure.is_ratio and regression.estimates.diverges:
+        estimates[:, np.maximum(np.sqrt(variance), np.abs(estimate)) > _LARGEST_LOG_ERROR] = np.nan
+    return question.table(estimates, question.subgroups)
+
+
+def standardised_design(terms: list[Term], x: Floats) -> tuple[Floats, Floats, Floats]:
+    """The terms' values as columns of unit size, and their means and standard deviations."""
+    design = term_values(terms, x).T
+    centres, scales = design.mean(axis=0), design.std(axis=0)
+    scales[np.ptp(design, axis=0) == 0] = np.inf
+    return (design - centres) / scales, centres, scales
+
+
+class _Regression:
+    """``steps`` are small moves of the coefficients, along the axes of their covariance.
+
+    The first is no move. The others are ``step_sizes`` standard errors long.
+    """
+
+    def __init__(self, sample: Sample, terms: list[Term]) -> None:
+        self._sample, self._terms = replace(sample, working=WorkingModel()), terms
+        design, self._centres, self._scales = standardised_design(terms, sample.x)
+        self.estimates = maximum_likelihood(self._sample, design)
+        self._design = np.column_stack([np.ones(len(design)), design])
+        variances, axes = np.linalg.eigh(_covariance(self._sample, self.estimates, self._design))
+        errors = np.sqrt(variances.clip(1e-300))
+        length = _STEP * sample.family.location_and_unit(sample)[1]
+        self.steps, self.step_sizes = np.vstack([0 * errors, length * axes.T]), length / errors
+
+    def effects(
+        self, question: Question, moves: Floats, generator: np.random.Generator | None = None
+    ) -> Floats:
+        """The contrast after each move, of shape (subgroups, later values, moves).
+
+        With a ``generator``, each move also gets a random draw of any baseline hazard.
+        """
+        sample, fit, whole = self._sample, self.estimates, question.fitted
+        best = np.column_stack([fit.intercept, fit.coef])
+        coef = best[:, None] + moves[:, : best.size].reshape(-1, *best.shape).swapaxes(0, 1)
+        eta = self._design @ coef.swapaxes(1, 2) + sample.offset[:, None]
+        own = fit.at.own + moves[:, best.size :]
+        parameters = sample.family.parameters(sample, own, iter([eta]), generator)
+        ensembles = []
+        for draws in coef:
+            slopes = draws[:, 1:] / self._scales
+            intercepts = draws[:, 0] - slopes @ self._centres
+            posterior = Posterior(intercepts[0], slopes[0], intercepts, slopes, parameters)
+            rule_set = RuleSet(np.arange(len(self._terms)), posterior)
+            ensembles.append(replace(whole.ensemble, terms=self._terms, rule_sets=[rule_set]))
+        fitted = replace(whole, ensemble=ensembles[0], others=tuple(ensembles[1:]), noise=None)
+        return question.draws(fitted)[0]
+
+
+def _covariance(sample: Sample, estimates: Estimates, design: Floats) -> Floats:
+    family, study, inverse = sample.family, sample.study, estimates.covariance
+    has_dispersion = family.supports(Feature.GAUSSIAN_NOISE) or family.supports(
+        Feature.QUASI_LIKELIHOOD
+    )
+    if study.is_simple and not has_dispersion:
+        return inverse
+    scores = sample.expand(estimates.at).row_scores(in_one_chunk(design))
+    # This makes the variance of independent rows the HC1 estimate.
+    correction = (len(design) - 1) / max(1, len(design) - design.shape[1]) if study.is_simple else 1
+    return correction * inverse @ study.covariance(scores) @ inverse

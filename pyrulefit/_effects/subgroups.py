@@ -1,0 +1,151 @@
+"""Subgroups, and whether a model can tell how an effect differs between them.
+
+A model that has no term for such a difference puts it at exactly 0, and shrinkage puts a weak
+one close to 0. Either way its interval is narrow whatever the truth, and so are the subgroups'
+own, since each then borrows the others' rows.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.errors import InputError, InputWarning, either, parameter
+from pyrulefit._data.messages import count, listed
+from pyrulefit._data.schema import as_frame, level_label
+from pyrulefit._effects.standardisation import Population, link_differences, terms_on
+from pyrulefit._effects.values import MOST_DISCRETE_VALUES, RowGroups, groups_of
+from pyrulefit._models.ensemble import Ensemble, Rows, RuleSet
+from pyrulefit._models.fitted import Fitted
+from pyrulefit._models.summary import tails
+from pyrulefit._rules.rule import Interval
+
+_MOST_SUBGROUPS = 50
+_ROUNDING = 1e-9
+_NEARLY_ALL = 0.99
+
+
+def subgroups_of(
+    fitted: Fitted, X: Any, rows: Rows, column: int, by: Any, weights: Floats
+) -> RowGroups:
+    """The usable rows' subgroups, by a predictor or by another column of ``X``."""
+    schema = fitted.ensemble.schema
+    if not isinstance(by, str):
+        problem = parameter("by") + f" must be the name of one column, not a {type(by).__name__}."
+        raise InputError(problem, "For groups of your own, add a column that labels them.")
+    if by == schema.names[column]:
+        problem = f"{by!r} cannot be both the predictor and " + parameter("by") + "."
+        raise InputError(problem, "For the effect among the exposed, pass only their rows.")
+    if by not in schema.names and by in as_frame(X):
+        values, cuts = as_frame(X)[by][rows.usable], []
+    else:
+        other = schema.position(by, parameter("by"))
+        values = schema.decode(rows.given[rows.usable])[by]
+        cuts = _named_cuts(fitted, column, other)
+    groups = groups_of(values, weights, cuts)
+    if not 2 <= len(groups.labels) <= _MOST_SUBGROUPS:
+        raise InputError(
+            f"{by!r} divides these rows into {count(len(groups.labels), 'subgroup')}, and there "
+            f"may be from 2 to {_MOST_SUBGROUPS}.",
+            "Choose another " + parameter("by") + ", or merge its levels.",
+        )
+    return groups
+
+
+def _is_named(fitted: Fitted, column: int, other: int) -> bool:
+    record, names = fitted.record, fitted.ensemble.schema.names
+    pair = {names[column], names[other]}
+    return any(pair == {record.exposure, modifier} for modifier in record.modifiers)
+
+
+def _named_cuts(fitted: Fitted, column: int, other: int) -> list[float]:
+    """Where the unshrunk terms, which every rule set has, divide a numeric modifier."""
+    ensemble = fitted.ensemble
+    if not _is_named(fitted, column, other):
+        return []
+    shared = set.intersection(*(set(own.places.tolist()) for own in ensemble.rule_sets))
+    cuts = {
+        end
+        for term in (ensemble.terms[position] for position in shared)
+        if set(term.columns) == {column, other}
+        for condition in term.conditions
+        if isinstance(condition, Interval) and condition.column == other
+        for end in (condition.lower, condition.upper)
+        if math.isfinite(end)
+    }
+    return sorted(cuts) if len(cuts) < MOST_DISCRETE_VALUES else []
+
+
+def estimable_differences(
+    fitted: Fitted,
+    outputs: list[int],
+    population: Population,
+    column: int,
+    values: Floats,
+    by: str,
+    level: float,
+) -> Mask:
+    """Shape (later subgroups, later values): which differences from the first can be reported.
+
+    A modifier that was named in advance needs a term for the difference. Any other also needs
+    the verdict's support for the pair, and an interval for those terms that excludes zero.
+    """
+    names = fitted.ensemble.schema.names
+    is_estimable = np.zeros((len(population.shares) - 1, len(values) - 1), dtype=bool)
+    if by not in names:
+        return is_estimable
+    other = names.index(by)
+    for ensemble in (fitted.ensembles[output] for output in outputs):
+        effects = link_differences(_only_terms_on(ensemble, other), population, column, values)
+        draws = effects[1:, 1:] - effects[0, 1:]
+        has_term = np.abs(draws) > _ROUNDING * np.abs(effects).max()
+        if _is_named(fitted, column, other):
+            # Unshrunk terms are in every rule set, and so in every draw.
+            is_estimable |= has_term.mean(axis=2) > _NEARLY_ALL
+        elif ensemble.evidence is not None:
+            p_value = len(outputs) * ensemble.evidence.of_pair([column], [other])
+            lower, upper = np.quantile(draws, tails(level), axis=2)
+            is_clear = has_term.any(axis=2) & ((lower > 0) | (upper < 0))
+            if p_value <= 1 - level:
+                is_estimable |= has_term.any(axis=2) & is_clear.any(axis=1, keepdims=True)
+    return is_estimable
+
+
+def _only_terms_on(ensemble: Ensemble, column: int) -> Ensemble:
+    """The same with every other term's coefficient at 0."""
+    kept, rule_sets = terms_on(ensemble.terms, column), []
+    for rule_set in ensemble.rule_sets:
+        is_kept, whole = np.isin(rule_set.places, kept), rule_set.posterior
+        part = replace(whole, coef=whole.coef[is_kept], coef_draws=whole.coef_draws[:, is_kept])
+        rule_sets.append(RuleSet(rule_set.places[is_kept], part))
+    return replace(ensemble, rule_sets=rule_sets)
+
+
+def why_withheld(
+    fitted: Fitted, column: int, by: str, labels: list[Any], is_estimable: Mask
+) -> InputWarning:
+    names = fitted.ensemble.schema.names
+    name, (first, *later) = names[column], map(level_label, labels)
+    lacking = [label for label, own in zip(later, is_estimable, strict=True) if not own.all()]
+    if is_estimable.any():
+        problem = (
+            f"Some differences in the effect of {name!r} between {by!r} {first!r} and "
+            f"{listed(lacking)} are withheld: the model has no term for them, or only shrunk ones."
+        )
+    else:
+        problem = (
+            f"The model takes the effect of {name!r} to be about the same across {by!r}: it has no "
+            "term for a difference, or only shrunk ones that its tests do not support. That does "
+            "not show that there is none, so the differences between subgroups and the subgroups' "
+            "own intervals are withheld."
+        )
+    if by not in names:
+        start = f"Add {by!r} to the predictors, and fit with "
+    elif _is_named(fitted, column, names.index(by)):
+        return InputWarning(problem, "Use a model that was not pruned, and the default values.")
+    else:
+        start = "To estimate them, fit with "
+    modifiers = either(str(parameter("modifiers", [by])), parameter("by", by))
+    return InputWarning(problem, start + parameter("exposure", name) + " and " + modifiers + ".")

@@ -195,6 +195,13 @@ class Cox(Family):
             parts.append(np.reshape(steps, (len(causes), *size, -1)).cumsum(axis=2))
         return {"baseline": np.moveaxis(np.concatenate(parts, axis=3), 3, 0)}
 
+    def parameter_columns(self, parameters: Parameters, output: int) -> dict[str, Floats]:
+        return {
+            f"baseline_{stratum}_{np.format_float_positional(time, trim='-')}": hazards
+            for stratum, own in enumerate(np.moveaxis(parameters["baseline"][:, output], 0, 2))
+            for time, hazards in zip(self.grid, own, strict=True)
+        }
+
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
         """The risk by ``target.time``: with competing causes, the cumulative incidence.
 

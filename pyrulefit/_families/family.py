@@ -216,6 +216,13 @@ class Family(ABC):
         """
         return {}
 
+    def parameter_columns(self, parameters: Parameters, output: int) -> dict[str, Floats]:
+        """The parameters that go with one output, as named columns with a row for each draw."""
+        columns = {name: draws for name, draws in parameters.items() if draws.ndim == 1}
+        for name in sorted(parameters.keys() - columns.keys()):
+            columns |= {f"{name}_{k}": draws for k, draws in enumerate(parameters[name].T, start=1)}
+        return columns
+
     def supports(self, feature: Feature) -> bool:
         return feature in self.features
 

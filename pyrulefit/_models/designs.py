@@ -86,6 +86,12 @@ def union(linear: list[Term], term_lists: Sequence[list[Term]]) -> tuple[list[Te
     return list(every.values()), positions
 
 
+def term_sources(designs: Sequence[Design]) -> dict[Term, int]:
+    """The rule source of each term, in the first rule set that has it."""
+    pairs = (zip(design.terms, design.sources.tolist(), strict=True) for design in designs)
+    return dict(reversed([pair for own in pairs for pair in own]))
+
+
 def _with_keys(terms: list[Term]) -> dict[Any, Term]:
     """Given rules may repeat within one list, and each repeat stays a term of its own."""
     seen: Counter[Any] = Counter()

@@ -1,7 +1,7 @@
 """A fit as CSV files for R. docs/r-users.md describes them."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -12,16 +12,25 @@ import pandas as pd
 
 from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.chunks import row_chunks
+from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import option_text
+from pyrulefit._families.family import Feature, Parameters
 from pyrulefit._families.sample import Sample
-from pyrulefit._models.designs import build_design
+from pyrulefit._models.designs import build_design, term_sources
 from pyrulefit._models.ensemble import Ensemble
-from pyrulefit._models.fitted import Fitted
+from pyrulefit._models.fitted import Fitted, StudyRecord
 from pyrulefit._models.recipe import Recipe, resolve
+from pyrulefit._rules.source import GivenRules
 from pyrulefit._shrinkage.codata import codata_sources, codata_tables
 from pyrulefit._terms.design import Design
-from pyrulefit._terms.term import term_values
+from pyrulefit._terms.term import Term, term_values
 
+_STUDY_FIELDS = {
+    "sample_weight": "is_weighted",
+    "strata": "n_strata",
+    "clusters": "n_clusters",
+    "offset": "has_offset",
+}
 _THESIS_CODATA = ("kind", "depth", "support")
 # R may misread a shorter form by one bit, and a seeded sampler magnifies even that.
 _EVERY_BIT = "%.17g"
@@ -32,25 +41,39 @@ def export_fit(
 ) -> None:
     """``sample`` should hold the training rows, with their gaps."""
     ensemble, recipe = fitted.ensemble, resolve(params, sample)
-    if len(sample) != fitted.record.n_rows:
-        raise _other_rows(f"{len(sample):,} of these are usable, not {fitted.record.n_rows:,}")
-    if option_text(recipe.shrinkage) != fitted.record.shrinkage:
-        raise ValueError("The parameters were changed after the fit. Fit again, and then export.")
+    _check_training(fitted, recipe, sample)
     codata = codata_sources(getattr(recipe.shrinkage, "codata", _THESIS_CODATA))
-    needs_sources = any(isinstance(item, str) and item == "source" for item in codata)
-    sources = _sources(fitted, recipe, sample) if needs_sources else [-1] * len(ensemble.terms)
-    design = _design(ensemble, recipe, sample, sources)
-    names = pd.Index([f"t{place + 1}" for place in range(len(ensemble.terms))], name="term")
-    estimate = pd.DataFrame([[ensemble.intercept, *ensemble.coef]], columns=["intercept", *names])
+    sources = fitted.sources
+    if sources is None and any(isinstance(item, str) and item == "source" for item in codata):
+        sources = _sources_of_format_1(fitted, recipe, sample)
+    design = _design(ensemble, recipe, sample, [(sources or {}).get(t, -1) for t in ensemble.terms])
+    names = pd.Index([f"t{number + 1}" for number in range(len(ensemble.terms))], name="term")
     files = {
         "design": _matrix(design, names),
-        "outcome": [pd.DataFrame({"y": sample.y, "coded": design.y})],
+        "outcome": [_outcome(design)],
         "terms": [_terms(ensemble, design, names)],
         "codata": [_codata(codata, design, names)],
-        "estimate": [estimate],
-        "draws": _draws(ensemble, names),
+        "estimate": _by_output(fitted, names, _estimate),
+        "draws": _by_output(fitted, names, _draws),
     }
     _write(Path(folder).expanduser(), files)
+
+
+def _check_training(fitted: Fitted, recipe: Recipe, sample: Sample) -> None:
+    record, given = fitted.record, StudyRecord.of(sample)
+    for name, field in _STUDY_FIELDS.items():
+        if getattr(given, field) != getattr(record.study, field):
+            raise InputError(
+                "export needs the same " + parameter(name) + " as the fit, or none if it had none.",
+                "Pass all that fit was given.",
+            )
+    if len(sample) != record.n_rows:
+        raise _other_rows(f"{len(sample):,} of these are usable, not {record.n_rows:,}")
+    # What "auto" stands for may have changed since the fit.
+    if recipe.shrinkage._name != record.methods["prior"] or not (
+        recipe.has_auto_shrinkage or option_text(recipe.shrinkage) == record.shrinkage
+    ):
+        raise ValueError("The parameters were changed after the fit. Fit again, and then export.")
 
 
 def _other_rows(evidence: str) -> ValueError:
@@ -60,19 +83,16 @@ def _other_rows(evidence: str) -> ValueError:
     )
 
 
-def _sources(fitted: Fitted, recipe: Recipe, sample: Sample) -> list[int]:
-    """A model does not keep which source grew each rule, so they are grown again."""
-    designs = [
-        build_design(sample, recipe, fitted.record.seed, k) for k in range(recipe.n_rule_sets)
-    ]
-    grown = {
-        term: source
-        for design in reversed(designs)
-        for term, source in zip(design.terms, design.sources.tolist(), strict=True)
-    }
-    if any(term.kind == "rule" and term not in grown for term in fitted.ensemble.terms):
+def _sources_of_format_1(fitted: Fitted, recipe: Recipe, sample: Sample) -> dict[Term, int]:
+    """It did not keep them. Named sources grow the same rules again, and "auto" grew the rest."""
+    names = fitted.record.methods["rule_sources"]
+    sources = [GivenRules() if s._name == "auto" else s for s in recipe.sources]
+    named, seed = replace(recipe, sources=tuple(sources)), fitted.record.seed
+    grown = term_sources([build_design(sample, named, seed, k) for k in range(recipe.n_rule_sets)])
+    rest = [term for term in fitted.ensemble.terms if term.kind == "rule" and term not in grown]
+    if rest and "auto" not in names:
         raise _other_rows("other rules grow on these")
-    return [grown.get(term, -1) for term in fitted.ensemble.terms]
+    return grown | {term: names.index("auto") for term in rest}
 
 
 def _design(ensemble: Ensemble, recipe: Recipe, sample: Sample, sources: list[int]) -> Design:
@@ -91,7 +111,7 @@ def _design(ensemble: Ensemble, recipe: Recipe, sample: Sample, sources: list[in
 
 
 def _matrix(design: Design, names: pd.Index) -> Iterator[pd.DataFrame]:
-    for rows in row_chunks(len(design.y), len(names)):
+    for rows in row_chunks(len(design.sample), len(names)):
         chunk = pd.DataFrame(design.matrix(rows), columns=names[design.kept])
         yield chunk.reindex(columns=names, fill_value=0.0)
 
@@ -109,7 +129,25 @@ def _terms(ensemble: Ensemble, design: Design, names: pd.Index) -> pd.DataFrame:
     for number, rule_set in enumerate(ensemble.rule_sets, start=1):
         is_member = np.isin(np.arange(len(names)), rule_set.places)
         columns[f"in_set{number}"] = np.where(is_member, "TRUE", "FALSE")
-    return pd.DataFrame(columns)
+    is_unpenalized = names.isin(names[design.kept][design.is_unpenalized])
+    return pd.DataFrame(columns | {"unpenalized": np.where(is_unpenalized, "TRUE", "FALSE")})
+
+
+def _outcome(design: Design) -> pd.DataFrame:
+    sample, family, study = design.sample, design.sample.family, design.sample.study
+    if sample.y.ndim > 1:
+        columns = dict(zip(family.outcome_columns, sample.y.T, strict=True))
+    else:
+        is_scaled = family.supports(Feature.GAUSSIAN_NOISE)
+        columns = {"y": sample.y, "coded": design.y if is_scaled else sample.y}
+    strata = np.asarray(study.unit_strata)[study.units] if study.is_stratified else None
+    given = {
+        "weight": study.weights,
+        "cluster": study.clusters,
+        "survey_stratum": strata,
+        "offset": study.offset,
+    }
+    return pd.DataFrame(columns | {name: own for name, own in given.items() if own is not None})
 
 
 def _codata(codata: list[Any], design: Design, names: pd.Index) -> pd.DataFrame:
@@ -121,18 +159,44 @@ def _codata(codata: list[Any], design: Design, names: pd.Index) -> pd.DataFrame:
     return pd.concat(tables, axis=1).set_axis(names[design.kept]).reindex(names, fill_value=0.0)
 
 
-def _draws(ensemble: Ensemble, names: pd.Index) -> Iterator[pd.DataFrame]:
-    for number, rule_set in enumerate(ensemble.rule_sets, start=1):
+def _by_output(
+    fitted: Fitted,
+    names: pd.Index,
+    tables: Callable[[Fitted, int, pd.Index], Iterator[tuple[pd.DataFrame, Parameters]]],
+) -> Iterator[pd.DataFrame]:
+    """The tables of one class or cause after another, followed by the family's own parameters."""
+    for output in range(fitted.family.n_outputs):
+        for table, parameters in tables(fitted, output, names):
+            own = pd.DataFrame(fitted.family.parameter_columns(parameters, output))
+            # A lasso has estimates of these, and no draws.
+            own = own[: len(table)].drop(columns="sigma", errors="ignore")
+            table = pd.concat([table, own], axis=1)
+            yield table.assign(output=output + 1) if fitted.others else table
+
+
+def _estimate(
+    fitted: Fitted, output: int, names: pd.Index
+) -> Iterator[tuple[pd.DataFrame, Parameters]]:
+    ensemble = fitted.ensembles[output]
+    table = pd.DataFrame([[ensemble.intercept, *ensemble.coef]], columns=["intercept", *names])
+    yield table, fitted.ensemble.auxiliary_estimates
+
+
+def _draws(
+    fitted: Fitted, output: int, names: pd.Index
+) -> Iterator[tuple[pd.DataFrame, Parameters]]:
+    for number, rule_set in enumerate(fitted.ensembles[output].rule_sets):
         posterior, n_draws = rule_set.posterior, len(rule_set.posterior.intercept_draws)
+        parameters = fitted.ensemble.rule_sets[number].posterior.auxiliary
         leading = {
-            "set": np.full(n_draws, number),
+            "set": np.full(n_draws, number + 1),
             "chain": 1 + np.arange(n_draws) * posterior.n_chains // max(1, n_draws),
-            "sigma": posterior.auxiliary.get("sigma", np.nan),
+            "sigma": parameters["sigma"][:n_draws] if "sigma" in parameters else np.nan,
             "intercept": posterior.intercept_draws,
         }
         coef = pd.DataFrame(posterior.coef_draws, columns=names[rule_set.places])
         coef = coef.reindex(columns=names, fill_value=0.0)
-        yield pd.concat([pd.DataFrame(leading), coef], axis=1)
+        yield pd.concat([pd.DataFrame(leading), coef], axis=1), parameters
 
 
 def _write(folder: Path, files: Mapping[str, Iterable[pd.DataFrame]]) -> None:

@@ -1,6 +1,6 @@
 """Everything that a fit leaves behind, and that a saved model holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +15,7 @@ from pyrulefit._models.diagnostics import Diagnostics
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._models.merging import TermProfile
 from pyrulefit._models.noise import Noise
-from pyrulefit._terms.term import term_values
+from pyrulefit._terms.term import Term, term_values
 
 _THE_MEAN = Target()
 
@@ -93,6 +93,7 @@ class Fitted:
 
     ``ensemble`` is that of the first output. Any ``others`` have the same terms, and their draws
     are aligned with its own. ``checks`` has those that failed, and is None if none were run.
+    ``sources`` numbers the rule source that grew each term, with -1 for none; format 1 lacks it.
     """
 
     ensemble: Ensemble
@@ -103,6 +104,7 @@ class Fitted:
     others: tuple[Ensemble, ...] = ()
     noise: Noise | None = None
     checks: tuple[Check, ...] | None = None
+    sources: Mapping[Term, int] | None = None
 
     @property
     def ensembles(self) -> tuple[Ensemble, ...]:

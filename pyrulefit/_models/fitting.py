@@ -9,7 +9,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from pyrulefit._data.imputation import GapFiller
 from pyrulefit._families.sample import Sample
-from pyrulefit._models.designs import build_design, shared_terms, union
+from pyrulefit._models.designs import build_design, shared_terms, term_sources, union
 from pyrulefit._models.diagnostics import Diagnosis, Diagnostics
 from pyrulefit._models.ensemble import Ensemble, RuleSet
 from pyrulefit._models.memory import available_bytes, check_memory
@@ -22,6 +22,7 @@ from pyrulefit._rules.tuning import TUNING
 from pyrulefit._shrinkage.shrinkage import Fit, Run, derived_seed
 from pyrulefit._terms.background import Background
 from pyrulefit._terms.design import Design
+from pyrulefit._terms.term import Term
 from r_bridge import find_runtime
 
 
@@ -33,6 +34,7 @@ class Pooled(NamedTuple):
     route: str
     sample: Sample
     noise: Noise | None
+    sources: dict[Term, int]
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Fitter:
         with single_threaded_blas:
             ensembles = self._with_evidence(ensembles, [design.sample for design in designs])
             noise = self._noise(ensembles[0], sample)
-        return Pooled(ensembles, diagnosis.result(), route, sample, noise)
+        return Pooled(ensembles, diagnosis.result(), route, sample, noise, term_sources(designs))
 
     def _with_evidence(self, ensembles: list[Ensemble], samples: list[Sample]) -> list[Ensemble]:
         if not (ensembles[0].n_draws and self.needs_verdict):

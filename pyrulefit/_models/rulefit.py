@@ -147,6 +147,7 @@ class RuleFitModel(BaseEstimator, ABC):
         fitted = Fitted(
             first, profile, pooled.diagnostics, record, family, tuple(others), pooled.noise
         )
+        fitted = replace(fitted, sources=pooled.sources)
         if self._needs_verdict:
             fitted = checked(fitted, sample, pooled.sample.x, data.positions, X)
         self._adopt(fitted)

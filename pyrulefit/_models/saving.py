@@ -137,6 +137,7 @@ def _document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
         "missing": ensemble.missing,
         "unseen_levels": ensemble.unseen_levels,
         "terms": _terms_json(ensemble.terms),
+        "sources": fitted.sources and [fitted.sources.get(term, -1) for term in ensemble.terms],
         "rule_sets": _rule_sets_json(ensemble),
         "other_outputs": [_rule_sets_json(other) for other in fitted.others],
         "noise": noise and {"terms": _terms_json(noise.terms), "intercept": noise.intercept},
@@ -231,6 +232,7 @@ def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
         tuple(ensembles[1:]),
         noise,
         None if document.get("checks") is None else tuple(map(Check.from_json, document["checks"])),
+        dict(zip(terms, document["sources"], strict=True)) if document.get("sources") else None,
     )
 
 

@@ -13,9 +13,9 @@ from pyrulefit._data.schema import Schema
 from pyrulefit._models.loading import load
 from pyrulefit._models.rulefit import RuleFitModel, family_of, fitted_of
 from pyrulefit._report.report import write_report
-from pyrulefit._validation.comparison import compare_models
-from pyrulefit._validation.folds import settle, splits
 from pyrulefit._validation.rows import usable_rows, was_fitted_on
+from pyrulefit._validation.splits import settle, splits
+from pyrulefit._validation.validating import compare_models
 
 
 def report_on(
@@ -77,7 +77,7 @@ def _design(model: RuleFitModel, X: pd.DataFrame, y: pd.Series, validation: Any)
     rows = usable_rows(model, X, y)
     if isinstance(validation, int) and validation > len(rows):
         raise ValueError(f"--folds is {validation:,}, but only {len(rows):,} rows can be used.")
-    design = settle(validation, len(rows))
+    design = settle(validation, rows)
     if (n_fits := len(splits(rows, design, family_of(model, rows.y), seed=0))) > 1:
         say(f"Cross-validation takes {n_fits} more fits. --holdout 0.25 takes one.")
     return design

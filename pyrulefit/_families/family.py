@@ -161,6 +161,10 @@ class Family(ABC):
         """The rows' strata, from the labels in that column."""
         return None
 
+    def checked_time(self, time: Any, strata: Ints) -> float:
+        """A time by which these strata's risks are known, if the family has ``Feature.TIME``."""
+        raise NotImplementedError
+
     def output_position(self, output: Any) -> int:
         """Which linear predictor the user means by a class or a cause."""
         if output is not None and not (is_hashable(output) and output == self.event):

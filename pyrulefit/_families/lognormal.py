@@ -30,6 +30,7 @@ class Lognormal(Gaussian):
         link="log",
         quantity="geometric mean",
     )
+    measures = ("r2_of_log", "rmse_of_log")
     mean_needs_noise = True
 
     def code(self, outcome: pd.Series) -> Floats:

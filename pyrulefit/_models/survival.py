@@ -11,8 +11,11 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError
 from pyrulefit._data.messages import check_choice
 from pyrulefit._families import Cox, Family
+from pyrulefit._families.concordance import concordance
+from pyrulefit._families.study_inputs import study_of
 from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.rulefit import RuleFitModel, target_of
+from pyrulefit._models.training_data import as_outcome, lacks_outcome
 
 
 class RuleFitSurvival(RuleFitModel):
@@ -95,6 +98,19 @@ class RuleFitSurvival(RuleFitModel):
     def predict(self, X: Any, offset: Any = None) -> Floats:
         """Each row's log hazard ratio against the average training row."""
         return self._linear_predictor(X, offset)[0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """Harrell's concordance: how often the earlier of two events has the higher hazard.
+
+        Rows are compared within their stratum and while both are at risk. A competing event
+        censors. Rows without an outcome or a prediction are left out.
+        """
+        scores = self.predict(X, offset)
+        if not isinstance(outcome := as_outcome(y, len(scores)), pd.DataFrame):
+            raise InputError("A concordance needs times and events.", "Pass y=Surv(time, event).")
+        study, kept = study_of(~(lacks_outcome(outcome) | np.isnan(scores)), sample_weight)
+        weights = np.ones(kept.sum()) if study.weights is None else study.weights
+        return concordance(self._state.family.code(outcome[kept]), scores[kept], weights)[0]
 
     def predict_risk(self, X: Any, times: Any, *, output: Any = None, offset: Any = None) -> Floats:
         """The probability of the event by each time, of shape (rows, times).

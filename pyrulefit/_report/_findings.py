@@ -11,8 +11,7 @@ from pyrulefit._families.family import Target
 from pyrulefit._report._analysis import Analysis
 from pyrulefit._report._measures import MEASURE_WORDS
 from pyrulefit._report._words import estimate, joined, point, ratio, share, with_article
-from pyrulefit._validation.calibration import calibration_slope
-from pyrulefit._validation.comparison import SPLINES_OVERFIT, Comparison
+from pyrulefit._validation.comparison import SPLINES_OVERFIT, Comparison, calibrations_of
 from pyrulefit._validation.scores import LINEAR, OURS, SPLINES
 from pyrulefit.plots._text import number_text, percent
 
@@ -207,12 +206,13 @@ def _against(_: float, lower: float, upper: float) -> str:
 
 
 def calibration(comparison: Comparison) -> str:
-    observed, risk = comparison.predictions["observed"], comparison.predictions[OURS]
+    statistics = calibrations_of(comparison)[0].statistics
+    risk, observed = statistics.loc[["predicted", "observed"], "estimate"]
     overall = (
-        f"In the held-out rows the mean predicted risk is {share(risk.mean())}, and the observed "
-        f"risk is {share(observed.mean())}."
+        f"In the held-out rows the mean predicted risk is {share(risk)}, and the observed "
+        f"risk is {share(observed)}."
     )
-    if (slope := calibration_slope(observed, risk, comparison.level)) is None:
+    if np.isnan(slope := statistics.loc["slope"].to_numpy()).any():
         return f"{overall} These rows do not determine a calibration slope."
     meaning = "compatible with the ideal of 1"
     if not slope[1] <= 1 <= slope[2]:

@@ -49,6 +49,51 @@ MEASURE_WORDS = {
     ),
     "log_loss": MeasureWords("Log loss", "log loss"),
     "brier": MeasureWords("Brier score", "Brier score", size=0.05),
+    "r2_of_log": MeasureWords(
+        "R² of the logarithm",
+        "R² of the logarithm",
+        higher_is_better=True,
+        skill=Skill(
+            "predicting the mean",
+            0,
+            lambda r2: f"explains {share(r2)} of the variance of the logarithm",
+        ),
+    ),
+    "rmse_of_log": MeasureWords(
+        "RMSE of the logarithm", "root mean squared error (RMSE) of the logarithm", size=None
+    ),
+    "deviance_explained": MeasureWords(
+        "Deviance explained",
+        "share of the Poisson deviance explained",
+        higher_is_better=True,
+        skill=Skill("a constant rate", 0, lambda own: f"explains {share(own)} of the deviance"),
+    ),
+    "ordinal_concordance": MeasureWords(
+        "Concordance",
+        "concordance",
+        higher_is_better=True,
+        skill=Skill(
+            "chance", 0.5, "orders {:.0%} of the pairs of rows in different classes rightly".format
+        ),
+    ),
+    "mean_auc": MeasureWords(
+        "Mean AUC",
+        "mean AUC of each class against the rest",
+        higher_is_better=True,
+        skill=Skill(
+            "chance", 0.5, "ranks a row of a class above one of another in {:.0%} of pairs".format
+        ),
+    ),
+    "concordance": MeasureWords(
+        "Concordance",
+        "concordance (Harrell's C)",
+        higher_is_better=True,
+        skill=Skill(
+            "chance", 0.5, "gives the earlier event the higher hazard in {:.0%} of pairs".format
+        ),
+    ),
+    "auc_at_horizon": MeasureWords("AUC at the horizon", "AUC", higher_is_better=True),
+    "brier_at_horizon": MeasureWords("Brier score at the horizon", "Brier score", size=0.05),
 }
 
 

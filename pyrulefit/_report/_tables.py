@@ -20,8 +20,7 @@ from pyrulefit._report._words import estimate, evidence, point, ratio, round_ste
 from pyrulefit._rules.words import rounded
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._terms.term import Term
-from pyrulefit._validation.calibration import risk_groups
-from pyrulefit._validation.comparison import Comparison
+from pyrulefit._validation.comparison import Comparison, calibrations_of
 from pyrulefit._validation.scores import LINEAR, OURS, SPLINES
 from pyrulefit.plots._text import number_text, percent, sentence, value_text
 
@@ -71,8 +70,7 @@ def performance(a: Analysis, comparison: Comparison) -> Table:
 
 
 def calibration(comparison: Comparison) -> Table:
-    held_out = comparison.predictions
-    data = risk_groups(held_out["observed"], held_out[OURS], comparison.level)
+    data = calibrations_of(comparison)[0].groups
     shown = {
         "Group": [str(group + 1) for group in data.index],
         "Events / rows": [f"{g.events:,} / {g.rows:,}" for g in data.itertuples()],

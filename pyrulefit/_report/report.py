@@ -16,8 +16,9 @@ from pyrulefit._report._analysis import PERSON_PERCENTILE, Analysis, row_of
 from pyrulefit._report._measures import directions
 from pyrulefit._report._methods import Methods, provenance
 from pyrulefit._report._words import share, unbroken
-from pyrulefit._validation.comparison import Comparison, compare_models, has_risks, measures_of
+from pyrulefit._validation.comparison import Comparison, has_risks, measures_of
 from pyrulefit._validation.rows import check_model, usable_rows, was_fitted_on
+from pyrulefit._validation.validating import compare_models
 from pyrulefit.plots._text import percent
 
 SUFFIXES = (".html", ".htm", ".docx")

@@ -1,31 +1,16 @@
-"""The rule ensemble against ordinary regression, on rows that none of them has seen."""
+"""The result of a validation: scores, calibration and net benefit, with their plots."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs
-from joblib.parallel import get_active_backend
 
-from pyrulefit._data.arrays import Ints
-from pyrulefit._data.errors import InputError
-from pyrulefit._data.messages import check_level, count
-from pyrulefit._families.family import Family
-from pyrulefit._models.monitor import monitored
-from pyrulefit._models.rulefit import RuleFitModel, as_seed, family_of, fitted_of
-from pyrulefit._validation.folds import (
-    LEAST_TEST_ROWS,
-    Fold,
-    evaluate,
-    refit,
-    run_fold,
-    settle,
-    splits,
-)
-from pyrulefit._validation.rivals import PRIOR_SD_UNDER_SEPARATION
-from pyrulefit._validation.rows import Rows, is_fitted, refuse_overlap, usable_rows, was_fitted_on
-from pyrulefit._validation.scores import MEASURES, MODELS, Prediction, score_tables
+from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._families.labels import label_position
+from pyrulefit._validation.calibration import Calibration
+from pyrulefit._validation.held_out import OURS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,14 +19,18 @@ SPLINES_OVERFIT = (
     "The regression with splines has fewer than ten rows, or events, for each coefficient. It may "
     "overfit, so beating it shows little."
 )
+TREAT_ALL = "treat all"
+_HIGHEST_THRESHOLD_QUANTILE, _RARE_RISK = 0.99, 0.1
+
+ByModel = dict[str, Calibration]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison:
     """Held-out performance of three models. ``compare_models`` makes it.
 
-    The models are "rule ensemble", "linear" and "splines". The measures are "r2" and "rmse", or
-    for a yes/no outcome "auc", "log_loss" and "brier".
+    The models are "rule ensemble", "linear" and "splines". For an ordinal or multinomial outcome,
+    the tables of calibration and net benefit have a first index level ``output``, for the class.
 
     Attributes
     ----------
@@ -50,13 +39,16 @@ class Comparison:
     differences : DataFrame
         The same for the rule ensemble's score minus each regression's.
     predictions : DataFrame
-        For each held-out row: ``observed``, its ``fold``, and each model's prediction. For a
-        yes/no outcome these are 1 for the event, and its probabilities.
+        For each held-out row: ``observed`` (or ``time`` and ``event``), its ``fold``, and each
+        model's prediction. A yes/no outcome is 1 for the event, and a lognormal one is logged.
+        With several classes, each model has a column for each, such as "linear: mild".
     design : str
         How rows were held out, in words.
     notes : list of str
         What to bear in mind, such as separation in a logistic regression.
     level : float
+    time : float or None
+        The horizon of a survival outcome's risks.
     """
 
     scores: pd.DataFrame
@@ -65,169 +57,121 @@ class Comparison:
     design: str
     notes: list[str]
     level: float
+    time: float | None = None
+    _calibrations: list[ByModel] = field(default_factory=list)
 
     def __repr__(self) -> str:
-        scores, differences = (
+        ours = self.calibration.xs(OURS, level="model")
+        scores, differences, calibration = (
             table.to_string(float_format="{:.4f}".format)
-            for table in (self.scores, self.differences)
+            for table in (self.scores, self.differences, ours)
         )
+        horizon = "" if self.time is None else f" and the horizon {self.time:g}"
         return "\n\n".join(
             [
-                f"Performance in {self.design}, with {100 * self.level:g}% intervals:\n{scores}",
+                f"Performance in {self.design}, with {100 * self.level:g}% intervals{horizon}:\n"
+                + scores,
                 f"The rule ensemble's score minus each regression's:\n{differences}",
+                f"The rule ensemble's calibration:\n{calibration}",
                 *self.notes,
             ]
         )
 
-    def plot_calibration(self, *, ax: "Axes | None" = None) -> "Axes":
-        """Observed against predicted risk of a yes/no outcome, in up to ten equal groups."""
-        from matplotlib import pyplot
+    @property
+    def calibration(self) -> pd.DataFrame:
+        """``estimate``, ``lower`` and ``upper``, indexed by measure and model.
 
+        The measures are the mean "predicted" and "observed" outcome, "observed_over_expected" (of
+        risks and rates), and the "intercept" and "slope" on the scale of log odds, of log rates or
+        of the outcome. They are NaN where the held-out rows do not determine them.
+        """
+
+        def table(models: ByModel) -> pd.DataFrame:
+            stacked = pd.concat({name: own.statistics for name, own in models.items()})
+            return (
+                stacked.rename_axis(["model", "measure"])
+                .swaplevel()
+                .loc[models[OURS].statistics.index]
+            )
+
+        return self._stacked(table)
+
+    @property
+    def calibration_groups(self) -> pd.DataFrame:
+        """``predicted``, and ``observed`` with bounds, in each model's tenths of its predictions."""
+        return self._by_model("groups", "group")
+
+    @property
+    def calibration_curve(self) -> pd.DataFrame:
+        """``predicted``, and ``observed`` with bounds, along each model's smooth curve."""
+        return self._by_model("curve", "point")
+
+    @property
+    def decision_curve(self) -> pd.DataFrame:
+        """The net benefit of each model and of "treat all", indexed by the threshold of risk."""
+        return self._stacked(net_benefits)
+
+    def plot_calibration(self, *, output: Any = None, ax: "Axes | None" = None) -> "Axes":
+        """Observed against predicted outcomes, in up to ten groups and as a smooth curve.
+
+        With several classes, ``output`` names one. By default all are drawn together.
+        """
         from pyrulefit.plots._calibration import draw_calibration
 
-        if not has_risks(self):
-            raise InputError("A calibration plot needs a yes/no outcome, with predicted risks.")
-        if ax is None:
-            ax = pyplot.figure(figsize=(4.6, 4.4), layout="constrained").add_subplot()
-        return draw_calibration(ax, self.predictions, self.level, self.predictions.attrs["rival"])
+        return draw_calibration(ax, self._chosen(output))
+
+    def plot_decision_curve(self, *, output: Any = None, ax: "Axes | None" = None) -> "Axes":
+        """The net benefit of acting on predicted risks, of the event or of the class ``output``."""
+        from pyrulefit.plots._calibration import draw_decision_curve
+
+        if len(chosen := self._chosen(output)) > 1:
+            label_position(None, [models[OURS].output for models in chosen], "class")
+        return draw_decision_curve(ax, net_benefits(chosen[0]), chosen[0][OURS])
+
+    def _chosen(self, output: Any) -> list[ByModel]:
+        if output is None:
+            return self._calibrations
+        if len(self._calibrations) == 1:
+            raise InputError(
+                "Only one mean was validated.", "Leave out " + parameter("output") + "."
+            )
+        labels = [own.output for own in calibrations_of(self)]
+        return [self._calibrations[label_position(output, labels, "class")]]
+
+    def _by_model(self, table: str, name: str) -> pd.DataFrame:
+        return self._stacked(
+            lambda models: pd.concat(
+                {model: getattr(own, table) for model, own in models.items()}, names=["model", name]
+            )
+        )
+
+    def _stacked(self, table_of: Callable[[ByModel], pd.DataFrame]) -> pd.DataFrame:
+        tables = {models[OURS].output: table_of(models) for models in self._calibrations}
+        return tables[None] if None in tables else pd.concat(tables, names=["output"])
 
 
 def measures_of(comparison: Comparison) -> tuple[str, ...]:
     return tuple(comparison.scores.index.unique("measure"))
 
 
+def calibrations_of(comparison: Comparison) -> list[Calibration]:
+    """The rule ensemble's: one, or one for each class. Their ``faults`` deserve a remark."""
+    return [models[OURS] for models in comparison._calibrations]
+
+
 def has_risks(comparison: Comparison) -> bool:
-    """Whether the predictions are risks, whose calibration can be judged."""
-    return any(MEASURES[name].scores_risks for name in measures_of(comparison))
+    """Whether the predictions are probabilities, and so have a decision curve."""
+    return calibrations_of(comparison)[0].is_risk
 
 
-def compare_models(
-    model: RuleFitModel, X: Any, y: Any, *, validation: Any = "auto", level: float = 0.95
-) -> Comparison:
-    """Test a rule ensemble beside least squares or logistic regression, plain and with splines.
-
-    Each split repeats the whole pipeline, imputation and rule growing included, so no held-out
-    row informs its own prediction. The model's ``n_jobs``, ``random_state`` and ``verbose``
-    apply to the splits too.
-
-    Parameters
-    ----------
-    model : RuleFitRegressor or RuleFitClassifier
-        Fitted or not. It is left unchanged.
-    X, y
-        The training rows. Those without an outcome are left out, and so are those with gaps if
-        the model has ``missing="drop"``.
-    validation : "auto", int, float or (X_test, y_test), default="auto"
-        A number of folds, a share of the rows to hold out, or test rows. "auto" is five folds
-        for up to 10,000 rows, and a held-out fifth of more. With test rows, a model that was
-        fitted on ``X`` and ``y`` is not fitted again.
-    level : float, default=0.95
-        The intervals allow for the sampling of the held-out rows, not of the training rows.
-
-    Returns
-    -------
-    Comparison
-
-    Examples
-    --------
-    >>> from pyrulefit import GivenRules, RuleFitRegressor, datasets
-    >>> cohort = datasets.load_nhanes().dropna()[:300]
-    >>> model = RuleFitRegressor(rules=GivenRules(["age > 60"]), shrinkage="lasso")
-    >>> comparison = compare_models(model, cohort[["age", "sex"]], cohort["chol"], validation=3)
-    >>> comparison.differences.loc["r2"].index.tolist()
-    ['linear', 'splines']
-    """
-    check_level(level)
-    rows = usable_rows(model, X, y)
-    family = family_of(model, rows.y)
-    seed = fitted_of(model).record.seed if is_fitted(model) else as_seed(model.random_state)
-    held_out: list[Ints]
-    if isinstance(validation, tuple | list) and len(validation) == 2:
-        tested, fold = _on_test_rows(model, rows, *validation, seed=seed)
-        folds, held_out = [fold], [np.arange(len(tested))]
-        design = f"a separate test set of {count(len(tested), 'row')}"
-        notes = _left_out(tested, "test row")
-    else:
-        settled = settle(validation, len(rows))
-        pairs = splits(rows, settled, family, seed)
-        folds, held_out = _run_folds(model, rows, pairs, seed), [test for _, test in pairs]
-        tested, design = rows, _describe(settled, len(held_out[0]), len(rows))
-        notes = _left_out(rows, "row")
-    observed, order = np.concatenate([fold.observed for fold in folds]), np.concatenate(held_out)
-    if not np.ptp(observed, axis=0).any():
-        raise InputError("The outcome is the same in every held-out row.", "Test on more rows.")
-    by_model = zip(*(fold.predictions for fold in folds), strict=True)
-    predictions = [Prediction.joined(parts) for parts in by_model]
-    tables = score_tables(family.measures, observed, predictions, tested.study.take(order), level)
-    table = pd.DataFrame(observed, tested.X.index[order], list(family.outcome_columns))
-    table["fold"] = np.repeat(np.arange(len(folds)) + 1, list(map(len, held_out)))
-    for name, prediction in zip(MODELS, predictions, strict=True):
-        table[name] = prediction.mean
-    table.attrs["rival"] = family.words.regression
-    return Comparison(
-        *tables, table.iloc[order.argsort()], design, notes + _notes(folds, family), level
-    )
-
-
-def _on_test_rows(
-    model: RuleFitModel, train: Rows, X_test: Any, y_test: Any, *, seed: int
-) -> tuple[Rows, Fold]:
-    fitted = model if was_fitted_on(model, train) else refit(model, train, random_state=seed)
-    test = usable_rows(fitted, X_test, y_test)
-    if len(test) < LEAST_TEST_ROWS:
-        raise InputError(
-            f"A test set needs at least {LEAST_TEST_ROWS} usable rows, but has {len(test)}."
-        )
-    refuse_overlap(fitted_of(fitted), train, test)
-    return test, evaluate(fitted_of(fitted), train, test)
-
-
-def _run_folds(model: RuleFitModel, rows: Rows, pairs: list, seed: int) -> list[Fold]:
-    """The cores are shared out between the folds and the chains within them."""
-    n_cores = effective_n_jobs(model.n_jobs)
-    n_at_once = min(n_cores, len(pairs))
-    params = {"n_jobs": n_cores // n_at_once, "random_state": seed, "verbose": False}
-    # The multiprocessing backend can only return all results at once.
-    can_stream = get_active_backend()[0].supports_return_generator
-    folds = []
-    with monitored("Validating", len(pairs), model.verbose) as monitor:
-        for fold in Parallel(n_at_once, return_as="generator" if can_stream else "list")(
-            delayed(run_fold)(model, rows.take(train), rows.take(test), **params)
-            for train, test in pairs
-        ):
-            folds.append(fold)
-            monitor.advance(1)
-    return folds
-
-
-def _describe(design: int | float, n_held_out: int, n_rows: int) -> str:
-    if isinstance(design, int):
-        return f"{design}-fold cross-validation of {n_rows:,} rows"
-    return f"a held-out sample of {n_held_out:,} of the {n_rows:,} rows"
-
-
-def _left_out(rows: Rows, noun: str) -> list[str]:
-    reasons = {"a missing outcome": rows.n_without_outcome, "missing predictors": rows.n_with_gaps}
-    return [f"Left out for {reason}: {count(n, noun)}." for reason, n in reasons.items() if n]
-
-
-def _notes(folds: list[Fold], family: Family) -> list[str]:
-    notes = []
-    if n_recoded := sum(fold.n_recoded for fold in folds):
-        notes.append(
-            f"{count(n_recoded, 'held-out row')} had a level that no training row had. All "
-            "three models took it for the commonest level."
-        )
-    if any(fold.is_separated for fold in folds):
-        notes.append(
-            f"The {family.words.regression} predicted some training rows with certainty "
-            "(separation), so its slopes were given a weak normal prior with a standard "
-            f"deviation of {PRIOR_SD_UNDER_SEPARATION}."
-        )
-    if any(fold.is_overfitted for fold in folds):
-        notes.append(SPLINES_OVERFIT)
-    if n_poor := sum(not fold.converged for fold in folds):
-        notes.append(
-            f"The chains mixed poorly in {n_poor} of {count(len(folds), 'validated fit')}."
-        )
-    return notes
+def net_benefits(models: ByModel) -> pd.DataFrame:
+    """Vickers and Elkin's (2006) decision curve, up to the highest risks that are predicted."""
+    if not (ours := models[OURS]).is_risk:
+        raise InputError("A decision curve needs predicted risks, and this outcome is a number.")
+    highest = np.quantile(ours.means, _HIGHEST_THRESHOLD_QUANTILE)
+    steps = 1000 if highest < _RARE_RISK else 100
+    thresholds = np.arange(1, np.clip(np.ceil(highest * steps), 10, 99) + 1) / steps
+    table = {name: own.net_benefit(thresholds) for name, own in models.items()}
+    risk = ours.net_benefit(np.zeros(1))
+    table[TREAT_ALL] = risk - (1 - risk) * thresholds / (1 - thresholds)
+    return pd.DataFrame(table, pd.Index(thresholds, name="threshold"))

@@ -9,12 +9,13 @@ from scipy.interpolate import CubicSpline
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.schema import Column
+from pyrulefit._families.family import Parameters
 from pyrulefit._families.regression import maximum_likelihood
 from pyrulefit._families.sample import Sample
 from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 from pyrulefit._shapley.explain import explain
 from pyrulefit._shapley.explanation import Explanation
-from pyrulefit._validation.rows import usable_rows
+from pyrulefit._validation.rows import Rows, usable_rows
 
 _KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)
 # On the link scale, this rules out only absurd effects of a level or of one standard deviation.
@@ -22,7 +23,7 @@ PRIOR_SD_UNDER_SEPARATION = 2.5
 
 
 @dataclass(frozen=True)
-class _Basis:
+class Basis:
     """One predictor's columns: dummies, a standardised line, or a natural cubic spline."""
 
     levels: Floats | None = None
@@ -54,13 +55,20 @@ class Regression:
 
     def __init__(self, sample: Sample, *, splines: bool) -> None:
         pairs = zip(sample.schema.columns, sample.x.T, strict=True)
-        self._bases = [_Basis.of(column, values, splines) for column, values in pairs]
+        self._bases = [Basis.of(column, values, splines) for column, values in pairs]
         design = np.hstack(self._blocks(sample.x))
         self.estimates = maximum_likelihood(sample, design)
         self.is_separated, self.n_coefficients = self.estimates.diverges, 1 + design.shape[1]
         if self.is_separated:
             # The plain fit predicts certainty, and would lose any comparison unfairly.
             self.estimates = maximum_likelihood(sample, design, PRIOR_SD_UNDER_SEPARATION**-2)
+        at, family = self.estimates.at, sample.family
+        # Without an intercept, the mean is 0 as the ensemble's is, so that folds can be pooled.
+        self._shift = 0.0
+        if not (family.has_intercept or len(at.own)):
+            self._shift = sample.study.mean((at.eta - sample.offset).T)[:, None]
+        eta = iter([(at.eta - self._shift)[..., None]])
+        self.parameters: Parameters = family.parameters(sample, at.own[None], eta, None)
 
     def _blocks(self, x: Floats) -> list[Floats]:
         return [basis(values) for basis, values in zip(self._bases, x.T, strict=True)]
@@ -74,21 +82,34 @@ class Regression:
 
     def linear_predictor(self, x: Floats) -> Floats:
         """Shape (outputs, rows), without an offset."""
-        return self.estimates.predict(np.hstack(self._blocks(x)))
+        return self.estimates.predict(np.hstack(self._blocks(x))) - self._shift
 
 
-def explain_linear(model: RuleFitModel, X: Any, y: Any, *, splines: bool = False) -> Explanation:
+def explain_linear(
+    model: RuleFitModel,
+    X: Any,
+    y: Any,
+    *,
+    splines: bool = False,
+    sample_weight: Any = None,
+    offset: Any = None,
+    output: Any = None,
+) -> Explanation:
     """Shapley values of the ordinary regression of ``y`` on ``X``, to draw over a model's own.
 
     Parameters
     ----------
-    model : fitted RuleFitRegressor or RuleFitClassifier
-        It gives the predictors, the treatment of gaps and the event. A regressor gets least
-        squares, and a classifier logistic regression.
+    model : a fitted estimator
+        It gives the predictors, the treatment of gaps, the event and the family, and so whether
+        the regression is linear, logistic, Cox's and so on.
     X, y
         The rows that are fitted, explained and used as the background.
     splines : bool, default=False
         Give each numeric predictor a natural cubic spline with four knots.
+    sample_weight, offset : arrays of shape (rows,), optional
+        As in ``fit``.
+    output : label, optional
+        The class or cause, where each has a linear predictor.
 
     Returns
     -------
@@ -104,17 +125,24 @@ def explain_linear(model: RuleFitModel, X: Any, y: Any, *, splines: bool = False
     >>> explain_linear(model, X, y).values.shape
     (300, 2)
     """
-    rows = usable_rows(model, X, y)
+    rows = usable_rows(model, X, y, sample_weight=sample_weight, offset=offset)
+    return linear_explanation(model, rows, splines=splines, output=output)
+
+
+def linear_explanation(
+    model: RuleFitModel, rows: Rows, *, splines: bool = False, output: Any = None
+) -> Explanation:
     fitted = fitted_of(model)
+    position = fitted.family.output_position(output)
     schema, coded = fitted.ensemble.schema, fitted.ensemble.rows(rows.X)
     fit = Regression(rows.coded(fitted), splines=splines)
-    parts = fit.parts(coded.x)
+    parts = fit.parts(coded.x, position)
     means = rows.study.mean(parts)
     return Explanation(
         pd.DataFrame(parts - means, coded.index, schema.names),
-        float(fit.estimates.intercept[0] + means.sum()),
+        float(rows.study.mean(fit.linear_predictor(coded.x)[position])),
         schema.decode(coded.given, coded.index),
         groups={name: [name] for name in schema.names},
         approach="marginal",
-        outcome=explain(model, rows.X.iloc[:1]).outcome,
+        outcome=explain(model, rows.X.iloc[:1], output=output).outcome,
     )

@@ -1,48 +1,97 @@
-"""Observed against predicted risk in held-out rows."""
+"""Observed against predicted outcomes in held-out rows, and the net benefit of using them."""
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from pyrulefit._validation.calibration import risk_groups
-from pyrulefit._validation.scores import LINEAR, OURS
+from pyrulefit._data.schema import level_label
+from pyrulefit._validation.calibration import Calibration
+from pyrulefit._validation.comparison import TREAT_ALL, ByModel
+from pyrulefit._validation.held_out import LINEAR, OURS
+from pyrulefit._validation.scores import MEAN
+from pyrulefit.plots._style import BLUE, GREY, INK, PALE_BLUE, RED, axes, series
+from pyrulefit.plots._text import plain, wrapped
+
+_LABEL_WIDTH = 48
 
 
-def draw_calibration(ax: Axes, predictions: pd.DataFrame, level: float, rival: str) -> Axes:
-    """``rival`` names the plain regression in the legend."""
-    ours, theirs = (
-        risk_groups(predictions["observed"], predictions[model], level) for model in (OURS, LINEAR)
-    )
-    highest = max(
-        ours["upper"].max(), *(g[["predicted", "observed"]].max().max() for g in (ours, theirs))
-    )
-    end = min(1.0, 1.05 * highest)
-    ax.plot([0, end], [0, end], color="0.6", linewidth=1, linestyle=":", label="perfect")
-    ax.plot(
-        theirs["predicted"],
-        theirs["observed"],
-        "s",
-        color="#d55e00",
-        markerfacecolor="none",
-        markersize=5,
-        clip_on=False,
-        label=rival,
-    )
-    ax.vlines(ours["predicted"], ours["lower"], ours["upper"], color="#0072b2", linewidth=1.2)
-    ax.plot(ours["predicted"], ours["observed"], "o", color="#0072b2", clip_on=False, label=OURS)
-    ax.set(xlim=(0, end), ylim=(0, end), xlabel="Predicted risk", ylabel="Observed risk")
+def draw_calibration(ax: Axes | None, outputs: list[ByModel]) -> Axes:
+    """One output beside its plain regression, or several classes beside one another."""
+    ax, first = axes(ax, 4.8, 4.9), outputs[0][OURS]
+    ax.axline((0, 0), slope=1, color=GREY, linewidth=1, linestyle=":", label="perfect")
+    if len(outputs) == 1:
+        shown, name = [first, outputs[0][LINEAR]], first.name
+        curve, theirs = first.curve, shown[1].groups
+        ax.fill_between(curve["predicted"], curve["lower"], curve["upper"], color=PALE_BLUE, lw=0)
+        style = {"color": RED, "markerfacecolor": "none", "markersize": 5, "clip_on": False}
+        ax.plot(theirs["predicted"], theirs["observed"], "s", label=_rival(first), **style)
+        _draw_model(ax, first, OURS, color=BLUE, marker="o")
+    else:
+        shown, name = [models[OURS] for models in outputs], "probability of each class"
+        for position, own in enumerate(shown):
+            _draw_model(ax, own, level_label(own.output), **series(position))
+    _square(ax, shown)
+    ax.set_xlabel(wrapped(f"Predicted {name}", _LABEL_WIDTH), **plain())
+    ax.set_ylabel(wrapped(f"Observed {name}", _LABEL_WIDTH), **plain())
+    _legend_above(ax, 2 if len(outputs) == 1 else 3)
+    return ax
+
+
+def _draw_model(ax: Axes, own: Calibration, label: str, color: str, marker: str) -> None:
+    groups, curve = own.groups, own.curve
+    ax.plot(curve["predicted"], curve["observed"], color=color, linewidth=1.2)
+    ax.vlines(groups["predicted"], groups["lower"], groups["upper"], color=color, linewidth=1)
+    style = {"color": color, "markersize": 5, "clip_on": False, "linestyle": "none"}
+    ax.plot(groups["predicted"], groups["observed"], marker=marker, label=label, **style)
+
+
+def _square(ax: Axes, shown: list[Calibration]) -> None:
+    """The groups set the limits, since the curve's tail and band can reach far beyond them."""
+    points = pd.concat([own.groups[["predicted", "observed"]] for own in shown]).stack()
+    values = pd.concat([points, shown[0].groups["lower"], shown[0].groups["upper"]])
+    low, high = values.min() if shown[0].scale is MEAN else 0.0, values.max()
+    margin = 0.05 * (high - low)
+    limits = low - margin * (shown[0].scale is MEAN), high + margin
+    if shown[0].is_risk:
+        limits = 0.0, min(1.0, limits[1])
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_formatter(PercentFormatter(1, decimals=None if high < 0.2 else 0))
+    ax.set(xlim=limits, ylim=limits)
     ax.set_aspect("equal")
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=None if end < 0.2 else 0))
-    ax.spines[["top", "right"]].set_visible(False)
-    # Points and their intervals can reach any corner, so the legend stands above them.
+
+
+def draw_decision_curve(ax: Axes | None, table: pd.DataFrame, ours: Calibration) -> Axes:
+    ax = axes(ax, 5.6, 4.4)
+    ax.axhline(0, color=INK, linewidth=0.8, label="treat none")
+    ax.plot(table[TREAT_ALL], color=GREY, linewidth=1.2, label=TREAT_ALL)
+    ax.plot(table[LINEAR], color=RED, linewidth=1.2, linestyle="--", label=_rival(ours))
+    ax.plot(table[OURS], color=BLUE, linewidth=1.6, label=OURS)
+    top = max(table.max().max(), 1e-3)
+    ax.set(xlim=(0, table.index[-1]), ylim=(-0.15 * top, 1.08 * top), ylabel="Net benefit")
+    ax.set_xlabel(wrapped(f"Threshold of the {ours.name}", _LABEL_WIDTH), **plain())
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=None if table.index[-1] < 0.2 else 0))
+    _legend_above(ax, 2)
+    return ax
+
+
+def _rival(own: Calibration) -> str:
+    return own.held.family.words.regression
+
+
+def _legend_above(ax: Axes, n_columns: int) -> None:
+    """Points and their intervals can reach any corner."""
     spacing = {"columnspacing": 1, "handletextpad": 0.3, "handlelength": 1.4}
-    ax.legend(
+    # Given lines and labels, a legend keeps a class whose name starts with an underscore.
+    lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
+    legend = ax.legend(
+        lines,
+        [str(line.get_label()) for line in lines],
         frameon=False,
         loc="lower center",
         bbox_to_anchor=(0.5, 1.01),
-        ncols=3,
+        ncols=n_columns,
         fontsize="small",
         **spacing,
     )
-    return ax
+    for text in legend.get_texts():
+        text.set(**plain())

@@ -5,14 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 
 from pyrulefit import GivenRules, Horseshoe, RuleFitClassifier
 from pyrulefit._families import Binomial
 from pyrulefit._report import _words
-from pyrulefit._validation.scores import LINEAR, OURS
-from pyrulefit.plots._calibration import draw_calibration
 from small_fits import short_chains_allowed, small_fit
 
 
@@ -91,12 +87,3 @@ def test_evidence_is_shown_only_where_it_means_something():
 def test_a_held_out_sample_is_not_taken_for_the_source_of_the_estimates(awkward_page, known_page):
     assert "from the fit to all 297 rows" in awkward_page.sections["findings"]
     assert "from the fit to all" not in known_page.text
-
-
-def test_the_calibration_legend_is_clear_of_the_points():
-    figure, risk = Figure(), np.linspace(0.01, 0.99, 90)
-    FigureCanvasAgg(figure)
-    predictions = pd.DataFrame({"observed": np.arange(90) % 2, OURS: risk, LINEAR: risk})
-    ax = draw_calibration(figure.add_subplot(), predictions, 0.95, "logistic regression")
-    figure.draw_without_rendering()
-    assert not ax.get_legend().get_window_extent().overlaps(ax.bbox)

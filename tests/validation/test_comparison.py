@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from joblib import parallel_config
 from matplotlib import pyplot
 from pandas.testing import assert_frame_equal
@@ -12,12 +11,11 @@ from sklearn.base import clone
 from pyrulefit import GivenRules, RuleFitClassifier, compare_models, explain_linear
 from pyrulefit._data.schema import Schema
 from pyrulefit._families import Binomial, Gaussian
-from pyrulefit._families.family import Target
 from pyrulefit._families.sample import Sample
 from pyrulefit._families.study import Study
-from pyrulefit._validation.calibration import calibration_slope, risk_groups
+from pyrulefit._validation.held_out import HeldOut, Prediction
 from pyrulefit._validation.rivals import Regression
-from pyrulefit._validation.scores import Prediction, score_tables
+from pyrulefit._validation.scores import scale_of, score_tables
 from r_oracle import r_numbers
 from small_fits import small_fit, small_model
 
@@ -25,10 +23,8 @@ FIXED = {"rules": GivenRules(["age > 50"])}
 
 
 def scores_of(family, y, etas, level, weights=None):
-    predictions = [
-        Prediction(eta[None], family.mean(eta[None, :, None], {}, Target())[:, 0]) for eta in etas.T
-    ]
-    return score_tables(family.measures, y, predictions, Study(weights), level)
+    predictions = [Prediction(eta, scale_of(family).inverse(eta)) for eta in etas.T[:, None]]
+    return score_tables(HeldOut(family, y, Study(weights)), predictions, level)
 
 
 @pytest.fixture(scope="module")
@@ -153,22 +149,6 @@ def test_intervals_of_r2_and_its_differences_cover_the_truth():
     np.testing.assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.038)
 
 
-def test_calibration_finds_predictions_that_are_too_extreme():
-    generator = np.random.default_rng(0)
-    log_odds = pd.Series(generator.normal(size=5000))
-    observed = (generator.logistic(size=5000) < log_odds).astype(float)
-    slope, lower, upper = calibration_slope(observed, expit(2 * log_odds), 0.99)
-    assert lower < 0.5 < upper < slope + 0.1
-    peer = sm.Logit(observed, sm.add_constant(2 * log_odds)).fit(disp=False)
-    np.testing.assert_allclose([lower, upper], peer.conf_int(0.01).iloc[1], 1e-6)
-    groups = risk_groups(observed, expit(log_odds), 0.999)
-    wilson = sm.stats.proportion_confint(groups["events"], groups["rows"], 0.001, "wilson")
-    np.testing.assert_allclose(groups[["lower", "upper"]].T, wilson)
-    assert groups["rows"].tolist() == [500] * 10
-    assert groups["predicted"].between(groups["lower"], groups["upper"]).all()
-    assert calibration_slope(observed, pd.Series(0.5, observed.index), 0.95) is None
-
-
 def test_separation_rare_levels_and_gaps_are_told(cohort):
     X = cohort[0][["age", "sex"]].assign(site=["one", *["a", "b"] * 99, "a"])
     y = (X["age"] > 50).map({True: "case", False: "control"}).mask(X.index == X.index[5])
@@ -179,7 +159,10 @@ def test_separation_rare_levels_and_gaps_are_told(cohort):
         assert told in notes
     assert np.isfinite(comparison.scores).all().all()
     assert (comparison.scores.loc["auc", "estimate"] > 0.95).all()
-    assert comparison.plot_calibration().get_xlabel() == "Predicted risk"
+    ax = comparison.plot_calibration()
+    assert ax.get_xlabel() == "Predicted probability of age = case"
+    ax.figure.draw_without_rendering()
+    assert not ax.get_legend().get_window_extent().overlaps(ax.bbox)
     pyplot.close()
     assert not hasattr(model, "terms_")
 
@@ -206,5 +189,5 @@ def test_a_design_that_cannot_work_is_refused(cohort, validation, message):
 def test_too_few_events_and_the_wrong_plot_are_refused(cohort, validated):
     with pytest.raises(ValueError, match="rarer class of the outcome has 3 rows"):
         compare_models(small_model(estimator=RuleFitClassifier), cohort[0], np.arange(200) < 3)
-    with pytest.raises(ValueError, match="needs a yes/no outcome"):
-        validated.plot_calibration()
+    with pytest.raises(ValueError, match="needs predicted risks"):
+        validated.plot_decision_curve()

@@ -1,0 +1,106 @@
+"""Held-out outcomes, what a model predicts for them, and estimates with influence values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._families.family import Family, Target
+from pyrulefit._families.study import Study
+from pyrulefit._validation.censoring import Censored, Uncensored
+
+OURS, LINEAR, SPLINES = MODELS = "rule ensemble", "linear", "splines"
+
+
+class Prediction(NamedTuple):
+    """The linear predictor, of shape (outputs, rows), and the means, of shape (targets, rows)."""
+
+    eta: Floats
+    means: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence["Prediction"]) -> "Prediction":
+        return cls(*map(np.hstack, zip(*parts, strict=True)))
+
+
+def targets_of(family: Family, time: float | None) -> list[Target]:
+    """The means that are validated: each class's probability, unless one class is the event."""
+    if family.classes and family.event is None:
+        return [Target(label) for label in family.classes]
+    return [Target(time=time)]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The coded outcome of the rows that were predicted, and the horizon if it has times."""
+
+    family: Family
+    y: Floats
+    study: Study
+    time: float | None = None
+
+    @cached_property
+    def observed(self) -> Floats:
+        """What the means predict, of shape (targets, rows)."""
+        if (events := self.family.events(self.y)) is not None:
+            in_time = True if self.time is None else self.y[:, 0] <= self.time
+            return np.array([events & in_time], dtype=float)
+        return np.array(list(self.family.rows_by_class(self.y).values()) or [self.y], dtype=float)
+
+    @property
+    def weights(self) -> Floats:
+        return np.ones(len(self.y)) if self.study.weights is None else self.study.weights
+
+    @property
+    def has_delayed_entry(self) -> bool:
+        return self.time is not None and bool((self.y[:, 2] > 0).any())
+
+    @cached_property
+    def follow_up(self) -> Censored | Uncensored:
+        if self.time is None:
+            return Uncensored(np.ones(len(self.y)))
+        by_stratum = Censored(self.y, self.time, self.weights)
+        if by_stratum.is_complete:
+            return by_stratum
+        return Censored(self.y * [1, 1, 1, 0], self.time, self.weights)
+
+    def take(self, rows: Ints) -> "HeldOut":
+        return replace(self, y=self.y[rows], study=self.study.take(rows))
+
+    def mean(self, values: Floats) -> "Score":
+        """The population's mean of values that depend on the outcome, allowing for censoring."""
+        terms = self.follow_up.weights * values
+        return Score(self.study.mean(terms), self.follow_up.influence(terms))
+
+
+def critical_value(study: Study, n_rows: int, level: float) -> float:
+    """The normal quantile, or Student's on the degrees of freedom of a design."""
+    if study.units is None:
+        return float(ndtri((1 + level) / 2))
+    return float(stdtrit(study.degrees_of_freedom(n_rows), (1 + level) / 2))
+
+
+class Score(NamedTuple):
+    """An estimate whose error is about the weighted mean of the centred ``influence`` values."""
+
+    estimate: float
+    influence: Floats
+
+    def bounds(self, study: Study, level: float) -> tuple[float, float, float]:
+        error = study.standard_error(self.influence)
+        half_width = critical_value(study, len(self.influence), level) * error
+        return self.estimate, self.estimate - half_width, self.estimate + half_width
+
+    def less(self, other: "Score") -> "Score":
+        return Score(self.estimate - other.estimate, self.influence - other.influence)
+
+    def over(self, other: "Score") -> "Score":
+        ratio = self.estimate / other.estimate
+        return Score(ratio, (self.influence - ratio * other.influence) / other.estimate)
+
+    def log(self) -> "Score":
+        return Score(np.log(self.estimate), self.influence / self.estimate)

@@ -1,0 +1,272 @@
+"""The rule ensemble against ordinary regression, on rows that none of them has seen."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Ints
+from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.messages import check_level, count
+from pyrulefit._data.schema import level_label
+from pyrulefit._families.family import Family, Target
+from pyrulefit._families.labels import label_array
+from pyrulefit._families.study import Study
+from pyrulefit._models.rulefit import RuleFitModel, as_seed, family_of, fitted_of
+from pyrulefit._models.training_data import outcome_name
+from pyrulefit._validation.calibration import Calibration
+from pyrulefit._validation.censoring import horizon_of
+from pyrulefit._validation.comparison import SPLINES_OVERFIT, ByModel, Comparison
+from pyrulefit._validation.folds import Fold, evaluate, refit, run_folds
+from pyrulefit._validation.held_out import MODELS, HeldOut, Prediction, targets_of
+from pyrulefit._validation.rivals import PRIOR_SD_UNDER_SEPARATION
+from pyrulefit._validation.rows import (
+    Rows,
+    is_fitted,
+    refuse_overlap,
+    require_study,
+    usable_rows,
+    was_fitted_on,
+)
+from pyrulefit._validation.scores import MEAN, scale_of, score_tables
+from pyrulefit._validation.splits import LEAST_TEST_ROWS, describe, settle, splits
+
+_STUDY_ARGUMENTS = {"sample_weight", "clusters", "strata", "offset"}
+_FEW_CLUSTERS = 10
+
+
+def compare_models(
+    model: RuleFitModel,
+    X: Any,
+    y: Any,
+    *,
+    validation: Any = "auto",
+    level: float = 0.95,
+    sample_weight: Any = None,
+    clusters: Any = None,
+    strata: Any = None,
+    offset: Any = None,
+    time: float | None = None,
+) -> Comparison:
+    """Test a rule ensemble beside its family's ordinary regression, plain and with splines.
+
+    Each split repeats the whole pipeline, imputation and rule growing included, so no held-out
+    row informs its own prediction. The model's ``n_jobs``, ``random_state`` and ``verbose``
+    apply to the splits too.
+
+    Parameters
+    ----------
+    model : RuleFitRegressor, RuleFitClassifier or RuleFitSurvival
+        Fitted or not. It is left unchanged.
+    X, y
+        The training rows. Those without an outcome are left out, and so are those with gaps if
+        the model has ``missing="drop"``.
+    validation : "auto", int, float, splitter or (X_test, y_test), default="auto"
+        A number of folds, a share of the rows to hold out, a scikit-learn splitter, or test rows.
+        "auto" is five folds for up to 10,000 rows or clusters, and a held-out fifth of more. With
+        test rows, a model that was fitted on ``X`` and ``y`` is not fitted again. A third item
+        gives their study: ``(X_test, y_test, {"offset": ...})``.
+    level : float, default=0.95
+        The intervals allow for the sampling of the held-out rows, not of the training rows.
+    sample_weight, clusters, strata, offset : arrays of shape (rows,), optional
+        As in ``fit``. Clusters are held out whole, and are a splitter's ``groups``. The scores,
+        the calibration and the regressions are weighted, and the intervals are design-based.
+    time : float, optional
+        The horizon at which a survival model's risks are judged. By default it is a round time
+        that at least a quarter of the rows are followed to.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> from pyrulefit import GivenRules, RuleFitRegressor, datasets
+    >>> cohort = datasets.load_nhanes().dropna()[:300]
+    >>> model = RuleFitRegressor(rules=GivenRules(["age > 60"]), shrinkage="lasso")
+    >>> comparison = compare_models(model, cohort[["age", "sex"]], cohort["chol"], validation=3)
+    >>> comparison.differences.loc["r2"].index.tolist()
+    ['linear', 'splines']
+    """
+    check_level(level)
+    design = {"sample_weight": sample_weight, "clusters": clusters, "strata": strata}
+    rows = usable_rows(model, X, y, **design, offset=offset)
+    return compare_rows(model, rows, validation, level, time)
+
+
+def compare_rows(
+    model: RuleFitModel, rows: Rows, validation: Any, level: float, time: float | None
+) -> Comparison:
+    """``compare_models`` for rows that ``usable_rows`` has read."""
+    require_study(model, rows)
+    family = family_of(model, rows.y)
+    seed = fitted_of(model).record.seed if is_fitted(model) else as_seed(model.random_state)
+    has_test_rows = isinstance(validation, tuple | list) and len(validation) in (2, 3)
+    if has_test_rows:
+        fitted = model if was_fitted_on(model, rows) else refit(model, rows, random_state=seed)
+        tested = _test_rows(fitted, rows, *validation)
+        pairs = [(np.arange(0), np.arange(len(tested)))]
+        design = f"a separate test set of {count(len(tested), 'row')}"
+    else:
+        settled = settle(validation, rows)
+        tested, pairs = rows, splits(rows, settled, family, seed)
+        design = describe(settled, pairs, rows)
+    order, y = np.concatenate([test for _, test in pairs]), family.code(tested.y)
+    horizon = _horizon(family, [family.code(rows.y), y], time)
+    held = HeldOut(family, y[order], _held_out_study(tested, order), horizon)
+    _require_contrast(held)
+    targets = targets_of(family, horizon)
+    if has_test_rows:
+        folds = [evaluate(fitted_of(fitted), rows, tested, targets)]
+    else:
+        folds = run_folds(model, rows, pairs, targets, seed)
+    predictions = [
+        Prediction.joined(own) for own in zip(*(f.predictions for f in folds), strict=True)
+    ]
+    table = _observed_table(held).set_axis(tested.X.index[order])
+    table["fold"] = np.repeat(np.arange(len(folds)) + 1, [len(test) for _, test in pairs])
+    calibrations = _calibrations(held, predictions, targets, level, _outcome_label(model, rows))
+    for name in MODELS:
+        for own in (models[name] for models in calibrations):
+            table[name if own.output is None else f"{name}: {level_label(own.output)}"] = own.means
+    notes = _left_out(tested, "test row" if has_test_rows else "row")
+    notes += _study_notes(rows.study, held) + _fold_notes(folds, family)
+    return Comparison(
+        *score_tables(held, predictions, level),
+        table.iloc[order.argsort(kind="stable")],
+        design,
+        notes,
+        level,
+        horizon,
+        calibrations,
+    )
+
+
+def _test_rows(fitted: RuleFitModel, train: Rows, X: Any, y: Any, study: Any = None) -> Rows:
+    study = {} if study is None else study
+    if not (isinstance(study, dict) and set(study) <= _STUDY_ARGUMENTS):
+        raise InputError(
+            "The third item of " + parameter("validation") + " must be a dict with any of "
+            "sample_weight, clusters, strata and offset."
+        )
+    test = usable_rows(fitted, X, y, **study)
+    if (train.study.offset is None) != (test.study.offset is None):
+        raise InputError(
+            "The training rows and the test rows must both have an offset, or neither.",
+            'Give that of the test rows as validation=(X_test, y_test, {"offset": ...}).',
+        )
+    if len(test) < LEAST_TEST_ROWS:
+        raise InputError(
+            f"A test set needs at least {LEAST_TEST_ROWS} usable rows, but has {len(test)}."
+        )
+    refuse_overlap(fitted_of(fitted), train, test)
+    return test
+
+
+def _horizon(family: Family, outcomes: list[np.ndarray], time: Any) -> float | None:
+    """The training rows' own, unless the test rows are followed for a shorter time."""
+    horizons = [horizon_of(family, y, time) for y in outcomes]
+    return None if horizons[0] is None else min(own for own in horizons if own is not None)
+
+
+def _held_out_study(rows: Rows, order: Ints) -> Study:
+    """A row that a splitter holds out several times is a cluster of its predictions."""
+    study = rows.study
+    if len(np.unique(order)) < len(order) and not study.is_clustered:
+        if study.units is None:
+            study = replace(study, units=np.arange(len(rows)), unit_strata=np.zeros(len(rows), int))
+        study = replace(study, is_clustered=True)
+    return study.take(order)
+
+
+def _require_contrast(held: HeldOut) -> None:
+    seen = held.observed[:, held.follow_up.weights > 0]
+    if held.time is None:
+        if not np.ptp(seen, axis=1).any():
+            raise InputError("The outcome is the same in every held-out row.", "Test on more rows.")
+    elif not held.observed.any():
+        problem = f"No held-out row has the event by {held.time:g}."
+        raise InputError(problem, "Choose a later " + parameter("time") + ".")
+    elif seen.all() or not held.follow_up.is_complete or not seen.any():
+        problem = f"The held-out rows do not show who is free of the event at {held.time:g}: "
+        raise InputError(
+            problem + "at some time before it, none of them is at risk.",
+            "Choose an earlier "
+            + parameter("time")
+            + "."
+            + " Or count time from when many have entered." * held.has_delayed_entry,
+        )
+
+
+def _outcome_label(model: RuleFitModel, rows: Rows) -> str:
+    return fitted_of(model).record.outcome_label if is_fitted(model) else outcome_name(rows.y)
+
+
+def _calibrations(
+    held: HeldOut, predictions: list[Prediction], targets: list[Target], level: float, outcome: str
+) -> list[ByModel]:
+    family, found = held.family, []
+    for position, target in enumerate(targets):
+        is_coded = scale_of(family) is MEAN
+        name = family.scale_name(outcome) if is_coded else family.mean_name(outcome, target)
+        found.append(
+            {
+                model: Calibration(held, own.means[position], level, position, name, target.output)
+                for model, own in zip(MODELS, predictions, strict=True)
+            }
+        )
+    return found
+
+
+def _observed_table(held: HeldOut) -> pd.DataFrame:
+    table = pd.DataFrame(held.y, columns=list(held.family.outcome_columns))
+    if len(held.observed) > 1:
+        table["observed"] = label_array(held.family.classes)[held.y.astype(int)]
+    if "event" in table:
+        table["event"] = label_array(held.family.classes)[table["event"].astype(int)]
+        table = table[["time", "event", *["entry"] * held.has_delayed_entry]].copy()
+    return table
+
+
+def _left_out(rows: Rows, noun: str) -> list[str]:
+    reasons = {"a missing outcome": rows.n_without_outcome, "missing predictors": rows.n_with_gaps}
+    return [f"Left out for {reason}: {count(n, noun)}." for reason, n in reasons.items() if n]
+
+
+def _study_notes(training: Study, held: HeldOut) -> list[str]:
+    notes, study = [], held.study
+    if training.weights is not None and study.weights is None:
+        notes.append("The training rows were weighted, and the test rows were not.")
+    if training.is_clustered and study.units is None:
+        notes.append("The training rows had clusters, and the test rows were taken as independent.")
+    if 0 < study.n_clusters < _FEW_CLUSTERS:
+        notes.append(f"The intervals rest on only {study.n_clusters} clusters, and are rough.")
+    if held.has_delayed_entry:
+        notes.append(
+            "Scores and calibration at the horizon assume that the time of entry is unrelated to "
+            "the predictors. The concordance does not."
+        )
+    return notes
+
+
+def _fold_notes(folds: list[Fold], family: Family) -> list[str]:
+    notes = []
+    if n_recoded := sum(fold.n_recoded for fold in folds):
+        notes.append(
+            f"{count(n_recoded, 'held-out row')} had a level that no training row had. All "
+            "three models took it for the commonest level."
+        )
+    if any(fold.is_separated for fold in folds):
+        notes.append(
+            f"The {family.words.regression} predicted some training rows with certainty "
+            "(separation), so its slopes were given a weak normal prior with a standard "
+            f"deviation of {PRIOR_SD_UNDER_SEPARATION}."
+        )
+    if any(fold.is_overfitted for fold in folds):
+        notes.append(SPLINES_OVERFIT)
+    if n_poor := sum(not fold.converged for fold in folds):
+        notes.append(
+            f"The chains mixed poorly in {n_poor} of {count(len(folds), 'validated fit')}."
+        )
+    return notes

@@ -105,7 +105,7 @@ def contrast(
         levels, the two values of a 0/1 column, or the median and then a grid of percentiles.
     by : str, optional
         A column whose subgroups each get an estimate. A number with more than five values is cut
-        into thirds, or where the model's own terms cut a named modifier.
+        into thirds.
     measure : {"difference", "ratio", "odds_ratio", "conditional"}, default="difference"
         The first three compare the mean response over the rows. "conditional" is the mean
         difference on the link scale, given as an odds, rate or hazard ratio where it has one.

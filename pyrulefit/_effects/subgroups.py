@@ -5,7 +5,6 @@ one close to 0. Either way its interval is narrow whatever the truth, and so are
 own, since each then borrows the others' rows.
 """
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -16,11 +15,10 @@ from pyrulefit._data.errors import InputError, InputWarning, either, parameter
 from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import as_frame, level_label
 from pyrulefit._effects.standardisation import Population, link_differences, terms_on
-from pyrulefit._effects.values import MOST_DISCRETE_VALUES, RowGroups, groups_of
+from pyrulefit._effects.values import RowGroups, groups_of
 from pyrulefit._models.ensemble import Ensemble, Rows, RuleSet
 from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.summary import tails
-from pyrulefit._rules.rule import Interval
 
 _MOST_SUBGROUPS = 50
 _ROUNDING = 1e-9
@@ -39,12 +37,11 @@ def subgroups_of(
         problem = f"{by!r} cannot be both the predictor and " + parameter("by") + "."
         raise InputError(problem, "For the effect among the exposed, pass only their rows.")
     if by not in schema.names and by in as_frame(X):
-        values, cuts = as_frame(X)[by][rows.usable], []
+        values = as_frame(X)[by][rows.usable]
     else:
-        other = schema.position(by, parameter("by"))
+        schema.position(by, parameter("by"))
         values = schema.decode(rows.given[rows.usable])[by]
-        cuts = _named_cuts(fitted, column, other)
-    groups = groups_of(values, weights, cuts)
+    groups = groups_of(values, weights)
     if not 2 <= len(groups.labels) <= _MOST_SUBGROUPS:
         raise InputError(
             f"{by!r} divides these rows into {count(len(groups.labels), 'subgroup')}, and there "
@@ -58,24 +55,6 @@ def _is_named(fitted: Fitted, column: int, other: int) -> bool:
     record, names = fitted.record, fitted.ensemble.schema.names
     pair = {names[column], names[other]}
     return any(pair == {record.exposure, modifier} for modifier in record.modifiers)
-
-
-def _named_cuts(fitted: Fitted, column: int, other: int) -> list[float]:
-    """Where the unshrunk terms, which every rule set has, divide a numeric modifier."""
-    ensemble = fitted.ensemble
-    if not _is_named(fitted, column, other):
-        return []
-    shared = set.intersection(*(set(own.places.tolist()) for own in ensemble.rule_sets))
-    cuts = {
-        end
-        for term in (ensemble.terms[position] for position in shared)
-        if set(term.columns) == {column, other}
-        for condition in term.conditions
-        if isinstance(condition, Interval) and condition.column == other
-        for end in (condition.lower, condition.upper)
-        if math.isfinite(end)
-    }
-    return sorted(cuts) if len(cuts) < MOST_DISCRETE_VALUES else []
 
 
 def estimable_differences(

@@ -1,7 +1,6 @@
 """The values at which a predictor is compared, and the groups that it divides rows into."""
 
 import math
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -71,25 +70,20 @@ def decoded(column: Column, codes: Floats) -> list[Any]:
     return [column.levels[int(code)] for code in codes] if column.levels else codes.tolist()
 
 
-def groups_of(
-    values: pd.Series, weights: Floats | None = None, cuts: Sequence[float] = ()
-) -> RowGroups:
-    """A group for each level or each of a few numbers. Other numbers go by ``cuts``, or thirds."""
+def groups_of(values: pd.Series, weights: Floats | None = None) -> RowGroups:
+    """A group for each level or each of a few numbers. Other numbers are cut into thirds."""
     is_number = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
-    if not is_number or (values.nunique() <= MOST_DISCRETE_VALUES and not len(cuts)):
+    if not is_number or values.nunique() <= MOST_DISCRETE_VALUES:
         factor = values.astype("category").cat.remove_unused_categories()
         return RowGroups(factor.cat.codes.to_numpy(dtype=int), factor.cat.categories.tolist())
     numbers = values.to_numpy(dtype=float, na_value=np.nan)
     is_known = ~np.isnan(numbers)
     known = numbers[is_known]
-    if not len(cuts):
-        thirds = quantiles(known, [1 / 3, 2 / 3], None if weights is None else weights[is_known])
-        cuts = np.unique(np.minimum(thirds, np.unique(known)[-2])).tolist()
+    thirds = quantiles(known, [1 / 3, 2 / 3], None if weights is None else weights[is_known])
+    cuts = np.unique(np.minimum(thirds, np.unique(known)[-2])).tolist()
     ends = [rounded(cut) for cut in cuts]
-    labels = [f"≤ {ends[0]}", *(f"> {a}, ≤ {b}" for a, b in pairwise(ends)), f"> {ends[-1]}"]
+    labels = [f"≤ {ends[0]}", *(f"> {a} to {b}" for a, b in pairwise(ends)), f"> {ends[-1]}"]
     present, positions = np.unique(np.searchsorted(cuts, known), return_inverse=True)
     codes = np.full(len(numbers), -1)
     codes[is_known] = positions
-    if len(present) == len(distinct := np.unique(known)):
-        return RowGroups(codes, distinct.tolist())
     return RowGroups(codes, [labels[position] for position in present])

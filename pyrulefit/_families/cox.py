@@ -109,6 +109,10 @@ class Cox(Family):
         return self.classes[1:]
 
     @property
+    def mean_cost(self) -> int:
+        return 1 if self.n_outputs == 1 else len(self.grid) // 2
+
+    @property
     def strata_column(self) -> str | None:
         return self.strata_name
 

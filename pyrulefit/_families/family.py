@@ -153,6 +153,11 @@ class Family(ABC):
         return len(self.outputs)
 
     @property
+    def mean_cost(self) -> int:
+        """About how many inverse links it takes to compute one ``mean``."""
+        return self.n_outputs
+
+    @property
     def strata_column(self) -> str | None:
         """The column that new rows need, beside the predictors, for their mean."""
         return None

@@ -14,6 +14,7 @@ from pyrulefit._shapley.arguments import explained_weights, subject_of, with_jud
 from pyrulefit._shapley.estimate import Effort
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._shapley.groups import players_of
+from pyrulefit._shapley.own_subject import with_own_background
 from pyrulefit._shapley.routes import estimate_values
 
 
@@ -39,7 +40,7 @@ def explain(
     Parameters
     ----------
     model : estimator or function
-        A ``RuleFitRegressor`` or ``RuleFitClassifier``, a tree ensemble of scikit-learn,
+        One of pyrulefit's estimators, a tree ensemble of scikit-learn,
         XGBoost, LightGBM or CatBoost, any object with ``predict``, or a function from a table like
         ``X`` to one number for each row. ``Explanation.outcome`` names the explained scale.
     X : DataFrame or array of shape (rows, predictors)
@@ -47,6 +48,7 @@ def explain(
     background : DataFrame or array, optional
         The rows that ``X`` is compared with, usually the training rows. Only the marginal values
         of a rule ensemble, and "tree_path", do without: the model keeps the counts that they need.
+        On the response scale it can be left out only if ``X`` is the training rows.
     background_weights : array of shape (background rows,), optional
         Survey or importance weights, for the marginal approach.
     groups : dict or int, optional
@@ -71,11 +73,13 @@ def explain(
     random_state : int, Generator or None
     scale : {"link", "response"}, default="link"
         "link" explains the linear predictor or margin, such as the log odds, if the model has
-        one. "response" explains the predicted mean or probability.
+        one. "response" explains the predicted mean, probability, rate or risk. A rule ensemble's
+        values then have credible intervals under every method. "auto" enumerates a small problem,
+        and otherwise samples orders; the result's ``method`` says which.
     time : float, optional
         The time at which a survival model's risk is explained.
     output : class label or int, optional
-        The class to explain, or the column of a prediction that has several. The default is the
+        The class or competing cause to explain, or the column of a prediction that has several. The default is the
         second of two classes; more classes have no default.
     sample_weight : array of shape (rows,), optional
         The sampling weights of the rows of ``X``. They weight the importances and their
@@ -110,8 +114,9 @@ def explain(
         time=time,
         needs_background=not is_tree_path,
     )
-    players = players_of(groups, subject.schema, lambda: subject.background)
     weights = explained_weights(sample_weight, X, subject)
+    subject = with_own_background(subject, weights)
+    players = players_of(groups, subject.schema, lambda: subject.background)
     estimate = estimate_values(subject, players, option, effort)
     if not estimate.converged:
         warnings.warn(

@@ -17,6 +17,7 @@ from pyrulefit._shapley.estimate import Effort, Estimate
 from pyrulefit._shapley.groups import Players
 from pyrulefit._shapley.growing import grown_values
 from pyrulefit._shapley.permutation import permutation_values
+from pyrulefit._shapley.response.routes import response_values
 from pyrulefit._shapley.subject import Subject
 
 _MOST_PREDICTIONS = 300_000_000
@@ -28,11 +29,13 @@ def estimate_values(
 ) -> Estimate:
     if isinstance(approach, TreePath):
         return tree_path_values(subject, players, effort)
+    if effort.method == "permutation" and not isinstance(approach, Marginal):
+        raise ValueError(
+            'method="permutation" is for the marginal approach. Use "kernel" to sample.'
+        )
+    if subject.response is not None:
+        return response_values(subject, subject.response, players, approach, effort)
     if not isinstance(approach, Marginal):
-        if effort.method == "permutation":
-            raise ValueError(
-                'method="permutation" is for the marginal approach. Use "kernel" to sample.'
-            )
         return _by_coalitions(subject, players, approach, effort)
     if not approach.grow:
         return _marginal(subject, players, effort)

@@ -11,6 +11,7 @@ from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.schema import Schema
 from pyrulefit._models.ensemble import Ensemble
 from pyrulefit._shapley.judge import Judge
+from pyrulefit._shapley.response.model import Response
 from pyrulefit._shapley.trees.tree_model import TreeModel
 from pyrulefit._terms.term import Term
 
@@ -28,7 +29,7 @@ class TermSum:
 class Subject:
     """``x`` and the background are coded by ``schema``, and ``predict`` takes coded rows.
 
-    ``term_sum``, ``ensemble`` and ``trees`` are what is known of the model's insides.
+    ``term_sum``, ``ensemble``, ``trees`` and ``response`` are what is known of the model's insides.
     ``find_codes`` tells which numeric columns the model reads as categories. ``usable`` says
     which of the user's rows are in ``x``, if some may not be.
     """
@@ -46,6 +47,7 @@ class Subject:
     find_codes: Callable[[], Mask] | None = None
     judge: Judge = field(default_factory=Judge)
     usable: Mask | None = None
+    response: Response | None = None
 
     @property
     def background(self) -> Floats:

@@ -22,7 +22,7 @@ Blocks = Iterator[tuple[Ints | slice, Floats]]
 
 class Completion(Protocol):
     def function_means(self, predict: Predict, x: Floats, known: Mask) -> Floats:
-        """The mean prediction of the rows ``x``, of shape (rows, batches)."""
+        """The mean prediction of the rows ``x``, of shape (rows, batches) and then its own."""
 
     def ramp_means(self, catalogue: Catalogue, ramps: Ints) -> Floats:
         """The means of some ramps on unknown predictors, of shape (ramps, rows, batches)."""
@@ -47,14 +47,15 @@ class Neighbours:
     def function_means(self, predict: Predict, x: Floats, known: Mask) -> Floats:
         # Rows that agree on the known predictors have the same neighbours and the same mean.
         _, first, kind_of = np.unique(x[:, known], axis=0, return_index=True, return_inverse=True)
-        weights, means = sparse.csr_array(self.weights), np.empty(len(first))
+        weights, means = sparse.csr_array(self.weights), []
         for part in row_chunks(len(first), np.diff(weights.indptr).max() * len(known)):
             own = weights[self.set_of[first[part]]]
             filled = np.empty((len(known), own.nnz))
             filled[known] = x[first[part]].T[known].repeat(np.diff(own.indptr), axis=1)
             filled[~known] = self.background.T[~known].take(own.indices, axis=1)
-            means[part] = np.add.reduceat(predict(filled.T) * own.data, own.indptr[:-1])
-        return means[kind_of.ravel(), None]
+            sums = sparse.csr_array((own.data, np.arange(own.nnz), own.indptr))
+            means.append(sums @ predict(filled.T))
+        return np.concatenate(means)[kind_of.ravel(), None]
 
     def ramp_means(self, catalogue: Catalogue, ramps: Ints) -> Floats:
         return (catalogue.background.ramps[ramps] @ self.weights.T)[:, self.set_of, None]
@@ -90,7 +91,8 @@ class Draws:
     def function_means(self, predict: Predict, x: Floats, known: Mask) -> Floats:
         filled = np.empty((len(known), *self.values.shape[1:]))
         filled[known], filled[~known] = x.T[known][:, :, None, None], self.values
-        return predict(filled.reshape(len(known), -1).T).reshape(filled.shape[1:]).mean(axis=2)
+        predictions = predict(filled.reshape(len(known), -1).T)
+        return predictions.reshape(*filled.shape[1:], *predictions.shape[1:]).mean(axis=2)
 
     def ramp_means(self, catalogue: Catalogue, ramps: Ints) -> Floats:
         wanted = [catalogue.ramps[place] for place in ramps]

@@ -16,7 +16,7 @@ from pyrulefit._data.messages import count
 from pyrulefit._shapley.coalitions.game import Game
 from pyrulefit._shapley.estimate import Effort, Estimate, next_size
 
-_FEW_PLAYERS = 10
+FEW_PLAYERS = 10
 _MOST_PLAYERS = {"exact": 16, "kernel": 1000, "auto": 1000}
 _MOST_COALITIONS = 10_000
 
@@ -71,7 +71,7 @@ def check_size(n_players: int, method: str) -> None:
 
 
 def expected_coalitions(n_players: int) -> int:
-    return 2**n_players if n_players <= _FEW_PLAYERS else 40 * n_players
+    return 2**n_players if n_players <= FEW_PLAYERS else 40 * n_players
 
 
 def solve_in_stages(game: Game, stages: Sequence[Ints], effort: Effort) -> tuple[Estimate, Formula]:
@@ -99,7 +99,7 @@ def solve_in_stages(game: Game, stages: Sequence[Ints], effort: Effort) -> tuple
 
 def _solve(stage: _Stage, effort: Effort, generator: np.random.Generator) -> _Solution:
     # With three players the singles and their complements are already all coalitions.
-    few = {"auto": _FEW_PLAYERS, "exact": stage.n_players, "kernel": 3}[effort.method]
+    few = {"auto": FEW_PLAYERS, "exact": stage.n_players, "kernel": 3}[effort.method]
     return _exact(stage) if stage.n_players <= few else _kernel(stage, effort, generator)
 
 

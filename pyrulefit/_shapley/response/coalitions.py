@@ -1,0 +1,91 @@
+"""Values of the mean response from the worth of coalitions, in the estimate and in each draw."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.chunks import row_chunks
+from pyrulefit._shapley.approaches.approach import Sampler
+from pyrulefit._shapley.approaches.completions import Completion
+from pyrulefit._shapley.coalitions.game import Game
+from pyrulefit._shapley.coalitions.solving import Formula
+from pyrulefit._shapley.draws import Draws
+from pyrulefit._shapley.groups import Players
+from pyrulefit._shapley.progress import progress
+from pyrulefit._shapley.response.model import Hybrids, Response, Side
+from pyrulefit._shapley.subject import Subject
+
+_USUAL_SAMPLES = 1024
+
+
+class MarginalGame(Game):
+    """The marginal game of the estimate, by matrix products instead of predictions."""
+
+    def __init__(
+        self, subject: Subject, players: Players, sampler: Sampler, response: Response
+    ) -> None:
+        super().__init__(subject, players, sampler)
+        self._response, self._background = response, Side(response.terms, subject.background)
+        n_outputs = response.fitted.family.n_outputs
+        self.cells_per_row = max(len(response.terms), 4 * n_outputs * len(subject.background))
+        self._latest: tuple[slice, Side] | None = None
+
+    def _worth(self, known: Mask, rows: slice, completion: Completion) -> Floats:
+        response = self._response
+        if self._latest is None or self._latest[0] != rows:
+            self._latest = rows, Side(response.terms, self.subject.x[rows])
+        hybrids = Hybrids(response, response.estimate, self._latest[1], self._background)
+        means = hybrids.mean(hybrids.eta(known), known)
+        return np.average(means, axis=1, weights=self.subject.weights)
+
+
+@dataclass(frozen=True)
+class CoalitionDraws(Draws):
+    """The formula that gave the values, applied to the coalitions' worth in each draw."""
+
+    game: Game
+    formula: Formula
+    response: Response
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return len(self.game.subject.x), len(self.game.players)
+
+    @cached_property
+    def _baseline(self) -> Floats:
+        background, weights = self.game.subject.background, self.game.subject.weights
+        weights = np.ones(len(background)) if weights is None else weights
+        parts = row_chunks(len(background), self.n_draws)
+        total = sum(weights[rows] @ self.response.predict_draws(background[rows]) for rows in parts)
+        return total / weights.sum()
+
+    def chunks(self) -> Iterator[tuple[slice, int, Floats]]:
+        (n_rows, n_players), game = self._shape, self.game
+        width = max(n_players, completions_per_row(game))
+        for rows in progress(list(row_chunks(n_rows, width * self.n_draws)), "step"):
+            draws = np.zeros((n_players, rows.stop - rows.start, self.n_draws))
+            for coefficients, worth in self._worths(rows):
+                draws += coefficients[:, None, None] * (worth - self._baseline)
+            # Rounding must not give a player with no effect an interval that excludes zero.
+            draws[np.abs(draws) < game.subject.rounding] = 0
+            yield from ((rows, player, own) for player, own in enumerate(draws))
+
+    def _worths(self, rows: slice) -> Iterator[tuple[Floats, Floats]]:
+        """Of every coalition but the empty one, whose worth is the baseline."""
+        (coalitions, coefficients), predict = self.formula, self.response.predict_draws
+        x, is_full = self.game.subject.x[rows], coalitions.all(axis=1)
+        yield coefficients[:, is_full].sum(axis=1), predict(x)
+        is_proper = coalitions.any(axis=1) & ~is_full
+        completions = self.game.completions(coalitions[is_proper], rows)
+        for own, (known, completion) in zip(coefficients.T[is_proper], completions, strict=True):
+            yield own, completion.function_means(predict, x, known).mean(axis=1)
+
+
+def completions_per_row(game: Game) -> int:
+    """About how many completed rows stand for one explained row in a coalition."""
+    if game.sampler.n_batches == 1:
+        return len(game.subject.background)
+    return max(_USUAL_SAMPLES, game.sampler.cells_per_row // len(game.subject.schema))

@@ -1,0 +1,177 @@
+"""Marginal values of the mean response, from random orders of the players.
+
+Each order, with its reverse, is walked from a few background rows to the explained row. The exact
+values on the link scale are a control variate: times the response's slope, they are nearly the
+answer, so only what the link's curvature adds is left to sampling.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.chunks import row_chunks
+from pyrulefit._data.messages import count
+from pyrulefit._shapley.draws import Draws
+from pyrulefit._shapley.estimate import Effort, Estimate, next_size
+from pyrulefit._shapley.groups import Players
+from pyrulefit._shapley.progress import progress
+from pyrulefit._shapley.response.model import Coefficients, Hybrids, Response, Side
+from pyrulefit._shapley.subject import Subject
+from pyrulefit._terms.background import Background
+from pyrulefit._terms.marginal import MarginalWeights
+
+ORDERS_FOR_DRAWS = 2
+_ROWS_PER_ORDER = 32
+_FIRST_ORDERS, _MOST_ORDERS = 8, 1000
+_SLOPE_STEP = 1e-4
+
+Walk = tuple[Side, Ints]
+"""Background rows, and the order in which the players join."""
+
+
+@dataclass(frozen=True)
+class Walker:
+    subject: Subject
+    players: Players
+    response: Response
+
+    @cached_property
+    def _link_weights(self) -> MarginalWeights:
+        subject, terms = self.subject, self.response.terms
+        reference = Background.of(terms, subject.background, subject.weights)
+        return MarginalWeights(terms, reference, subject.x, self.players.owner.tolist())
+
+    def walks(self, n_orders: int, n_rows: int, generator: np.random.Generator) -> list[Walk]:
+        """The background rows are a systematic sample, from low to high predictions."""
+        subject, size = self.subject, n_orders * n_rows
+        ranked = np.argsort(subject.background_predictions, kind="stable")
+        weights = np.ones(len(ranked)) if subject.weights is None else subject.weights[ranked]
+        shares = (generator.random() + np.arange(size)) / size
+        drawn = ranked[
+            weights.cumsum().searchsorted(shares * weights.sum()).clip(0, len(ranked) - 1)
+        ]
+        return [
+            (
+                Side(self.response.terms, subject.background[drawn[first::n_orders]]),
+                generator.permutation(len(self.players)),
+            )
+            for first in range(n_orders)
+        ]
+
+    def slopes(self, hybrids: Hybrids) -> Floats:
+        """Shape (outputs, rows, draws): the response's mean slope, halfway to the background."""
+        known = np.ones(len(self.players.owner), dtype=bool)
+        middle = (hybrids.eta(known) + hybrids.eta(~known)) / 2
+        steps = _SLOPE_STEP * np.eye(len(middle))[:, :, None, None, None]
+        moved = np.array([hybrids.mean(middle + step, known).mean(axis=1) for step in steps])
+        return (moved - hybrids.mean(middle, known).mean(axis=1)) / _SLOPE_STEP
+
+    def link_weights(self, rows: slice) -> Iterator[tuple[int, Ints, Floats]]:
+        return self._link_weights.for_rows(rows)
+
+    def curvature(self, hybrids: Hybrids, order: Ints, slopes: Floats) -> Floats:
+        """Shape (players, rows, draws): each player's mean gain, less its linear approximation."""
+        gains = np.zeros((len(order), *slopes.shape[1:]))
+        nobody = np.zeros(len(self.players.owner), dtype=bool)
+        start = hybrids.eta(nobody)
+        baseline = hybrids.mean(start, nobody).mean(axis=1)
+        for players in (order, order[::-1]):
+            known, eta, worth = nobody, start.copy(), baseline
+            for player in players:
+                before, known = known, known | (self.players.owner == player)
+                change = hybrids.change(before, known)
+                eta += change
+                earlier, worth = worth, hybrids.mean(eta, known).mean(axis=1)
+                gains[player] += worth - earlier - np.sum(slopes * change.mean(axis=2), axis=0)
+        return gains / 2
+
+
+def _add_linear_part(
+    gains: Floats, walker: Walker, rows: slice, parts: list[tuple[Coefficients, Floats]]
+) -> None:
+    """Add the exact values on the link scale, times the slopes of each part of the draws."""
+    for player, terms, weights in walker.link_weights(rows):
+        linear = [np.sum(slopes * (weights.T @ own.slopes[:, terms]), 0) for own, slopes in parts]
+        gains[player] += np.hstack(linear)
+
+
+def sampled_values(walker: Walker, effort: Effort) -> Estimate:
+    subject, n_terms = walker.subject, len(walker.response.terms)
+    chunks = list(row_chunks(len(subject.x), max(n_terms, 4 * len(walker.players))))
+    parts = [_sampled_chunk(walker, rows, effort) for rows in progress(chunks, "step")]
+    values, error = (np.vstack([part[k] for part in parts]) for k in (0, 1))
+    # What sampling left of each row's total goes to its values in proportion to their variances.
+    gaps = subject.predictions - subject.baseline - values.sum(axis=1)
+    totals = np.sum(error**2, axis=1, keepdims=True)
+    values += gaps[:, None] * error**2 / np.where(totals > 0, totals, 1)
+    method = f"permutation sampling of {count(max(part[2] for part in parts), 'pair')} of orders"
+    return Estimate(values, error, subject.baseline, method, all(part[3] for part in parts))
+
+
+def _sampled_chunk(walker: Walker, rows: slice, effort: Effort) -> tuple[Floats, Floats, int, bool]:
+    """The values, their standard errors, the number of orders, and whether that was enough."""
+    response, generator = walker.response, np.random.default_rng(effort.seed)
+    side, most = Side(response.terms, walker.subject.x[rows]), effort.max_samples or _MOST_ORDERS
+
+    def next_walk() -> tuple[Hybrids, Ints]:
+        background, order = walker.walks(1, _ROWS_PER_ORDER, generator)[0]
+        return Hybrids(response, response.estimate, side, background), order
+
+    slopes = walker.slopes(next_walk()[0])
+    linear = np.zeros((len(walker.players), len(side.x), 1))
+    _add_linear_part(linear, walker, rows, [(response.estimate, slopes)])
+    sums, squares, done, wanted = 0 * linear, 0 * linear, 0, _FIRST_ORDERS
+    while True:
+        for _ in range(wanted - done):
+            gains = walker.curvature(*next_walk(), slopes)
+            sums, squares = sums + gains, squares + gains**2
+        done, values = wanted, (linear + sums / wanted)[..., 0].T
+        error = np.sqrt((squares - sums**2 / done).clip(0) / (done * (done - 1)))[..., 0].T
+        shortfall = effort.shortfall(values, error, walker.subject.rounding)
+        if shortfall <= 1 or done >= most:
+            return values, error, done, shortfall <= 1
+        wanted = min(next_size(done, shortfall), most)
+
+
+@dataclass(frozen=True)
+class WalkedDraws(Draws):
+    """Each posterior draw's values: ``values``, plus how far the draw is from the estimate.
+
+    That distance is measured on the same few ``walks`` for both, so their errors mostly cancel.
+    ``response`` has the draws to use, and the walker's own has the estimate.
+    """
+
+    walker: Walker
+    response: Response
+    walks: list[Walk]
+    values: Floats
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return len(self.values), len(self.walker.players)
+
+    def chunks(self) -> Iterator[tuple[slice, int, Floats]]:
+        ensembles, n_players = self.response.fitted.ensembles, self._shape[1]
+        per_walk = len(ensembles) * len(self.walks[0][0].x) * self.n_draws
+        cells = max(n_players * self.n_draws, 4 * per_walk // len(self.ensemble.rule_sets))
+        every = [self.walker.response.estimate, *self.response.draws()]
+        cells = max(cells, len(self.response.terms))
+        for rows in progress(list(row_chunks(len(self.values), cells)), "step"):
+            gains = self._gains(rows, every)
+            draws = gains[..., 1:] + (self.values[rows].T - gains[..., 0])[..., None]
+            yield from ((rows, player, own) for player, own in enumerate(draws))
+
+    def _gains(self, rows: slice, every: list[Coefficients]) -> Floats:
+        walker, parts, gains = self.walker, [], []
+        side = Side(self.response.terms, walker.subject.x[rows])
+        for own in every:
+            walks = [(Hybrids(walker.response, own, side, b), order) for b, order in self.walks]
+            slopes = np.mean([walker.slopes(hybrids) for hybrids, _ in walks], axis=0)
+            gains.append(sum(walker.curvature(*walk, slopes) for walk in walks) / len(walks))
+            parts.append((own, slopes))
+        joined = np.concatenate(gains, axis=2)
+        _add_linear_part(joined, walker, rows, parts)
+        return joined

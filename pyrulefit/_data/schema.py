@@ -1,6 +1,6 @@
 """The predictors' names, kinds and levels, and the coding of a table as one float matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, Literal
@@ -30,12 +30,16 @@ _UNSEEN_AS_GAPS = either(
 
 @dataclass(frozen=True)
 class Column:
-    """One predictor. A factor's values are coded by their place in ``levels``."""
+    """One predictor. A factor's values are coded by their place in ``levels``.
+
+    ``numbers`` says what a numeric predictor held in training, and changes only how it is worded.
+    """
 
     name: str
     kind: Literal["numeric", "factor", "ordered"] = "numeric"
     levels: tuple[str, ...] = ()
     label: str | None = None
+    numbers: Literal["real", "whole", "yes_no"] = field(default="real", compare=False)
 
     @property
     def is_numeric(self) -> bool:
@@ -228,8 +232,8 @@ def _infer_column(name: str, values: pd.Series, label: str | None) -> Column:
         values = values.array.__arrow_array__().to_pandas()
     contents = types.infer_dtype(values, skipna=True)
     if contents in _NUMERIC_CONTENTS:
-        refuse_tiny(name, _numbers(name, values))
-        return Column(name, label=label)
+        refuse_tiny(name, numbers := _numbers(name, values))
+        return Column(name, label=label, numbers=kind_of_numbers(numbers))
     if contents in _DATE_CONTENTS:
         raise InputError(
             f"Column {name!r} holds dates or times.",
@@ -246,6 +250,13 @@ def _infer_column(name: str, values: pd.Series, label: str | None) -> Column:
     _refuse_identifier(name, len(levels), int(values.count()))
     is_ordered = contents == "categorical" and values.cat.ordered
     return Column(name, "ordered" if is_ordered else "factor", levels, label)
+
+
+def kind_of_numbers(numbers: Floats) -> Literal["real", "whole", "yes_no"]:
+    known = numbers[~np.isnan(numbers)]
+    if not len(known) or (known != known.round()).any():
+        return "real"
+    return "yes_no" if (known.min(), known.max()) == (0, 1) else "whole"
 
 
 def _refuse_non_levels(name: str, values: pd.Series) -> None:

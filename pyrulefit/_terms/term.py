@@ -53,6 +53,8 @@ class Term(NamedTuple):
 
     def words(self, schema: Schema) -> str:
         column = schema.columns[self.conditions[0].column]
+        if self.kind == "linear" and column.numbers == "yes_no":
+            return f"{column.name} is yes (against no)"
         if self.kind == "linear":
             return f"{column.name}, per unit"
         if self.kind == "hinge":

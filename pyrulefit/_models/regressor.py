@@ -22,12 +22,12 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     Parameters
     ----------
     rules : str, rule source or list of them, default="auto"
-        :class:`ConditionalTrees` ("conditional"), :class:`BoostedTrees` ("boosted"),
-        :class:`RandomForest` ("forest"), :class:`SmoothingForest` ("smoothing") or
-        :class:`GivenRules`. A list, which may include "auto", gives their union.
+        ``ConditionalTrees`` ("conditional"), ``BoostedTrees`` ("boosted"),
+        ``RandomForest`` ("forest"), ``SmoothingForest`` ("smoothing") or
+        ``GivenRules``. A list, which may include "auto", gives their union.
     shrinkage : str or option object, default="auto"
-        :class:`Lasso` ("lasso"), :class:`Horseshoe` ("horseshoe") or
-        :class:`InformativeHorseshoe` ("informative"). The lasso gives no intervals.
+        ``Lasso`` ("lasso"), ``Horseshoe`` ("horseshoe") or
+        ``InformativeHorseshoe`` ("informative"). The lasso gives no intervals.
     family : {"gaussian", "lognormal", "poisson", "negative_binomial"}, default="gaussian"
         "lognormal" is for a positive, skewed outcome, and its effects are ratios of geometric
         means. "poisson" is for a count, rate or cost that is never negative: its effects are ratios
@@ -42,7 +42,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     exposure : str, optional
         The predictor that the study is about, named in advance. Its effect is not shrunk, is
         protected from the shrinkage of its confounders, and is judged on its own at the stated
-        level. See :func:`contrast`.
+        level. See ``contrast``.
     modifiers : list of str, optional
         Predictors by which the exposure's effect may differ. Those differences are not shrunk.
     winsorize : float or "auto", default="auto"
@@ -78,7 +78,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     n_dropped_ : int
         The training rows left out for missing values.
     fit_kept_ : float
-        1, or after :meth:`prune` the share of the full model's fit that is kept.
+        1, or after ``prune`` the share of the full model's fit that is kept.
 
     Examples
     --------

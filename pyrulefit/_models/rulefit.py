@@ -102,7 +102,7 @@ class RuleFitModel(BaseEstimator, ABC):
         ----------
         X : DataFrame or array of shape (rows, predictors)
             Numeric, text, category and boolean columns are used as they are.
-        y : array of shape (rows,), or the result of :func:`Surv`
+        y : array of shape (rows,), or the result of ``Surv``
         sample_weight : array of shape (rows,), optional
             Sampling or inverse-probability weights, not counts of equal rows. Only their ratios
             matter, and intervals are design-based. A row with the weight 0 is not fitted, but
@@ -205,7 +205,7 @@ class RuleFitModel(BaseEstimator, ABC):
         """The most important terms in words, with coefficients in original units.
 
         The default model spreads an effect over many overlapping terms, so each one's interval
-        can hold zero even where the effect is clear. For a table to publish, :meth:`prune` first.
+        can hold zero even where the effect is clear. For a table to publish, ``prune`` first.
 
         Parameters
         ----------

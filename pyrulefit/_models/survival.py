@@ -21,10 +21,10 @@ from pyrulefit._models.training_data import as_outcome, lacks_outcome
 class RuleFitSurvival(RuleFitModel):
     """A rule ensemble for the log hazard of an event, under proportional hazards.
 
-    The outcome is made by :func:`Surv`, or is one of scikit-survival's arrays. Ties are handled as
+    The outcome is made by ``Surv``, or is one of scikit-survival's arrays. Ties are handled as
     Efron does. Competing causes each get an ensemble of their own, and coefficients and
     explanations are those of ``event_``. It has the parameters and attributes of
-    :class:`RuleFitRegressor`, other than ``family`` and ``noise``, and those below.
+    ``RuleFitRegressor``, other than ``family`` and ``noise``, and those below.
 
     Parameters
     ----------

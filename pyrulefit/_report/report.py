@@ -55,7 +55,7 @@ def write_report(
     path : str or path
         Ending in ``.html``, or in ``.docx`` for Word. It is written whole or not at all.
     validation : "auto", int, float, (X_test, y_test), Comparison or None, default="auto"
-        As in :func:`compare_models`, or its result, or None to say nothing of performance.
+        As in ``compare_models``, or its result, or None to say nothing of performance.
         "auto" fits the model five more times, or once for more than 10,000 rows.
     title : str, optional
     person : label in the index of X, "auto" or None, default="auto"

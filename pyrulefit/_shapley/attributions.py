@@ -43,7 +43,7 @@ class Attributions:
         DataFrame
             ``mean_abs`` is the mean size of the values. ``lower`` and ``upper`` bound that same
             mean, taken in each draw, with ``lower`` at most ``mean_abs``. A size is never
-            negative, so a lower bound above zero shows nothing by itself: see :meth:`verdict`.
+            negative, so a lower bound above zero shows nothing by itself: see ``verdict``.
             ``ci_distance`` is the mean size of ψ, and ``share_significant`` the share of rows
             whose interval excludes zero.
             Without a posterior, all but ``mean_abs`` are NaN. The means and the share use any

@@ -36,7 +36,7 @@ def compare_approaches(
     Parameters
     ----------
     model, groups, random_state
-        As in :func:`explain`.
+        As in ``explain``.
     X : DataFrame or array
         Held-out rows. Rows that are also in the background flatter the approaches that copy them.
     background : DataFrame or array

@@ -79,8 +79,8 @@ def explain(
     time : float, optional
         The time at which a survival model's risk is explained.
     output : class label or int, optional
-        The class or competing cause to explain, or the column of a prediction that has several. The default is the
-        second of two classes; more classes have no default.
+        The class or competing cause to explain, or the column of a prediction that has several.
+        The default is the second of two classes; more classes have no default.
     sample_weight : array of shape (rows,), optional
         The sampling weights of the rows of ``X``. They weight the importances and their
         intervals, and so the plots' ranking. They change no row's own values.

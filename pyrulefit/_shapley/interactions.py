@@ -116,7 +116,7 @@ def explain_interactions(
         A ``RuleFitRegressor`` or ``RuleFitClassifier``, or a tree, forest or gradient boosting
         model of scikit-learn, XGBoost, LightGBM or CatBoost.
     X, background, background_weights, groups, output, sample_weight
-        As in :func:`explain`.
+        As in ``explain``.
 
     Returns
     -------

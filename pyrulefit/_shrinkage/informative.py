@@ -37,7 +37,7 @@ class InformativeHorseshoe(BayesianShrinkage):
         it), or a table with a row for each predictor, indexed by name. A rule takes the mean of
         its predictors' rows.
     mu, eta : float or None, default=None
-        The structured penalty, as in :class:`Horseshoe`.
+        The structured penalty, as in ``Horseshoe``.
     center : bool, default=True
         Whether to centre the columns.
     method : {"gibbs", "variational"}, default="gibbs"
@@ -50,7 +50,7 @@ class InformativeHorseshoe(BayesianShrinkage):
         The variational fit stops when its bound changes by at most this. With 0 it runs
         ``max_iter`` sweeps and does not warn.
     draws, warmup, thin, chains : int
-        As in :class:`Horseshoe`. The variational fit gives ``draws * chains`` independent draws.
+        As in ``Horseshoe``. The variational fit gives ``draws * chains`` independent draws.
     engine : {"bundled", "reference"}, default="bundled"
         "reference" calls the R package ``infHS``, which you must install yourself.
 

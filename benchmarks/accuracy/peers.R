@@ -1,0 +1,54 @@
+# Fits a peer to the CSV files in the working folder, and writes predictions.txt for the rows of
+# predictors.csv that have no outcome. Usage: Rscript peers.R METHOD KIND
+
+bart <- function(train, test, kind) {
+  fit <- dbarts::bart(
+    train[names(test)], train$y, test,
+    nskip = 500, ndpost = 2000, keepevery = 2, verbose = FALSE, keeptrainfits = FALSE
+  )
+  colMeans(if (kind == "binary") stats::pnorm(fit$yhat.test) else fit$yhat.test)
+}
+
+additive <- function(train, test, kind) {
+  n_values <- vapply(train[names(test)], function(x) if (is.factor(x)) 0L else length(unique(x)), 0L)
+  smooths <- sprintf("s(%s, bs = 'cr', k = %d)", names(test), pmin(10L, n_values - 1L))
+  terms <- ifelse(n_values > 4, smooths, names(test))
+  fit <- if (kind == "survival") {
+    mgcv::gam(stats::reformulate(terms, "time"), mgcv::cox.ph(), train, weights = train$y)
+  } else {
+    family <- if (kind == "binary") stats::binomial() else stats::gaussian()
+    mgcv::bam(stats::reformulate(terms, "y"), family, train)
+  }
+  stats::predict(fit, test, type = if (kind == "survival") "link" else "response")
+}
+
+rule_ensemble <- function(train, test, kind) {
+  data <- train[names(test)]
+  data$y <- switch(kind,
+    numeric = train$y,
+    binary = factor(train$y),
+    survival = survival::Surv(train$time, train$y)
+  )
+  family <- c(numeric = "gaussian", binary = "binomial", survival = "cox")[[kind]]
+  fit <- pre::pre(y ~ ., data, family = family)
+  type <- if (kind == "survival") "link" else "response"
+  stats::predict(fit, test, type = type, penalty.par.val = "lambda.min")
+}
+
+survival_forest <- function(train, test, kind) {
+  options(rf.cores = 1)
+  fit <- randomForestSRC::rfsrc(stats::as.formula("Surv(time, y) ~ ."), train, perf.type = "none")
+  stats::predict(fit, test)$predicted
+}
+
+main <- function(method, kind) {
+  predictors <- utils::read.csv("predictors.csv", stringsAsFactors = TRUE)
+  outcome <- utils::read.csv("outcome.csv")
+  known <- seq_len(nrow(outcome))
+  methods <- list(BART = bart, mgcv = additive, pre = rule_ensemble, forest = survival_forest)
+  set.seed(0)
+  predictions <- methods[[method]](cbind(predictors[known, ], outcome), predictors[-known, ], kind)
+  writeLines(format(as.numeric(predictions), digits = 15), "predictions.txt")
+}
+
+if (sys.nframe() == 0L) do.call(main, as.list(commandArgs(TRUE)))

@@ -83,7 +83,8 @@ class Fitter:
         if not (ensembles[0].n_draws and self.needs_verdict):
             return ensembles
         is_imputed = samples[0].x is not samples[-1].x
-        evidence = gather_evidence(ensembles, samples[: MOST_IMPUTATIONS if is_imputed else 1])
+        completed = samples[: MOST_IMPUTATIONS if is_imputed else 1]
+        evidence = gather_evidence(ensembles, completed, self.recipe.named_in_advance)
         return [replace(e, evidence=own) for e, own in zip(ensembles, evidence, strict=True)]
 
     def _noise(self, ensemble: Ensemble, sample: Sample) -> Noise | None:

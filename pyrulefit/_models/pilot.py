@@ -15,10 +15,9 @@ from pyrulefit._models.monitor import single_threaded_blas
 from pyrulefit._models.noise import fit_scale
 from pyrulefit._models.recipe import Recipe
 from pyrulefit._rules.tuning import TUNING
-from pyrulefit._shrinkage.horseshoe import Horseshoe
+from pyrulefit._shrinkage.default import short_horseshoe
 from pyrulefit._shrinkage.shrinkage import Run, derived_seed
 
-_LENGTH = {"warmup": 30, "draws": 30, "thin": 2, "chains": 1}
 _MOST_COLUMNS_FOR_DESIGN_EFFECT = 30
 
 
@@ -28,7 +27,7 @@ def with_working_model(sample: Sample, recipe: Recipe, seed: int) -> Sample:
     is_needed = needs_sandwich or sample.has_random_intercepts or not recipe.is_textbook
     if not (recipe.is_sampled and (is_needed or recipe.noise_false_finds)):
         return sample
-    shrinkage = Horseshoe(global_scale="kind").set_params(**_LENGTH)
+    shrinkage = short_horseshoe()
     with single_threaded_blas:
         first = replace(sample, working=_first_guess(sample))
         design = build_design(first, replace(recipe, shrinkage=shrinkage), seed, recipe.n_rule_sets)

@@ -1,6 +1,5 @@
 """From an estimator's parameters to the settings of a fit; the meaning of "auto"."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +16,7 @@ from pyrulefit._rules.forests import BoostedTrees, RandomForest, SmoothingForest
 from pyrulefit._rules.screened_rules import ScreenedRules
 from pyrulefit._rules.source import RuleSource
 from pyrulefit._rules.tuning import TUNING
+from pyrulefit._shrinkage.default import default_horseshoe
 from pyrulefit._shrinkage.horseshoe import Horseshoe
 from pyrulefit._shrinkage.informative import InformativeHorseshoe
 from pyrulefit._shrinkage.lasso import Lasso
@@ -57,6 +57,10 @@ class Recipe:
         """Whether the bundled sampler fits it."""
         is_gibbs = getattr(self.shrinkage, "method", "gibbs") == "gibbs"
         return getattr(self.shrinkage, "engine", None) == "bundled" and is_gibbs
+
+    @property
+    def named_in_advance(self) -> tuple[int, ...]:
+        return () if self.exposure is None else (self.exposure, *self.modifiers)
 
     def as_record(self, schema: Schema, route: str) -> dict[str, Any]:
         """The fields of a fit's record that say what was asked for."""
@@ -101,7 +105,7 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     check_number("winsorize, the share clipped in each tail,", winsorize, 0, 0.5)
     check_choice("linear_terms", params["linear_terms"], (True, False))
 
-    shrinkage = _auto_shrinkage(n_rule_sets) if named is None else named
+    shrinkage = default_horseshoe(n_rule_sets) if named is None else named
     for source in sources:
         source._check()
     shrinkage._check(sample)
@@ -120,6 +124,9 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
         exposure,
         modifiers,
     )
+    if modifiers and not recipe.is_sampled:
+        problem = "Only the bundled Gibbs sampler fits " + parameter("modifiers") + "."
+        raise InputError(problem, "Use " + parameter("shrinkage", "auto") + ".")
     return replace(
         recipe, noise_false_finds=_noise_level(params.get("noise", "auto"), recipe, sample)
     )
@@ -137,13 +144,6 @@ def _noise_level(noise: Any, recipe: Recipe, sample: Sample) -> float:
     is_modelled = noise == "auto" and recipe.is_sampled and not recipe.is_textbook
     has_noise = sample.family.supports(Feature.GAUSSIAN_NOISE)
     return TUNING.false_noise_predictors if is_modelled and has_noise else 0.0
-
-
-def _auto_shrinkage(n_rule_sets: int) -> Shrinkage:
-    chains = 4 if n_rule_sets == 1 else 2
-    draws = max(100, math.ceil(TUNING.pooled_draws / (chains * n_rule_sets)))
-    warmup, thin = TUNING.warmup, TUNING.sweeps_per_draw
-    return Horseshoe(global_scale="kind", draws=draws, warmup=warmup, thin=thin, chains=chains)
 
 
 def _is_auto(value: Any) -> bool:

@@ -74,13 +74,14 @@ class BayesianShrinkage(Shrinkage):
         codata: Floats | None = None,
         **prior: Any,
     ) -> Fit:
-        """``group`` numbers the global scale of each of the problem's columns, or is 0 for none."""
+        """``group`` numbers the global scale of any intercept and of each term; 0 is for none."""
         family = problem.sample.family
         own_slab = np.array(family.own_prior_sd, dtype=float) ** -2
 
         def for_all(values: np.ndarray, own: Any = 0) -> np.ndarray:
+            sums = np.zeros((problem.width - len(values), *values.shape[1:]), values.dtype)
             tail = np.zeros((len(own_slab), *values.shape[1:]), values.dtype) + own
-            return np.concatenate([*[values] * family.n_outputs, tail])
+            return np.concatenate([*[values, sums] * family.n_outputs, tail])
 
         prior |= {"group": for_all(group), "slab": for_all(_slab_precision(problem), own_slab)}
         if codata is not None:
@@ -124,9 +125,11 @@ def _fit_of(problem: Problem, run: Run, chains: Chains) -> Fit:
 
 def _slab_precision(problem: Problem) -> Floats:
     design, sample = problem.design, problem.sample
+    of_sums = np.ones(len(design.sums))
     if sample.family.supports(Feature.GAUSSIAN_NOISE):
-        slab = _RIDGE_PER_ROW * len(sample) * np.r_[1, (design.scale * design.sd) ** 2]
+        slab = _RIDGE_PER_ROW * len(sample) * np.r_[1, (design.scale * design.sd) ** 2, of_sums]
     else:
         unit = np.where([term.is_ramp for term in design.terms], design.sd, 1)
-        slab = np.r_[1 / _INTERCEPT_SLAB_SD, design.scale * unit / _LOG_RATIO_SLAB_SD] ** 2
+        slopes = np.r_[design.scale * unit, of_sums] / _LOG_RATIO_SLAB_SD
+        slab = np.r_[1 / _INTERCEPT_SLAB_SD, slopes] ** 2
     return slab if problem.has_ones else slab[1:]

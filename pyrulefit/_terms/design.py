@@ -11,7 +11,7 @@ from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._families.sample import Sample
 from pyrulefit._rules.rule import Interval, evaluate
-from pyrulefit._terms.term import Term, term_values
+from pyrulefit._terms.term import Term, term_values, weighted_sum
 
 _EDGE_SHARE = 0.1
 
@@ -30,7 +30,8 @@ class Design:
     """Column j is ``(term j - offset[j]) * scale[j]``; a numeric outcome is standardised.
 
     ``sources`` numbers the rule source of each term, with -1 for none. Constant terms are left
-    out, and ``kept`` says which remain.
+    out, and ``kept`` says which remain. After the terms' columns come those of ``sums``, of shape
+    (sums, terms): unpenalized combinations, whose coefficients are handed back to their terms.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Design:
         self.is_unpenalized = (self.prior_groups == "linear") & np.isin(
             [term.columns[0] for term in self.terms], unpenalized
         )
+        self.sums: Floats = np.empty((0, len(self.terms)))
         self._whole: Floats | None = None
         self.scale, offset = self._code(coding)
         self.offset = self.mean if coding.center else offset
@@ -61,7 +63,14 @@ class Design:
 
     @property
     def n_columns(self) -> int:
-        return len(self.terms)
+        return len(self.terms) + len(self.sums)
+
+    def add_sum(self, slopes: Floats) -> None:
+        """Add the terms times ``slopes`` as a column of unit variance, unless that is constant."""
+        used = np.flatnonzero(slopes)
+        values = weighted_sum([self.terms[term] for term in used], slopes[used], self.sample.x)
+        if np.ptp(values) > 0:
+            self.sums = np.vstack([self.sums, slopes / self.scale / self.sample.study.sd(values)])
 
     @property
     def y(self) -> Floats:
@@ -87,7 +96,7 @@ class Design:
         return scale, offset
 
     def matrix(self, rows: slice = slice(None)) -> Floats:
-        """Shape (rows, terms)."""
+        """Shape (rows, columns)."""
         return self._with_ones(rows)[:, 1:]
 
     def chunks(self) -> Iterator[tuple[slice, Floats]]:
@@ -108,15 +117,17 @@ class Design:
 
     def _with_ones(self, rows: slice) -> Floats:
         x = np.asfortranarray(self.sample.x[rows])
-        values = np.empty((1 + len(self), len(x)))
+        values = np.empty((1 + self.n_columns, len(x)))
         values[0] = 1
-        coded = term_values(self.terms, x, out=values[1:])
+        coded = term_values(self.terms, x, out=values[1 : 1 + len(self)])
         coded -= self.offset[:, None]
         coded *= self.scale[:, None]
+        values[1 + len(self) :] = self.sums @ coded
         return values.T
 
     def original_units(self, intercept: Floats, coef: Floats) -> tuple[Floats, Floats]:
         """Intercepts of shape (draws,) and coefficients of shape (draws, terms), unscaled."""
+        coef = coef[:, : len(self)] + coef[:, len(self) :] @ self.sums
         slopes = coef * (self.scale * self.y_sd)
         return self.y_mean + self.y_sd * intercept - slopes @ self.offset, slopes
 

@@ -31,7 +31,8 @@ class Evidence:
     """The tests of one output.
 
     ``predictors`` has a p-value for each. ``pairs`` has the two columns of each pair that was
-    tested, and ``pair_p_values`` are already adjusted for all the pairs that could have been.
+    tested, and ``pair_p_values`` are already adjusted for all the pairs that could have been,
+    unless the pair is an exposure and one of its modifiers.
 
     The rest serves the joint test of a group's trends. ``trend_columns`` are the predictors that
     were fitted together. For each imputation, ``trend_estimates`` has the slopes of the residuals

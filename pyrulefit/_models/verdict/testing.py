@@ -46,13 +46,19 @@ class _Scores(NamedTuple):
     covariances: Floats
 
 
-def gather_evidence(ensembles: Sequence[Ensemble], completed: Sequence[Sample]) -> list[Evidence]:
-    """The tests of each output. ``completed`` has the training rows once for each imputation."""
+def gather_evidence(
+    ensembles: Sequence[Ensemble], completed: Sequence[Sample], named: Sequence[int] = ()
+) -> list[Evidence]:
+    """The tests of each output. ``completed`` has the training rows once for each imputation.
+
+    ``named`` has any exposure and then its modifiers, whose tests are not adjusted for a search.
+    """
     first = completed[0]
     if len(first) > (most := max(_LEAST_ROWS_KEPT, _MOST_CELLS // len(first.schema))):
         rows = first.study.subsample(len(first), most, np.random.default_rng(0))
         completed = [sample.take(rows) for sample in completed]
-    pairs = strongest_pairs(ensembles, _MOST_PAIRS)
+    named_pairs = [tuple(sorted((named[0], modifier))) for modifier in named[1:]]
+    pairs = list(dict.fromkeys([*named_pairs, *strongest_pairs(ensembles, _MOST_PAIRS)]))
     is_between, plan, results = varies_between_clusters(completed[0]), None, []
     for sample in completed:
         eta = np.array([ensemble.predict(sample.x) for ensemble in ensembles])
@@ -65,7 +71,7 @@ def gather_evidence(ensembles: Sequence[Ensemble], completed: Sequence[Sample]) 
             plan = make_plan(sample, bases, scaled, pairs, is_between)
         results.append(_score(scorer, plan, bases, parts))
     assert plan is not None
-    return [_pool(completed[0], plan, scores) for scores in zip(*results, strict=True)]
+    return [_pool(completed[0], plan, scores, named) for scores in zip(*results, strict=True)]
 
 
 def _bases(sample: Sample, pairs: Sequence[Team], sizes: Ints) -> list[Floats]:
@@ -125,7 +131,9 @@ def _as_normal(t_scores: Floats, freedom: float) -> Floats:
     return -np.sign(t_scores) * ndtri(np.maximum(stdtr(freedom, -np.abs(t_scores)), 1e-300))
 
 
-def _pool(sample: Sample, plan: Plan, imputations: Sequence[_Scores]) -> Evidence:
+def _pool(
+    sample: Sample, plan: Plan, imputations: Sequence[_Scores], named: Sequence[int]
+) -> Evidence:
     smooth = [is_smooth(column) for column in sample.schema.columns]
     n_predictors = len(smooth)
     smooth += [smooth[a] and smooth[b] for a, b in plan.pairs]
@@ -142,6 +150,8 @@ def _pool(sample: Sample, plan: Plan, imputations: Sequence[_Scores]) -> Evidenc
     through_pairs = adjusted / (_SHARE_FOR_PAIRS * n_predictors)
     for side in pairs.T:
         np.minimum.at(predictors, side, np.where(adjusted < _SHARE_FOR_PAIRS, through_pairs, 1))
+    predictors[list(named[:1])] = alone[list(named[:1])]
+    adjusted[: len(named[1:])] = p_values[n_predictors:][: len(named[1:])]
     trended = _trend_columns(plan)
     return Evidence(
         np.minimum(1, predictors),

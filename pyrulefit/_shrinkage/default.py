@@ -1,0 +1,18 @@
+"""The prior of ``shrinkage="auto"``, at the lengths of a real fit and of a preliminary one."""
+
+import math
+
+from pyrulefit._rules.tuning import TUNING
+from pyrulefit._shrinkage.horseshoe import Horseshoe
+
+
+def default_horseshoe(n_rule_sets: int) -> Horseshoe:
+    chains = 4 if n_rule_sets == 1 else 2
+    draws = max(100, math.ceil(TUNING.pooled_draws / (chains * n_rule_sets)))
+    warmup, thin = TUNING.warmup, TUNING.sweeps_per_draw
+    return Horseshoe(global_scale="kind", draws=draws, warmup=warmup, thin=thin, chains=chains)
+
+
+def short_horseshoe() -> Horseshoe:
+    """Long enough for a posterior mean, but not for an interval."""
+    return Horseshoe(global_scale="kind", warmup=30, draws=30, thin=2, chains=1)

@@ -6,7 +6,11 @@ BIN := $(VENV)/bin
 QUICK ?= 1
 INSTALL ?= $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test lint docs bench scale calibration r test-r
+# The R packages that the tests compare with, by their names on conda-forge.
+ORACLES := pre mboost survey sandwich lme4 mass nnet survival riskregression marginaleffects
+with = $(BIN)/pyrulefit install-r $(addprefix --with r-,$(1))
+
+.PHONY: demo test lint docs bench scale calibration accuracy r test-r
 
 demo: r
 	$(BIN)/pyrulefit demo
@@ -21,25 +25,32 @@ lint: test-r
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python tests/lint_r.py
+	$(BIN)/python tests/lint_c.py
 
-docs: r $(VENV)/.installed-docs
+docs: test-r $(VENV)/.installed-docs
 	NO_MKDOCS_2_WARNING=1 PYRULEFIT_QUICK=$(QUICK) $(BIN)/mkdocs build
 
-bench: test-r $(VENV)/.installed-bench
-	$(BIN)/python -m benchmarks
+# BayesLogit is for release 0.1.0, against which speed is measured.
+bench: $(VENV)/.installed-bench
+	$(call with,pre dbarts bayeslogit)
+	$(BIN)/python -m benchmarks $(SECTIONS)
 
 scale: r
 	$(BIN)/python -m benchmarks.scale
 
-calibration: r
-	$(BIN)/pyrulefit install-r --with r-dbarts
+calibration: $(VENV)/.installed
+	$(call with,dbarts mgcv)
 	$(BIN)/python -m benchmarks.calibration --jobs -1
+
+accuracy: $(VENV)/.installed-bench
+	$(call with,dbarts mgcv pre mboost randomforestsrc survival)
+	$(BIN)/python -m benchmarks.accuracy
 
 r: $(VENV)/.installed
 	$(BIN)/pyrulefit install-r
 
 test-r: $(VENV)/.installed-test
-	$(BIN)/pyrulefit install-r --with r-pre --with r-lintr
+	$(call with,$(ORACLES) lintr)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(INSTALL) --editable .

@@ -45,7 +45,7 @@ class Case(NamedTuple):
 
 
 def family_case(name, n_rows=240, seed=0):
-    """ "cox_in_full" has ties, delayed entry, baseline strata and a competing cause."""
+    """The case named cox_in_full has ties, delayed entry, baseline strata and a competing cause."""
     generator = np.random.default_rng(seed)
     columns = {
         "age": generator.uniform(20, 80, n_rows).round(),

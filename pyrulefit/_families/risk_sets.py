@@ -70,7 +70,8 @@ class RiskSets:
         """Each event's step in the baseline hazard, and its risk set's sum, by column of both."""
         risks = weights * np.exp(eta)
         # Taking the rows that have yet to enter from a running sum leaves rounding error.
-        totals = np.maximum(self.at_risk(self.slot_sums(risks)), 1e-15 * risks.sum(axis=0))
+        rounding = 1e-15 * risks[self.entry > 0].sum(axis=0) + 1e-300
+        totals = np.maximum(self.at_risk(self.slot_sums(risks)), rounding)
         return self.tie_means(weights[self.events]) / totals, totals
 
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._families.expansion import in_one_chunk
 from pyrulefit._families.family import Feature, Point
 from pyrulefit._shrinkage.problem import Problem, Quadratic
 from pyrulefit._shrinkage.shrinkage import Run
@@ -126,14 +127,16 @@ class Sampler(NamedTuple):
     def _towards(self, start: Point, goal: Point) -> Point:
         """With rare events a whole Newton step can overshoot by far, so it is halved."""
         expand = self.problem.sample.expand
-        expansion = expand(start)
+        expansion, step, own_step = expand(start), goal.eta - start.eta, goal.own - start.own
+        # The rows' own information would overstate the curvature of a partial likelihood.
+        gradient, information = expansion.derivatives(in_one_chunk(step.T))
+        direction = np.r_[np.eye(len(step)).ravel(), own_step]
+        slope, curvature = gradient @ direction, direction @ information @ direction
         for length in 0.5 ** np.arange(30):
-            step = length * (goal.eta - start.eta)
-            point = Point(start.eta + step, start.own + length * (goal.own - start.own))
+            point = Point(start.eta + length * step, start.own + length * own_step)
             # The prior may pull the other way, so the likelihood need not rise. It must not
             # fall far short of what its expansion promised.
-            curvature = np.sum(expansion.information * step**2)
-            least = expansion.log_likelihood + np.sum(expansion.score * step) - curvature - 1
+            least = expansion.log_likelihood + length * slope - length**2 * curvature - 1
             with np.errstate(all="ignore"):
                 if expand(point).log_likelihood >= least:
                     return point

@@ -17,7 +17,7 @@ from click.testing import CliRunner
 
 import r_bridge
 from pyrulefit._cli import main
-from r_bridge import _install
+from r_bridge import _build, _install
 
 PACKAGES = {
     ("base", "1"): ["bin/python", "lib/R/bin/Rscript"],
@@ -42,6 +42,14 @@ def build_package(folder, name, version, paths):
             entry.size = len(text)
             tar.addfile(entry, io.BytesIO(text.encode()))
     return archive.name, index | {"sha256": hashlib.sha256(archive.read_bytes()).hexdigest()}
+
+
+@pytest.fixture(autouse=True)
+def builds(monkeypatch):
+    """The runtimes for which the sampler was asked for. These tiny ones could not compile it."""
+    runtimes = []
+    monkeypatch.setattr(_build, "sampler_library", runtimes.append)
+    return runtimes
 
 
 @pytest.fixture(autouse=True)
@@ -181,3 +189,8 @@ def test_windows_is_sent_to_wsl_at_once(monkeypatch, prefix, command):
     assert "WSL" in result.output
     assert "saved model" in result.output
     assert not prefix.parent.exists()
+
+
+def test_the_sampler_is_built_for_the_new_runtime(builds):
+    assert install().exit_code == 0
+    assert builds == [r_bridge.find_runtime()]

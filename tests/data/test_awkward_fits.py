@@ -96,7 +96,7 @@ def test_three_rows_fit_with_every_rule_source(rules):
 @pytest.mark.parametrize("unpenalized", [[], ["age"]])
 def test_the_lasso_says_why_one_odd_row_cannot_be_cross_validated(unpenalized):
     rows = X[unpenalized].assign(rare=np.arange(80) == 3)
-    with pytest.raises(RError, match=r'vary in too few rows.*shrinkage="horseshoe"'):
+    with pytest.raises(RError, match=r"vary in too few rows.*horseshoe"):
         small_fit(rows, Y, "lasso", rules=[], unpenalized=unpenalized)
 
 

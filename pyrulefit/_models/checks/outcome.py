@@ -6,13 +6,15 @@ from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._models.checks.check import Check, in_rows
 from pyrulefit._models.checks.training import Training
 
-_MOST_SHARE = 0.05
-_LEAST_GAP = 4
+_MOST_SHARE_OF_A_SIDE = 0.1
+_LEAST_GAP = 3
 _TAIL_ROWS, _LEAST_TAIL_ROWS = 20, 8
-_LEVEL = 1e-3
+_LEVEL = 5e-3
 # That of a normal tail in a large sample. Ties would otherwise make any gap look impossible.
 _LEAST_TAIL_INDEX = 0.1
 _LEAST_UNEXPLAINED = 0.25
+# The fit can bend to fewer wild values than this, which does not explain them.
+_LEAST_ROWS_OF_A_SUBGROUP = 5
 
 
 def outlying_outcomes(training: Training) -> Check | None:
@@ -20,13 +22,17 @@ def outlying_outcomes(training: Training) -> Check | None:
     sample, family = training.sample, training.sample.family
     if family.classes:
         return None
-    null = family.expand(sample.y, np.ones(len(sample)), family.null_fit(sample))
-    score = null.score[0]
-    pearson = score / np.sqrt(np.maximum(null.information[0], 1e-300))
+    null, ones, median = family.null_fit(sample), np.ones(len(sample)), np.median(sample.y)
+    score = family.expand(sample.y, ones, null).score[0]
+    # At a wild outcome itself, the observed information can be large enough to hide it.
+    information = family.expand(median * ones, ones, null).information[0]
+    pearson = score / np.sqrt(np.maximum(information, 1e-300))
     # Where most outcomes are zero, the rest are compared with each other.
-    others = np.flatnonzero(sample.y != np.median(sample.y))
-    rows = others[_beyond_a_gap(np.abs(pearson - np.median(pearson))[others])]
-    rows = rows[np.abs(training.residuals[rows]) > _LEAST_UNEXPLAINED * np.abs(score[rows])]
+    distances = (pearson - np.median(pearson)) * (sample.y != median)
+    rows = np.concatenate([_beyond_a_gap((side * distances).clip(0)) for side in (1, -1)])
+    is_unexplained = np.abs(training.residuals[rows]) > _LEAST_UNEXPLAINED * np.abs(score[rows])
+    if np.sum(~is_unexplained) >= _LEAST_ROWS_OF_A_SUBGROUP:
+        rows = rows[is_unexplained]
     if not len(rows):
         return None
     problem = (
@@ -47,8 +53,9 @@ def _beyond_a_gap(distances: Floats) -> Ints:
     Under such a tail, each rank times the log of the ratio to the next distance is exponential
     (Rényi, 1953). So the gaps further down give an F test, which adapts to a skewed outcome.
     """
-    most = max(1, int(_MOST_SHARE * len(distances)))
-    order = np.argsort(-distances)[: min(most + _TAIL_ROWS + 1, np.count_nonzero(distances))]
+    rows = np.flatnonzero(distances)
+    most = max(1, int(_MOST_SHARE_OF_A_SIDE * len(rows)))
+    order = rows[np.argsort(-distances[rows])[: most + _TAIL_ROWS + 1]]
     gaps = -np.diff(np.log(distances[order]))
     spacings = gaps * np.arange(1, len(gaps) + 1)
     for last in np.flatnonzero(gaps[:most] > np.log(_LEAST_GAP))[::-1]:

@@ -14,7 +14,8 @@ from pyrulefit._models.checks.training import Training
 _LEAST_SHARE = 0.05
 _LEAST_GROUPS = 5
 _LEAST_CORRELATION = 0.1
-_LEAST_Z = 4
+# Rules partly fit a group's shared error, which makes the test conservative.
+_LEAST_Z = 2
 _CLUSTERS = "name each row's person or unit in " + parameter("clusters") + "."
 
 

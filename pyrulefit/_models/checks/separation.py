@@ -67,7 +67,7 @@ def _parts(column: Column, values: Floats, has: Mask) -> bool:
 def _separated(label: str, cause: str, columns: tuple[str, ...]) -> Check:
     problem = (
         f"The rows with {label} are told from the rest, almost without error, by {cause}. That is "
-        "separation: the data set no limit to the effect, and say little of any other."
+        "separation: the data put no limit on that effect, and say little of any other."
     )
     return Check("separation", problem, CURE + " " + _NOT_BOUNDED, columns)
 
@@ -84,7 +84,7 @@ def _empty_cells(training: Training) -> Check | None:
     if not cells:
         return None
     more = f", and {len(cells) - 1:,} more such cells are empty" if len(cells) > 1 else ""
-    problem = f"Of the fitted rows, {cells[0][1]}{more}. So the data set no limit to that effect."
+    problem = f"Of the fitted rows, {cells[0][1]}{more}. So the data put no limit on that effect."
     cure = "If that is so by definition, leave those rows out, or merge the level with another. "
     names = tuple(dict.fromkeys(name for name, _ in cells))
     return Check("separation", problem, cure + _NOT_BOUNDED, names)

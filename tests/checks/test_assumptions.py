@@ -1,0 +1,90 @@
+"""The tests of proportional hazards and odds, against R and against known truths."""
+
+import numpy as np
+import pytest
+
+from checked_fits import clean_cohort, only_check, quick_model
+from public_tables import tables, write_for_r
+from pyrulefit import RuleFitClassifier, RuleFitSurvival, Surv
+from pyrulefit._data.schema import Schema
+from pyrulefit._families import Cox, Ordinal
+from pyrulefit._families.family import Point
+from pyrulefit._families.sample import Sample
+from pyrulefit._families.study import Study
+from pyrulefit._models.checks.assumptions import score_tests
+from r_oracle import r_numbers
+
+
+@pytest.mark.parametrize(
+    ("time", "entry", "strata", "weights"),
+    [
+        ("dtime", None, None, None),
+        ("years", None, None, None),
+        ("exit", "age", None, None),
+        ("years", None, "meno", None),
+        ("years", None, None, "weight"),
+    ],
+    ids=["days", "tied years", "delayed entry", "strata", "weights"],
+)
+def test_the_statistics_are_those_of_cox_zph(tmp_path, time, entry, strata, weights):
+    table = tables()["rotterdam"]
+    times = ", ".join(filter(None, [entry, time, "death"]))
+    script = f"""library(survival)
+    {write_for_r("rotterdam", tmp_path)}
+    fit <- coxph(
+        Surv({times}) ~ nodes + pgr + chemo + size {f"+ strata({strata})" * bool(strata)},
+        d, weights = {weights or "NULL"}, eps = 1e-11
+    )
+    c(cox.zph(fit, global = FALSE)$table[, c("chisq", "df")], fit$linear.predictors)
+    """
+    statistics, freedom, eta = np.split(r_numbers(script, cwd=tmp_path), [4, 8])
+
+    X = table[["nodes", "pgr", "chemo", "size"]]
+    y = Surv(table[time], table["death"], table.get(entry), table.get(strata))
+    schema, family = Schema.infer(X), Cox.of(y)
+    x, study = schema.encode(X), Study(weights and table[weights].to_numpy())
+    bases = [*x.T[:3, None], (x[:, 3] == np.c_[[1, 2]]).astype(float)]
+    sample = Sample(schema, x, family.code(y), family, study)
+    (tests,) = score_tests(sample, Point(eta[None]), bases, np.empty((0, len(x))))
+    assert [test.statistic for test in tests] == pytest.approx(statistics, rel=1e-6)
+    assert [test.freedom for test in tests] == freedom.tolist()
+
+
+def test_the_scores_and_information_of_spreading_odds_are_the_likelihoods_derivatives():
+    generator = np.random.default_rng(0)
+    x, y = generator.normal(size=(80, 1)), generator.integers(4, size=80)
+    weights, eta, cuts = generator.uniform(1, 2, 80), 0.5 * x[:, 0], np.array([-1, 0.2, 1])
+    trend = np.bincount(y).cumsum()[:-1] / 80 - 0.5
+
+    def log_likelihood(change):
+        bounds = cuts + change[2:] - eta[:, None] + x * (change[0] * trend - change[1])
+        chances = np.diff(1 / (1 + np.exp(-bounds)), prepend=0, append=1)
+        return weights @ np.log(chances[np.arange(80), y])
+
+    def gradient(function, at, step=1e-4):
+        moves = step * np.eye(5)
+        return np.array([function(at + move) - function(at - move) for move in moves]) / (2 * step)
+
+    (found,) = Ordinal((0, 1, 2, 3)).departures(y, weights, Point(eta[None], cuts), x)
+    hessian = gradient(lambda at: gradient(log_likelihood, at), np.zeros(5))
+    assert found.row_scores.sum(axis=0) == pytest.approx(gradient(log_likelihood, np.zeros(5)))
+    assert found.information == pytest.approx(-hessian, abs=1e-4)
+
+
+@pytest.mark.parametrize("is_survey", [False, True])
+def test_hazards_that_cross(is_survey):
+    (X, _), generator = clean_cohort(600), np.random.default_rng(1)
+    years = generator.weibull(np.where(X["sex"] == "m", 0.8, 2)) * np.exp(-X["age"] / 50)
+    study = {"sample_weight": generator.uniform(1, 3, 600), "clusters": X.index % 60}
+    y, model = Surv(years.clip(upper=0.6), years < 0.6), quick_model(RuleFitSurvival)
+    check = only_check("proportional hazards", X, y, model, **study if is_survey else {})
+    assert check["columns"] == ["sex"]
+
+
+def test_odds_that_differ_between_the_cut_points():
+    (X, _), generator = clean_cohort(600), np.random.default_rng(1)
+    latent = generator.logistic(X["age"] / 50 - 1, np.where(X["sex"] == "m", 0.6, 1.6))
+    model = quick_model(RuleFitClassifier, family="ordinal")
+    check = only_check("proportional odds", X, np.searchsorted([-1.5, 0, 1.5], latent), model)
+    assert check["columns"] == ["sex"]
+    assert 'family="multinomial"' in check["cure"]

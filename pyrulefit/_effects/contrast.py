@@ -10,6 +10,7 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.errors import InputError, InputWarning, parameter
 from pyrulefit._data.messages import count, listed, warn
+from pyrulefit._data.schema import level_label
 from pyrulefit._effects.measures import Measure
 from pyrulefit._effects.standardisation import Population
 from pyrulefit._effects.subgroups import estimable_differences, subgroups_of, why_withheld
@@ -70,7 +71,8 @@ class ContrastResult:
             self.table.to_string(**shown),
         ]
         if self.between["estimate"].notna().any():
-            parts += [f"Against {question.subgroups[0]}:", self.between.to_string(**shown)]
+            first = f"{question.by} {level_label(question.subgroups[0])}"
+            parts += [f"Against {first}:", self.between.to_string(**shown)]
         return "\n".join([*parts, *map(str, self.notes)])
 
 

@@ -1,6 +1,8 @@
 """The measures of an effect, each as a difference on a scale of its own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +23,8 @@ MEASURES = ("difference", "ratio", "odds_ratio", "conditional")
 class Measure:
     """``name`` is as in "risk difference", and ``subject`` as in "risk of death by 5".
 
-    ``outputs`` are the positions of the linear predictors that it depends on.
+    ``subject_given`` words the subject under any label of the outcome. ``outputs`` are the
+    positions of the linear predictors that it depends on.
     """
 
     kind: str
@@ -30,6 +33,7 @@ class Measure:
     is_ratio: bool
     target: Target
     outputs: list[int]
+    subject_given: Callable[[str], str]
 
     @classmethod
     def of(cls, fitted: Fitted, X: Any, kind: str, output: Any, time: Any) -> "Measure":
@@ -43,17 +47,18 @@ class Measure:
                 )
                 raise InputError(problem, cure + ".")
             position = family.output_position(output)
-            subject = family.subject(outcome, family.outputs[position])
+            subject = partial(family.subject, output=family.outputs[position])
             name = words.ratio or "difference"
-            return cls(kind, name, subject, words.ratio is not None, Target(), [position])
+            is_ratio = words.ratio is not None
+            return cls(kind, name, subject(outcome), is_ratio, Target(), [position], subject)
         if kind == "odds_ratio" and not words.mean_is_share:
             problem = f"There is no odds ratio for {words.outcome}."
             raise InputError(problem, "Use " + parameter("measure", "ratio") + ".")
         target = checked_target(fitted, X, output, time, parameter("measure", "conditional"))
         mean = words.prediction.removeprefix("predicted ").replace("prediction", "mean")
         name = "marginal odds ratio" if kind == "odds_ratio" else f"{mean} {kind}"
-        subject, outputs = family.mean_name(outcome, target), list(range(family.n_outputs))
-        return cls(kind, name, subject, kind != "difference", target, outputs)
+        subject, outputs = partial(family.mean_name, target=target), list(range(family.n_outputs))
+        return cls(kind, name, subject(outcome), kind != "difference", target, outputs, subject)
 
     def draws(
         self, fitted: Fitted, population: Population, column: int, values: Floats

@@ -83,7 +83,7 @@ def interactions_from(
     weights: Floats | None,
 ) -> Interactions:
     """``cells`` has a column for each team: every single player, then the pairs."""
-    strength = np.average(np.abs(cells[:, len(names) :]), axis=0, weights=weights)
+    strength = np.average(np.abs(cells), axis=0, weights=weights)[len(names) :]
     ranked = len(names) + np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
     sides = [[names[teams[place][side]] for place in ranked] for side in (0, 1)]
     pairs = pd.MultiIndex.from_arrays(sides, names=["first", "second"])

@@ -12,7 +12,9 @@ The examples start from::
 from pyrulefit.plots._against_truth import against_truth
 from pyrulefit.plots._coefficients import coefficients
 from pyrulefit.plots._dependence import dependence
+from pyrulefit.plots._effect import effect
 from pyrulefit.plots._force import force
+from pyrulefit.plots._forest import forest
 from pyrulefit.plots._heatmap import heatmap
 from pyrulefit.plots._importance import importance
 from pyrulefit.plots._importance_measures import importance_measures
@@ -26,7 +28,9 @@ __all__ = [
     "against_truth",
     "coefficients",
     "dependence",
+    "effect",
     "force",
+    "forest",
     "heatmap",
     "importance",
     "importance_measures",

@@ -1,0 +1,76 @@
+"""What the plots read from a contrast: its words, and the axis of its measure."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from pyrulefit._data.schema import level_label
+from pyrulefit._effects.contrast import ContrastResult
+from pyrulefit._rules.words import value_words
+from pyrulefit.plots import _style as style
+from pyrulefit.plots._text import Labels, one_line, sentence
+
+_MOST_TICKS = 8
+_TICK_MANTISSAS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
+WITHHELD = "Some intervals are withheld: see the result's notes."
+
+
+class ContrastView:
+    """``null`` is the estimate of no effect, and ``label`` turns a name into the text to show."""
+
+    def __init__(self, result: Any, labels: Mapping[str, str] | None) -> None:
+        if not isinstance(result, ContrastResult):
+            raise TypeError(
+                "This plot needs the result of contrast(model, X, predictor), not "
+                f"{type(result).__name__}."
+            )
+        self.result, self.question = result, result._question
+        fitted, self.measure = self.question.fitted, self.question.measure
+        schema, record = fitted.ensemble.schema, fitted.record
+        self._columns = dict(zip(schema.names, schema.columns, strict=True))
+        self.column = schema.columns[self.question.column]
+        stored = {**schema.labels, record.outcome: record.outcome_label}
+        self.label = Labels(stored, labels, schema.names)
+        self.has_intervals = fitted.ensemble.n_draws > 0
+        self.null = float(self.measure.is_ratio)
+        subject = self.measure.subject_given(self.label(record.outcome))
+        self.axis_title = sentence(f"{self.measure.name}: {subject}")
+
+    def value(self, value: Any) -> str:
+        return value_words(self.column, value)
+
+    def subgroup(self, subgroup: Any) -> str:
+        """As in "sex = male" or "age > 62"."""
+        by = str(self.question.by)
+        column = self._columns.get(by)
+        text = level_label(subgroup) if column is None else value_words(column, subgroup)
+        return (
+            f"{one_line(self.label(by), 24)} {'' if text.startswith(tuple('≤≥<>')) else '= '}{text}"
+        )
+
+    def mark_axis(self, ax: Axes, *, vertical: bool) -> None:
+        """Draw the line of no effect. Ratios get a log axis, where 0.5 and 2 are as far from 1."""
+        (ax.axhline if vertical else ax.axvline)(self.null, color=style.GREY, linewidth=0.7)
+        if not self.measure.is_ratio:
+            return
+        (ax.set_yscale if vertical else ax.set_xscale)("log")
+        ax.autoscale_view()
+        axis = ax.yaxis if vertical else ax.xaxis
+        ticks = _ratio_ticks(*axis.get_view_interval())
+        axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
+        axis.set_ticks([], minor=True)
+
+
+def _ratio_ticks(low: float, high: float) -> list[float]:
+    if high / low < 4:
+        even = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high))
+        return even[(even >= low) & (even <= high)].tolist()
+    powers = np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
+    for mantissas in _TICK_MANTISSAS:
+        ticks = np.outer(10**powers, mantissas).ravel()
+        if len(ticks := ticks[(ticks >= low) & (ticks <= high)]) <= _MOST_TICKS:
+            return ticks.tolist()
+    return ticks[np.log10(ticks).round() % -(-len(ticks) // _MOST_TICKS) == 0].tolist()

@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from pyrulefit._rules.rule import Interval
+from pyrulefit._rules.text import parse_rule
+
 
 def _numeric(generator, n):
     X = pd.DataFrame(generator.random((n, 5)), columns=list("abcde"))
@@ -81,3 +84,15 @@ def parity_table(kind, n_rows=300, seed=0):
     X, signal = _MAKERS[kind](generator, n_rows)
     y = signal + generator.normal(size=n_rows)
     return X.assign(y=np.where(y > np.quantile(y, 0.6), "yes", "no") if kind == "binary" else y)
+
+
+def at_15_digits(rule):
+    def rounded(condition):
+        lower, upper = (float(f"{bound:.15g}") for bound in (condition.lower, condition.upper))
+        return condition._replace(lower=lower, upper=upper)
+
+    return {rounded(c) if isinstance(c, Interval) else c for c in rule}
+
+
+def simplified(texts, schema):
+    return [at_15_digits(parse_rule(text, schema)) for text in texts]

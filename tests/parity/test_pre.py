@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from parity_tables import KINDS, parity_table
+from parity_tables import KINDS, at_15_digits, parity_table, simplified
 from pyrulefit import (
     ConditionalTrees,
     GivenRules,
@@ -19,8 +19,7 @@ from pyrulefit import (
 from pyrulefit._families.sample import Sample
 from pyrulefit._models.training_data import training_data
 from pyrulefit._rules.cleaning import RuleFilter
-from pyrulefit._rules.rule import Interval, evaluate
-from pyrulefit._rules.text import parse_rule
+from pyrulefit._rules.rule import evaluate
 from r_oracle import r_numbers, run_r
 from r_tables import r_frame, r_texts
 
@@ -69,18 +68,6 @@ def pairs(pre_folder):
         return Pair(X, y, model, (pre_folder / f"{kind}.txt").read_text().splitlines())
 
     return {kind: pair(kind) for kind in KINDS}
-
-
-def at_15_digits(rule):
-    def rounded(condition):
-        lower, upper = (float(f"{bound:.15g}") for bound in (condition.lower, condition.upper))
-        return condition._replace(lower=lower, upper=upper)
-
-    return {rounded(c) if isinstance(c, Interval) else c for c in rule}
-
-
-def simplified(texts, schema):
-    return [at_15_digits(parse_rule(text, schema)) for text in texts]
 
 
 def our_columns(texts, X):

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 from sklearn.base import ClassifierMixin
 
 from pyrulefit._data.arrays import Floats
@@ -11,6 +12,7 @@ from pyrulefit._data.messages import check_choice
 from pyrulefit._families import FOR_CLASSES, Family, usual_for_classes
 from pyrulefit._families.family import Target
 from pyrulefit._families.labels import sorted_labels
+from pyrulefit._models.ensemble import sorted_quantiles
 from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.rulefit import RuleFitModel
 from pyrulefit._models.training_data import as_single
@@ -149,4 +151,11 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
     ) -> tuple[pd.Series, pd.Series]:
         """Credible bounds on the probability of ``event_``, or of the class ``output``."""
         check_choice(f"For {self._state.family.words.outcome}, kind", kind, ("mean",))
-        return self._mean_interval(X, level, Target(output), offset)
+        return self._mean_interval(X, level, Target(output), offset, _quantiles_by_log_odds)
+
+
+def _quantiles_by_log_odds(chances: Floats, probabilities: list[float]) -> Floats:
+    """Quantiles interpolated on the log odds, so that bounds on the two scales correspond."""
+    limits = np.finfo(float)
+    log_odds = logit(chances.clip(limits.tiny, 1 - limits.epsneg))
+    return expit(sorted_quantiles(log_odds, probabilities))

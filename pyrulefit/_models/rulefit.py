@@ -323,10 +323,12 @@ class RuleFitModel(BaseEstimator, ABC):
         means = self._state.means(rows.x, [own.take(rows.usable) for own in targets], offsets)
         return np.column_stack([rows.spread(mean) for mean in means])
 
-    def _mean_interval(self, X: Any, level: float, target: Target, offset: Any) -> Bounds:
+    def _mean_interval(
+        self, X: Any, level: float, target: Target, offset: Any, quantiles: Any = sorted_quantiles
+    ) -> Bounds:
         probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
         chunks = self._state.mean_draws(rows.x, target.take(rows.usable), offsets)
-        return _bounds(rows, (sorted_quantiles(chunk, probabilities) for chunk in chunks))
+        return _bounds(rows, (quantiles(chunk, probabilities) for chunk in chunks))
 
     def _link_interval(self, X: Any, level: float, output: Any, offset: Any) -> Bounds:
         probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)

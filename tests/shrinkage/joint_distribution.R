@@ -99,7 +99,7 @@ paired_z <- function(before, after) {
   c(z, share_moved = mean(before != after))
 }
 
-joint_z_scores <- function(case, informative, n_replicates, n_sweeps = 5) {
+joint_z_scores <- function(case, informative, n_replicates, n_sweeps = 20) {
   prior <- test_prior(informative, max(1, case$n_outputs), as.numeric(case$own_sd))
   # Correlated columns of unequal size give both strong and weak terms.
   x <- matrix(rnorm(case$n_rows * 7), case$n_rows) + rnorm(case$n_rows)

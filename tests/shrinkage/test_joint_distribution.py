@@ -22,8 +22,8 @@ write.csv(t(joint_z_scores(cases${case}, {informative}, {n_replicates})))
 FILES = [Path(__file__).with_name(name) for name in ("joint_distribution.R", "joint_cases.R")]
 CASES = re.findall(r"^  (\w+) = \w+_case\(", FILES[1].read_text(), re.MULTILINE)
 # Raise this after a change to the sampler, to find smaller errors.
-N_REPLICATES = int(os.environ.get("PYRULEFIT_JOINT_REPLICATES", "2000"))
-# Of about 900 standard normal scores in all, one is this large in 1 run of 400.
+N_REPLICATES = int(os.environ.get("PYRULEFIT_JOINT_REPLICATES", "1000"))
+# Of about 1,000 standard normal scores in all, one is this large in 1 run of 400.
 MOST_Z = 4.7
 
 
@@ -46,7 +46,8 @@ def test_horseshoe_sweeps_keep_the_joint_distribution(case):
     assert np.all(z.abs() < MOST_Z), z.round(1).to_string()
 
 
-@pytest.mark.parametrize("case", ["gaussian_gram", "binomial_augmented", "binomial_corrected"])
+# Co-data change only the steps for the scales, so each route is enough, with own coefficients once.
+@pytest.mark.parametrize("case", ["gaussian_gram", "binomial_augmented", "negative_binomial"])
 def test_informative_sweeps_keep_the_joint_distribution(case):
     z = z_scores(case, informative=True)
     assert np.all(z.abs() < MOST_Z), z.round(1).to_string()

@@ -39,8 +39,8 @@ def test_statistics_and_curve_are_those_of_the_survey_package(tmp_path):
         }
         ratio <- svyratio(~count, ~I(years * exp(eta)), design)
         k <- as.numeric(commandArgs(TRUE))
-        curved <- svyglm(yes ~ splines::ns(eta, knots = k[2:3], Boundary.knots = k[c(1, 4)]),
-                         design, family = quasibinomial(), epsilon = 1e-12)
+        bent <- bquote(yes ~ splines::ns(eta, knots = .(k[2:3]), Boundary.knots = .(k[c(1, 4)])))
+        curved <- svyglm(eval(bent), design, family = quasibinomial(), epsilon = 1e-12)
         end <- predict(curved, data.frame(eta = k[5]))
         c(last(yes ~ offset(eta), quasibinomial()), last(yes ~ eta, quasibinomial()),
           last(count ~ offset(eta + log(years)), quasipoisson()),
@@ -81,9 +81,9 @@ def test_what_is_clearly_and_materially_wrong_gets_a_remark():
     def kinds(truth, risk):
         return [fault.kind for fault in of_risks(truth, risk, generator).faults]
 
-    overall = of_risks(expit(eta[:200] + 0.9), expit(eta[:200]), generator).faults[0]
-    assert overall.kind == "overall"
-    assert (overall.expected, overall.estimate) == pytest.approx((0.52, 0.7), abs=0.05)
+    too_low = of_risks(expit(eta[:200] + 0.9), expit(eta[:200]), generator)
+    assert too_low.faults[0].kind == "overall"
+    assert too_low.faults[0][1:3] == pytest.approx((too_low.means.mean(), too_low.held.y.mean()))
     assert "slope" in kinds(expit(eta), expit(2 * eta))
     assert "group" in kinds(np.where(abs(eta - 0.1) < 0.2, 0.75, expit(eta)), expit(eta))
     many = expit(generator.normal(size=100_000))

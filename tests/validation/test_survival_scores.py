@@ -70,7 +70,7 @@ def test_concordance_is_that_of_survival(tmp_path):
 def test_auc_and_brier_score_at_a_horizon_are_those_of_risk_regression(tmp_path):
     (rows := followed().assign(entry=-1, stratum=0)).to_csv(tmp_path / "rows.csv")
     script = """
-        suppressMessages({library(riskRegression); library(prodlim)})
+        suppressMessages({library(riskRegression); library(prodlim); library(survival)})
         rows <- read.csv("rows.csv")
         sapply(list(rows, transform(rows, event = as.integer(event == 1))), function(rows) {
           s <- Score(list(rows$risk), Hist(time, event) ~ 1, rows, times = 0.975, cause = 1,

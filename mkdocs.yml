@@ -46,6 +46,7 @@ nav:
       - files.md
       - plots.md
       - shapley-approaches.md
+      - validation.md
       - report.md
       - command-line.md
   - Beside R:

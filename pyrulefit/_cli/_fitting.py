@@ -11,40 +11,51 @@ import pandas as pd
 from pyrulefit._cli._gaps import tell_of_gap_levels
 from pyrulefit._cli._lists import items
 from pyrulefit._cli._messages import say, say_stage, verbosity
-from pyrulefit._cli._outcome import choose_event
+from pyrulefit._cli._outcome import choose_outcome, describe_classes
+from pyrulefit._cli._roles import OF_SAMPLING, Dataset, Roles
 from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.errors import parameter
-from pyrulefit._data.messages import count, listed
+from pyrulefit._data.messages import count, listed, warn
 from pyrulefit._data.schema import Column, Schema
+from pyrulefit._families.study import Study
 from pyrulefit._models.checks.identifiers import IDENTIFIER_NAME
-from pyrulefit._models.classifier import RuleFitClassifier
-from pyrulefit._models.regressor import RuleFitRegressor
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._models.loading import load
+from pyrulefit._models.rulefit import RuleFitModel, family_of, fitted_of
+from pyrulefit._validation.censoring import horizon_of
+from pyrulefit._validation.rows import usable_rows
 
 _LEAST_ROWS_OF_A_COUNTER = 20
 _MANY_NUMERIC_LEVELS = 24
 
 
-def prepare(
-    file: DataFile, outcome: str, flags: Flags
-) -> tuple[RuleFitModel, pd.DataFrame, pd.Series]:
+def prepare(file: DataFile, flags: Flags) -> tuple[RuleFitModel, Dataset]:
     """The unfitted model and its rows. Every choice made for the user is stated."""
+    roles = file.roles()
 
     def check(values: pd.Series) -> Any:
-        if values.name == outcome:
-            return choose_event(values, flags["event"])
+        if values.name == roles["outcome"]:
+            return choose_outcome(values, flags)
         return Schema.infer(values.to_frame())
 
-    table = file.read_for_fit(outcome, check)
-    X = table.drop(columns=outcome)
-    if X.columns.empty:
-        raise ValueError(f"{file.path.name}: no column is left as a predictor of {outcome!r}.")
+    if not (predictors := file.predictors(roles)):
+        raise ValueError(
+            f"{file.path.name}: no column is left as a predictor of {roles['outcome']!r}."
+        )
+    table = file.read_for_fit(roles, check)
     say(f"Read {count(len(table), 'row')} from {file.path.name}.")
-    y, event, choice = choose_event(table[outcome], flags["event"])
+    y, estimator, choice = choose_outcome(table[roles["outcome"]], flags)
     say(choice)
-    schema = Schema.infer(X)
+    data, model = roles.dataset(table, predictors, y), _model(estimator, flags, file)
+    X, schema = data.X, Schema.infer(data.X)
+    roles.note_in(X)
     for name in items(flags["unpenalized"], file.names):
         schema.position(name, parameter("unpenalized"))
+    rows = usable_rows(model, X, data.y, **data.study)
+    family = family_of(model, rows.y)
+    if classes := describe_classes(family, rows.y):
+        say(classes)
+    horizon_of(family, family.code(rows.y), flags["horizon"])
+    _describe_study(roles, rows.study, predictors)
     _describe_predictors(X, schema.columns)
     tell_of_gap_levels(X, exempt=file.named("verbatim"))
     if flags["missing"] == "impute" and (n_gappy := (X.isna().any(axis=1) & y.notna()).sum()):
@@ -52,7 +63,26 @@ def prepare(
             f"Gaps in the predictors of {count(n_gappy, 'row')} are filled by multiple "
             "imputation. --missing drop leaves those rows out."
         )
-    return _model(flags, event, file.names), X, y
+    return model, data
+
+
+def _describe_study(roles: Roles, study: Study, predictors: list[str]) -> None:
+    if study.weights is not None:
+        say(f"Weights: {roles['weights']}. Intervals are design-based.")
+    if "strata" in roles:
+        say(f"Sampling strata: {listed(roles.names('strata'), quote=False)}.")
+        if "time" in roles and not roles.names("weights", "cluster", "baseline_strata"):
+            warn(
+                "--strata are a survey's, and all of them share one baseline hazard.",
+                "For a stratified Cox model, give that column as --baseline-strata.",
+            )
+    if "cluster" in roles:
+        sizes = f"{study.n_clusters:,}" if study.n_clusters else "each row is one"
+        say(f"Clusters: {sizes}, by {listed(roles.names('cluster'), quote=False)}.")
+    if unused := [name for name in roles.names("entry", *OF_SAMPLING) if name not in predictors]:
+        say(
+            f"Not among the predictors, unless --columns lists them: {listed(unused, quote=False)}."
+        )
 
 
 def _describe_predictors(X: pd.DataFrame, columns: tuple[Column, ...]) -> None:
@@ -79,9 +109,14 @@ def _describe_predictors(X: pd.DataFrame, columns: tuple[Column, ...]) -> None:
             )
 
 
-def fit_model(model: RuleFitModel, X: pd.DataFrame, y: pd.Series) -> RuleFitModel:
+def fit_model(model: RuleFitModel, data: Dataset) -> RuleFitModel:
     say_stage("Fitting in R.")
-    columns = fitted_of(model.fit(X, y)).ensemble.schema.columns
+    fitted = fitted_of(model.fit(data.X, data.y, **data.study))
+    columns, study = fitted.ensemble.schema.columns, fitted.record.study
+    if study.has_random_intercepts:
+        say("Each cluster has a random intercept, so effects are those within a cluster.")
+    elif study.n_clusters:
+        say("Effects are averaged over the population, with intervals that allow for the clusters.")
     if references := [f"{c.levels[0]!r} for {c.name}" for c in columns if c.kind == "factor"]:
         say(
             f"Reference levels: {listed(references, quote=False)}. --categorical COLUMN=A,B,C "
@@ -90,13 +125,14 @@ def fit_model(model: RuleFitModel, X: pd.DataFrame, y: pd.Series) -> RuleFitMode
     return model
 
 
-def _model(flags: Flags, event: Any, names: list[str]) -> RuleFitModel:
-    model = RuleFitRegressor() if event is None else RuleFitClassifier(event=event)
+def _model(model: RuleFitModel, flags: Flags, file: DataFile) -> RuleFitModel:
     rules = flags["rules"]
     params = {
         "rules": list(rules) if len(rules) > 1 else rules[0] if rules else "auto",
         "shrinkage": flags["shrinkage"],
-        "unpenalized": items(flags["unpenalized"], names) or None,
+        "unpenalized": items(flags["unpenalized"], file.names) or None,
+        "exposure": next(iter(file.named("exposure")), None),
+        "modifiers": file.named("by") or None,
         "n_rule_sets": flags["rule_sets"] or "auto",
         "missing": flags["missing"],
         "random_state": flags["seed"],
@@ -126,6 +162,14 @@ def _value(text: str) -> Any:
 
 def run_with(model: RuleFitModel, jobs: int | None) -> RuleFitModel:
     return model.set_params(n_jobs=jobs or -1, verbose=verbosity())
+
+
+def open_model(path: Path) -> RuleFitModel:
+    """A saved model. Whoever uses it hears what its fit warned of."""
+    model = load(path)
+    for check in fitted_of(model).checks or ():
+        warn(f"When {path.name} was fitted: " + check.problem, check.cure)
+    return model
 
 
 def save_model(model: RuleFitModel, path: Path) -> None:

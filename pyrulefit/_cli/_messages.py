@@ -14,13 +14,19 @@ from pyrulefit._data.errors import Either, Parameter, parameters_in, parts_of, t
 # Any other parameter has the flag of its own name.
 _FLAGS = {
     "X": "The file",
+    "background_weights": "--weights",
     "clusters": "--cluster",
     "method": "--set shrinkage__method",
+    "modifiers": "--by",
     "n_jobs": "--jobs",
     "n_rule_sets": "--rule-sets",
+    "noise": "--set noise",
+    "offset": "--person-time",
+    "output": "--event",
     "random_state": "--seed",
     "sample_weight": "--weights",
     "thin": "--set shrinkage__thin",
+    "time": "--horizon",
     "unseen_levels": "--set unseen_levels",
 }
 

@@ -11,6 +11,18 @@ Decorator = Callable[[Any], Any]
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+TIME = click.FloatRange(0, min_open=True)
+
+# They are spelt out because importing the families would slow --help. A test compares the two.
+COUNT_FAMILIES = ("poisson", "negative_binomial")
+FAMILY_NAMES = (
+    *("gaussian", "lognormal", *COUNT_FAMILIES),
+    *("binomial", "ordinal", "multinomial", "cox"),
+)
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 class Flag(click.Option):
@@ -43,6 +55,7 @@ def section(title: str, *flags: tuple[str, str, dict[str, Any]]) -> Decorator:
     return decorate
 
 
+_NAME = {"metavar": "COLUMN"}
 _NAMES = {"multiple": True, "metavar": "A,B"}
 
 layout_options = section(
@@ -73,7 +86,7 @@ cell_options = section(
 
 column_options = section(
     "Columns",
-    ("--columns", "The predictors. By default every column but the outcome.", _NAMES),
+    ("--columns", "The predictors. By default every column that no other flag names.", _NAMES),
     ("--exclude", "Columns to leave out, such as an identifier.", _NAMES),
     (
         "--categorical",
@@ -98,14 +111,53 @@ label_option = section(
     ),
 )
 
-model_options = section(
-    "Model",
+outcome_options = section(
+    "Outcome",
+    (
+        "--family",
+        f"One of {', '.join(FAMILY_NAMES)}. By default it follows from the outcome, --time and "
+        "--person-time.",
+        {"type": click.Choice(["auto", *FAMILY_NAMES]), "default": "auto", "metavar": "NAME"},
+    ),
     (
         "--event",
         "The outcome's value whose odds are modelled, against all others. For two values it is "
-        "by default the one such as yes, case or 1, or else the rarer.",
+        "by default the one such as yes, case or 1, or else the rarer. With --time it is the "
+        "cause of interest, and other causes compete with it.",
         {"metavar": "VALUE"},
     ),
+    (
+        "--time",
+        "The time of the event or of censoring. --outcome then says which: 0 for censored.",
+        _NAME,
+    ),
+    ("--entry", "When each row came under observation, on the scale of --time.", _NAME),
+    ("--baseline-strata", "Groups that each have a baseline hazard of their own.", _NAME),
+    (
+        "--horizon",
+        "The time by which risks are told, in the units of --time. By default a round time that "
+        "a quarter of the rows are followed to.",
+        {"type": TIME, "metavar": "T"},
+    ),
+    ("--person-time", "Each row's time at risk, which turns a count into a rate.", _NAME),
+)
+
+study_options = section(
+    "Study",
+    ("--exposure", "The predictor that the study is about. Its effect is not shrunk.", _NAME),
+    ("--by", "Predictors whose subgroups each get an effect of the exposure.", _NAMES),
+    ("--weights", "Sampling or inverse-probability weights.", _NAME),
+    (
+        "--cluster",
+        "The person, family, centre or sampling unit. For ids that are numbered within a centre, "
+        "give both: centre,id.",
+        _NAMES,
+    ),
+    ("--strata", "A survey's sampling strata.", _NAMES),
+)
+
+model_options = section(
+    "Model",
     (
         "--missing",
         "Gaps in predictors: multiple imputation, dropping the row, or an error.",
@@ -148,6 +200,8 @@ model_options = section(
     ),
 )
 
+OUTCOME_HELP = "A number, a yes/no, a class or a count, or with --time the status at that time."
+
 jobs_option = click.option(
     "-j",
     "--jobs",
@@ -174,5 +228,5 @@ quiet_option = click.option(
 )
 
 
-def output_option(what: str) -> Decorator:
-    return click.option("-o", "--output", type=OUTPUT, required=True, help=what)
+def output_option(what: str, *, required: bool = True) -> Decorator:
+    return click.option("-o", "--output", type=OUTPUT, required=required, help=what)

@@ -1,14 +1,21 @@
-"""Whether an outcome is numeric or yes/no, and which of its values is the event."""
+"""Which family an outcome gets, and which of its values is the event."""
 
 import re
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from pyrulefit._data.files._codes import codes_flag
-from pyrulefit._data.messages import listed
+from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import level_label
-from pyrulefit._families.family import Family
+from pyrulefit._families import FOR_NUMBERS
+from pyrulefit._families.family import Family, Feature
+from pyrulefit._families.labels import label_position
+from pyrulefit._models.classifier import RuleFitClassifier
+from pyrulefit._models.regressor import RuleFitRegressor
+from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._models.survival import RuleFitSurvival
 
 _EVENT_WORDS = {
     *("yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim"),
@@ -22,28 +29,99 @@ _OTHER_WORDS = {
 }
 
 
-def choose_event(y: pd.Series, event: str | None) -> tuple[pd.Series, Any, str]:
-    """The outcome to fit, its event (None if it is numeric), and that choice in words."""
-    values = y.dropna().unique().tolist()
+class Choice(NamedTuple):
+    """The outcome to fit, the estimator for it, and that choice in words."""
+
+    y: pd.Series
+    model: RuleFitModel
+    words: str
+
+
+def choose_outcome(y: pd.Series, flags: Mapping[str, Any]) -> Choice:
+    values, family, event = y.dropna().unique().tolist(), flags["family"], flags["event"]
+    if flags["time"] is not None and values:
+        cause = None if event is None else _find(y, values, event)
+        words = f"The outcome is the time {flags['time']!r} to the event in {y.name!r}."
+        return Choice(y, RuleFitSurvival(event=cause), words)
     if len(values) < 2:
         held = f"is {level_label(values[0])!r} wherever it is known" if values else "has no values"
         raise ValueError(f"The outcome {y.name!r} {held}. Choose an outcome that varies.")
+    if family == "auto":
+        family = _usual_family(y, len(values), flags)
+    if family in FOR_NUMBERS:
+        return _as_number(y, family, flags["person_time"])
+    if family == "binomial":
+        return _as_yes_no(y, values, event)
+    kind = (
+        "has ordered classes, from low to high" if family == "ordinal" else "has unordered classes"
+    )
+    return Choice(y, RuleFitClassifier(family=family), f"The outcome {y.name!r} {kind}.")
+
+
+def describe_classes(family: Family, y: pd.Series | pd.DataFrame) -> str:
+    """How many rows have each class, or each cause and censoring. Empty for other outcomes."""
+    coded = family.code(y)
+    if family.event is None:
+        sizes = [f"{label!r} ({own.sum():,})" for label, own in family.rows_by_class(coded).items()]
+        reference = " The first is the reference." * (family.n_outputs > 1)
+        return f"Classes and their rows: {', '.join(sizes)}.{reference}" if sizes else ""
+    if not isinstance(y, pd.DataFrame):
+        return ""
+    censored, event, *others = (
+        None
+        if label is None
+        else f"{level_label(label)!r} ({count((coded[:, 1] == code).sum(), 'row')})"
+        for code, label in enumerate(family.classes)
+    )
+    competing = f" Competing causes: {', '.join(map(str, others))}." * bool(others)
+    return f"The event is {event}. Censored: {censored or 'no row'}.{competing}"
+
+
+def _usual_family(y: pd.Series, n_values: int, flags: Mapping[str, Any]) -> str:
+    if flags["person_time"] is not None:
+        return "poisson"
+    if n_values == 2 or flags["event"] is not None:
+        return "binomial"
+    if not isinstance(y.dtype, pd.CategoricalDtype):
+        return "gaussian"
+    if y.cat.ordered:
+        return "ordinal"
+    # A third level is more often a gap, or one of ordered classes, than an unordered class.
+    raise ValueError(
+        f"The outcome {y.name!r} has {n_values} levels: {listed(y.cat.categories)}. "
+        f"If any stands for an unknown outcome, give {_flag_for_unknown(y)}. Otherwise "
+        "name one with --event to model it against the rest, list them from low to high in "
+        "--ordered, or give --family multinomial. For a score with labelled codes, use --numeric."
+    )
+
+
+def _as_number(y: pd.Series, family: str, person_time: str | None) -> Choice:
+    if isinstance(y.dtype, pd.CategoricalDtype):
+        asked = "--person-time" if person_time else f"--family {family}"
+        raise ValueError(
+            f"{asked} needs numbers, but the outcome {y.name!r} has the levels "
+            f"{listed(y.cat.categories)}. Recode it, as 0 and 1 for an event. If those are labels "
+            "of numbers, name it in --numeric."
+        )
+    kind = "numeric" if family == "gaussian" else f"fitted by the {family} family"
+    if person_time:
+        kind += f", as a rate for each unit of {person_time!r}"
+    return Choice(y, RuleFitRegressor(family=family), f"The outcome {y.name!r} is {kind}.")
+
+
+def _as_yes_no(y: pd.Series, values: list[Any], event: str | None) -> Choice:
     if event is None and len(values) > 2:
-        if isinstance(y.dtype, pd.CategoricalDtype):
-            raise ValueError(
-                f"The outcome {y.name!r} has {len(values)} levels: {listed(y.cat.categories)}. "
-                f"If any stands for an unknown outcome, give {_flag_for_unknown(y)}. Otherwise "
-                "name one with --event to model it against the rest. For a score with labelled "
-                "codes, use --numeric."
-            )
-        return y, None, f"The outcome {y.name!r} is numeric."
+        raise ValueError(
+            f"The outcome {y.name!r} has the values {listed(map(level_label, values))}, and "
+            "--family binomial takes two. Name one with --event to model it against the rest."
+        )
     chosen, reason = _usual_event(y, values) if event is None else (_find(y, values, event), "")
     others = [level_label(value) for value in values if value != chosen]
     if len(others) > 1:
         y, chosen = against_the_rest(y, level_label(chosen)), level_label(chosen)
-    return (
+    return Choice(
         y,
-        chosen,
+        RuleFitClassifier(event=chosen),
         f"The outcome {y.name!r} is yes/no. The event is {level_label(chosen)!r} "
         f"({(y == chosen).sum():,} of {y.count():,} rows), against {listed(others)}.{reason}",
     )
@@ -71,6 +149,12 @@ def as_in_training(y: pd.Series, family: Family) -> pd.Series:
     if f"not {event}" in by_text and not texts.eq(f"not {event}").any():
         return against_the_rest(y, event)
     return texts.map(lambda text: by_text.get(text, text)).astype(object)
+
+
+def class_named(family: Family, event: str) -> Any:
+    """The label of the model's class or cause that --event names."""
+    labels = family.outputs if family.supports(Feature.TIME) else family.classes
+    return labels[label_position(event, labels, "class or cause")]
 
 
 def _find(y: pd.Series, values: list[Any], event: str) -> Any:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import click
 import pandas as pd
 
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 from pyrulefit._shapley.explanation import Explanation
-from pyrulefit._validation.scores import LINEAR, OURS, SPLINES
+from pyrulefit._validation.held_out import LINEAR, OURS, SPLINES
 
 if TYPE_CHECKING:
     from pyrulefit._validation.comparison import Comparison
@@ -24,6 +25,17 @@ def print_table(table: pd.DataFrame, first: str) -> None:
     click.echo(table.to_string(index=False, float_format="{:.3g}".format, na_rep=""))
 
 
+def print_terms(model: RuleFitModel, level: float) -> None:
+    """The ten most important terms of each class or cause, with their ratio if there is one."""
+    summary = model.summary(level=level, max_terms=10).rename_axis(columns=None)
+    if summary.empty:
+        click.echo("No term was kept: the model predicts the same for every row.")
+        return
+    ratio = str(fitted_of(model).family.words.ratio).replace(" ", "_")
+    shown = ["term", "output", "support", "coefficient", "lower", "upper", ratio, "stability"]
+    print_table(summary.filter(shown), "term")
+
+
 def print_importance(explanation: Explanation, level: float) -> None:
     table = explanation.importance(level)[["mean_abs", "lower", "upper"]]
     title = "Importance: the mean size of each predictor's Shapley values"
@@ -32,9 +44,10 @@ def print_importance(explanation: Explanation, level: float) -> None:
     table = table.sort_values("mean_abs", ascending=False)
     table = table.map(lambda size: f"{size:.{decimals}f}", na_action="ignore")
     if explanation.has_intervals:
-        table["clear effect"] = explanation.verdict(level)["matters"].map(
-            {True: "yes", False: "no"}
-        )
+        verdict = explanation.verdict(level)
+        # The warning that gives the reason goes to stderr, and so can be parted from this table.
+        heading = "clear effect" + " (see the warning)" * bool(verdict.attrs["caveat"])
+        table[heading] = verdict["matters"].map({True: "yes", False: "no"})
         title += f", with {100 * level:g}% credible intervals"
     table = table.rename_axis("predictor").reset_index()
     click.echo(title)

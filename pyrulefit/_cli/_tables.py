@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import pandas as pd
 from pyrulefit._cli._gaps import tell_of_codes
 from pyrulefit._cli._lists import by_column, items, values_of
 from pyrulefit._cli._messages import say
+from pyrulefit._cli._roles import OF_GROUPS, OF_OUTCOME, OF_SAMPLING, Roles
 from pyrulefit._data.errors import prefixed, text_of
 from pyrulefit._data.files import read_table
 from pyrulefit._data.files._faults import FaultyColumnsError, SpellingWarning
@@ -52,7 +53,19 @@ class DataFile:
         }
 
     def named(self, flag: str) -> list[str]:
-        return known_names(flag, items(self._flags[flag], self.names), self.names)
+        """The columns that a flag names. One that takes a single column is never split."""
+        given = self._flags.get(flag)
+        names = items(given, self.names) if isinstance(given, tuple) else given
+        return known_names(flag, names or [], self.names)
+
+    def roles(self) -> Roles:
+        outcome = self._flags.get("outcome")
+        if outcome not in self.names and outcome in self._first_cells:
+            raise ValueError(
+                f"{self.path.name}: {outcome!r} is not in the header, but in a row below it. If "
+                f"that row has the column names, give --header-row {self._first_cells[outcome]}."
+            )
+        return Roles({role: own for role in OF_OUTCOME + OF_SAMPLING if (own := self.named(role))})
 
     def cell_options(self) -> dict[str, Any]:
         """What the flags say that cells mean."""
@@ -66,21 +79,43 @@ class DataFile:
             "verbatim": self.named("verbatim"),
         }
 
-    def read_for_fit(self, outcome: str, check: Callable[[pd.Series], Any]) -> pd.DataFrame:
-        """The faults that ``check`` finds in columns are told together with those of reading."""
-        if outcome not in self.names and outcome in self._first_cells:
-            raise ValueError(
-                f"{self.path.name}: {outcome!r} is not in the header, but in a row below it. If "
-                f"that row has the column names, give --header-row {self._first_cells[outcome]}."
-            )
-        known_names("outcome", outcome, self.names)
+    def predictors(self, roles: Roles) -> list[str]:
+        """Those of --columns, or else all without a role, and any that are named in advance."""
         chosen, excluded = self.named("columns"), self.named("exclude")
-        if outcome in excluded:
-            raise click.UsageError(f"--exclude names the outcome {outcome!r}. Take it off.")
-        options = {
-            "columns": [*chosen, outcome] if chosen else None,
-            "categorical": self._factors("categorical"),
-            "ordered": self._factors("ordered"),
+        if roles["outcome"] in excluded:
+            raise click.UsageError(
+                f"--exclude names the outcome {roles['outcome']!r}. Take it off."
+            )
+        in_advance = {flag: self.named(flag) for flag in ("exposure", "by")}
+        for flag, names in in_advance.items():
+            if barred := [name for name in names if name in (roles["outcome"], *excluded)]:
+                other = "--exclude" if barred[0] in excluded else "--outcome"
+                raise click.UsageError(
+                    f"--{flag} needs a predictor, but {other} names {barred[0]!r}."
+                )
+        asked = [*chosen, *in_advance["exposure"], *in_advance["by"]]
+        roles.check(asked)
+        others = (name for name in self.names if name not in roles.names() or name in asked)
+        names = dict.fromkeys(asked if chosen else others)
+        return [name for name in names if name not in (roles["outcome"], *excluded)]
+
+    def read_for_fit(self, roles: Roles, check: Callable[[pd.Series], Any]) -> pd.DataFrame:
+        """The predictors and the columns with a role.
+
+        The faults that ``check`` finds in the outcome and the predictors are told together with
+        those of reading.
+        """
+        outcome, predictors = roles["outcome"], self.predictors(roles)
+        wanted = [*predictors, *roles.names()]
+        excluded = [name for name in self.named("exclude") if name not in wanted]
+        groups = [name for name in roles.names(*OF_GROUPS) if name not in predictors]
+        categorical, ordered = self._factors("categorical"), self._factors("ordered")
+        if self._flags["family"] == "ordinal":
+            ordered.setdefault(outcome, categorical.pop(outcome, None))
+        options: dict[str, Any] = {
+            "columns": wanted if self._flags["columns"] else None,
+            "categorical": self._as_labels(groups) | categorical,
+            "ordered": ordered,
             **self.cell_options(),
         }
         faults: dict[str, str] = {}
@@ -92,7 +127,7 @@ class DataFile:
                 raise
             table = self._read(exclude=[*excluded, *faults], **options)
         self._tell_of_codes(table, options["missing_codes"])
-        for name, values in table.items():
+        for name, values in table.filter([outcome, *predictors]).items():
             try:
                 check(values)
             except ValueError as error:
@@ -103,9 +138,11 @@ class DataFile:
         note_repeating_identifiers(table, pd.DataFrame(left_out))
         return table
 
-    def read_for_model(self, schema: Schema, remembered: Flags, *also: str) -> pd.DataFrame:
-        """The model's predictors and ``also`` these columns, read as they were for the fit."""
-        wanted = [*schema.names, *also]
+    def read_for_model(self, schema: Schema, remembered: Flags, roles: Roles) -> pd.DataFrame:
+        """The model's predictors and the columns with a role, read as they were for the fit."""
+        wanted = list(dict.fromkeys([*schema.names, *roles.names()]))
+        groups = [name for name in roles.names(*OF_GROUPS) if name not in schema.names]
+        factors = [column.name for column in schema.columns if _needs_levels(column)]
         in_file = {name: name for name in wanted} | respelt_names(wanted, self.names)
         if absent := [name for name in wanted if in_file[name] not in self.names]:
             raise ValueError(
@@ -134,7 +171,7 @@ class DataFile:
             warnings.simplefilter("ignore", SpellingWarning)
             table = self._read(
                 columns=wanted,
-                categorical=[column.name for column in schema.columns if _needs_levels(column)],
+                categorical=[*factors, *self._as_labels(groups, numeric)],
                 missing_codes=codes,
                 numeric=numeric,
                 verbatim=verbatim,
@@ -165,6 +202,11 @@ class DataFile:
                 f"Not copied, for want of a name of its own: {listed(unclear)}.", stacklevel=1
             )
         return [name for name in counts if name not in unclear]
+
+    def _as_labels(self, groups: list[str], numeric: Collection[str] = ()) -> dict[str, None]:
+        """Ids can mix numbers and words, which would be a fault in any other column."""
+        numbers = {*numeric, *self.named("numeric")}
+        return dict.fromkeys(name for name in groups if name not in numbers)
 
     def _factors(self, flag: str) -> dict[str, list[str] | None]:
         """The columns that a flag names, with their levels where it lists them."""

@@ -1,18 +1,13 @@
 """``pyrulefit explain``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from . import _options as options
 from ._messages import say
 from ._paths import check_output
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from pyrulefit._shapley.explanation import Explanation
 
 
 @click.command(cls=options.Command, short_help="Give a file's rows their Shapley values.")
@@ -23,52 +18,46 @@ if TYPE_CHECKING:
 @click.option(
     "--wide", is_flag=True, help="One line for each row and a column for each predictor; no bounds."
 )
+@click.option(
+    "--scale",
+    type=click.Choice(["link", "response"]),
+    help="Explain the log odds, log rate or log hazard, or else the probability, rate or risk. "
+    "By default link, unless --horizon is given.",
+)
+@click.option(
+    "--horizon",
+    type=options.TIME,
+    metavar="T",
+    help="Explain a survival model's risk by this time.",
+)
+@click.option("--event", metavar="VALUE", help="The class or the competing cause to explain.")
+@click.option(
+    "--background",
+    type=options.INPUT,
+    help="The rows that DATA is compared with. By default the training rows, whose file the "
+    "response scale needs here unless it is DATA.",
+)
+@click.option(
+    "--weights", metavar="COLUMN", help="Sampling weights, for the importances and the background."
+)
 @options.level_option
 @options.quiet_option
 @options.cell_options
 @options.layout_options
-def explain(
-    model_file: Path, data: Path, output: Path, wide: bool, level: float, **flags: Any
-) -> None:
+def explain(model_file: Path, data: Path, output: Path, **flags: Any) -> None:
     """Write the Shapley values of the rows of DATA under a MODEL, and print the importances.
 
     The output has a line for each row and predictor, with its credible interval. A row's values
-    and the baseline add up to its prediction, as log odds for a yes/no outcome. The background is
-    the training data. This needs no R.
+    and the baseline add up to its prediction, by default as log odds, a log rate or a log hazard
+    where the outcome has those. This needs no R.
 
     \b
-    Example:
+    Examples:
       pyrulefit explain chol.rulefit new.csv --keep id -o shapley.csv
+      pyrulefit explain death.rulefit new.csv --horizon 5 --background cohort.csv -o risk.csv
     """
-    check_output(output, (".csv",), [model_file, data, flags["catalog"]])
-    from pyrulefit._data.files import write_csv
-    from pyrulefit._data.messages import count
-    from pyrulefit._shapley.explain import explain as explain_rows
+    check_output(output, (".csv",), [model_file, data, flags["background"], flags["catalog"]])
+    from ._explaining import explain_file
 
-    from ._new_rows import read_new_rows
-    from ._printing import print_importance
-    from ._tables import beside
-
-    model, X, kept = read_new_rows(model_file, data, flags)
-    say(f"Explaining {count(len(X), 'row')}.")
-    explanation = explain_rows(model, X)
-    results = explanation.values.reindex(X.index) if wide else _long(explanation, X, level)
-    baseline = results[[]].assign(baseline=explanation.baseline)
-    write_csv(beside(kept.loc[results.index], beside(results, baseline)), output, index=False)
-    print_importance(explanation, level)
-    click.echo(
-        f"This table is of the {count(len(explanation.values), 'row')} explained here. A predictor "
-        "that matters in the whole cohort can do little in a few of its rows."
-    )
+    explain_file(model_file, data, output, flags)
     say(f"Wrote {output}.")
-
-
-def _long(explanation: "Explanation", X: "pd.DataFrame", level: float) -> "pd.DataFrame":
-    """A row that the model cannot use keeps its lines, without Shapley values."""
-    import pandas as pd
-
-    cells = pd.MultiIndex.from_product([X.index, X.columns], names=["row", "predictor"])
-    table = explanation.to_frame(level).set_index(["row", "predictor"]).reindex(cells)
-    table["value"] = X.to_numpy(dtype=object).ravel()
-    bounds = [] if explanation.has_intervals else ["lower", "upper"]
-    return table.drop(columns=bounds).reset_index("predictor")

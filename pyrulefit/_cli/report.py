@@ -7,11 +7,13 @@ import click
 from click.core import ParameterSource
 
 from . import _options as options
+from ._combinations import check_combinations
 from ._messages import say
 from ._paths import MODEL_SUFFIXES, check_output
 
 _ONLY_FOR_FITTING = (
-    *("event", "missing", "shrinkage", "rules", "unpenalized", "rule_sets", "set", "seed"),
+    *("family", "event", "exposure", "by"),
+    *("missing", "shrinkage", "rules", "unpenalized", "rule_sets", "set", "seed"),
     *("columns", "exclude", "categorical", "ordered", "save_model"),
 )
 
@@ -32,10 +34,15 @@ _validation_options = options.section(
 )
 
 
-@click.command(cls=options.Command, short_help="Analyse a data file and write an HTML report.")
+@click.command(cls=options.Command, short_help="Analyse a data file and write a report.")
 @click.argument("data", type=options.INPUT)
-@click.option("--outcome", metavar="COLUMN", help="Numeric, or with two values.")
-@options.output_option("The HTML file to write.")
+@click.option("--outcome", metavar="COLUMN", help=options.OUTCOME_HELP)
+@options.output_option("The file to write, ending in .html, or in .docx for Word.")
+@click.option(
+    "--figures",
+    type=click.Choice(["pdf", "svg"]),
+    help="Also save each figure in this format, in a folder named after the report.",
+)
 @click.option("--title", help="The report's heading.")
 @click.option(
     "--person",
@@ -52,51 +59,52 @@ _validation_options = options.section(
 @options.level_option
 @options.jobs_option
 @options.quiet_option
+@options.outcome_options
+@options.study_options
 @_validation_options
 @options.model_options
 @options.column_options
 @options.label_option
 @options.cell_options
 @options.layout_options
-def report(
-    data: Path, outcome: str | None, output: Path, model_file: Path | None, **flags: Any
-) -> None:
-    """Fit a rule ensemble to DATA, validate it, and write a report as one HTML file.
+def report(data: Path, output: Path, model_file: Path | None, **flags: Any) -> None:
+    """Fit a rule ensemble to DATA, validate it, and write a report as one HTML or Word file.
 
-    DATA is a CSV, TSV, Excel, SPSS, Stata, SAS or Parquet file. Gaps in predictors are imputed,
+    DATA is a CSV, TSV, Excel, SPSS, Stata, SAS, R or Parquet file. Gaps in predictors are imputed,
     and rows without an outcome are left out. The report shows one participant's row unless you
     give --no-person.
 
     \b
-    Example:
+    Examples:
       pyrulefit report cohort.csv --outcome chol --exclude id -o report.html
+      pyrulefit report trial.dta --outcome relapse --exposure arm --cluster site -o trial.docx
     """
-    _check_flags(outcome, model_file, flags)
+    _check_flags(model_file, flags)
     if flags["test"] and flags["test"].samefile(data):
         raise click.UsageError("--test is DATA itself. Give other rows, or use --folds.")
     inputs = [data, model_file, flags["test"], flags["catalog"]]
-    check_output(output, (".html", ".htm"), inputs)
+    check_output(output, (".html", ".htm", ".docx"), inputs)
     if flags["save_model"]:
         check_output(flags["save_model"], MODEL_SUFFIXES, inputs)
     from ._reporting import report_on
 
-    report_on(data, outcome, output, model_file, flags)
+    report_on(data, output, model_file, flags)
     say(f"Wrote {output}.")
 
 
-def _check_flags(outcome: str | None, model_file: Path | None, flags: dict[str, Any]) -> None:
+def _check_flags(model_file: Path | None, flags: dict[str, Any]) -> None:
     for rivals in (("folds", "holdout", "test", "no_validation"), ("person", "no_person")):
-        if len(given := [_flag(name) for name in rivals if flags[name]]) > 1:
+        if len(given := [options.flag_of(name) for name in rivals if flags[name]]) > 1:
             raise click.UsageError(f"Give only one of {' and '.join(given)}.")
-    if outcome is None and model_file is None:
+    if flags["outcome"] is None and model_file is None:
         raise click.UsageError("Missing option '--outcome', the column to predict.")
     source = click.get_current_context().get_parameter_source
     given = [
-        _flag(name) for name in _ONLY_FOR_FITTING if source(name) is ParameterSource.COMMANDLINE
+        options.flag_of(name)
+        for name in _ONLY_FOR_FITTING
+        if source(name) is ParameterSource.COMMANDLINE
     ]
     if model_file and given:
         raise click.UsageError(f"{given[0]} has no use with --model, which is fitted already.")
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    if model_file is None:
+        check_combinations(flags)

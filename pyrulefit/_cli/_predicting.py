@@ -1,0 +1,77 @@
+"""The columns that ``pyrulefit predict`` writes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+from pyrulefit._cli._messages import say
+from pyrulefit._cli._new_rows import NewRows
+from pyrulefit._cli._outcome import class_named
+from pyrulefit._cli._tables import Flags
+from pyrulefit._data.schema import level_label
+from pyrulefit._families.family import Family, Feature, Target
+from pyrulefit._models.fitted import Fitted
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of, target_of
+from pyrulefit._validation.held_out import targets_of
+from pyrulefit._validation.scores import RATE, scale_of
+
+
+def check_request(fitted: Fitted, flags: Flags) -> None:
+    """Refuse what the model cannot give, before any rows are read."""
+    family, words = fitted.family, fitted.family.words
+    if flags["horizon"]:
+        family.require(Feature.TIME, "Leave out --horizon.")
+    if flags["interval"] == "observation" and not family.supports(Feature.OBSERVATION_INTERVAL):
+        raise click.UsageError(f"There is no --interval observation for {words.outcome}. Use mean.")
+    if flags["event"] is not None and not family.classes:
+        raise click.UsageError(f"There is no --event for {words.outcome}. Leave it out.")
+    has_rates = fitted.record.study.has_offset and scale_of(family) is RATE
+    if flags["person_time"] is not None and not has_rates:
+        raise click.UsageError(
+            "The model was not fitted with --person-time, so it has no rates. Leave that out."
+        )
+    if flags["person_time"] is None and has_rates:
+        say("Rates are for one unit of person-time. --person-time gives each row's expected count.")
+    elif flags["person_time"] is None and fitted.record.study.has_offset:
+        say("The model was fitted with an offset, which is 0 in these predictions.")
+
+
+def predictions(model: RuleFitModel, new: NewRows, flags: Flags) -> pd.DataFrame:
+    """An estimate and its bounds for each class or horizon, and each row's count of gaps."""
+    fitted = fitted_of(model)
+    family, rows = fitted.family, fitted.ensemble.rows(new.table)
+    kind = flags["interval"] or ("mean" if fitted.ensemble.n_draws else "none")
+    offset = new.roles.offset(new.table, rows.usable)
+    name = family.words.mean if offset is None else "expected"
+    columns, targets = {}, dict(_targets(family, flags))
+    for suffix, (output, time, _) in targets.items():
+        is_ratio = family.supports(Feature.TIME) and time is None
+        if is_ratio:
+            say("Hazard ratios are against the average training row. --horizon gives risks.")
+            name = str(family.words.ratio).replace(" ", "_")
+            estimate = np.exp(fitted.linear_predictor(rows.x)[family.output_position(output)])
+        else:
+            target = target_of(fitted, new.table, output, time).take(rows.usable)
+            offsets = None if offset is None else offset.to_numpy()[rows.usable]
+            estimate = fitted.mean(rows.x, target, offsets)
+        columns[name + suffix] = rows.spread(estimate)
+        if kind != "none":
+            given = {"output": output, "time": time, "offset": offset}
+            options = {key: value for key, value in given.items() if value is not None}
+            bounds = model.predict_interval(new.table, level=flags["level"], kind=kind, **options)
+            columns |= {own.name + suffix: np.exp(own) if is_ratio else own for own in bounds}
+    return pd.DataFrame(columns).assign(n_missing=pd.isna(rows.given).sum(axis=1))
+
+
+def _targets(family: Family, flags: Flags) -> Iterator[tuple[str, Target]]:
+    """Each with the ending of its columns' names, which a single one does without."""
+    found: dict[Any, Target] = {own.output: own for own in targets_of(family, None)}
+    if flags["event"] is not None:
+        found = {None: Target(class_named(family, flags["event"]))}
+    if flags["horizon"]:
+        found = {time: found[None]._replace(time=time) for time in flags["horizon"]}
+    for label, target in found.items():
+        yield f"_{level_label(label)}" * (len(found) > 1), target

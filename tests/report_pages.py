@@ -7,12 +7,20 @@ from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
+from PIL import Image
 
 SECTIONS = [
     *("findings", "data", "performance", "importance", "effects", "interactions", "terms"),
     *("person", "diagnostics", "methods", "versions"),
 ]
 AWKWARD = ["BMI kg/m2", "age<65", "âge (y)", "a & b", 'say "no"', "$x$", "<b>", "=1+1", "{{7*7}}"]
+
+
+def blank_images(_, formats):
+    """In place of ``drawing.images_of``, which takes most of a report's time."""
+    png = BytesIO()
+    Image.new("L", (2, 1)).save(png, "png")
+    return {kind: png.getvalue() if kind == "png" else b"<svg/>" for kind in formats}
 
 
 def _text(html):

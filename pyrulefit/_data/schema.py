@@ -321,3 +321,9 @@ def _numbers(name: str, values: pd.Series) -> Floats:
             "If that is a code for a gap, mark it as missing; otherwise change the units.",
         )
     return numbers
+
+
+def labels_of(*tables: Any) -> dict[Any, Any]:
+    """The labels in the ``attrs`` of some tables or columns. An earlier one's take precedence."""
+    every = (getattr(table, "attrs", {}).get("labels", {}) for table in reversed(tables))
+    return {name: label for labels in every for name, label in labels.items()}

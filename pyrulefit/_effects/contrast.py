@@ -76,6 +76,10 @@ class ContrastResult:
         return "\n".join([*parts, *map(str, self.notes)])
 
 
+def measure_of(result: ContrastResult) -> Measure:
+    return result._question.measure
+
+
 def contrast(
     model: Any,
     X: Any,

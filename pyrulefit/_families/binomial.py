@@ -41,6 +41,7 @@ class Binomial(Family):
         quantity_is_plural=True,
         prediction="predicted risk",
         mean_is_share=True,
+        assumptions="its terms add up on the scale of log odds",
     )
     measures = ("auc", "log_loss", "brier")
     features = frozenset({Feature.LASSO, Feature.AUGMENTATION, Feature.RANDOM_INTERCEPTS})

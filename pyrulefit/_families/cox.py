@@ -61,6 +61,8 @@ class Cox(Family):
         quantity="hazard",
         prediction="predicted risk",
         mean_is_share=True,
+        assumptions="each hazard ratio is the same at all times (proportional hazards), and that "
+        "censoring is unrelated to the hazard, given the predictors",
     )
     measures = ("concordance", "auc_at_horizon", "brier_at_horizon")
     features = frozenset({Feature.LASSO, Feature.TIME})
@@ -278,6 +280,15 @@ class Cox(Family):
             hazards = sets.accrued(sets.hazard_jumps(weights, eta[:, None])[0]).of(slice(None))
             residuals.append((sample.y[:, 1] == code) - np.exp(eta) * hazards[:, 0])
         return np.array(residuals)
+
+    def described(self, y: Floats, outcome: str) -> dict[str, Any]:
+        """With one cause the status is yes or no, however it was coded."""
+        status = {self.subject(outcome): y[:, 1]}
+        if self.n_outputs > 1:
+            labels = ["censored", *map(level_label, self.outputs)]
+            status = {outcome: pd.Categorical.from_codes(y[:, 1].astype(int), labels)}
+        entry = {"Time of entry": y[:, 2]} if (y[:, 2] > 0).any() else {}
+        return status | entry | {"Time of event or censoring": y[:, 0]}
 
     def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
         causes = enumerate(self.outputs, start=1)

@@ -11,6 +11,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from pandas.api.types import is_hashable
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
@@ -45,6 +46,7 @@ class Words:
     ``ratio`` is an exponentiated difference on that scale, and ``link`` the scale's short name.
     Both are None where it is the outcome's own. ``quantity`` is what an effect raises or lowers,
     and ``prediction`` one row's mean, which is written as a percentage if ``mean_is_share``.
+    ``assumptions`` completes "The model assumes that ...".
     """
 
     outcome: str
@@ -57,6 +59,7 @@ class Words:
     quantity_is_plural: bool = False
     prediction: str = "prediction"
     mean_is_share: bool = False
+    assumptions: str = ""
 
 
 class Target(NamedTuple):
@@ -267,6 +270,13 @@ class Family(ABC):
     def rows_by_class(self, y: Floats) -> dict[str, Mask]:
         """The rows of each class, by its label. Empty if the outcome is a measurement."""
         return {}
+
+    def described(self, y: Floats, outcome: str) -> dict[str, Any]:
+        """The outcome as a table of characteristics lists it: numbers or a Categorical, by name."""
+        if not (classes := self.rows_by_class(y)):
+            return {outcome: y}
+        codes = np.argmax(list(classes.values()), axis=0)
+        return {outcome: pd.Categorical.from_codes(codes, list(classes))}
 
     def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
         """The kinds of row without which a subgroup's effect is infinite, each by its words."""

@@ -21,7 +21,13 @@ class Gaussian(Family):
     name = "gaussian"
     likelihood = "gaussian"
     glmnet = "gaussian"
-    words = Words("a numeric outcome", "{}", "prediction", "linear regression")
+    words = Words(
+        "a numeric outcome",
+        "{}",
+        "prediction",
+        "linear regression",
+        assumptions="the errors are roughly normal",
+    )
     measures = ("r2", "rmse")
     features = frozenset(
         {

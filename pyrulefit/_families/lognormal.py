@@ -1,7 +1,7 @@
 """A positive, skewed outcome whose logarithm has normal errors."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,7 @@ class Lognormal(Gaussian):
         "ratio of geometric means",
         link="log",
         quantity="geometric mean",
+        assumptions="the errors of the logarithm are roughly normal",
     )
     measures = ("r2_of_log", "rmse_of_log")
     mean_needs_noise = True
@@ -49,6 +50,9 @@ class Lognormal(Gaussian):
                 else "Correct them, or use " + parameter("family", "gaussian") + ".",
             )
         return np.log(y)
+
+    def described(self, y: Floats, outcome: str) -> dict[str, Any]:
+        return {outcome: np.exp(y)}
 
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
         return np.exp(eta[0] + noise_sd(parameters) ** 2 / 2)

@@ -56,6 +56,7 @@ class Multinomial(Classes):
         quantity_is_plural=True,
         prediction="predicted probability",
         mean_is_share=True,
+        assumptions="its terms add up in the log odds of each class against the first",
     )
     measures = ("mean_auc", "log_loss")
     features = frozenset({Feature.LASSO})

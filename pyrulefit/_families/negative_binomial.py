@@ -32,6 +32,8 @@ class NegativeBinomial(Poisson):
         Poisson.words,
         outcome="a negative binomial count",
         regression="negative binomial regression",
+        assumptions="its terms multiply the rate, and that the counts are negative binomial with "
+        "one dispersion for all rows",
     )
     features = frozenset({Feature.OBSERVATION_INTERVAL})
 

@@ -33,6 +33,7 @@ class Ordinal(Classes):
         quantity_is_plural=True,
         prediction="predicted probability",
         mean_is_share=True,
+        assumptions="each odds ratio is the same at every cut between classes (proportional odds)",
     )
     measures = ("ordinal_concordance", "log_loss")
     features = frozenset()

@@ -20,7 +20,7 @@ from pyrulefit._data.errors import InputError, either, parameter
 from pyrulefit._data.meanings import cell_meanings_of
 from pyrulefit._data.messages import check_choice, check_integer, warn
 from pyrulefit._data.references import with_usual_references
-from pyrulefit._data.schema import as_frame
+from pyrulefit._data.schema import as_frame, labels_of
 from pyrulefit._families.family import Family, Feature, Target
 from pyrulefit._families.sample import Sample
 from pyrulefit._families.study_inputs import row_numbers
@@ -131,7 +131,7 @@ class RuleFitModel(BaseEstimator, ABC):
         name = outcome_name(data.outcome)
         record = FitRecord(
             outcome=name,
-            outcome_label=str(getattr(y, "attrs", {}).get("labels", {}).get(name, name)),
+            outcome_label=str(labels_of(y, X).get(name) or name),
             n_rows=len(sample),
             n_dropped=data.n_dropped,
             n_imputed=int(np.isnan(data.x).any(axis=1).sum()),

@@ -1,28 +1,30 @@
-"""One HTML file that tells a whole analysis."""
+"""One HTML or Word file that tells a whole analysis."""
 
 import os
-from collections.abc import Hashable
-from datetime import date
-from typing import Any
-
-import jinja2
+import re
+from collections.abc import Callable, Hashable, Mapping
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, Literal
 
 from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.errors import InputError, parameter
-from pyrulefit._data.messages import check_level
+from pyrulefit._data.messages import check_choice, check_level
+from pyrulefit._data.schema import labels_of
 from pyrulefit._models.rulefit import RuleFitModel, fitted_of
-from pyrulefit._report import _cohort, _figures, _findings, _tables
-from pyrulefit._report._analysis import PERSON_PERCENTILE, Analysis, row_of
-from pyrulefit._report._measures import directions
-from pyrulefit._report._methods import Methods, provenance
-from pyrulefit._report._words import share, unbroken
-from pyrulefit._validation.comparison import Comparison, has_risks, measures_of
-from pyrulefit._validation.rows import check_model, usable_rows, was_fitted_on
-from pyrulefit._validation.validating import compare_models
-from pyrulefit.plots._text import percent
+from pyrulefit._report import drawing
+from pyrulefit._report.analysis import Analysis, row_of
+from pyrulefit._report.content import Figure
+from pyrulefit._report.document import document_of
+from pyrulefit._validation.censoring import horizon_of
+from pyrulefit._validation.comparison import Comparison, measures_of
+from pyrulefit._validation.rows import Rows, check_model, require_study, usable_rows, was_fitted_on
+from pyrulefit._validation.validating import compare_rows
 
 SUFFIXES = (".html", ".htm", ".docx")
 FIGURE_FORMATS = ("pdf", "svg")
+# How the library's advice names parameters. The command line sets this, to name its flags instead.
+WORDING = ContextVar[Callable[[str], str]]("wording", default=str)
 
 
 def write_report(
@@ -42,19 +44,21 @@ def write_report(
     time: float | None = None,
     figures: str | None = None,
 ) -> None:
-    """Write the findings, tables, figures and methods of a fit as one HTML file.
+    """Write the findings, tables, figures and methods of a fit as one HTML or Word file.
 
-    The file needs no network and no JavaScript, prints well, and holds each table as CSV too.
+    The HTML file needs no network and no JavaScript, prints well, and holds each table as CSV too.
+    The Word file has the same words, editable tables and the figures. If the model has an
+    ``exposure``, the report leads with it.
 
     Parameters
     ----------
-    model : fitted RuleFitRegressor or RuleFitClassifier
+    model : fitted RuleFitRegressor, RuleFitClassifier or RuleFitSurvival
     X, y
         The rows that the model was given, those with gaps included. ``X.attrs["labels"]`` maps
         the names of the predictors and the outcome to labels, as ``read_table`` sets it.
     path : str or path
         Ending in ``.html``, or in ``.docx`` for Word. It is written whole or not at all.
-    validation : "auto", int, float, (X_test, y_test), Comparison or None, default="auto"
+    validation : "auto", int, float, splitter, (X_test, y_test), Comparison or None, default="auto"
         As in ``compare_models``, or its result, or None to say nothing of performance.
         "auto" fits the model five more times, or once for more than 10,000 rows.
     title : str, optional
@@ -64,7 +68,8 @@ def write_report(
     sample_weight, clusters, strata, offset : arrays of shape (rows,), optional
         What ``fit`` was given.
     time : float, optional
-        The horizon by which a survival model's risks are told and validated.
+        The horizon by which a survival model's risks are told and validated. By default it is
+        that of ``compare_models``.
     figures : {"pdf", "svg"}, optional
         Also save each figure in this format, in a folder named after the report:
         ``report-figures`` for ``report.docx``.
@@ -85,60 +90,108 @@ def write_report(
         raise InputError(
             f"The name of a report must end in .html or .docx, unlike {os.fspath(path)!r}."
         )
-    n_fitted, rows = fitted_of(model).record.n_rows, usable_rows(model, X, y)
-    if not was_fitted_on(model, rows):
-        raise InputError(
-            f"These {len(rows):,} rows are not the {n_fitted:,} that the model was fitted on.",
-            "A report needs the training rows; give test rows as validation=(X_test, y_test).",
-        )
-    is_auto = isinstance(person, str) and person == "auto"
-    row = None if is_auto or person is None else row_of(person, rows)
-    labels = {
-        k: v for part in (y, X) for k, v in getattr(part, "attrs", {}).get("labels", {}).items()
-    }
+    folder = None if figures is None else _figure_folder(path, figures)
+    design = {"sample_weight": sample_weight, "clusters": clusters, "strata": strata}
+    rows = _training_rows(model, X, y, **design, offset=offset)
+    row: int | Literal["auto"] | None = "auto"
+    if not (isinstance(person, str) and person == "auto"):
+        row = None if person is None else row_of(person, rows)
     # The block checks the path first, so that a wrong one does not waste the validation.
     with atomic_path(path) as temporary:
-        if validation is not None and not isinstance(validation, Comparison):
-            validation = compare_models(model, rows.X, rows.y, validation=validation, level=level)
-        analysis = Analysis(model, rows, labels, level)
-        _check_kind(analysis, validation)
-        page = _template().render(
-            a=analysis,
-            comparison=validation,
-            has_risks=validation is not None and has_risks(validation),
-            title=title,
-            row=analysis.typical_high_row() if is_auto else row,
-            percentile=PERSON_PERCENTILE if is_auto else None,
-            methods=Methods(analysis, validation),
-            provenance=provenance(analysis),
-            today=date.today().isoformat(),
+        comparison, horizon = _validated(model, rows, validation, level, time)
+        analysis = Analysis(model, rows, labels_of(X, y), level, horizon)
+        document = document_of(analysis, comparison, title, row, WORDING.get())
+        writer = _writer(Path(path))
+        formats = {writer.IMAGE_FORMAT, figures or writer.IMAGE_FORMAT}
+        images = {figure: drawing.images_of(figure, formats) for figure in document.figures}
+        writer.write(document, _in_format(images, writer.IMAGE_FORMAT), temporary)
+        if folder is not None and figures is not None:
+            _save_figures(list(_in_format(images, figures).values()), folder, figures)
+
+
+def _training_rows(model: RuleFitModel, X: Any, y: Any, **design: Any) -> Rows:
+    record, rows = fitted_of(model).record, usable_rows(model, X, y, **design)
+    require_study(model, rows)
+    fitted, given = record.study, rows.study
+    for name, was_used, is_given in (
+        ("sample_weight", fitted.is_weighted, given.weights is not None),
+        ("clusters", fitted.n_clusters > 0, given.is_clustered),
+        ("strata", fitted.n_strata > 0, given.is_stratified),
+        ("offset", fitted.has_offset, given.offset is not None),
+    ):
+        if was_used != is_given:
+            raise InputError(
+                f"The model was fitted {'with' if was_used else 'without'} "
+                + parameter(name)
+                + ".",
+                "Give the report just what the fit was given.",
+            )
+    if not was_fitted_on(model, rows):
+        weights = ", with their weights," * fitted.is_weighted
+        raise InputError(
+            f"These {len(rows):,} rows{weights} are not the {record.n_rows:,} that the model was "
+            "fitted on.",
+            "A report needs the training rows; give test rows as validation=(X_test, y_test).",
         )
-        temporary.write_text(page, encoding="utf-8")
+    return rows
 
 
-def _check_kind(analysis: Analysis, comparison: Comparison | None) -> None:
-    if comparison is not None and measures_of(comparison) != analysis.family.measures:
+def _validated(
+    model: RuleFitModel, rows: Rows, validation: Any, level: float, time: float | None
+) -> tuple[Comparison | None, float | None]:
+    """The comparison, if one is wanted, and the horizon of a survival outcome."""
+    family = fitted_of(model).family
+    horizon = horizon_of(family, family.code(rows.y), time)
+    if validation is None:
+        return None, horizon
+    if not isinstance(validation, Comparison):
+        validation = compare_rows(model, rows, validation, level, time)
+    if measures_of(validation) != family.measures:
         raise InputError(
             parameter("validation")
             + " is the comparison of another kind of outcome than this model's.",
             "Give the result of compare_models for this model.",
         )
+    if time is not None and validation.time != horizon:
+        raise InputError(
+            parameter("validation") + f" judged the risk by {validation.time:g}, not by {time:g}.",
+            "Give compare_models the same " + parameter("time") + ".",
+        )
+    return validation, validation.time
 
 
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("pyrulefit._report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "directions": directions,
-        "percent": percent,
-        "share": share,
-        "thousands": "{:,}".format,
-        "unbroken": unbroken,
-    }
-    modules = {"cohort": _cohort, "figures": _figures, "findings": _findings, "tables": _tables}
-    return environment.get_template("report.html", globals=modules)
+def _writer(path: Path) -> Any:
+    """Imported only now, since each format has a library of its own to load."""
+    if path.suffix.lower() == ".docx":
+        from pyrulefit._report import as_word
+
+        return as_word
+    from pyrulefit._report import as_html
+
+    return as_html
+
+
+def _in_format(images: Mapping[Figure, dict[str, bytes]], kind: str) -> dict[Figure, bytes]:
+    return {figure: by_format[kind] for figure, by_format in images.items()}
+
+
+def _figure_folder(path: str | os.PathLike[str], kind: str) -> Path:
+    check_choice("figures", kind, FIGURE_FORMATS)
+    report = Path(path).expanduser()
+    folder = report.with_name(f"{report.stem}-figures")
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"The figures go into {folder}, which is a file.", "Move or rename it.")
+    return folder
+
+
+def _save_figures(images: list[bytes], folder: Path, kind: str) -> None:
+    """An earlier report's further figures are removed, lest they be taken for this one's."""
+    folder.mkdir(exist_ok=True)
+    for number, image in enumerate(images, start=1):
+        with atomic_path(folder / f"figure-{number}.{kind}") as temporary:
+            temporary.write_bytes(image)
+    for file in folder.iterdir():
+        if (found := re.fullmatch(rf"figure-(\d+)\.{kind}", file.name)) and int(found[1]) > len(
+            images
+        ):
+            file.unlink()

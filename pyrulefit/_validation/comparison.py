@@ -59,6 +59,7 @@ class Comparison:
     level: float
     time: float | None = None
     _calibrations: list[ByModel] = field(default_factory=list)
+    _notes_on_range: list[str] = field(default_factory=list)
 
     def __repr__(self) -> str:
         ours = self.calibration.xs(OURS, level="model")
@@ -154,9 +155,14 @@ def measures_of(comparison: Comparison) -> tuple[str, ...]:
     return tuple(comparison.scores.index.unique("measure"))
 
 
-def calibrations_of(comparison: Comparison) -> list[Calibration]:
-    """The rule ensemble's: one, or one for each class. Their ``faults`` deserve a remark."""
-    return [models[OURS] for models in comparison._calibrations]
+def calibrations_of(comparison: Comparison, model: str = OURS) -> list[Calibration]:
+    """A model's: one, or one for each class. Their ``faults`` deserve a remark."""
+    return [models[model] for models in comparison._calibrations]
+
+
+def notes_on_range(comparison: Comparison) -> list[str]:
+    """Those of its ``notes`` that tell of test rows beyond the training range."""
+    return comparison._notes_on_range
 
 
 def has_risks(comparison: Comparison) -> bool:

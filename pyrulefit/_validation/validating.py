@@ -13,6 +13,8 @@ from pyrulefit._data.schema import level_label
 from pyrulefit._families.family import Family, Target
 from pyrulefit._families.labels import label_array
 from pyrulefit._families.study import Study
+from pyrulefit._models.checks.extrapolation import rows_beyond_range
+from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.rulefit import RuleFitModel, as_seed, family_of, fitted_of
 from pyrulefit._models.training_data import outcome_name
 from pyrulefit._validation.calibration import Calibration
@@ -132,14 +134,16 @@ def compare_rows(
             table[name if own.output is None else f"{name}: {level_label(own.output)}"] = own.means
     notes = _left_out(tested, "test row" if has_test_rows else "row")
     notes += _study_notes(rows.study, held) + _fold_notes(folds, family)
+    on_range = _range_notes(fitted_of(fitted), tested) if has_test_rows else []
     return Comparison(
         *score_tables(held, predictions, level),
         table.iloc[order.argsort(kind="stable")],
         design,
-        notes,
+        notes + on_range,
         level,
         horizon,
         calibrations,
+        on_range,
     )
 
 
@@ -232,6 +236,18 @@ def _observed_table(held: HeldOut) -> pd.DataFrame:
 def _left_out(rows: Rows, noun: str) -> list[str]:
     reasons = {"a missing outcome": rows.n_without_outcome, "missing predictors": rows.n_with_gaps}
     return [f"Left out for {reason}: {count(n, noun)}." for reason, n in reasons.items() if n]
+
+
+def _range_notes(fitted: Fitted, test: Rows) -> list[str]:
+    notes = []
+    for name, rows in rows_beyond_range(fitted, fitted.ensemble.encode(test.X)).items():
+        low, high = fitted.record.ranges[name]
+        notes.append(
+            f"In {count(len(rows), 'test row')}, {name!r} lies outside the range that the model "
+            f"was fitted on, {low:g} to {high:g}. Those predictions are extrapolations, and the "
+            "scores include them. Look for other units, or a code for a gap."
+        )
+    return notes
 
 
 def _study_notes(training: Study, held: HeldOut) -> list[str]:

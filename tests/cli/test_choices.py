@@ -10,8 +10,8 @@ from sklearn.base import clone
 from pyrulefit import load, read_table
 from pyrulefit._cli._lists import by_column, items
 from pyrulefit._models.rulefit import fitted_of
-from pyrulefit._report import _figures
-from report_pages import Page
+from pyrulefit._report import drawing
+from report_pages import Page, blank_images
 from small_fits import short_chains_allowed, small_fit
 
 FIT = "fit cohort.csv --outcome chol --exclude id --missing drop LASSO -o m.rulefit"
@@ -93,7 +93,7 @@ def test_a_code_for_all_columns_says_what_it_blanked(run, table):
 def test_python_and_the_commands_fit_one_model_with_one_reference(
     run, table, monkeypatch, flags, options, reference
 ):
-    monkeypatch.setattr(_figures, "_image", lambda *_: "data:,")
+    monkeypatch.setattr(drawing, "images_of", blank_images)
     table.loc[:40, "smoke"], table.loc[50, "smoke"] = "never", None
     table.to_csv("cohort.csv", index=False)
     line = "report cohort.csv --outcome chol --exclude id SHORT --rule-sets 2 --no-validation"

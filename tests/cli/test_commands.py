@@ -11,8 +11,8 @@ from scipy.special import expit
 
 import pyrulefit
 from pyrulefit._cli import main
-from pyrulefit._report import _figures
-from report_pages import SECTIONS, Page
+from pyrulefit._report import drawing
+from report_pages import SECTIONS, Page, blank_images
 
 FIT = "fit cohort.csv --outcome chol --exclude id -o m.rulefit"
 REPORT = "report cohort.csv --outcome chol --exclude id -o r.html"
@@ -20,7 +20,7 @@ REPORT = "report cohort.csv --outcome chol --exclude id -o r.html"
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr(_figures, "_image", lambda *_: "data:,")
+    monkeypatch.setattr(drawing, "images_of", blank_images)
 
 
 def test_help_imports_nothing_heavy():
@@ -193,7 +193,7 @@ def test_an_interrupt_leaves_the_earlier_report(run, monkeypatch):
         raise KeyboardInterrupt
 
     Path("r.html").write_text("earlier")
-    monkeypatch.setattr(_figures, "_image", interrupt)
+    monkeypatch.setattr(drawing, "images_of", interrupt)
     assert "Aborted" in run(f"{REPORT} LASSO --no-validation", status=1).stderr
 
 

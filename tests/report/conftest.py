@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from pyrulefit import GivenRules, Horseshoe, RuleFitClassifier, write_report
-from pyrulefit._report import _figures
-from report_pages import AWKWARD, Page
+from pyrulefit._report import drawing
+from report_pages import AWKWARD, Page, blank_images
 from small_fits import small_fit
 
 LABELS = {"age": "Age (years)", "sbp": "Blood pressure (mmHg)"}
@@ -13,7 +13,7 @@ LABELS = {"age": "Age (years)", "sbp": "Blood pressure (mmHg)"}
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes most of a report's time."""
-    monkeypatch.setattr(_figures, "_image", lambda *_: "data:,")
+    monkeypatch.setattr(drawing, "images_of", blank_images)
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import pytest
 
 from pyrulefit import GivenRules, Horseshoe, RuleFitClassifier
 from pyrulefit._families import Binomial
-from pyrulefit._report import _words
+from pyrulefit._report import words
 from small_fits import short_chains_allowed, small_fit
 
 
@@ -56,7 +56,7 @@ def test_a_slope_is_shown_for_a_round_step(write, no_figures):
     shown = re.search(r"tiny, per 0.01 increase \(flat.*?\) ([\d.]+) ", page.sections["terms"])[1]
     slope = page.table("terms").set_index("term").at["tiny, per unit", "coefficient"]
     assert float(shown) == pytest.approx(np.exp(0.01 * slope), abs=0.006)
-    steps = [_words.round_step(np.array(x)) for x in ([0, 1], [40, 68], [20.5, 29], [0, 0.0021])]
+    steps = [words.round_step(np.array(x)) for x in ([0, 1], [40, 68], [20.5, 29], [0, 0.0021])]
     assert steps == [1, 10, 5, 0.001]
 
 
@@ -76,12 +76,6 @@ def test_only_a_plain_event_goes_unnamed():
     cases = [(1, (0, 1)), (True, (False, True)), (1, (1, 2)), ("No", ("No", "Yes"))]
     subjects = [Binomial(classes, event).subject("y") for event, classes in cases]
     assert subjects == ["y", "y", "y = 1", "y = No"]
-
-
-def test_evidence_is_shown_only_where_it_means_something():
-    texts = [_words.evidence(value, 0.9975) for value in (0.1225, 0.98, 0.9995, 1)]
-    assert texts == ["under 50%", "98.00%", "≥99.9%", "≥99.9%"]
-    assert _words.evidence(0.9992, 0.9995) == "99.92%"
 
 
 def test_a_held_out_sample_is_not_taken_for_the_source_of_the_estimates(awkward_page, known_page):

@@ -20,7 +20,7 @@ from pyrulefit import (
 )
 from pyrulefit._effects.contrasts import contrasts
 from pyrulefit._models.rulefit import fitted_of
-from pyrulefit._report import _analysis, _words
+from pyrulefit._report import analysis, words
 from pyrulefit._validation.rows import usable_rows
 from report_pages import AWKWARD, SECTIONS
 from small_fits import small_fit
@@ -62,9 +62,9 @@ def test_its_tables_hold_the_numbers_of_the_library(known, known_page):
 
 def test_the_stated_threshold_is_that_of_the_verdict(known_page, awkward_page):
     for page in (known_page, awkward_page):
-        needed = float(re.search(r"clear from ([\d.]+)%", page.sections["importance"])[1]) / 100
+        limit = float(re.search(r"clear at ([\d.]+) or less", page.sections["importance"])[1])
         table = page.table("importance")
-        assert table["matters"].equals(table["evidence"] >= needed)
+        assert table["matters"].equals(1 - table["evidence"] <= limit)
 
 
 def test_a_difference_is_that_of_the_mean_predictions(known, known_page):
@@ -117,7 +117,7 @@ def test_a_binary_outcome_with_gaps(awkward_page):
     assert list(page.sections) == SECTIONS
     assert page.table("rows")["rows"].tolist()[:5] == [300, 3, 0, 297, 20]
     assert "20 rows were imputed 2 times" in page.sections["methods"]
-    assert "calibration slope" in page.sections["performance"]
+    assert "calibration slope" in page.sections["findings"]
     assert page.table("calibration")["rows"].sum() == 90
     ratios = page.table("differences").set_index("predictor").loc["$x$"]
     assert ratios["odds_ratio_lower"] > 1
@@ -186,7 +186,7 @@ def test_a_saved_short_model_needs_no_r(known, write, tmp_path, monkeypatch, no_
     model, X, y = known
     model.prune(X[:400], max_terms=3).save(tmp_path / "short.rulefit")
     monkeypatch.setattr(r_bridge, "call", no_r)
-    monkeypatch.setattr(_analysis, "MOST_EXPLAINED_ROWS", 150)
+    monkeypatch.setattr(analysis, "MOST_EXPLAINED_ROWS", 150)
     page = write(load(tmp_path / "short.rulefit"), X[:400], y[:400])
     assert "reduced to 3 terms" in page.sections["methods"]
     assert "a random 150 of the rows" in page.sections["methods"]
@@ -226,9 +226,9 @@ def test_mistakes_are_refused_and_leave_an_earlier_report_alone(known, tmp_path)
 
 
 def test_numbers_keep_the_digits_that_matter():
-    assert _words.estimate(-2.314, -13.6, 1.05) == "−2.3 (−13.6 to 1.1)"
-    assert _words.estimate(2.314, np.nan, np.nan) == "2.31"
-    assert _words.ratio(*np.log([1.0002, 1.0001, 1.0003])) == "1.00020 (1.00010 to 1.00030)"
-    assert _words.ratio(*np.log([76.5, 0.004, 1e9])) == "76.5 (0.004 to 1e+09)"
-    assert [_words.share(x) for x in (0, 1e-5, 0.9999)] == ["0.0%", "<0.1%", ">99.9%"]
-    assert _words.joined(["a, b", "c", "d"]) == "a, b; c and d"
+    assert words.estimate(-2.314, -13.6, 1.05) == "−2.3 (−13.6 to 1.1)"
+    assert words.estimate(2.314, np.nan, np.nan) == "2.31"
+    assert words.ratio(*np.log([1.0002, 1.0001, 1.0003])) == "1.00020 (1.00010 to 1.00030)"
+    assert words.ratio(*np.log([76.5, 0.004, 1e9])) == "76.5 (0.004 to 1e+09)"
+    assert [words.share(x) for x in (0, 1e-5, 0.9999)] == ["0.0%", "<0.1%", ">99.9%"]
+    assert words.joined(["a, b", "c", "d"]) == "a, b; c and d"

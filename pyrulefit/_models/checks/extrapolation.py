@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import sampled_rows
 from pyrulefit._data.errors import either, parameter
 from pyrulefit._data.messages import warn
@@ -38,13 +38,13 @@ def tail_lengths(schema: Schema, x: Floats) -> dict[str, list[float]]:
     return lengths
 
 
-def warn_of_extrapolation(fitted: Fitted, given: Floats) -> None:
-    """Warn of coded new rows that are far outside the training range, or of many outside it.
+def rows_beyond_range(fitted: Fitted, given: Floats) -> dict[str, Ints]:
+    """By column, the coded new rows that are far outside the training range, or many outside it.
 
     A row a little outside is usual, and the more so along a long tail. So far means by more than
     the tail's own length, and by more than a tenth of the range.
     """
-    record = fitted.record
+    record, found = fitted.record, {}
     by_chance = _LEAST_ROWS_OF_A_SHIFT + _TIMES_CHANCE * 2 * len(given) / record.n_rows
     for name, values in zip(fitted.ensemble.schema.names, given.T, strict=True):
         if name not in record.ranges:
@@ -55,11 +55,18 @@ def warn_of_extrapolation(fitted: Fitted, given: Floats) -> None:
             below, above = np.maximum(record.tails.get(name, [0, 0]), _LEAST_MARGIN * (high - low))
             rows = rows[(values[rows] < low - below) | (values[rows] > high + above)]
         if len(rows):
-            cells = [f"{values[row]:g} in row {row + 1}" for row in rows[:_MOST_SHOWN]]
-            more = f" and {len(rows) - len(cells):,} more" * (len(rows) > len(cells))
-            warn(
-                f"Column {name!r} has values well outside those that the model was fitted on "
-                f"({low:g} to {high:g}): {', '.join(cells)}{more}. Their results cannot be "
-                "trusted.",
-                _CURE,
-            )
+            found[name] = rows
+    return found
+
+
+def warn_of_extrapolation(fitted: Fitted, given: Floats) -> None:
+    for name, rows in rows_beyond_range(fitted, given).items():
+        low, high = fitted.record.ranges[name]
+        values = given[:, fitted.ensemble.schema.names.index(name)]
+        cells = [f"{values[row]:g} in row {row + 1}" for row in rows[:_MOST_SHOWN]]
+        more = f" and {len(rows) - len(cells):,} more" * (len(rows) > len(cells))
+        warn(
+            f"Column {name!r} has values well outside those that the model was fitted on "
+            f"({low:g} to {high:g}): {', '.join(cells)}{more}. Their results cannot be trusted.",
+            _CURE,
+        )

@@ -3,24 +3,33 @@
 import math
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
+from pyrulefit._data.schema import Column, level_label
+from pyrulefit._rules.words import value_words
 from pyrulefit.plots._text import number_text
+
+UNKNOWN = "–"
 
 
 def estimate(value: float, lower: float, upper: float, *, scale: float = 0, kind: str = "") -> str:
     """As in "2.31 (1.05 to 3.60)", with three digits for the largest unless ``scale`` is given."""
+    if math.isnan(value):
+        return UNKNOWN
     scale = scale or float(np.nanmax(np.abs([value, lower, upper])))
     text, low, high = (
         number_text(x, scale) if math.isfinite(x) else "" for x in (value, lower, upper)
     )
-    return f"{text} ({kind} {low} to {high})".replace("( ", "(") if low else text
+    return f"{text} ({kind} {low} to {high})".replace("( ", "(") if low and high else text
 
 
 def ratio(value: float, lower: float, upper: float, *, kind: str = "") -> str:
     """From logarithms. A ratio near 1, as for one unit of income, gets more decimals."""
-    size = float(np.nanmax(np.abs([value, lower, upper])))
+    if math.isnan(value):
+        return UNKNOWN
+    size = min(float(np.nanmax(np.abs([value, lower, upper]))), 1)
     decimals = int(np.clip(1 - math.floor(math.log10(size or 1)), 2, 8))
 
     def text(log: float) -> str:
@@ -44,16 +53,34 @@ def share(value: float) -> str:
     return f"{value:.1%}"
 
 
-def point(value: float | str) -> str:
+def point(value: float) -> str:
     """A predictor's value, with every digit that it was rounded to."""
-    return value if isinstance(value, str) else f"{value + 0.0:.10g}".replace("-", "−")
+    return f"{value + 0.0:.10g}".replace("-", "−")
 
 
-def evidence(value: float, needed: float) -> str:
-    """Draws cannot show certainty, and under a half the figure means nothing."""
-    if value >= (most := max(0.999, needed)):
-        return f"≥{100 * most:g}%"
-    return "under 50%" if value < 0.5 else f"{value:.2%}"
+def p_value(value: float) -> str:
+    return "<0.0001" if value < 0.0001 else f"{value:#.2g}"
+
+
+def percentages(value: float, lower: float, upper: float, *, kind: str = "") -> str:
+    """As in "52.0% (48.1% to 55.9%)"."""
+    if math.isnan(lower + upper):
+        return UNKNOWN if math.isnan(value) else share(value)
+    return f"{share(value)} ({kind} {share(lower)} to {share(upper)})".replace("( ", "(")
+
+
+def level_words(column: Column, value: Any) -> str:
+    """A predictor's value. A 0/1 or logical column reads as yes and no."""
+    if column.levels == ("FALSE", "TRUE"):
+        return "yes" if level_label(value) == "TRUE" else "no"
+    text = value_words(column, value) if column.is_numeric else level_label(value)
+    return text.replace("-", "−") if column.is_numeric else text
+
+
+def plural(noun: str) -> str:
+    """As in "odds ratios" and "ratios of geometric means"."""
+    head, of, rest = noun.partition(" of ")
+    return f"{head}s{of}{rest}"
 
 
 def round_step(values: np.ndarray) -> float:

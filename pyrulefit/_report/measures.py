@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pyrulefit._report._words import joined, share
+from pyrulefit._report.words import joined, share
 
 
 class Skill(NamedTuple):

@@ -1,0 +1,127 @@
+"""The results of the library that a report shows of the whole model, each asked for once."""
+
+from collections.abc import Hashable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.errors import InputError, either, parameter
+from pyrulefit._data.messages import count
+from pyrulefit._data.schema import Column
+from pyrulefit._families.family import Target
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._models.summary import unpenalized_terms
+from pyrulefit._validation.held_out import targets_of
+from pyrulefit._validation.rows import Rows
+from pyrulefit.plots._text import Labels, percent
+
+MOST_EXPLAINED_ROWS = 5000
+PERSON_PERCENTILE = 90
+_SHORT_MODEL_TERMS = 10
+
+
+class Analysis:
+    """A fitted model and its training rows, which are numbered from 0 here.
+
+    ``data`` has the predictors as they were observed, and ``sample`` the same with gaps filled.
+    ``time`` is the horizon of a survival outcome's risks.
+    """
+
+    def __init__(
+        self, model: RuleFitModel, rows: Rows, labels: dict, level: float, time: float | None
+    ) -> None:
+        self.model, self.fitted, self.rows = model, fitted_of(model), rows
+        self.level, self.time, self.study = level, time, rows.study
+        self.record, self.family = self.fitted.record, self.fitted.family
+        self.words, ensemble = self.family.words, self.fitted.ensemble
+        self.schema, self.has_intervals = ensemble.schema, ensemble.n_draws > 0
+        self.has_tests = ensemble.evidence is not None
+        self.X, self.sample = rows.X.reset_index(drop=True), rows.coded(self.fitted)
+        self.data = self.schema.decode(ensemble.encode(self.X))
+        self.data.attrs["labels"] = known = self.schema.labels | labels
+        label = Labels(known, None, self.schema.names)
+        self.labels = {name: label(name) for name in self.schema.names}
+        self.outcome = str(known.get(self.record.outcome) or self.record.outcome_label)
+        self.subject = self.outcome if self.has_outputs else self.family.subject(self.outcome)
+        described = self.family.described(self.sample.y, self.outcome)
+        self.outcome_columns = {name: pd.Series(values) for name, values in described.items()}
+        # The fit and the report need not both have been given the rows that neither can use.
+        self.n_excluded = max(self.record.n_dropped, rows.n_without_outcome + rows.n_with_gaps)
+        self.credible = f"{percent(level)} CrI"
+
+    def __len__(self) -> int:
+        return len(self.sample)
+
+    @property
+    def has_outputs(self) -> bool:
+        """Whether there are several linear predictors, one for each class or cause."""
+        return self.family.n_outputs > 1
+
+    @property
+    def targets(self) -> list[Target]:
+        """The mean responses that are told: one, or the probability of each class."""
+        return targets_of(self.family, self.time)
+
+    @property
+    def has_propensity_score(self) -> bool:
+        """Whether the sampler was given one, as it is for an exposure with shrunk confounders."""
+        is_sampled = self.has_intervals and self.record.methods["route"] != "variational"
+        has_shrunk = not unpenalized_terms(self.fitted.ensemble, self.record.unpenalized).all()
+        return self.record.exposure is not None and is_sampled and has_shrunk
+
+    def titled(self, title: str) -> str:
+        """The heading of a column of estimates."""
+        return f"{title} ({self.credible})" if self.has_intervals else title
+
+    def column(self, name: str) -> Column:
+        return self.schema.columns[self.schema.names.index(name)]
+
+    def values(self, name: str) -> Floats:
+        return self.sample.x[:, self.schema.names.index(name)]
+
+    @cached_property
+    def population(self) -> pd.DataFrame:
+        """The rows with all that a mean response needs, which includes any baseline stratum."""
+        if (name := self.family.strata_column) is None:
+            return self.X
+        return self.data.assign(**{name: self.rows.y["strata"].to_numpy()})
+
+    @cached_property
+    def explained(self) -> Ints:
+        """The rows that get Shapley values. Their background is always all rows."""
+        size = min(len(self), MOST_EXPLAINED_ROWS)
+        return np.sort(np.random.default_rng(0).choice(len(self), size, replace=False))
+
+    @cached_property
+    def short_model(self) -> RuleFitModel:
+        n_forced = int(unpenalized_terms(self.fitted.ensemble, self.record.unpenalized).sum())
+        n_terms = min(n_forced + _SHORT_MODEL_TERMS, (len(self) - 1) // 2)
+        if self.n_terms <= n_terms or n_terms < n_forced:
+            return self.model
+        return self.model.prune(self.X, max_terms=n_terms)
+
+    @property
+    def n_terms(self) -> int:
+        return int(np.any([ensemble.coef for ensemble in self.fitted.ensembles], axis=0).sum())
+
+    def typical_high_row(self) -> int:
+        """A row with a high prediction, and with as few gaps as any has."""
+        fits = self.fitted.linear_predictor(self.sample.x)[0]
+        distance = np.abs(fits - np.percentile(fits, PERSON_PERCENTILE))
+        return int(np.lexsort([distance, self.data.isna().sum(axis=1).to_numpy()])[0])
+
+
+def row_of(person: Hashable, rows: Rows) -> int:
+    matches = np.flatnonzero(rows.X.index.isin([person]))
+    if len(matches) != 1:
+        raise InputError(
+            parameter("person")
+            + f" is {person!r}, which labels {count(len(matches), 'row')} of those analysed.",
+            either(
+                'Give a label that occurs once in the index of X, or "auto", or None.',
+                "Choose a row that has an outcome.",
+            ),
+        )
+    return int(matches[0])

@@ -1,0 +1,73 @@
+"""The sections of a report in their order, under its title."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import Literal
+
+from pyrulefit._data.messages import count
+from pyrulefit._report.analysis import Analysis
+from pyrulefit._report.content import Document
+from pyrulefit._report.exposure import Exposure
+from pyrulefit._report.output import Output
+from pyrulefit._report.sections import (
+    data,
+    diagnostics,
+    effects,
+    findings,
+    importance,
+    interactions,
+    methods,
+    performance,
+    person,
+    terms,
+    versions,
+)
+from pyrulefit._report.sections import exposure as exposure_section
+from pyrulefit._validation.comparison import Comparison
+
+
+def document_of(
+    analysis: Analysis,
+    comparison: Comparison | None,
+    title: str | None,
+    row: int | Literal["auto"] | None,
+    worded: Callable[[str], str],
+) -> Document:
+    """``row`` is the person to explain. ``worded`` puts advice in the user's terms."""
+    outputs = [Output(analysis, position) for position in range(analysis.family.n_outputs)]
+    name = analysis.record.exposure
+    exposure = None if name is None else Exposure(analysis, name)
+    sections = [
+        findings.section(outputs, exposure, comparison, worded),
+        data.section(analysis, outputs[0]),
+        *([] if exposure is None else [exposure_section.section(exposure)]),
+        performance.section(analysis, comparison),
+        importance.section(outputs),
+        effects.section(outputs),
+        interactions.section(outputs),
+        terms.section(outputs),
+        *([] if row is None else [person.section(outputs, None if row == "auto" else row)]),
+        diagnostics.section(outputs, worded),
+        methods.section(outputs, comparison),
+        versions.section(analysis),
+    ]
+    opening = "Predictors of" if exposure is None else f"{exposure.label} and"
+    return Document(title or f"{opening} {analysis.subject}", _subtitle(analysis), sections)
+
+
+def _subtitle(analysis: Analysis) -> str:
+    rows, study = count(len(analysis), "row"), analysis.record.study
+    if study.n_clusters:
+        rows += f" in {study.n_clusters:,} clusters"
+    if (events := analysis.family.events(analysis.sample.y)) is not None:
+        rows += f", {int(events.sum()):,} with the event"
+    parts = [
+        "Bayesian rule ensemble"
+        if analysis.has_intervals
+        else "Rule ensemble, fitted by the lasso",
+        rows,
+        *["weighted"] * study.is_weighted,
+        count(len(analysis.labels), "predictor"),
+        date.today().isoformat(),
+    ]
+    return " · ".join(parts)

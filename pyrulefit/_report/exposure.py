@@ -1,0 +1,119 @@
+"""The results of the library that a report shows of an exposure, each asked for once."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._effects.balance import Overlap, overlap
+from pyrulefit._effects.contrast import ContrastResult, quiet_contrast
+from pyrulefit._effects.regressions import regression_contrast
+from pyrulefit._effects.values import MOST_DISCRETE_VALUES, quantiles
+from pyrulefit._report.analysis import Analysis
+from pyrulefit._shapley.judge import Judge
+
+_MOST_CLASSES = 6
+
+
+class Asked(NamedTuple):
+    """One measure of the effect, as ``contrast`` takes it."""
+
+    measure: str
+    output: Any = None
+    time: float | None = None
+
+
+class Estimates(NamedTuple):
+    """One measure by three methods. The tables have the rows of ``ensemble.table``."""
+
+    asked: Asked
+    crude: pd.DataFrame
+    adjusted: pd.DataFrame
+    ensemble: ContrastResult
+
+
+class Exposure:
+    """``values`` are those that are compared, the reference first. None stands for all levels."""
+
+    def __init__(self, analysis: Analysis, name: str) -> None:
+        self.analysis, self.name, self.label = analysis, name, analysis.labels[name]
+        self.column, distinct = analysis.column(name), np.unique(analysis.values(name))
+        self.is_continuous = self.column.is_numeric and len(distinct) > MOST_DISCRETE_VALUES
+        self.values = distinct.tolist() if self.column.is_numeric else None
+        self.spans_quartiles = False
+        if self.is_continuous:
+            ends = quantiles(analysis.values(name), [0.25, 0.75], analysis.study.weights)
+            self.spans_quartiles = bool(ends[0] < ends[1])
+            if not self.spans_quartiles:
+                ends = quantiles(distinct, [0, 0.75], None)
+            self.values = ends.tolist()
+
+    @property
+    def _measures(self) -> list[Asked]:
+        """Differences in the mean response, a risk ratio, and the model's own ratios."""
+        analysis, targets = self.analysis, self.analysis.targets
+        found = [Asked("difference", own.output, own.time) for own in targets]
+        # A model of a bare array has no way to be told the rows' baseline strata.
+        lacks_strata = analysis.family.strata_column is not None and not analysis.schema.named
+        if len(targets) > _MOST_CLASSES or lacks_strata:
+            found = []
+        if len(found) == 1 and analysis.words.mean_is_share:
+            found.append(found[0]._replace(measure="ratio"))
+        if analysis.words.ratio:
+            outputs = analysis.family.outputs if analysis.has_outputs else [None]
+            found += [Asked("conditional", output) for output in outputs]
+        return found
+
+    @property
+    def chief_measures(self) -> list[Asked]:
+        """Those that the Findings tell, and that each subgroup gets."""
+        has_one_mean = len(self.analysis.targets) == 1
+        kinds = ("difference", "conditional") if has_one_mean else ("conditional",)
+        return [asked for asked in self._measures if asked.measure in kinds]
+
+    @cached_property
+    def estimates(self) -> list[Estimates]:
+        found, sample = [], self.analysis.sample
+        for asked in self._measures:
+            result = self._contrast(asked, self.values)
+            crude = regression_contrast(result, sample, adjusted=False)
+            found.append(
+                Estimates(asked, crude, regression_contrast(result, sample, adjusted=True), result)
+            )
+        return found
+
+    @cached_property
+    def subgroups(self) -> dict[str, list[ContrastResult]]:
+        """For each modifier, a result for each of the chief measures."""
+        return {
+            by: [self._contrast(asked, self.values, by) for asked in self.chief_measures]
+            for by in self.analysis.record.modifiers
+        }
+
+    @cached_property
+    def curve(self) -> ContrastResult:
+        """A continuous exposure's effect along a grid, on the link scale where there is one."""
+        return self._contrast(self.chief_measures[-self.analysis.family.n_outputs], None)
+
+    @cached_property
+    def overlap(self) -> Overlap:
+        return overlap(self.analysis.sample, self.name)
+
+    def interaction_p_value(self, modifier: str) -> float | None:
+        """That of the verdict on the pair, which is None for a model without tests."""
+        fitted, names = self.analysis.fitted, self.analysis.schema.names
+        judge = Judge.of(fitted, range(len(fitted.ensembles)))
+        if not judge.evidence:
+            return None
+        judge = replace(
+            judge, members={name: [names.index(name)] for name in (self.name, modifier)}
+        )
+        pair = pd.MultiIndex.from_tuples([(self.name, modifier)])
+        return 1 - float(judge.by_tests(pair, self.analysis.level)["evidence"].iloc[0])
+
+    def _contrast(self, asked: Asked, values: Any, by: str | None = None) -> ContrastResult:
+        analysis = self.analysis
+        options = {"weights": analysis.study.weights, "level": analysis.level, **asked._asdict()}
+        return quiet_contrast(analysis.model, analysis.population, self.name, values, by, **options)

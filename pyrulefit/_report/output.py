@@ -1,0 +1,163 @@
+"""The results of the library that a report shows of one linear predictor, each asked for once."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._effects.contrast import ESTIMATES, quiet_contrast
+from pyrulefit._effects.contrasts import Contrast, contrasts
+from pyrulefit._effects.groups import Groups, judge_groups
+from pyrulefit._effects.regressions import regression_contrast
+from pyrulefit._report.analysis import Analysis
+from pyrulefit._report.content import Block, Heading
+from pyrulefit._shapley.explain import explain
+from pyrulefit._shapley.explanation import Explanation
+from pyrulefit._shapley.interactions import Interactions, explain_interactions
+from pyrulefit._validation.rivals import linear_explanation
+
+MOST_PAIRS = 8
+_MOST_DIFFERENCES = 30
+_MOST_SHAPES, _MOST_SHAPES_WITHOUT_VERDICT, _LEAST_SHAPES = 30, 12, 4
+
+
+class Output:
+    """The only linear predictor, or that of one class or cause, whose ``label`` is then given."""
+
+    def __init__(self, analysis: Analysis, position: int) -> None:
+        self.analysis, self.position, family = analysis, position, analysis.family
+        self.label = family.outputs[position] if analysis.has_outputs else None
+        self.subject = family.subject(analysis.outcome, self.label)
+        self.scale = family.scale_name(analysis.outcome, self.label)
+        weights = analysis.study.weights
+        self._weights = None if weights is None else weights[analysis.explained]
+        self._X, self._regressions = analysis.X.iloc[analysis.explained], dict[str, Contrast]()
+
+    @property
+    def heading(self) -> list[Block]:
+        return [Heading(self.subject)] if self.analysis.has_outputs else []
+
+    def named(self, table: str) -> str:
+        """The name of a table of which each output has its own."""
+        return f"{table}_{self.position + 1}" if self.analysis.has_outputs else table
+
+    def captioned(self, caption: str) -> str:
+        """A caption that can be read apart from its heading."""
+        return f"{caption}, for {self.subject}." if self.analysis.has_outputs else f"{caption}."
+
+    @cached_property
+    def explanation(self) -> Explanation:
+        return self._explained(explain, self._X, sample_weight=self._weights)
+
+    @cached_property
+    def interactions(self) -> Interactions:
+        return self._explained(explain_interactions, self._X, sample_weight=self._weights)
+
+    def explain_row(self, row: int) -> Explanation:
+        return self._explained(explain, self.analysis.X.iloc[[row]])
+
+    def _explained(self, explainer: Any, X: pd.DataFrame, **options: Any) -> Any:
+        result = explainer(self.analysis.model, X, output=self.label, **options)
+        result.data.attrs["labels"] = self.analysis.data.attrs["labels"]
+        result.outcome = self.scale
+        return result
+
+    @cached_property
+    def linear(self) -> pd.DataFrame:
+        """The Shapley values of the family's ordinary regression."""
+        analysis = self.analysis
+        values = linear_explanation(analysis.model, analysis.rows, output=self.label).values
+        return values.iloc[analysis.explained].set_axis(self.explanation.values.index)
+
+    @cached_property
+    def strongest_pairs(self) -> Interactions:
+        return self.interactions.top(MOST_PAIRS)
+
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        """Largest first, with the verdict's columns and its ``attrs``."""
+        return self._ranked(self.explanation)
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        if self.interactions.values.columns.empty:
+            return pd.DataFrame({"mean_abs": [], "matters": np.zeros(0, dtype=bool)})
+        return self._ranked(self.strongest_pairs)
+
+    def _ranked(self, result: Explanation | Interactions) -> pd.DataFrame:
+        table = result.importance(self.analysis.level)
+        verdict = pd.DataFrame({"matters": table["mean_abs"] > 0})
+        if result.has_intervals:
+            verdict = result._verdict(self.analysis.level)
+        table = table.dropna(axis=1, how="all").join(verdict)
+        table = table.sort_values("mean_abs", ascending=False, kind="stable")
+        table.attrs = verdict.attrs
+        return table
+
+    @cached_property
+    def mattering(self) -> list[str]:
+        """Largest first. A lasso has no verdict, so these are then the predictors that it kept."""
+        return self.importance.index[self.importance["matters"]].tolist()
+
+    @property
+    def clear_pairs(self) -> list[tuple[str, str]]:
+        return self.pairs.index[self.pairs["matters"]].tolist()
+
+    @cached_property
+    def effects(self) -> dict[str, list[Contrast]]:
+        """Of the predictors that are drawn: those that matter, and those that the user named."""
+        analysis = self.analysis
+        most = _MOST_SHAPES if analysis.has_intervals else _MOST_SHAPES_WITHOUT_VERDICT
+        most = max(_LEAST_SHAPES, most // analysis.family.n_outputs)
+        shown = dict.fromkeys([*self.mattering[:most], *analysis.record.unpenalized])
+        return {name: self._contrasts(name, turns=name in self.mattering) for name in shown}
+
+    @cached_property
+    def differences(self) -> dict[str, list[Contrast]]:
+        """``effects``, and the contrasts of the predictors that are not drawn.
+
+        Only a clear predictor's curve is cut at its turning points. Another's would be noise.
+        """
+        names = self.importance.index[: _MOST_DIFFERENCES * self.analysis.has_intervals]
+        return self.effects | {
+            name: self._contrasts(name, turns=name in self.mattering)
+            for name in names
+            if name not in self.effects
+        }
+
+    def _contrasts(self, name: str, *, turns: bool) -> list[Contrast]:
+        analysis, options = self.analysis, {"turns": turns, "output": self.label}
+        column = analysis.schema.names.index(name)
+        return contrasts(analysis.fitted, analysis.sample, column, analysis.level, **options)
+
+    def by_regression(self, name: str) -> Contrast:
+        """The ordinary regression's contrast: from end to end, or of the farthest level."""
+        if name in self._regressions:
+            return self._regressions[name]
+        analysis, every = self.analysis, self.effects[name]
+        values = [every[0].start, every[-1].end]
+        if isinstance(values[0], str):
+            values[1] = max(every, key=lambda own: abs(own.estimate)).end
+        options = {"output": self.label, "weights": analysis.study.weights, "level": analysis.level}
+        asked = quiet_contrast(
+            analysis.model, analysis.X, name, values, measure="conditional", **options
+        )
+        numbers = regression_contrast(asked, analysis.sample, adjusted=True)[ESTIMATES].iloc[0]
+        self._regressions[name] = Contrast(
+            *values, *(np.log(numbers) if analysis.words.ratio else numbers)
+        )
+        return self._regressions[name]
+
+    @cached_property
+    def groups(self) -> Groups | None:
+        analysis = self.analysis
+        if not analysis.has_intervals:
+            return None
+        is_judged = self.importance["matters"] | (self.importance.index == analysis.record.exposure)
+        options = {"output": self.label, "weights": self._weights}
+        return judge_groups(analysis.model, self._X, is_judged, analysis.level, **options)
+
+    @property
+    def clear_groups(self) -> list[list[str]]:
+        return self.groups.clear if self.groups else []

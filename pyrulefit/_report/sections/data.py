@@ -1,0 +1,177 @@
+"""Which rows were used, and what they are like."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Mask
+from pyrulefit._data.schema import kind_of_numbers, level_label
+from pyrulefit._effects.balance import standardised_differences
+from pyrulefit._effects.description import QUANTILES, describe
+from pyrulefit._effects.values import RowGroups, groups_of
+from pyrulefit._report.analysis import Analysis
+from pyrulefit._report.content import Section, Table, sentences
+from pyrulefit._report.output import Output
+from pyrulefit._report.words import UNKNOWN, level_words, share
+from pyrulefit.plots._text import number_text, value_text
+
+_MOST_PREDICTORS = 30
+_MOST_LEVELS = 12
+_MOST_GROUPS, _MOST_GROUPS_BESIDE_RANGE = 5, 2
+_STATISTICS = ["n", "share", *QUANTILES, "minimum", "maximum", "n_missing"]
+_BALANCE = (
+    "SMD is the size of the standardised mean difference{}. Above 0.1 it is commonly taken as "
+    "imbalance."
+)
+
+
+def section(analysis: Analysis, first: Output) -> Section:
+    return Section("data", "Data", [_characteristics(analysis, first), _rows_used(analysis)])
+
+
+def _rows_used(analysis: Analysis) -> Table:
+    rows, study = analysis.rows, analysis.record.study
+    n_gaps = rows.n_without_outcome + rows.n_with_gaps
+    n_unweighted = int(np.sum(~np.asarray(rows.kept))) - n_gaps
+    steps = {
+        "Rows in the data": len(rows) + analysis.n_excluded + n_unweighted,
+        "Excluded: the outcome is missing": rows.n_without_outcome,
+        "Excluded: a predictor is missing": rows.n_with_gaps,
+    }
+    if n_unseen := analysis.n_excluded - n_gaps:
+        steps["Excluded by the fit for missing values"] = n_unseen
+    if n_unweighted:
+        steps["Excluded: the weight is 0"] = n_unweighted
+    steps |= {"Rows analysed": len(rows), "… with imputed predictors": analysis.record.n_imputed}
+    if (events := analysis.family.events(analysis.sample.y)) is not None:
+        steps[f"… with {analysis.family.subject(analysis.outcome)}"] = int(events.sum())
+    design = {
+        "Clusters": study.n_clusters,
+        "Sampling strata": study.n_strata,
+        "Effective number of rows, given the weights": round(study.effective_size or 0),
+    }
+    steps |= {name: size for name, size in design.items() if size}
+    data = pd.DataFrame(steps.items(), columns=["step", "rows"])
+    shown = pd.DataFrame({"Step": data["step"], "Number": data["rows"].map("{:,}".format)})
+    return Table("rows", "Rows used and excluded.", shown, data)
+
+
+def _characteristics(analysis: Analysis, first: Output) -> Table:
+    """The first table of a paper: by exposure, or else by outcome if that has classes."""
+    by, groups, balance = _grouping(analysis)
+    exposure, lines, records, n_hidden = analysis.record.exposure, [], [], 0
+    minor = set(first.importance.index[_MOST_PREDICTORS:])
+    variables = [(name, analysis.labels[name], values) for name, values in analysis.data.items()]
+    variables = [own for own in variables if own[0] != exposure or by is None]
+    if exposure or by is None:
+        variables += [(None, *column) for column in analysis.outcome_columns.items()]
+    for name, label, observed in variables:
+        values = _with_levels(observed if name is None else _in_own_order(analysis, name))
+        by_group = [describe(values, rows, analysis.study) for rows in groups.values()]
+        difference = {"standardised_difference": balance.get(name, np.nan)} if balance else {}
+        records += [
+            {"variable": label, "group": group, **record, **difference}
+            for group, own in zip(groups, by_group, strict=True)
+            for record in own
+        ]
+        if name in minor:
+            n_hidden += len(by_group[0])
+        else:
+            lines += _lines(label, values, by_group, balance.get(name))
+            n_hidden += max(0, len(by_group[0]) - _MOST_LEVELS)
+    header = [
+        f"{'All rows' if by is None else f'{by}: {group}'} (n = {rows.sum():,})"
+        for group, rows in groups.items()
+    ]
+    shown = pd.DataFrame(lines, columns=["Variable", "Level", *header, "SMD", "Range", "Missing"])
+    if len(groups) > _MOST_GROUPS_BESIDE_RANGE:
+        shown = shown.drop(columns="Range")
+    shown = shown.loc[:, (shown != "").any().to_numpy()]
+    columns = ["variable", "level", "group", *_STATISTICS]
+    columns += ["standardised_difference"] * bool(balance)
+    note = sentences(
+        "Median [quartiles], or count (share), of the observed values.",
+        "Shares and quartiles are weighted, and counts are not."
+        * analysis.record.study.is_weighted,
+        _BALANCE.format(", in the pair of groups that differ most" * (len(groups) != 2))
+        * bool(balance),
+        "Only the most important predictors are shown." * bool(minor),
+    )
+    caption = f"Characteristics of the analysed rows{'' if by is None else f', by {by}'}."
+    data = pd.DataFrame(records).reindex(columns=columns)
+    return Table("characteristics", caption, shown, data, note, 1 + ("Level" in shown), n_hidden)
+
+
+def _grouping(analysis: Analysis) -> tuple[str | None, dict[str, Mask], dict]:
+    """What the columns are by, the rows of each, and any standardised differences."""
+    by, groups, balance = analysis.outcome, analysis.family.rows_by_class(analysis.sample.y), {}
+    if (exposure := analysis.record.exposure) is not None:
+        found: RowGroups = groups_of(analysis.data[exposure], analysis.study.weights)
+        by, column = analysis.labels[exposure], analysis.column(exposure)
+        groups = {
+            level_words(column, label): found.codes == code
+            for code, label in enumerate(found.labels)
+        }
+        others = analysis.data.drop(columns=exposure)
+        balance = standardised_differences(others, found, analysis.study.weights).to_dict()
+    elif list(groups) in (["0", "1"], ["FALSE", "TRUE"]):
+        groups = dict(zip(("no", "yes"), groups.values(), strict=True))
+    if 2 <= len(groups) <= _MOST_GROUPS:
+        return by, groups, balance
+    return None, {"all": np.ones(len(analysis), dtype=bool)}, balance
+
+
+def _in_own_order(analysis: Analysis, name: str) -> pd.Series:
+    """The model puts a factor's reference level first, but a reader expects the data's order."""
+    values = analysis.data[name]
+    if analysis.column(name).kind != "factor":
+        return values
+    given = analysis.X.iloc[:, analysis.schema.names.index(name)].astype("category")
+    places = {level_label(level): place for place, level in enumerate(given.cat.categories)}
+    return values.cat.reorder_categories(
+        sorted(values.cat.categories, key=lambda level: places.get(level, len(places)))
+    )
+
+
+def _with_levels(values: pd.Series) -> pd.Series:
+    """The median of a code with two values would say nothing."""
+    if values.dtype != "category":
+        if values.nunique() > 2:
+            return values
+        values = values.astype("category").cat.rename_categories("{:.10g}".format)
+    is_yes_no = list(values.cat.categories) in (["0", "1"], ["FALSE", "TRUE"])
+    return values.cat.rename_categories(["no", "yes"]) if is_yes_no else values
+
+
+def _lines(
+    label: str, values: pd.Series, by_group: list[list[dict]], difference: float | None
+) -> Iterator[list[str]]:
+    n_gaps, span, scale = int(values.isna().sum()), "", None
+    gaps = f"{n_gaps:,} ({share(n_gaps / len(values))})" if n_gaps else ""
+    by_level = list(zip(*by_group, strict=True))[:_MOST_LEVELS]
+    if values.dtype != "category":
+        span = "\xa0to\xa0".join(value_text(float(end)) for end in (values.min(), values.max()))
+        if kind_of_numbers(values.to_numpy().round(9)) == "real":
+            # Digits enough for the spread too, as in a pH of 7.402 [7.381 to 7.423].
+            scale = min(values.abs().quantile(0.75) or np.inf, 10 * values.std())
+    elif list(values.cat.categories) == ["no", "yes"]:
+        by_level = by_level[1:]
+    balance = "" if difference is None else f"{difference:.2f}".replace("inf", "∞")
+    for line, records in enumerate(by_level):
+        cells = [records[0].get("level", ""), *(_cell(record, scale) for record in records)]
+        first = [label, *cells, balance.replace("nan", UNKNOWN), span, gaps]
+        yield ["", *cells, "", "", ""] if line else first
+
+
+def _cell(record: dict, scale: float | None) -> str:
+    """Whole numbers, such as years, have no ``scale``, and get no padding with decimals."""
+    if "level" in record:
+        return (
+            UNKNOWN if np.isnan(record["share"]) else f"{record['n']:,} ({share(record['share'])})"
+        )
+    if not record["n"]:
+        return UNKNOWN
+    numbers = (float(record[name]) for name in QUANTILES)
+    texts = (value_text(own) if scale is None else number_text(own, scale) for own in numbers)
+    return "{} [{} to {}]".format(*texts)

@@ -1,0 +1,222 @@
+"""How the prediction changes along each predictor: in sentences, plots and a table."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit import plots
+from pyrulefit._data.messages import count
+from pyrulefit._effects.contrast import ESTIMATES
+from pyrulefit._effects.contrasts import Contrast, spans_percentiles
+from pyrulefit._effects.values import quantiles
+from pyrulefit._report.analysis import Analysis
+from pyrulefit._report.content import Block, Figure, Gallery, Section, Table, paragraph, sentences
+from pyrulefit._report.drawing import on_axes
+from pyrulefit._report.output import Output
+from pyrulefit._report.words import (
+    estimate,
+    joined,
+    level_words,
+    plural,
+    point,
+    ratio,
+    with_article,
+)
+from pyrulefit.plots._text import percent, sentence
+
+_MOST_LEVELS_TOLD = 3
+_MOST_CONTRASTS = 12
+_MOST_LEVELS_AT_HALF_WIDTH = 6
+
+
+def section(outputs: list[Output]) -> Section:
+    analysis, blocks = outputs[0].analysis, list[Block]()
+    if any(output.effects for output in outputs):
+        blocks.append(
+            paragraph(
+                "Each dot is one row's Shapley value. Dots spread vertically where a predictor "
+                "interacts with others.",
+                f"The band spans the rows' {percent(analysis.level)} credible intervals."
+                * analysis.has_intervals,
+                f"The dashed line is what ordinary {analysis.words.regression} gives.",
+                "It ignores the clusters." * analysis.record.study.has_random_intercepts,
+                "A dot marked “missing” shows the value that was filled in, and no effect of the "
+                "gap itself." * bool(analysis.record.n_imputed),
+            )
+        )
+    blocks += [block for output in outputs for block in _blocks(output)]
+    return Section("effects", "Shape of the associations", blocks)
+
+
+def _blocks(output: Output) -> Iterator[Block]:
+    yield from output.heading
+    if not output.effects:
+        yield paragraph("No single predictor stands out, so there is no association to draw.")
+    else:
+        if not set(output.mattering) <= set(output.effects):
+            n_all = len(output.mattering)
+            yield paragraph(f"Only the most important of the {n_all:,} predictors are drawn.")
+        yield Gallery([_figure(output, name) for name in output.effects])
+    if output.differences:
+        yield _differences(output)
+
+
+def _figure(output: Output, name: str) -> Figure:
+    analysis = output.analysis
+    is_wide = len(analysis.column(name).levels) > _MOST_LEVELS_AT_HALF_WIDTH
+    overlay = {sentence(analysis.words.regression): output.linear}
+    return Figure(
+        output.captioned(analysis.labels[name]),
+        told(output, name),
+        (8, 4.8) if is_wide else (5, 4),
+        on_axes(plots.dependence, output.explanation, name, overlay=overlay, level=analysis.level),
+        "wide" if is_wide else "half",
+    )
+
+
+def told(output: Output, name: str) -> str:
+    """How the prediction changes along one predictor, on average over the others."""
+    analysis, every = output.analysis, output.effects[name]
+    if not every:
+        return "It has the same value in every row."
+    if _has_levels(analysis, name):
+        text = _levels(analysis, name, every)
+    else:
+        text = _legs(analysis, name, every)
+    if not analysis.has_intervals:
+        return text
+    others = [analysis.labels[pair[pair[0] == name]] for pair in output.clear_pairs if name in pair]
+    varies = f"This varies with {joined(others)}." * bool(others)
+    if name not in output.mattering or any(own.is_clear for own in every):
+        return sentences(text, varies)
+    if others:
+        return f"Its association depends on {joined(others)}, and is small on average. {text}"
+    return sentences(_unshrunk(output, name), text)
+
+
+def _unshrunk(output: Output, name: str) -> str:
+    """The verdict's test is not shrunk, so it can find what the ensemble's intervals do not."""
+    analysis, found = output.analysis, output.by_regression(name)
+    opening = "The test finds an association, but the ensemble's shrunk estimate leaves its"
+    if not (found.is_clear and math.isfinite(found.estimate)):
+        return f"{opening} size and shape open."
+    size = _numbers(analysis, found, f"{percent(analysis.level)} CI")
+    return (
+        f"{opening} size open. Unshrunk, {analysis.words.regression} gives "
+        f"{with_article(analysis.words.ratio or 'difference')} of {size} for "
+        f"{_compared(analysis, name, found)}. The ensemble's estimate follows."
+    )
+
+
+def _has_levels(analysis: Analysis, name: str) -> bool:
+    column = analysis.column(name)
+    return not column.is_numeric or column.numbers == "yes_no"
+
+
+def _percentiles(analysis: Analysis, name: str) -> list[float]:
+    """The 5th and the 95th, if the predictor is followed between those."""
+    values, weights = analysis.values(name), analysis.study.weights
+    if _has_levels(analysis, name) or not spans_percentiles(values, weights):
+        return []
+    return quantiles(values, [0.05, 0.95], weights).tolist()
+
+
+def _stop(value: float | str, percentiles: list[float]) -> str:
+    """The data place a turning point only roughly."""
+    if not percentiles or not percentiles[0] < float(value) < percentiles[1]:
+        return point(float(value))
+    decimals = 1 - math.floor(math.log10(percentiles[1] - percentiles[0]))
+    return f"about {point(round(float(value), decimals))}"
+
+
+def _compared(analysis: Analysis, name: str, contrast: Contrast) -> str:
+    ends = contrast.end, contrast.start
+    if _has_levels(analysis, name):
+        return " against ".join(level_words(analysis.column(name), end) for end in ends)
+    percentiles = _percentiles(analysis, name)
+    return " against ".join(_stop(end, percentiles) for end in ends)
+
+
+def _numbers(analysis: Analysis, contrast: Contrast, kind: str = "") -> str:
+    return (ratio if analysis.words.ratio else estimate)(*contrast[2:], kind=kind)
+
+
+def _legs(analysis: Analysis, name: str, legs: list[Contrast]) -> str:
+    percentiles, texts = _percentiles(analysis, name), list[str]()
+    remarks = dict(zip(percentiles, (" (the 5th percentile)", " (the 95th)"), strict=False))
+    for previous, leg in zip([None, *legs], legs, strict=False):
+        start, end = (_stop(own, percentiles) + remarks.pop(float(own), "") for own in leg[:2])
+        span = f"{'there' if previous and previous.end == leg.start else start} to {end}"
+        texts.append(f"{span} {_change(analysis, leg, analysis.credible * (not texts))}")
+    return f"From {'; from '.join(texts)}."
+
+
+def _change(analysis: Analysis, leg: Contrast, kind: str) -> str:
+    words = analysis.words
+    ending = "" if words.quantity_is_plural else "s"
+    verb = ("rise" if leg.estimate > 0 else "fall") + ending
+    if words.ratio:
+        change = verb if leg.is_clear else f"show{ending} no clear change"
+        size = f"{with_article(words.ratio)} of {_numbers(analysis, leg, kind)}"
+        return f"the {words.quantity} {change}, with {size}"
+    if not leg.is_clear:
+        return f"there is no clear change, at {_numbers(analysis, leg, kind)}"
+    return f"the {words.quantity} {verb} by {_size(leg, kind)}"
+
+
+def _levels(analysis: Analysis, name: str, every: list[Contrast]) -> str:
+    column, words = analysis.column(name), analysis.words
+    shown = [own for own in every if own.is_clear] or every[: len(every) == 1]
+    reference = level_words(column, (shown or every)[0].start)
+    if not shown:
+        return f"Averaged over all rows, no level differs clearly from “{reference}”."
+    parts: list[str] = []
+    for own in sorted(shown, key=lambda own: -abs(own.estimate))[:_MOST_LEVELS_TOLD]:
+        kind = analysis.credible * (not parts)
+        change = _numbers(analysis, own, kind)
+        if not words.ratio:
+            side = f"{'higher' if own.estimate > 0 else 'lower'} by {_size(own, kind)}"
+            change = side if own.is_clear else f"not clearly different, at {change},"
+        parts.append(f"{change} for “{level_words(column, own.end)}”")
+    if (n_more := len(shown) - len(parts)) > 0:
+        parts.append(f"also differs for {count(n_more, 'other level')}")
+    return f"Compared with “{reference}”, the {words.ratio or words.quantity} is {joined(parts)}."
+
+
+def _size(contrast: Contrast, kind: str) -> str:
+    value, lower, upper = contrast[2:]
+    return estimate(*((value, lower, upper) if value > 0 else (-value, -upper, -lower)), kind=kind)
+
+
+def _differences(output: Output) -> Table:
+    analysis, lines, records = output.analysis, [], []
+    for name, contrasts in output.differences.items():
+        is_unclear = analysis.has_intervals and name not in output.mattering
+        label = analysis.labels[name] + " (not clear)" * is_unclear
+        lines += [
+            ["" if line else label, _compared(analysis, name, own), _numbers(analysis, own)]
+            for line, own in enumerate(contrasts[:_MOST_CONTRASTS])
+        ]
+        records += [[name, analysis.labels[name], *own] for own in contrasts]
+    data = pd.DataFrame(records, columns=["predictor", "label", "reference", "value", *ESTIMATES])
+    caption = f"Adjusted differences in {analysis.outcome}"
+    if measure := analysis.words.ratio:
+        stem, caption = measure.replace(" ", "_"), f"Adjusted {plural(measure)}"
+        data[[stem, f"{stem}_lower", f"{stem}_upper"]] = np.exp(data[ESTIMATES].astype(float))
+    title = analysis.titled(sentence(measure or "difference"))
+    named = joined(map(analysis.labels.__getitem__, analysis.record.unpenalized))
+    note = sentences(
+        "One predictor is changed while the others keep their observed values. A numeric predictor "
+        "is compared at its 5th and 95th percentiles, or at its extremes if it has few values, and "
+        "about where its curve turns.",
+        f"The estimates are shrunk towards no difference{f', except for {named}' * bool(named)}.",
+        "Each interval stands alone, so it can disagree with the verdict, which is a test that "
+        "allows for the number of predictors." * analysis.has_intervals,
+        "Only the most important predictors are shown."
+        * (analysis.has_intervals and len(output.differences) < len(analysis.labels)),
+    )
+    shown = pd.DataFrame(lines, columns=["Predictor", "Comparison", title])
+    name, n_hidden = output.named("differences"), len(data) - len(shown)
+    return Table(name, output.captioned(caption), shown, data, note, 2, n_hidden)

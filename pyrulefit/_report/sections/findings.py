@@ -1,0 +1,195 @@
+"""The results in plain sentences, after whatever should make a reader doubt them."""
+
+from collections.abc import Callable, Iterator
+
+from pyrulefit._data.files._codes import codes_flag, suspect_codes
+from pyrulefit._data.messages import count
+from pyrulefit._report.analysis import Analysis
+from pyrulefit._report.content import (
+    Block,
+    Code,
+    Items,
+    Paragraph,
+    Section,
+    emphasised,
+    paragraph,
+    warning,
+)
+from pyrulefit._report.exposure import Exposure
+from pyrulefit._report.output import Output
+from pyrulefit._report.sections import calibration, effects, interactions, performance
+from pyrulefit._report.sections import exposure as exposure_section
+from pyrulefit._report.words import joined, plural
+from pyrulefit._shapley.judge import caveat_of
+from pyrulefit._validation.comparison import Comparison, notes_on_range
+from pyrulefit.plots._text import sentence
+
+_MOST_EFFECTS_TOLD, _LEAST_EFFECTS_TOLD = 6, 2
+_MOST_MEMBERS_TOLD = 20
+_GROUPS = (
+    "Each group below is clearly associated as a whole. Its members are too correlated to be "
+    "singled out, as each can stand in for the others:"
+)
+
+
+def section(
+    outputs: list[Output],
+    exposure: Exposure | None,
+    comparison: Comparison | None,
+    worded: Callable[[str], str],
+) -> Section:
+    analysis = outputs[0].analysis
+    blocks: list[Block] = [*_warnings(analysis, worded)]
+    if exposure is not None:
+        blocks += exposure_section.findings(exposure)
+    if exposure is None or len(analysis.labels) > 1:
+        for output in outputs:
+            blocks += _associations(output)
+    if design := _design(analysis):
+        blocks.append(paragraph(design))
+    blocks.append(paragraph(performance.summary(analysis, comparison)))
+    if comparison is not None:
+        blocks += calibration.findings(comparison)
+        blocks += [warning("Beyond the training data.", own) for own in notes_on_range(comparison)]
+    return Section("findings", "Findings", [*blocks, _caution(analysis)])
+
+
+def _warnings(analysis: Analysis, worded: Callable[[str], str]) -> Iterator[Paragraph]:
+    if not analysis.fitted.diagnostics.converged:
+        yield warning(
+            "Provisional.",
+            "The sampler has not mixed well, so the intervals and verdicts may change from run to "
+            "run. See Diagnostics.",
+        )
+    for check in analysis.fitted.checks or ():
+        yield warning(f"Check failed: {check.name}.", worded(check.text))
+    if analysis.has_intervals and (caveat := caveat_of(analysis.fitted)):
+        yield warning("The verdicts have no known error.", worded(caveat))
+    columns = [(str(name), analysis.labels[name], own) for name, own in analysis.data.items()]
+    if (outcome := analysis.outcome_columns.get(analysis.outcome)) is not None:
+        columns.insert(0, (analysis.record.outcome, analysis.outcome, outcome))
+    for name, label, values in columns:
+        if suspects := suspect_codes(values):
+            held = joined(f"{code} in {count(n, 'row')}" for code, n in suspects.items())
+            yield warning(
+                "A code for missing values?",
+                f"{label} is {held}, far from its other values, and was analysed as a real "
+                "number. If it stands for a gap, mark it as missing and fit again: on the command "
+                "line, with ",
+                Code(codes_flag(name, suspects)),
+                ".",
+            )
+
+
+def _associations(output: Output) -> Iterator[Block]:
+    analysis, record = output.analysis, output.analysis.record
+    is_lead = record.exposure is None and not analysis.has_outputs
+    yield Paragraph([headline(output)], "lead" if is_lead else "plain")
+    most = max(_LEAST_EFFECTS_TOLD, _MOST_EFFECTS_TOLD // analysis.family.n_outputs)
+    named = set(record.unpenalized) - {record.exposure, *record.modifiers}
+    told = {*_others(output)[:most], *named}
+    if names := [name for name in output.effects if name in told]:
+        units = ", and in the units of the outcome" * (not analysis.words.ratio)
+        yield paragraph(f"With the other predictors held as they are{units}:")
+        yield Items(
+            [emphasised(f"{analysis.labels[name]}.", effects.told(output, name)) for name in names]
+        )
+    if output.clear_groups:
+        yield paragraph(_GROUPS)
+        members = (map(analysis.labels.__getitem__, group) for group in output.clear_groups)
+        yield Items([[f"{joined(labels, _MOST_MEMBERS_TOLD)}."] for labels in members])
+    yield paragraph(_the_rest(output), interactions.summary(output))
+
+
+def _others(output: Output) -> list[str]:
+    return [name for name in output.mattering if name != output.analysis.record.exposure]
+
+
+def headline(output: Output) -> str:
+    """Any exposure has been told already, and is left out."""
+    analysis, target = output.analysis, output.subject
+    names, has_exposure = (
+        [analysis.labels[n] for n in _others(output)],
+        bool(analysis.record.exposure),
+    )
+    total, noun = len(analysis.labels) - has_exposure, "other " * has_exposure + "predictor"
+    order = ", in order of importance" * (len(names) > 1)
+    if not analysis.has_intervals:
+        if not names:
+            return f"The lasso kept no {noun} of {target}."
+        kept = f"{len(names):,} of {count(total, noun)}"
+        return f"The lasso kept {kept} of {target}{order}: {joined(names)}."
+    if not names and (n_groups := len(output.clear_groups)):
+        return (
+            f"{count(n_groups, 'group')} of predictors {'is' if n_groups == 1 else 'are'} clearly "
+            f"associated with {target}, but the predictors are too correlated for any one to be "
+            "singled out."
+        )
+    if not names:
+        return f"No {noun} is clearly associated with {target} in these data."
+    if total == 1:
+        return f"{names[0]} is clearly associated with {target}."
+    return (
+        f"{len(names):,} of the {count(total, noun)} {'is' if len(names) == 1 else 'are'} clearly "
+        f"associated with {target}{order}: {joined(names)}."
+    )
+
+
+def _the_rest(output: Output) -> str:
+    """A near miss is told apart, since an ordinary regression might well call it significant."""
+    analysis, table = output.analysis, output.importance
+    told = [analysis.record.exposure, *(name for group in output.clear_groups for name in group)]
+    rest = table[~table["matters"] & ~table.index.isin(told)].rename(index=analysis.labels)
+    if not analysis.has_intervals:
+        return f"The lasso left out {joined(rest.index)}." if len(rest) else ""
+    # A posterior probability of a direction is like one less a one-sided p-value.
+    least = analysis.level if analysis.has_tests else (1 + analysis.level) / 2
+    is_near, texts = rest["evidence"] >= least, []
+    if near := joined(rest.index[is_near]):
+        texts.append(
+            f"The evidence for {near} is suggestive, but falls short once the number of "
+            "predictors is allowed for."
+        )
+    if others := joined(rest.index[~is_near]):
+        texts.append(
+            f"There is no clear association for {others}, given the other predictors. That does "
+            "not show that there is none."
+        )
+    return " ".join(texts)
+
+
+def _design(analysis: Analysis) -> str:
+    study, texts = analysis.record.study, []
+    clusters = f"the rows are in {study.n_clusters:,} clusters"
+    if study.is_weighted:
+        texts.append("all estimates are weighted, so they describe the population of the weights")
+    if study.has_random_intercepts:
+        effects_are = plural(analysis.words.ratio or "effect")
+        texts.append(
+            f"{clusters}, and the {effects_are} are within a cluster: they compare rows of one "
+            "cluster, or of clusters with the same random intercept"
+        )
+    elif study.n_clusters:
+        texts.append(f"{clusters}, and the effects are averaged over the population")
+    if study.has_offset:
+        texts.append("predictions are for an offset of 0, such as one unit of time at risk")
+    return " ".join(f"{sentence(text)}." for text in texts)
+
+
+def _caution(analysis: Analysis) -> Paragraph:
+    reading = (
+        "Shapley values describe how the model predicts, and are not causal effects. Confounding, "
+        "selection and reverse causation affect them as they do any regression."
+    )
+    if analysis.record.exposure is not None:
+        reading = (
+            "The exposure's estimate is causal only if it was randomised, or if the predictors "
+            "hold all its confounders and none of its consequences. The other predictors' "
+            "estimates are not causal effects."
+        )
+    intervals = "CrI is a credible interval, and CI a confidence interval."
+    if not analysis.has_intervals:
+        intervals = (
+            "A lasso fit has no intervals, and a predictor that it kept may be there by chance."
+        )
+    return Paragraph(emphasised("These are associations.", reading, intervals), "remark")

@@ -1,0 +1,61 @@
+"""The predictors by the mean size of their Shapley values."""
+
+from collections.abc import Iterator
+
+from pyrulefit import plots
+from pyrulefit._report.content import Block, Figure, Section, Table, paragraph, sentences
+from pyrulefit._report.drawing import on_axes, ranking_height
+from pyrulefit._report.output import Output
+from pyrulefit._report.sections.ranking import MOST_RANKED, ranked, with_verdicts
+
+
+def section(outputs: list[Output]) -> Section:
+    analysis = outputs[0].analysis
+    link, weighted = analysis.words.link, "weighted " * analysis.record.study.is_weighted
+    opening = paragraph(
+        "A Shapley value is what one predictor adds to, or takes from, one row's prediction, "
+        f"compared with the average row. A predictor's importance is the {weighted}mean size of "
+        f"its Shapley values, {f'on the {link} scale' if link else 'in the units of the outcome'}. "
+        "Correlated predictors can share or hide each other's importance."
+    )
+    blocks = [block for output in outputs for block in _blocks(output)]
+    return Section("importance", "Importance", [opening, *blocks])
+
+
+def _blocks(output: Output) -> Iterator[Block]:
+    analysis = output.analysis
+    yield from output.heading
+    if output.importance["mean_abs"].any():
+        options = {"max_predictors": MOST_RANKED, "level": analysis.level}
+        yield Figure(
+            output.captioned("The predictors by importance"),
+            "",
+            (6, ranking_height(min(len(analysis.labels), MOST_RANKED))),
+            on_axes(with_verdicts, plots.importance, output.explanation, **options),
+        )
+    data = output.importance.rename_axis("predictor").reset_index()
+    data.insert(1, "label", data["predictor"].map(analysis.labels))
+    shown = ranked(analysis, "Predictor", data["label"], data)
+    yield Table(
+        output.named("importance"),
+        output.captioned("Importance of each predictor"),
+        shown,
+        data if analysis.has_intervals else data.drop(columns="matters"),
+        _note(output) if analysis.has_intervals else "",
+        n_hidden=len(data) - len(shown),
+    )
+
+
+def _note(output: Output) -> str:
+    analysis, limit = output.analysis, 1 - output.importance.attrs["needed"]
+    meaning = "The p-value tests for an association of any shape, given the other predictors."
+    if not analysis.has_tests:
+        meaning = "Doubt is the posterior probability that the Shapley values point the other way."
+    exposure = analysis.labels.get(analysis.record.exposure or "")
+    return sentences(
+        meaning,
+        f"An association is clear at {limit:.3g} or less, which allows for the number of "
+        "predictors.",
+        exposure and f"The exposure, {exposure}, needs only {1 - analysis.level:.3g}.",
+        "The verdict does not rest on the interval, since a size is never negative.",
+    )

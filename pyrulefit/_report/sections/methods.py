@@ -1,0 +1,267 @@
+"""Paragraphs that follow what this fit did, with their sources."""
+
+from pyrulefit._data.messages import count
+from pyrulefit._families.family import Feature
+from pyrulefit._report.analysis import Analysis
+from pyrulefit._report.content import (
+    Block,
+    Heading,
+    Items,
+    Paragraph,
+    Section,
+    emphasised,
+    sentences,
+)
+from pyrulefit._report.measures import MEASURE_WORDS
+from pyrulefit._report.output import Output
+from pyrulefit._report.sections.sources import PRIORS, ROUTES, RULE_SOURCES, Citations
+from pyrulefit._report.words import joined
+from pyrulefit._shapley.judge import caveat_of
+from pyrulefit._validation.comparison import Comparison, has_risks
+from pyrulefit.plots._text import percent
+
+
+def section(outputs: list[Output], comparison: Comparison | None) -> Section:
+    analysis, cite = outputs[0].analysis, Citations()
+    parts = {
+        "Model.": [_model(analysis, cite), _shrinkage(analysis, cite)],
+        "Design and assumptions.": [_design(analysis), _assumptions(analysis), _noise(analysis)],
+        "Missing values.": [_gaps(analysis, cite)],
+        "Exposure.": [_exposure(analysis, cite)],
+        "Associations.": [_shapley(analysis, cite)],
+        "Verdicts.": [_verdict(outputs, cite)],
+        "Validation.": [_validation(analysis, comparison, cite)],
+        "Software.": [f"We used pyrulefit {analysis.record.version}."],
+    }
+    blocks: list[Block] = [
+        Paragraph(emphasised(title, *texts)) for title, texts in parts.items() if any(texts)
+    ]
+    references = Items([[reference] for reference in cite.references], is_numbered=True)
+    return Section("methods", "Methods", [*blocks, Heading("References"), references])
+
+
+def _model(analysis: Analysis, cite: Citations) -> str:
+    record, family = analysis.record, analysis.family
+    kinds = {term.prior_group for term in analysis.fitted.ensemble.terms}
+    words = {"linear": "linear terms", "hinge": "changes of slope", "rule": "decision rules"}
+    terms = joined(text for kind, text in words.items() if kind in kinds) or "no terms"
+    outputs = family.outputs if analysis.has_outputs else [None]
+    scales = joined(family.scale_name(analysis.outcome, output) for output in outputs)
+    text = (
+        f"We modelled {'the ' * bool(analysis.words.link)}{scales} in "
+        f"{count(len(analysis), 'row')} as a function of "
+        f"{count(len(analysis.labels), 'predictor')} with {cite('a rule ensemble', 'rulefit')}: "
+        f"{analysis.words.regression} on {terms}."
+    )
+    if sources := joined(cite(*RULE_SOURCES[own]) for own in record.methods["rule_sources"]):
+        text += f" Candidate rules came from {sources}."
+    if record.winsorize and "linear" in kinds:
+        text += f" Linear terms were winsorized at {percent(record.winsorize)} in each tail."
+    return text
+
+
+def _shrinkage(analysis: Analysis, cite: Citations) -> str:
+    record = analysis.record
+    if not analysis.has_intervals:
+        text = cite("Terms were selected by the cross-validated lasso", "glmnet") + "."
+    else:
+        prior, route = cite(*PRIORS[record.methods["prior"]]), ROUTES[record.methods["route"]]
+        text = (
+            f"Coefficients had {prior}, and {analysis.fitted.ensemble.n_draws:,} posterior draws "
+            f"were obtained by {cite(*route)}."
+        )
+    if record.unpenalized:
+        names = joined((analysis.labels[name] for name in record.unpenalized), len(analysis.labels))
+        text += f" The linear terms of {names} were not shrunk."
+    if record.n_rule_sets > 1:
+        pooling = "posterior draws were pooled" if analysis.has_intervals else "fits were averaged"
+        text += (
+            f" To allow for the choice of rules, rule generation and fitting were repeated "
+            f"{record.n_rule_sets} times with different random seeds, and the {pooling}."
+        )
+    if record.fit_kept < 1:
+        text += f" The model was then reduced to {count(len(analysis.model.terms_), 'term')}."
+    if analysis.short_model is not analysis.model:
+        text += cite(" The table of terms is a projection of the full model", "selection") + "."
+    return text
+
+
+def _design(analysis: Analysis) -> str:
+    study, texts = analysis.record.study, []
+    if study.is_weighted:
+        texts.append(
+            "The fit, the Shapley values' background, the importances, the table of "
+            "characteristics, the scores and the ordinary regressions were all weighted."
+        )
+    if study.n_strata:
+        texts.append(f"Rows were sampled within {study.n_strata:,} strata.")
+    clusters = f"Rows were in {study.n_clusters:,} clusters, which were taken as independent"
+    if study.has_random_intercepts:
+        texts.append(
+            f"{clusters}. Each had a normal random intercept, assumed to be unrelated to the "
+            "predictors, so effects are within a cluster. Predictions are for a new cluster."
+        )
+    elif study.n_clusters:
+        texts.append(f"{clusters}. Effects are averaged over the population, not within a cluster.")
+    else:
+        texts.append(f"Rows were taken as independent{', and were not weighted' * (not texts)}.")
+    if study.has_sandwich:
+        kind = "design-based" if study.is_weighted or study.n_strata else "robust"
+        texts.append(f"The posterior was rescaled to the {kind} (sandwich) variance.")
+    if study.has_offset:
+        texts.append("Each row had an offset, with a coefficient of 1.")
+    return " ".join(texts)
+
+
+def _assumptions(analysis: Analysis) -> str:
+    family = analysis.family
+    return sentences(
+        f"The model assumes that {analysis.words.assumptions}.",
+        family.strata_column and f"Each value of {family.strata_column} had its own baseline.",
+        "Hazards are specific to each cause, and a risk is a cumulative incidence."
+        * (analysis.time is not None and analysis.has_outputs),
+    )
+
+
+def _noise(analysis: Analysis) -> str:
+    study, family = analysis.record.study, analysis.family
+    if family.supports(Feature.QUASI_LIKELIHOOD) and analysis.has_intervals:
+        return f"The variance was estimated at {study.dispersion:.3g} times the mean."
+    if not family.supports(Feature.GAUSSIAN_NOISE):
+        return ""
+    if study.has_varying_noise:
+        return (
+            "The size of the errors changed with the predictors, so it was modelled too, and rows "
+            "were weighted by their inverse variance."
+        )
+    was_tested = analysis.fitted.noise is not None
+    return "The errors' variance was taken as constant" + (
+        ", since a pilot fit showed no clear change in it." if was_tested else "."
+    )
+
+
+def _gaps(analysis: Analysis, cite: Citations) -> str:
+    record, texts = analysis.record, []
+    if n_out := analysis.n_excluded:
+        what = "outcome or predictor" if analysis.model.missing == "drop" else "outcome"
+        texts.append(f"We excluded {count(n_out, 'row')} with a missing {what}.")
+    if record.n_imputed:
+        texts.append(
+            f"Missing predictors in {count(record.n_imputed, 'row')} were imputed "
+            f"{count(record.n_rule_sets, 'time')}, once for each repetition, by chained equations "
+            f"with {cite('regression trees', 'imputation')} that included the outcome. This "
+            "assumes that they are missing at random. For prediction and explanation, a gap "
+            "was filled once, from the row's other predictors."
+        )
+    return " ".join(texts)
+
+
+def _exposure(analysis: Analysis, cite: Citations) -> str:
+    record, labels = analysis.record, analysis.labels
+    if record.exposure is None:
+        return ""
+    texts = [f"{labels[record.exposure]} was named in advance as the exposure."]
+    if analysis.has_propensity_score:
+        texts.append(
+            cite(
+                "To keep the shrinkage of confounders from biasing its effect, an unshrunk "
+                "propensity score joined the terms",
+                "confounding",
+            )
+            + "."
+        )
+    if record.modifiers:
+        texts.append(
+            f"Its interaction with {joined(labels[name] for name in record.modifiers)} was also "
+            "named in advance, and was not shrunk."
+        )
+    return sentences(
+        *texts,
+        "Its effect was standardised over the analysed rows (g-computation). The crude and the "
+        f"regression-adjusted estimates come from {analysis.words.regression} without "
+        "interactions, standardised alike, with confidence intervals by the delta method.",
+    )
+
+
+def _shapley(analysis: Analysis, cite: Citations) -> str:
+    return sentences(
+        "Predictions were attributed to the predictors by exact marginal",
+        cite("Shapley values", "shapley", "thesis") + ", with the analysed rows as the background.",
+        f"They were computed for a random {len(analysis.explained):,} of the rows."
+        * (len(analysis.explained) < len(analysis)),
+        f"The {percent(analysis.level)} credible intervals (CrI) are posterior quantiles."
+        * analysis.has_intervals,
+        "Adjusted differences compare the mean linear predictor with a predictor set to two "
+        "values, and the other predictors as observed. For a numeric predictor these values are "
+        "its 5th and 95th percentiles (its minimum and maximum if it has at most five distinct "
+        "values, or if those percentiles coincide), and any turning point of the fitted curve "
+        "between them.",
+        "Where none of these differs clearly, a clear predictor also gets its clearest contrast. "
+        "Such points were chosen from the data, which their intervals do not allow for."
+        * analysis.has_intervals,
+    )
+
+
+def _verdict(outputs: list[Output], cite: Citations) -> str:
+    analysis = outputs[0].analysis
+    if not analysis.has_intervals:
+        return ""
+    error = percent(round(1 - analysis.level, 12))
+    if analysis.has_tests:
+        method = (
+            "Each predictor had a score test for an association of any smooth shape, given the "
+            "others, that allowed for any weights, clusters and imputation. We called an "
+            f"association clear by {cite('Holm’s procedure', 'holm')}, at a family-wise error of "
+            f"{error}: the chance of naming any predictor wrongly. Pairs, and groups of "
+            f"predictors, each had a further {error}."
+        )
+    else:
+        method = (
+            "We called an association clear if its Shapley values, taken together, pointed the "
+            "way that they were estimated to with a posterior probability of at least "
+            f"{percent(outputs[0].importance.attrs['needed'])}."
+        )
+    correlations = [output.groups.correlation for output in outputs if output.groups]
+    caveat = caveat_of(analysis.fitted)
+    return sentences(
+        method,
+        "These errors hold for each class or cause separately." * analysis.has_outputs,
+        f"The exposure, and its pair with each modifier, were each tested alone at {error}."
+        * (analysis.record.exposure is not None),
+        "Predictors that were not clear singly were also judged in groups, formed by average "
+        f"linkage at an absolute Spearman correlation of at least {min(correlations, default=0):g}."
+        * bool(correlations),
+        f"That error cannot be trusted here. {caveat}"
+        if caveat
+        else "The error is a large-sample one. It cannot be trusted with very few events or "
+        "clusters, with dependence between rows that was not declared, or if the predictors were "
+        "chosen by looking at the outcome.",
+    )
+
+
+def _validation(analysis: Analysis, comparison: Comparison | None, cite: Citations) -> str:
+    if comparison is None:
+        return "Predictive performance was not assessed."
+    measures = (MEASURE_WORDS[name] for name in analysis.family.measures)
+    special = "".join(
+        cite(f", by {words.method[0]} for the {words.title}", words.method[1])
+        for words in measures
+        if words.method and analysis.study.is_simple
+    )
+    return sentences(
+        f"Performance was assessed in {comparison.design}. No step of the fit, rule growing "
+        "included, saw the rows that it was tested on. We compared it with "
+        f"{analysis.words.regression} on the same rows, without interactions, both plain and with "
+        "a natural cubic spline of up to four knots for each numeric predictor. Confidence "
+        "intervals (CI) of the scores and of their paired differences allow for the sampling of "
+        f"the held-out rows{special}.",
+        None
+        if comparison.time is None
+        else f"Risks were judged at time {comparison.time:g}, with inverse probability of "
+        "censoring weights.",
+        "The calibration slope is that of the outcome's regression on the prediction, on the link "
+        "scale. For the intercept that slope was fixed at 1.",
+        cite("Net benefit was assessed by decision curve analysis", "decision") + "."
+        if has_risks(comparison)
+        else None,
+    )

@@ -1,0 +1,79 @@
+"""How well the model predicts rows that it has not seen, beside ordinary regression."""
+
+import pandas as pd
+
+from pyrulefit._report.analysis import Analysis
+from pyrulefit._report.content import Block, Paragraph, Section, Table, paragraph, sentences
+from pyrulefit._report.measures import MEASURE_WORDS, directions
+from pyrulefit._report.sections import calibration
+from pyrulefit._report.words import estimate
+from pyrulefit._validation.comparison import SPLINES_OVERFIT, Comparison
+from pyrulefit._validation.held_out import LINEAR, OURS, SPLINES
+from pyrulefit.plots._text import number_text, percent, sentence
+
+_THREE_DECIMALS = 0.5
+
+
+def section(analysis: Analysis, comparison: Comparison | None) -> Section:
+    blocks: list[Block] = [paragraph(summary(analysis, comparison))]
+    if comparison is not None:
+        blocks.append(_scores(analysis, comparison))
+        blocks += [Paragraph([note], "note") for note in comparison.notes]
+        blocks += calibration.blocks(analysis, comparison)
+    return Section("performance", "Performance", blocks)
+
+
+def summary(analysis: Analysis, comparison: Comparison | None) -> str:
+    if comparison is None:
+        return "The model was not validated, so this report says nothing of how well it predicts."
+    measure, kind = analysis.family.measures[0], f"{percent(comparison.level)} CI"
+    scores, gains = comparison.scores.loc[measure], comparison.differences.loc[measure]
+    value, lower, _ = scores.loc[OURS]
+    score = estimate(*scores.loc[OURS], scale=_THREE_DECIMALS, kind=kind)
+    words, name = MEASURE_WORDS[measure], analysis.words.regression
+    assert words.skill is not None
+    meaning = f"that is not clearly better than {words.skill.trivial}"
+    if lower > words.skill.trivial_score:
+        meaning = f"it {words.skill.meaning(value)}"
+    first, second = (_against(*gains.loc[model]) for model in (LINEAR, SPLINES))
+    plain, curved = (
+        number_text(scores.at[model, "estimate"], _THREE_DECIMALS) for model in (LINEAR, SPLINES)
+    )
+    rivals = f"{first} {name} ({plain}), and {second} {name} with splines ({curved})"
+    if first == second:
+        rivals = f"{first} {name}, whether plain ({plain}) or with splines ({curved})"
+    is_hollow = SPLINES_OVERFIT in comparison.notes and gains.at[SPLINES, "lower"] > 0
+    return sentences(
+        f"In {comparison.design}, the model's {words.phrase} is {score}: {meaning}.",
+        f"By this measure it is {rivals}.",
+        "The latter has too few rows for its size, so that shows little." * int(is_hollow),
+        f"All other estimates here come from the fit to all {len(analysis):,} rows."
+        * ("test set" not in comparison.design),
+    )
+
+
+def _against(_: float, lower: float, upper: float) -> str:
+    if lower > 0:
+        return "better than"
+    return "worse than" if upper < 0 else "not clearly different from"
+
+
+def _scores(analysis: Analysis, comparison: Comparison) -> Table:
+    name, interval = analysis.words.regression, f"({percent(comparison.level)} CI)"
+    models = {OURS: "Rule ensemble", LINEAR: sentence(name), SPLINES: "… with splines"}
+    gains = comparison.differences.rename_axis(["measure", "model"]).add_prefix("difference_")
+    data, lines = comparison.scores.join(gains).reset_index(), []
+    for measure, model, *numbers in data.itertuples(index=False):
+        words = MEASURE_WORDS[measure]
+        scale = words.size or numbers[0]
+        # A difference is small beside a score in the outcome's units, and needs one more digit.
+        gain = "" if model == OURS else estimate(*numbers[3:], scale=words.size or scale / 10)
+        title = words.title if model == OURS else ""
+        lines.append([title, models[model], estimate(*numbers[:3], scale=scale), gain])
+    header = ["Measure", "Model", f"Score {interval}", f"Ensemble minus this model {interval}"]
+    horizon = (
+        comparison.time and f"The horizon is time {comparison.time:g}. Scores allow for censoring."
+    )
+    note = sentences(directions(analysis.family.measures), horizon or None)
+    caption = "Performance on rows that no model had seen."
+    return Table("performance", caption, pd.DataFrame(lines, columns=header), data, note, n_text=2)

@@ -1,0 +1,103 @@
+"""One row's prediction, by predictor and by term."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit import plots
+from pyrulefit._data.messages import count
+from pyrulefit._families.family import Target
+from pyrulefit._models.summary import tails
+from pyrulefit._report.analysis import PERSON_PERCENTILE, Analysis
+from pyrulefit._report.content import Block, Figure, Section, Table, paragraph
+from pyrulefit._report.drawing import on_axes, ranking_height
+from pyrulefit._report.output import Output
+from pyrulefit._report.sections.terms import labelled_schema
+from pyrulefit._report.words import estimate, joined, percentages
+from pyrulefit._shapley.explanation import Explanation
+from pyrulefit.plots._text import number_text, value_text
+
+_MOST_STEPS = 10
+_MOST_TERMS = 8
+_MOST_CLASSES_TOLD = 6
+
+
+def section(outputs: list[Output], row: int | None) -> Section:
+    """Without a ``row``, one with a high prediction is chosen."""
+    analysis, why = outputs[0].analysis, ""
+    if row is None:
+        row = analysis.typical_high_row()
+        why = f"This row was chosen for a prediction near the {PERSON_PERCENTILE}th percentile."
+    predictions = (_predicted(analysis, row, own) for own in analysis.targets[:_MOST_CLASSES_TOLD])
+    blocks: list[Block] = [paragraph(why, *predictions, _observed(analysis, row))]
+    blocks += [block for output in outputs for block in _blocks(output, row)]
+    return Section("person", "One person explained", blocks)
+
+
+def _predicted(analysis: Analysis, row: int, target: Target) -> str:
+    fitted, x = analysis.fitted, analysis.sample.x
+    strata = pd.DataFrame(analysis.rows.y).get("strata")
+    target = target._replace(strata=analysis.family.strata_codes(strata, len(x)))
+    means, bounds = fitted.mean(x, target), [np.nan, np.nan]
+    if analysis.has_intervals:
+        draws = next(fitted.mean_draws(x[[row]], target.take([row])))
+        bounds = np.quantile(draws, tails(analysis.level)).tolist()
+
+    def text(*numbers: float) -> str:
+        if analysis.words.mean_is_share:
+            return percentages(*numbers, kind=analysis.credible)
+        scale = min(np.abs(means).mean(), 10 * means.std())
+        return estimate(*numbers, scale=scale, kind=analysis.credible)
+
+    return (
+        f"The predicted {analysis.family.mean_name(analysis.outcome, target)} is "
+        f"{text(means[row], *bounds)}, against {text(analysis.study.mean(means), np.nan, np.nan)} "
+        "on average."
+    )
+
+
+def _observed(analysis: Analysis, row: int) -> str:
+    parts = (f"{name} is {value_text(own[row])}" for name, own in analysis.outcome_columns.items())
+    return f"Observed: {joined(parts)}."
+
+
+def _blocks(output: Output, row: int) -> Iterator[Block]:
+    analysis, explanation = output.analysis, output.explain_row(row)
+    if not explanation.values.to_numpy().any():
+        return
+    options = {"max_predictors": _MOST_STEPS, "level": analysis.level}
+    yield Figure(
+        output.captioned("From the baseline to this person's prediction"),
+        "Each step is a Shapley value.",
+        (7, ranking_height(min(len(analysis.labels), _MOST_STEPS + 1) + 2, 0.33)),
+        on_axes(plots.waterfall, explanation, explanation.values.index[0], **options),
+        "wide",
+    )
+    # Pooled rule sets spread a prediction over hundreds of small terms.
+    if analysis.record.n_rule_sets == 1 or analysis.short_model is analysis.model:
+        yield _by_term(output, explanation)
+
+
+def _by_term(output: Output, explanation: Explanation) -> Table:
+    analysis, data = output.analysis, explanation.by_term(explanation.values.index[0])
+    top, rest = data[1 : 1 + _MOST_TERMS], data[1 + _MOST_TERMS :]
+    by_words = {term.words(analysis.schema): term for term in analysis.fitted.ensemble.terms}
+    lines, schema = [("Baseline", "", explanation.baseline)], labelled_schema(analysis)
+    for term, kind, value, _, contribution in top.itertuples(index=False):
+        holds = "" if kind in ("linear", "hinge") else "yes" if value else "no"
+        lines.append((by_words[term].words(schema), holds, contribution))
+    if len(rest):
+        lines.append((count(len(rest), "smaller term"), "", rest["contribution"].sum()))
+    lines.append(("Prediction", "", data["contribution"].sum()))
+    shown, scale = pd.DataFrame(lines), max(abs(line[2]) for line in lines[1:-1] or lines)
+    shown[2] = [number_text(value, scale) for value in shown[2]]
+    link = analysis.words.link
+    return Table(
+        output.named("person"),
+        output.captioned("The same prediction, by the terms of the full model"),
+        shown.set_axis(["Term", "Holds", f"Contribution{f' to the {link}' * bool(link)}"], axis=1),
+        data,
+        "Contributions are measured from the average row, so a rule that does not hold contributes "
+        "too.",
+    )

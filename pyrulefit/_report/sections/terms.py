@@ -1,0 +1,110 @@
+"""A few terms that stand for the whole model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.schema import Schema
+from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._report.analysis import Analysis
+from pyrulefit._report.content import Block, Section, Table, paragraph
+from pyrulefit._report.output import Output
+from pyrulefit._report.words import estimate, level_words, point, ratio, round_step, share
+from pyrulefit._rules.words import rounded
+from pyrulefit._terms.term import Term
+from pyrulefit.plots._text import sentence, value_text
+
+
+def section(outputs: list[Output]) -> Section:
+    analysis = outputs[0].analysis
+    model, short = analysis.model, analysis.short_model
+    summary = short.summary(level=analysis.level, max_terms=None).rename_axis(columns=None)
+    text = "These are all the terms of the model."
+    if summary.empty:
+        text = "The model has no terms: it predicts the same for every row."
+    elif short is not model:
+        text = (
+            f"The full model has {analysis.n_terms:,} terms. These {summary.index.nunique()} "
+            f"reproduce {share(short.fit_kept_ / model.fit_kept_)} of the variance of its "
+            "predictions. Other terms could summarise it about as well, so read no meaning into "
+            "an exact threshold."
+        )
+    if analysis.record.exposure is not None:
+        text += " For the exposure's effect, quote its own section and not a term."
+    blocks: list[Block] = [paragraph(text)]
+    for output in outputs:
+        own = summary[summary["output"] == output.label] if analysis.has_outputs else summary
+        if not own.empty:
+            blocks.append(_table(output, own.copy()))
+    return Section("terms", "The model in brief", blocks)
+
+
+def labelled_schema(analysis: Analysis) -> Schema:
+    """The schema that words a term as the report does."""
+    return Schema(
+        tuple(
+            replace(
+                column,
+                name=analysis.labels[column.name],
+                levels=tuple(level_words(column, level) for level in column.levels),
+            )
+            for column in analysis.schema.columns
+        )
+    )
+
+
+def _table(output: Output, data: pd.DataFrame) -> Table:
+    analysis, words, short = output.analysis, output.analysis.words, output.analysis.short_model
+    ensemble, schema = fitted_of(short).ensembles[output.position], labelled_schema(analysis)
+    terms = [ensemble.terms[position] for position in data.index]
+    data["step_shown"] = [_step(analysis, term) for term in terms]
+    data["r_code"] = [short.terms_[position] for position in data.index]
+    per_step = data[["coefficient", "lower", "upper"]].mul(data["step_shown"], axis=0).to_numpy()
+    shown = {
+        "Term": [
+            _words_per_step(term, schema, row.step_shown)
+            + _clipping(row.clip_lower, row.clip_upper)
+            for term, row in zip(terms, data.itertuples(), strict=True)
+        ],
+        "Rows": ["" if np.isnan(support) else share(support) for support in data["support"]],
+        analysis.titled(sentence(words.ratio or "coefficient")): [
+            (ratio if words.ratio else estimate)(*numbers) for numbers in per_step
+        ],
+    }
+    does = "adds its coefficient"
+    if words.ratio:
+        does = f"multiplies the {words.quantity} by its {words.ratio}"
+    note = (
+        f"A rule {does} where it holds, and Rows is the share for which it does. A slope is for an "
+        "increase of the stated size. An extra slope applies only on the stated side of its "
+        "threshold, on top of the predictor's other terms: "
+        f"{'under 1' if words.ratio else 'if negative'}, it lowers the {words.quantity} as the "
+        "predictor increases."
+    )
+    intercept = pd.DataFrame({"term": ["intercept"], "coefficient": [ensemble.intercept]})
+    caption = output.captioned("Terms of the model, most important first")
+    data = pd.concat([data, intercept])
+    return Table(output.named("terms"), caption, pd.DataFrame(shown), data, note)
+
+
+def _step(analysis: Analysis, term: Term) -> float:
+    """One unit can be far more than a predictor's whole range, or a trifle."""
+    return round_step(analysis.sample.x[:, term.ramp.column]) if term.is_ramp else 1.0
+
+
+def _words_per_step(term: Term, schema: Schema, step: float) -> str:
+    if not term.is_ramp or (column := schema.columns[term.ramp.column]).numbers == "yes_no":
+        return term.words(schema)
+    words = f"{column.name}, per {point(step)} increase"
+    if term.kind == "linear":
+        return words
+    if np.isfinite(term.ramp.lower):
+        return f"{words} above {rounded(term.ramp.lower)} (extra slope)"
+    return f"{words} up to {rounded(term.ramp.upper)} (extra slope)"
+
+
+def _clipping(lower: float, upper: float) -> str:
+    ends = {"below": lower, "above": upper}
+    flat = [f"{side} {value_text(end)}" for side, end in ends.items() if not np.isnan(end)]
+    return f" (flat {' and '.join(flat)})" if flat else ""

@@ -1,0 +1,23 @@
+"""Residuals against fitted values."""
+
+from matplotlib.axes import Axes
+
+from pyrulefit._validation.residuals import Residuals
+from pyrulefit.plots import _style as style
+
+_MOST_DOTS = 5000
+
+
+def draw_residuals(residuals: Residuals, scale: str, *, ax: Axes) -> Axes:
+    """``scale`` names the linear predictor, as in "log odds of diabetes"."""
+    ax, groups = style.axes(ax), residuals.groups
+    style.zero_line(ax)
+    if residuals.values is not None:
+        rows = style.generator("residuals").permutation(len(residuals.values))[:_MOST_DOTS]
+        dots = {"s": 7, "color": style.GREY, "alpha": 0.35, "linewidths": 0, "rasterized": True}
+        ax.scatter(residuals.fitted[rows], residuals.values[rows], **dots)
+    ax.vlines(groups["fitted"], groups["lower"], groups["upper"], style.BLUE, zorder=3)
+    ax.plot(groups["fitted"], groups["residual"], "o", color=style.BLUE, markersize=4, zorder=3)
+    style.x_label(ax, f"Fitted {scale}")
+    style.y_label(ax, "Working residual" if residuals.values is None else "Residual")
+    return ax

@@ -26,6 +26,7 @@ from pyrulefit._families.sample import Sample
 from pyrulefit._families.study_inputs import row_numbers
 from pyrulefit._models.checks.check import checks_table
 from pyrulefit._models.checks.extrapolation import tail_lengths, warn_of_extrapolation
+from pyrulefit._models.checks.leaks import refuse_leaked_time
 from pyrulefit._models.checks.run import checked
 from pyrulefit._models.diagnostics import Diagnostics
 from pyrulefit._models.ensemble import Ensemble, Rows, sorted_quantiles
@@ -122,6 +123,7 @@ class RuleFitModel(BaseEstimator, ABC):
         data = training_data(X, y, self.missing, **design, offset=offset)
         family = self._family_of(data.outcome)
         sample = Sample(data.schema, data.x, family.code(data.outcome), family, data.study)
+        refuse_leaked_time(sample)
         recipe, seed = resolve(self.get_params(deep=False), sample), as_seed(self.random_state)
         if not recipe.is_textbook:
             sample = replace(sample, **with_usual_references(sample.schema, sample.x, X))

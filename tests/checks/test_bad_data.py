@@ -121,11 +121,12 @@ def test_an_outcome_that_is_the_sum_of_its_parts(generator):
     assert "formula" in check["problem"]
 
 
-def test_the_time_of_an_event_as_its_own_predictor(generator):
+def test_the_time_of_an_event_is_refused_as_its_own_predictor(generator):
     years = generator.exponential(5, N_ROWS)
-    y, model = Surv(years.clip(max=8), years < 8), quick_model(RuleFitSurvival)
-    check = only_check("leaked outcome", X.assign(days=365 * y["time"]), y, model)
-    assert check["columns"] == ["days"]
+    y = Surv(X["age"] + years.clip(max=8), years < 8, entry=X["age"])
+    for leak in (np.round(365 * years.clip(max=8)), y["time"]):
+        with pytest.raises(ValueError, match=r"'leak' follow each other.*leave it out"):
+            quick_model(RuleFitSurvival).fit(X.assign(leak=leak), y)
 
 
 def test_a_strong_predictor_of_the_time_is_fitted_and_is_no_leak(generator):

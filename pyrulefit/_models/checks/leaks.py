@@ -6,9 +6,12 @@ from scipy.special import gammaln
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import sampled_positions
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.messages import listed
 from pyrulefit._data.ranks import rank_scores
 from pyrulefit._data.schema import Column
+from pyrulefit._families.family import Feature
+from pyrulefit._families.sample import Sample
 from pyrulefit._models.checks.check import LEAVE_OUT, Check
 from pyrulefit._models.checks.training import Training
 
@@ -20,14 +23,24 @@ _LOG_CHANCE = np.log(1e-9)
 CURE = "If a predictor was derived from the outcome, or recorded after it, " + LEAVE_OUT + "."
 
 
+def refuse_leaked_time(sample: Sample) -> None:
+    """A predictor that orders the events has a hazard ratio too large to compute with."""
+    if not sample.family.supports(Feature.TIME):
+        return
+    times = sample.y[:, sample.family.outcome_columns.index("time")]
+    columns = zip(sample.schema.names, sample.x.T, strict=True)
+    copies = [name for name, values in columns if np.array_equal(values, times)]
+    if names := copies or _followers(sample):
+        raise InputError(
+            f"The time of the outcome and {listed(names)} follow each other almost exactly, so "
+            "the hazard ratio is infinite.",
+            CURE,
+        )
+
+
 def leaked_outcome(training: Training) -> Check | None:
-    sample, outcome = training.sample, training.outcome
-    measured = sample.family.measurement(sample.y)
-    rows = np.flatnonzero(~np.isnan(measured))
-    if len(rows := rows[sampled_positions(len(rows), _MOST_ROWS)]) < _LEAST_ROWS:
-        return None
-    y, columns = measured[rows], zip(sample.schema.columns, sample.x[rows].T, strict=True)
-    if names := [column.name for column, values in columns if _follows(column, values, y)]:
+    outcome = training.outcome
+    if names := _followers(training.sample):
         problem = (
             f"The outcome {outcome!r} and {listed(names)} follow each other almost exactly, as a "
             "copy or a recoding would. That hides every other effect."
@@ -45,6 +58,14 @@ def exact_fit(training: Training) -> Check | None:
         "findings then only restate that formula."
     )
     return Check("leaked outcome", problem, CURE, (outcome,))
+
+
+def _followers(sample: Sample) -> list[str]:
+    measured = sample.family.measurement(sample.y)
+    rows = np.flatnonzero(~np.isnan(measured))
+    rows = rows[sampled_positions(len(rows), _MOST_ROWS)]
+    columns = zip(sample.schema.columns, sample.x[rows].T, strict=True)
+    return [column.name for column, values in columns if _follows(column, values, measured[rows])]
 
 
 def _follows(column: Column, values: Floats, y: Floats) -> bool:

@@ -20,6 +20,7 @@ from pyrulefit.plots._importance import importance
 from pyrulefit.plots._importance_measures import importance_measures
 from pyrulefit.plots._interaction import interaction
 from pyrulefit.plots._interactions import interactions
+from pyrulefit.plots._over_time import over_time
 from pyrulefit.plots._summary import summary
 from pyrulefit.plots._traces import traces
 from pyrulefit.plots._waterfall import waterfall
@@ -36,6 +37,7 @@ __all__ = [
     "importance_measures",
     "interaction",
     "interactions",
+    "over_time",
     "summary",
     "traces",
     "waterfall",

@@ -17,7 +17,6 @@ from pyrulefit.datasets import Truth
 from pyrulefit.plots import _style as style
 from pyrulefit.plots._band import draw_line
 from pyrulefit.plots._dots import dot_style, thinned, thinning
-from pyrulefit.plots._scale import Scale
 from pyrulefit.plots._text import number_text, plain, wrapped
 from pyrulefit.plots._view import View, named
 
@@ -176,7 +175,7 @@ def _draw_truth(ax: Axes, view: View, panel: _Panel) -> Floats:
     """Returns each row's place along the horizontal axis."""
     members = [member for name in panel.players for member in view.members(name)]
     names = " + ".join(map(view.label, panel.players))
-    scale = Scale(view.data[members[0]])
+    scale = view.scale(members[0])
     if len(members) == 1:
         _, strays = draw_line(ax, scale, scale.places, panel.true, **_TRUTH_LINE)
         if not strays:

@@ -1,5 +1,6 @@
 """A band that holds every row's interval, and a line through values, along a predictor."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,30 +10,50 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit.plots._scale import Scale
 
 _MOST_EXACT_PLACES = 120
 _N_BINS = 60
 _HALF_SLOT = 0.36
+_LEAST_BREAK = 0.03
 
 
-def draw_band(ax: Axes, scale: Scale, places: Floats, bounds: Floats, **style: Any) -> Artist:
-    """Fill from the lowest to the highest bound among the rows at each place.
+def draw_band(
+    ax: Axes, scale: Scale, places: Floats, bounds: Floats, rows: Mask | None = None, **style: Any
+) -> Artist:
+    """Fill from the lowest to the highest bound among the ``rows`` at each place.
 
     Under an interaction, rows at one place have different intervals. An average of their bounds
     would be no row's interval, and could exclude zero where theirs do not.
     """
     style = {"linewidth": 0, "zorder": 1, "gid": "band", **style}
     table = pd.DataFrame({"x": places, "lower": bounds[0], "upper": bounds[1]})
-    is_slot = scale.is_slot(places)
-    slots = table[is_slot].groupby("x").agg({"lower": "min", "upper": "max"})
+    is_slot, rows = scale.is_slot(places), np.ones(len(places), bool) if rows is None else rows
+    slots = table[is_slot & rows].groupby("x").agg({"lower": "min", "upper": "max"})
     for place, lower, upper in slots.itertuples():
         half = _HALF_SLOT * scale.step
         ax.fill_between([place - half, place + half], lower, upper, **style)
-    if not is_slot.all():
-        ax.fill_between(*_envelope(table[~is_slot]), **style)
+    if (rows & ~is_slot).any():
+        for stretch in _stretches(table[rows & ~is_slot], np.unique(places[~is_slot])):
+            ax.fill_between(*stretch, **style)
     return Patch(**style)
+
+
+def _stretches(table: pd.DataFrame, every: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """The envelope of some rows, broken where there are only others. ``every`` has all places."""
+    own = np.unique(table["x"])
+    is_break = (np.diff(every.searchsorted(own)) > 1) & (
+        np.diff(own) > _LEAST_BREAK * np.ptp(every)
+    )
+    borders = np.r_[every[0], (every[1:] + every[:-1]) / 2, every[-1]]
+    for _, part in table.groupby(own[1:][is_break].searchsorted(table["x"], side="right")):
+        x, lower, upper = _envelope(part)
+        # The margin that clears every row must not carry the band of clear rows across zero.
+        lower, upper = lower.clip(min=part["lower"].min()), upper.clip(max=part["upper"].max())
+        # A stretch reaches halfway to the next row, or one of a single place would have no width.
+        start, end = borders[every.searchsorted(x[[0, -1]]) + np.arange(2)]
+        yield np.r_[start, x, end], np.pad(lower, 1, "edge"), np.pad(upper, 1, "edge")
 
 
 def _envelope(table: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
@@ -80,7 +101,8 @@ def draw_line(
     slots, rest = table[is_slot], table[~is_slot]
     for place, mean in slots.groupby("x")["y"].mean().items():
         ax.plot(place + _HALF_SLOT * scale.step * np.array([-1, 1]), [mean, mean], **style)
-    misses = [slots["y"] - slots.groupby("x")["y"].transform("mean")]
+    # The rows of a pooled tail differ even under a straight line.
+    misses = [(slots["y"] - slots.groupby("x")["y"].transform("mean")) * ~scale.is_tail(slots["x"])]
     if len(rest):
         means = _local_means(rest)
         ax.plot(means["x"], means["y"], **style)

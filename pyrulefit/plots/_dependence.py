@@ -1,6 +1,7 @@
 """One predictor's Shapley values against its own values."""
 
 from collections.abc import Mapping
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -13,12 +14,21 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit.plots import _style as style
 from pyrulefit.plots._band import draw_band, draw_line
-from pyrulefit.plots._dots import draw_colored_dots, draw_dots, excludes_zero, thinning
+from pyrulefit.plots._dots import (
+    EXCLUDES_ZERO,
+    HOLDS_ZERO,
+    draw_colored_dots,
+    draw_dots,
+    excludes_zero,
+    thinning,
+)
+from pyrulefit.plots._numbers import fit_height, off_the_plot
 from pyrulefit.plots._scale import Scale
 from pyrulefit.plots._text import percent
 from pyrulefit.plots._view import View, named
 
 _Overlays = dict[str, tuple[pd.Series, Floats]]
+_PALEST_GREY = "#EAEAEA"
 _OVERLAY_COLORS = (style.RED, style.INK, style.GREEN, style.PURPLE, style.ORANGE)
 _OVERLAY_DASHES = ("--", "-", ":", "-.")
 
@@ -37,9 +47,11 @@ def dependence(
 ) -> Axes:
     """Plot each row's Shapley value against the predictor's value, with a credible band.
 
-    The band holds the interval of every row. Where interactions give rows of equal value
-    different intervals, it runs from their lowest to their highest bound. Missing values stand
-    apart at the right. Beyond 5,000 rows the dots are a sample, and the band is still of all.
+    Rows whose interval excludes zero are blue, and so is the band that holds their intervals.
+    The other rows and their band are grey. Where interactions give rows of equal value different
+    intervals, a band runs from their lowest to their highest bound. A long tail stands apart in
+    one place, as do missing values. Beyond 5,000 rows the dots are a sample, and the
+    bands are still of all.
 
     Parameters
     ----------
@@ -72,28 +84,42 @@ def dependence(
     view = View(explanation, measure, level, labels)
     inside = view.members(predictor)
     against = inside[0] if against is None else against
-    scale = Scale(view.column(against, "against"))
-    colors = None if color_by is None else Scale(view.column(color_by, "color_by"))
+    scale = view.scale(against, "against", pools_tails=True)
+    colors = None if color_by is None else view.scale(color_by, "color_by")
     overlays = _overlays(overlay, view, predictor, against)
     x, y, bounds = scale.jittered(), view.values[predictor].to_numpy(), view.bounds(predictor)
 
     ax = style.axes(ax, *scale.figure_size)
     style.zero_line(ax)
+    entries: dict[str, Any]
     if colors is None:
         entries = draw_dots(ax, x, y, excludes_zero(bounds))
+        if bounds is not None:
+            bands = _draw_bands_by_sign(ax, scale, bounds)
+            entries = {f"{percent(level)} {k}": (bands[k], dot) for k, dot in entries.items()}
     else:
         entries = draw_colored_dots(ax, x, y, colors, view.label(str(color_by)))
-    if bounds is not None:
-        band = draw_band(ax, scale, scale.places, bounds, color=style.PALE_BLUE)
-        entries[f"Span of {percent(level)} intervals"] = band
+        if bounds is not None:
+            band = draw_band(ax, scale, scale.places, bounds, color=style.PALE_BLUE)
+            entries[f"Span of {percent(level)} intervals"] = band
     entries |= _draw_overlays(ax, scale, overlays)
     ticks = scale.mark(ax.xaxis)
     style.x_label(ax, view.label(against))
     style.y_label(ax, view.axis_title)
     whose = "" if [against] == inside else f"The values are those of {view.label(predictor)}."
-    style.note(ax, whose, thinning(len(y)), ticks)
+    fit_height(ax, y, bounds, scale.is_tail(scale.places))
     style.legend_on_top(ax, entries)
+    style.note(ax, whose, thinning(len(y)), ticks, off_the_plot(ax, y))
     return ax
+
+
+def _draw_bands_by_sign(ax: Axes, scale: Scale, bounds: Floats) -> dict[str, Artist]:
+    """One band for all rows would hold zero under some whose own intervals exclude it."""
+    is_above, is_below = bounds[0] > 0, bounds[1] < 0
+    draw = partial(draw_band, ax, scale, scale.places, bounds)
+    unclear = draw(~is_above & ~is_below, color=_PALEST_GREY, zorder=0.9)
+    draw(is_below, color=style.PALE_BLUE)
+    return {EXCLUDES_ZERO: draw(is_above, color=style.PALE_BLUE), HOLDS_ZERO: unclear}
 
 
 def _overlays(overlay: Any, view: View, predictor: str, against: str) -> _Overlays:

@@ -11,10 +11,12 @@ from matplotlib.markers import MarkerStyle
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit.plots import _style as style
+from pyrulefit.plots._numbers import round_ticks
 from pyrulefit.plots._scale import Scale
 from pyrulefit.plots._text import one_line
 
 MOST_DOTS = 5000
+EXCLUDES_ZERO, HOLDS_ZERO = "interval excludes 0", "interval holds 0"
 _MOST_VECTOR_DOTS = 1000
 _FAINT = 0.3
 _SHAPES = {
@@ -56,8 +58,8 @@ def draw_dots(ax: Axes, x: Floats, y: Floats, is_clear: Mask | None) -> dict[str
         ax.scatter(x[shown], y[shown], color=style.BLUE, **options)
         return {}
     kinds = {
-        "Interval excludes 0": (shown[is_clear[shown]], style.NAVY),
-        "Interval holds 0": (shown[~is_clear[shown]], style.GREY),
+        EXCLUDES_ZERO: (shown[is_clear[shown]], style.NAVY),
+        HOLDS_ZERO: (shown[~is_clear[shown]], style.GREY),
     }
     for rows, color in reversed(kinds.values()):
         ax.scatter(x[rows], y[rows], color=color, **options)
@@ -89,12 +91,14 @@ def draw_colored_dots(
         bar = style.colorbar(ax, style.ORDERED_COLORS, norm, label, beyond)
         if not colors.is_numeric:
             colors.mark(bar.ax.yaxis, most=16, gap=False)
+        elif colors.is_whole:
+            bar.locator = round_ticks(6, is_whole=True)
     else:
         # One collection with mixed markers, so that no level buries the others.
         looks = [style.series(int(place)) for place in places[~is_gap]]
         dots = scatter(shown[~is_gap], color=[look["color"] for look in looks])
         dots.set_paths([_SHAPES[look["marker"]] for look in looks])
-        for place, name in enumerate(colors.levels):
+        for place, name in enumerate(colors.names):
             entries[f"{prefix}: {name}"] = style.key(**style.series(place))
     if is_gap.any():
         scatter(shown[is_gap], color=style.GREY, marker="X")

@@ -15,7 +15,7 @@ from pyrulefit.plots import _style as style
 from pyrulefit.plots._contrast_view import WITHHELD, ContrastView
 from pyrulefit.plots._dots import thinned
 from pyrulefit.plots._forest import draw_forest, lines_of
-from pyrulefit.plots._number_line import NumberLine
+from pyrulefit.plots._numbers import round_ticks
 from pyrulefit.plots._text import percent
 
 _N_POINTS = 300
@@ -65,7 +65,7 @@ def effect(
     observed = question.population.x[:, question.column]
     inside = observed[(observed >= grid[0]) & (observed <= grid[-1])]
     _draw_rug(ax, inside)
-    axis = NumberLine.of(np.r_[inside, grid], is_whole=view.column.numbers == "whole")
+    ax.xaxis.set_major_locator(round_ticks(8, is_whole=view.column.numbers == "whole"))
     style.x_label(ax, view.label(question.predictor))
     style.y_label(ax, view.axis_title)
     is_missing = np.isnan(tables[..., 1])
@@ -76,7 +76,6 @@ def effect(
         * (not is_missing.all()),
         WITHHELD * bool(view.has_intervals and is_missing.any()),
         _rug_note(len(inside), len(observed)),
-        axis.mark(ax.xaxis),
     )
     style.legend_on_top(ax, entries)
     return ax

@@ -61,7 +61,7 @@ def heatmap(
     view = View(explanation, measure, level, labels)
     shown, shapley = view.leading(max_predictors), explanation.values
     predictions = explanation.baseline + shapley.sum(axis=1).to_numpy()
-    key = None if order_by is None else Scale(view.column(order_by, "order_by"))
+    key = None if order_by is None else view.scale(order_by, "order_by")
     order = np.lexsort([predictions] if key is None else [predictions, key.places])
     rows = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_STRIPES)).round().astype(int)]
     cells, names = view.values[shown].to_numpy()[rows], [wrapped(view.label(n)) for n in shown]
@@ -118,7 +118,7 @@ def _mark_order(ax: Axes, key: Scale, places: Floats) -> None:
         ax.tick_params(axis="x", which="minor", length=5)
         is_wide = sizes >= len(places) / 32
         ticks = (starts + (sizes - 1) / 2)[is_wide]
-        names = [[*key.levels, "missing"][code] for code in codes[is_wide]]
+        names = [[*key.names, "missing"][code] for code in codes[is_wide]]
         rooms = (10 * ax.bbox.width / ax.figure.dpi * sizes[is_wide] / len(places)).astype(int)
         if all(map(fits, names, rooms, repeat(3))):
             names = list(map(wrapped, names, rooms, repeat(3)))

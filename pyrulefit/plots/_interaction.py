@@ -8,7 +8,7 @@ from pyrulefit._data.messages import check_choice
 from pyrulefit._shapley.interactions import Interactions
 from pyrulefit.plots import _style as style
 from pyrulefit.plots._dots import draw_colored_dots, excludes_zero, thinning
-from pyrulefit.plots._scale import Scale
+from pyrulefit.plots._numbers import fit_height, off_the_plot
 from pyrulefit.plots._text import percent
 from pyrulefit.plots._view import View, require
 
@@ -60,7 +60,10 @@ def interaction(
     for name, option in ((against, "against"), (color_by, "color_by")):
         if name not in view.data.columns and name in pair:
             raise ValueError(f"{name!r} is a group. Name one of its predictors with {option}=.")
-    scale, colors = Scale(view.column(against, "against")), Scale(view.column(color_by, "color_by"))
+    scale, colors = (
+        view.scale(against, "against", pools_tails=True),
+        view.scale(color_by, "color_by"),
+    )
     values, is_clear = view.values[pair].to_numpy(), excludes_zero(view.bounds(pair))
 
     ax = style.axes(ax, *scale.figure_size)
@@ -72,14 +75,16 @@ def interaction(
     style.x_label(ax, view.label(against))
     style.y_label(ax, view.axis_title)
     whose = f"The values are those of {view.label(first)} × {view.label(second)}."
+    fit_height(ax, values, None, scale.is_tail(scale.places))
+    style.legend_on_top(ax, entries)
     style.note(
         ax,
         "" if (against, color_by) == (first, second) else whose,
         f"Faint dots have a {percent(level)} interval that holds 0." if view.has_bounds else "",
         thinning(len(values)),
         ticks,
+        off_the_plot(ax, values),
     )
-    style.legend_on_top(ax, entries)
     return ax
 
 

@@ -1,56 +1,91 @@
 """Where a predictor's values stand on an axis or a colour bar: numbers, levels and gaps."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import MaxNLocator
 from pandas.api import types
 
-from pyrulefit._data.arrays import Floats
-from pyrulefit._data.schema import level_label
+from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.messages import count
+from pyrulefit._data.schema import Column, level_label
 from pyrulefit.plots import _style as style
-from pyrulefit.plots._text import fits, one_line, plain, wrapped
+from pyrulefit.plots._numbers import round_ticks, without_long_tails
+from pyrulefit.plots._text import fits, one_line, plain, value_text, wrapped
 
 _MOST_NAMED_LEVELS = 60
 _MOST_DISCRETE_NUMBERS = 2
+_YES_NO = {"0": "no", "1": "yes", "False": "no", "True": "yes"}
+
+
+def is_yes_no(values: pd.Series, column: Column | None) -> bool:
+    """A model remembers what it was trained on. Otherwise the values themselves must tell."""
+    if column is not None and column.is_numeric and column.numbers != "real":
+        return column.numbers == "yes_no"
+    return types.is_numeric_dtype(values) and set(values.dropna().unique()) == {0, 1}
 
 
 class Scale:
     """Levels stand at 0, 1, 2 and so on, and missing values in a place of their own at the end.
 
-    A number with only two values, such as a 0/1 code, has levels too.
+    A number with only two values has levels too. ``names`` are the levels as they are shown, which
+    for 0 and 1 is "no" and "yes". ``column`` is what a model knows of the predictor, if anything.
+    With ``pools_tails``, a long tail also gets one place, so that it does not squeeze the rest.
     """
 
-    def __init__(self, values: pd.Series) -> None:
+    def __init__(
+        self, values: pd.Series, column: Column | None = None, *, pools_tails: bool = False
+    ) -> None:
         self.has_gaps = bool(values.isna().any())
         is_number = types.is_numeric_dtype(values) and not types.is_bool_dtype(values)
         self.is_numeric = is_number and values.nunique() > _MOST_DISCRETE_NUMBERS
         self.levels: list[str] = []
+        self._tails: dict[float, str] = {}
         if self.is_numeric:
-            self.low, self.high = float(values.min()), float(values.max())
-            self.is_ordered, self.step = True, (self.high - self.low) / 10
+            self._set_number_line(values.dropna().to_numpy(dtype=float), pools_tails)
         else:
             factor = values.astype("category").cat.remove_unused_categories()
             self.levels = [level_label(level) for level in factor.cat.categories]
-            self.low, self.high, self.step = 0, len(self.levels) - 1, 1
+            self.low, self.high, self.step = 0.0, len(self.levels) - 1.0, 1.0
             self.is_ordered = bool(factor.cat.ordered) or len(self.levels) <= 2
-        self.gap = self.high + self.step
+        words = _YES_NO if is_yes_no(values, column) else {}
+        self.names = [words.get(level, level) for level in self.levels]
+        self.gap = max([self.high, *self._tails]) + self.step
         self.places = self.locate(values)
+
+    def _set_number_line(self, known: Floats, pools_tails: bool) -> None:
+        self.is_ordered, self.is_whole = True, not np.any(known % 1)
+        ends = float(known.min()), float(known.max())
+        self.low, self.high = without_long_tails(known, self.is_whole) if pools_tails else ends
+        self.step = (self.high - self.low) / (10 if (self.low, self.high) == ends else 8)
+        if ends[0] < self.low:
+            self._tails[self.low - self.step] = f"< {value_text(self.low)}"
+        if ends[1] > self.high:
+            self._tails[self.high + self.step] = f"> {value_text(self.high)}"
 
     def locate(self, values: pd.Series) -> Floats:
         """The places of any values, with NaN for those that the scale has no place for."""
         if self.is_numeric:
             places = values.to_numpy(dtype=float, na_value=np.nan)
+            for slot in self._tails:
+                is_beyond = places > self.high if slot > self.high else places < self.low
+                places = np.where(is_beyond, slot, places)
         else:
             codes, distinct = pd.factorize(values)
             known = {level: place for place, level in enumerate(self.levels)}
             places = np.array([*(known.get(level_label(v), np.nan) for v in distinct), 0])[codes]
         return np.where(values.isna(), self.gap if self.has_gaps else np.nan, places)
 
-    def is_slot(self, places: Floats) -> np.ndarray:
-        """Whether each place is a level or the gap, as opposed to a point on a number line."""
-        return (places == self.gap) & self.has_gaps if self.is_numeric else np.isfinite(places)
+    def is_tail(self, places: Any) -> Mask:
+        return np.isin(places, list(self._tails))
+
+    def is_slot(self, places: Floats) -> Mask:
+        """Whether each place is a level, a tail or the gap, and not a point on a number line."""
+        if not self.is_numeric:
+            return np.isfinite(places)
+        return self.is_tail(places) | (places == self.gap) & self.has_gaps
 
     def jittered(self) -> Floats:
         shift = style.generator("jitter").uniform(-0.27, 0.27, len(self.places))
@@ -74,17 +109,25 @@ class Scale:
     def mark(self, axis: Axis, *, most: int = _MOST_NAMED_LEVELS, gap: bool = True) -> str:
         """Put the ticks on an axis, and return what a note should say of them."""
         if self.is_numeric:
-            if self.has_gaps:
-                ticks = np.asarray(MaxNLocator(6).tick_values(self.low, self.high))
-                axis.set_ticks(ticks[(ticks >= self.low) & (ticks <= self.high - self.step / 5)])
-                axis.set_ticks([self.gap], ["missing"], minor=True, fontsize="small")
-            return ""
-        names = self.levels + ["missing"] * (self.has_gaps and gap)
+            return self._mark_numbers(axis)
+        names = self.names + ["missing"] * (self.has_gaps and gap)
         every = -(-len(names) // most)
         places = range(len(names))[::every]
         names, options = self._fitted(axis, names[::every])
         axis.set_ticks(places, names, fontsize="small", **options, **plain())
         return f"One level in {every} is named." if every > 1 else ""
+
+    def _mark_numbers(self, axis: Axis) -> str:
+        if self.is_whole:
+            axis.set_major_locator(round_ticks(8, is_whole=True))
+        if slots := self._tails | ({self.gap: "missing"} if self.has_gaps else {}):
+            ticks = np.asarray(round_ticks(6, self.is_whole).tick_values(self.low, self.high))
+            axis.set_ticks(ticks[(ticks >= self.low) & (ticks <= self.high - self.step / 5)])
+            axis.set_ticks(list(slots), list(slots.values()), minor=True, fontsize="small")
+        return " ".join(
+            f"The tail {name} is pooled ({count(int(np.sum(self.places == slot)), 'row')})."
+            for slot, name in self._tails.items()
+        )
 
     @staticmethod
     def _fitted(axis: Axis, names: list[str]) -> tuple[list[str], dict]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pyrulefit._data.messages import count
 from pyrulefit.plots import _style as style
-from pyrulefit.plots._text import columns, number_text, one_line, value_text, wrapped
+from pyrulefit.plots._text import columns, number_text, one_line, wrapped
 from pyrulefit.plots._view import View
 
 
@@ -63,4 +63,4 @@ def _step(view: View, name: str, place: int) -> Step:
     label, size = view.label(name), view.values[name].iloc[place]
     if len(inside) > 1:
         return Step(f"{label} ({len(inside)} predictors)", size, "", interval)
-    return Step(label, size, value_text(view.data[inside[0]].iloc[place]), interval)
+    return Step(label, size, view.value_text(inside[0], place), interval)

@@ -84,14 +84,14 @@ def summary(
 def _color_key(view: View, name: str) -> Scale | None:
     """The predictor's scale, if its values run from low to high."""
     first, *others = view.members(name)
-    scale = Scale(view.data[first])
+    scale = view.scale(first)
     return scale if scale.is_ordered and scale.low < scale.high and not others else None
 
 
 def _name(label: str, key: Scale | None) -> str:
     if key is None or key.is_numeric:
         return wrapped(label)
-    return f"{one_line(label, 38)}\n(high: {one_line(key.levels[-1], 30)})"
+    return f"{one_line(label, 38)}\n(high: {one_line(key.names[-1], 30)})"
 
 
 def _shades(key: Scale | None, n_rows: int) -> Floats:

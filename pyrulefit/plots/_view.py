@@ -8,11 +8,13 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_choice, check_integer, check_level, listed
+from pyrulefit._data.schema import Column
 from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._shapley.interactions import Interactions
-from pyrulefit.plots._text import Labels, sentence
+from pyrulefit.plots._scale import Scale, is_yes_no
+from pyrulefit.plots._text import Labels, sentence, value_text
 
 _MAKERS = {Explanation: "explain", Interactions: "explain_interactions"}
 
@@ -81,9 +83,25 @@ class View:
             raise ValueError(f"{name!r} was explained in the group {owners[0]!r}. Plot that group.")
         raise ValueError(f"{name!r} is not a predictor. The predictors are {listed(groups)}.")
 
-    def column(self, name: str, option: str) -> pd.Series:
+    def scale(self, name: str, option: str = "predictor", *, pools_tails: bool = False) -> Scale:
+        """Of one predictor's values. ``option`` is the argument that named it."""
         check_choice(option, name, list(self.data.columns))
-        return self.data[name]
+        return Scale(self.data[name], self._model_column(name), pools_tails=pools_tails)
+
+    def value_text(self, name: str, row: int) -> str:
+        value = self.data[name].iloc[row]
+        if (
+            is_yes_no(self.data[name], self._model_column(name))
+            and pd.notna(value)
+            and value in (0, 1)
+        ):
+            return "yes" if value else "no"
+        return value_text(value)
+
+    def _model_column(self, name: str) -> Column | None:
+        if (draws := self.result._draws) is None:
+            return None
+        return draws.ensemble.schema.columns[draws.ensemble.schema.names.index(name)]
 
     def check_rows(self, table: pd.DataFrame, name: str) -> None:
         if not table.index.equals(self.values.index):
@@ -102,7 +120,8 @@ def require(result: Any, kind: type) -> None:
 def fitted(model: Any) -> Fitted:
     if not isinstance(model, RuleFitModel):
         raise TypeError(
-            f"This plot needs a RuleFitRegressor or RuleFitClassifier, not {type(model).__name__}."
+            "This plot needs a RuleFitRegressor, RuleFitClassifier or RuleFitSurvival, not "
+            f"{type(model).__name__}."
         )
     return fitted_of(model)
 

@@ -21,7 +21,8 @@ from pyrulefit._shapley.subject import Subject
 _MOST_EVALUATIONS = 150_000_000
 # The ends of a 95% interval from so many draws have an error of 0.13 standard deviations.
 _FEWEST_DRAWS = 400
-_FEWEST_ROWS_PER_ORDER, _MOST_ROWS_PER_ORDER = 4, 128
+# With fewer background rows, the intervals of a rare event's risk are often too narrow.
+_FEWEST_ROWS_PER_ORDER, _MOST_ROWS_PER_ORDER = 32, 128
 
 
 def response_values(

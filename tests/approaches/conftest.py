@@ -30,7 +30,7 @@ def _rule_model(train, linear, rules, intercept=0.0, n_draws=0):
     ensemble = Ensemble(schema, terms, [rule_set], Background.of(terms, x))
     record = FitRecord("y", "y", [], None, len(x), 0, 0, 0, [], "", [], 0.0, 1, 0, "")
     diagnostics = Diagnostics(pd.DataFrame({"r_hat": [], "ess": []}), {})
-    fitted = Fitted(ensemble, profile_terms(ensemble, x), diagnostics, record, Gaussian())
+    fitted = Fitted(ensemble, profile_terms([ensemble], x), diagnostics, record, Gaussian())
     return RuleFitRegressor()._adopt(fitted)
 
 

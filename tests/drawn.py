@@ -37,13 +37,13 @@ def in_order(points):
 
 
 def band_at(ax, x):
-    """The lower and upper edge of the band above each x."""
+    """The lowest and the highest edge of the bands above each x."""
     edges = np.full((2, len(x)), np.nan)
     for part in parts(ax, "band"):
         corners = part.get_paths()[0].vertices
         knots = np.unique(corners[:, 0])
         inside = (x >= knots[0]) & (x <= knots[-1])
-        for edge, pick in zip(edges, (np.min, np.max), strict=True):
-            heights = [pick(corners[corners[:, 0] == knot, 1]) for knot in knots]
-            edge[inside] = np.interp(x[inside], knots, heights)
+        for edge, pick in zip(edges, (np.fmin, np.fmax), strict=True):
+            heights = [pick.reduce(corners[corners[:, 0] == knot, 1]) for knot in knots]
+            edge[inside] = pick(edge[inside], np.interp(x[inside], knots, heights))
     return edges

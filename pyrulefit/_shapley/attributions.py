@@ -72,7 +72,8 @@ class Attributions:
         The chance that any column is wrongly said to matter, the family-wise error, is at most
         ``1 - level``. The tests were made on the training rows when the model was fitted, and
         allow for weights, clusters and imputation. Where that error does not hold, there is a
-        warning, and ``attrs["caveat"]`` says why.
+        warning, whose text is in ``attrs["caveat"]``. ``attrs["reasons"]`` then lists any of
+        "grown rules", "conditional approach" and "no tests".
 
         Returns
         -------

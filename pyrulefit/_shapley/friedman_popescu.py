@@ -17,7 +17,7 @@ from pyrulefit._terms.term import term_values
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FriedmanPopescu:
-    """What ``friedman_popescu`` returns, in the outcome's units or in log odds.
+    """What ``friedman_popescu`` returns, on the model's link scale.
 
     Attributes
     ----------
@@ -39,7 +39,7 @@ class FriedmanPopescu:
         return f"Friedman and Popescu's importances on {count(len(self.local), 'row')}:\n{table}"
 
 
-def friedman_popescu(model: Any, X: Any) -> FriedmanPopescu:
+def friedman_popescu(model: Any, X: Any, *, output: Any = None) -> FriedmanPopescu:
     """Friedman and Popescu's local and global importances of each predictor.
 
     Each term contributes its coefficient times its distance from its training mean, and a
@@ -49,11 +49,13 @@ def friedman_popescu(model: Any, X: Any) -> FriedmanPopescu:
 
     Parameters
     ----------
-    model : RuleFitRegressor or RuleFitClassifier
+    model : RuleFitRegressor, RuleFitClassifier or RuleFitSurvival
         Fitted. A Bayesian model is measured at its posterior mean.
     X : DataFrame or array of shape (rows, predictors)
         The training rows give the published global measure. Other rows, such as a subgroup,
         give the root mean square of each contribution in those rows.
+    output : label, optional
+        The class or competing cause, as in ``explain``.
 
     Returns
     -------
@@ -73,7 +75,11 @@ def friedman_popescu(model: Any, X: Any) -> FriedmanPopescu:
             "Friedman and Popescu's importances need a RuleFitRegressor or RuleFitClassifier, "
             f"not {type(model).__name__}. Use explain for other models."
         )
-    ensemble, n_train = fitted_of(model).ensemble, fitted_of(model).record.n_rows
+    fitted = fitted_of(model)
+    ensemble, n_train = (
+        fitted.ensembles[fitted.family.output_position(output)],
+        fitted.record.n_rows,
+    )
     rows, names = ensemble.rows(X), ensemble.schema.names
     local, signed = np.zeros(rows.x.shape, order="F"), np.zeros(rows.x.shape, order="F")
     importance = np.zeros(len(names))

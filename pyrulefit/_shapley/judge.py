@@ -15,28 +15,35 @@ from pyrulefit._shapley.groups import Players
 
 # The way that a column points is read from the same draws, which flatters a posterior probability.
 _LEAST_POSTERIOR_TESTS = 50
-_CONDITIONAL = (
-    "The verdict is about each predictor's own association with the outcome. Under a conditional "
-    "approach a predictor also gets values for its correlates, and whether those are real is not "
-    "judged."
-)
+# Why a verdict may not have its stated error, by the names in ``attrs["reasons"]``.
+CAVEATS = {
+    "no tests": (
+        "This model was saved without the tests that give the verdict a known error, so it rests "
+        "on posterior probabilities, and can name noise too often. Fit the model again."
+    ),
+    "grown rules": (
+        "This model's rules were chosen on the outcomes that they were then fitted to, so its "
+        "verdict can name noise more often than its level says. For a verdict with a known error, "
+        + either('use rules="auto".', "leave out " + parameter("rules") + ".")
+    ),
+    "conditional approach": (
+        "The verdict is about each predictor's own association with the outcome. Under a "
+        "conditional approach a predictor also gets values for its correlates, and whether those "
+        "are real is not judged."
+    ),
+}
 
 
 def caveat_of(fitted: Fitted) -> str | None:
     """Why a model's verdict does not have its stated error, if it does not."""
-    sources = set(fitted.record.methods.get("rule_sources", ()))
+    return Judge(reasons=_reasons(fitted)).caveat
+
+
+def _reasons(fitted: Fitted) -> list[str]:
     if fitted.ensemble.evidence is None:
-        return (
-            "This model was saved without the tests that give the verdict a known error, so it "
-            "rests on posterior probabilities, and can name noise too often. Fit the model again."
-        )
-    if sources - {"auto", "given"}:
-        return (
-            "This model's rules were chosen on the outcomes that they were then fitted to, so its "
-            "verdict can name noise more often than its level says. For a verdict with a known "
-            "error, " + either('use rules="auto".', "leave out " + parameter("rules") + ".")
-        )
-    return None
+        return ["no tests"]
+    is_grown = set(fitted.record.methods.get("rule_sources", ())) - {"auto", "given"}
+    return ["grown rules"] if is_grown else []
 
 
 @dataclass(frozen=True)
@@ -44,11 +51,11 @@ class Judge:
     """``evidence`` has the tests of each output that the values depend on, if the model has any.
 
     ``exposure`` and ``modifiers`` are predictors' positions, and ``members`` has those of each
-    player, by name.
+    player, by name. ``reasons`` are keys of ``CAVEATS``.
     """
 
     evidence: Sequence[Evidence] = ()
-    caveat: str | None = None
+    reasons: Sequence[str] = ()
     exposure: int | None = None
     modifiers: Sequence[int] = ()
     members: Mapping[str, Sequence[int]] = field(default_factory=dict)
@@ -59,19 +66,22 @@ class Judge:
         evidence = (fitted.ensembles[output].evidence for output in outputs)
         return cls(
             [own for own in evidence if own is not None],
-            caveat_of(fitted),
+            _reasons(fitted),
             None if record.exposure is None else names.index(record.exposure),
             [names.index(name) for name in record.modifiers],
         )
 
     def for_players(self, players: Players, *, is_marginal: bool = True) -> "Judge":
         owned = (np.flatnonzero(players.owner == k).tolist() for k in range(len(players)))
-        caveats = [text for text in (self.caveat, None if is_marginal else _CONDITIONAL) if text]
         return replace(
             self,
             members=dict(zip(players.names, owned, strict=True)),
-            caveat=joined(" ", caveats) or None,
+            reasons=self.reasons if is_marginal else [*self.reasons, "conditional approach"],
         )
+
+    @property
+    def caveat(self) -> str | None:
+        return joined(" ", (CAVEATS[reason] for reason in self.reasons)) or None
 
     def by_tests(self, columns: pd.Index, level: float) -> pd.DataFrame:
         """Several outputs share the level equally."""
@@ -108,6 +118,10 @@ class Judge:
         self, columns: pd.Index, matters: np.ndarray, doubt: Floats, limit: float
     ) -> pd.DataFrame:
         table = pd.DataFrame({"matters": matters, "evidence": 1 - doubt}, columns)
-        caveat = self.caveat and str(self.caveat)
-        table.attrs = {"needed": round(1 - limit, 12), "caveat": caveat, "named": []}
+        table.attrs = {
+            "needed": round(1 - limit, 12),
+            "named": [],
+            "caveat": self.caveat and str(self.caveat),
+            "reasons": list(self.reasons),
+        }
         return table

@@ -49,8 +49,6 @@ def _stretches(table: pd.DataFrame, every: Floats) -> Iterator[tuple[Floats, Flo
     borders = np.r_[every[0], (every[1:] + every[:-1]) / 2, every[-1]]
     for _, part in table.groupby(own[1:][is_break].searchsorted(table["x"], side="right")):
         x, lower, upper = _envelope(part)
-        # The margin that clears every row must not carry the band of clear rows across zero.
-        lower, upper = lower.clip(min=part["lower"].min()), upper.clip(max=part["upper"].max())
         # A stretch reaches halfway to the next row, or one of a single place would have no width.
         start, end = borders[every.searchsorted(x[[0, -1]]) + np.arange(2)]
         yield np.r_[start, x, end], np.pad(lower, 1, "edge"), np.pad(upper, 1, "edge")
@@ -72,7 +70,11 @@ def _roof(x: Floats, y: Floats, knots: Floats) -> Floats:
     means = pd.DataFrame({"x": x, "y": y}).groupby(piece).mean()
     trend = np.interp(knots, means["x"], means["y"])
     excess = pd.Series(y - np.interp(x, knots, trend)).groupby(piece).max().to_numpy()
-    return trend + np.maximum(np.r_[excess[0], excess], np.r_[excess, excess[-1]])
+    roof = trend + np.maximum(np.r_[excess[0], excess], np.r_[excess, excess[-1]])
+    # That margin must not carry the band across zero if no row's interval reaches it.
+    crosses = (roof >= 0) & (y.max() < 0)
+    is_near = np.convolve(crosses, np.ones(3))[1:-1] > 0
+    return np.where(crosses, y.max(), np.where(is_near, np.maximum(roof, y.max()), roof))
 
 
 def _bins(x: Floats, n_bins: int) -> Floats:

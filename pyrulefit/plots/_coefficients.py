@@ -22,11 +22,11 @@ def coefficients(model: Any, *, standardize: bool = True, ax: Axes | None = None
 
     The scale is a square root, which spreads out the many small coefficients. Beside each line
     stand its number of non-zero coefficients and its share of the summed sizes. Each pooled
-    rule set gives its own dots.
+    rule set gives its own dots, and so does each class or competing cause.
 
     Parameters
     ----------
-    model : RuleFitRegressor or RuleFitClassifier
+    model : RuleFitRegressor, RuleFitClassifier or RuleFitSurvival
         Fitted. A Bayesian model shows its posterior means.
     standardize : bool, default=True
         Multiply by each term's standard deviation, so that slopes and rules can be compared.
@@ -60,14 +60,18 @@ def coefficients(model: Any, *, standardize: bool = True, ax: Axes | None = None
     _use_root_scale(ax, table["size"].max())
     what = "Size of coefficient × SD of term" if standardize else "Size of coefficient"
     style.x_label(ax, f"{what} (square-root scale)")
-    if (n_sets := len(state.ensemble.rule_sets)) > 1:
-        style.note(ax, f"The coefficients of {n_sets} rule sets.")
+    n_sets, n_outputs = len(state.ensemble.rule_sets), len(state.ensembles)
+    style.note(
+        ax,
+        f"The coefficients of {n_sets} rule sets." * (n_sets > 1),
+        f"Each term has one for each of {n_outputs} classes or causes." * (n_outputs > 1),
+    )
     return ax
 
 
 def _sizes(state: Fitted, standardize: bool) -> pd.DataFrame:
     """Averaging over rule sets would shrink each rule, which few of them share."""
-    sets = state.ensemble.rule_sets
+    sets = [rule_set for ensemble in state.ensembles for rule_set in ensemble.rule_sets]
     places = np.concatenate([rule_set.places for rule_set in sets])
     sizes = np.abs(np.concatenate([rule_set.posterior.coef for rule_set in sets]))
     lines = [_line(state.ensemble.terms[place]) for place in places]

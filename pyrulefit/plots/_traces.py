@@ -33,7 +33,7 @@ def traces(
 
     Parameters
     ----------
-    model : RuleFitRegressor or RuleFitClassifier
+    model : RuleFitRegressor, RuleFitClassifier or RuleFitSurvival
         Fitted by Gibbs sampling.
     max_predictors : int, default=4
         How many importances to show. A model keeps the traces of ten.

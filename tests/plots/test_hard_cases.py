@@ -130,7 +130,7 @@ def test_a_hundred_predictors_are_cut_to_the_largest_or_all_legible():
 
 
 def test_twenty_thousand_rows_are_sampled_but_keep_their_extremes_and_band(pooled_model):
-    e = explain(pooled_model, mixed_cohort(20_000, seed=1)[0])
+    e = explain(pooled_model, mixed_cohort(20_000, seed=1)[0].assign(visits=3))
     ax = plots.dependence(e, "age")
     y = dots(ax)[:, 1]
     assert (len(y), y.min(), y.max()) == (5000, e.values["age"].min(), e.values["age"].max())
@@ -190,7 +190,7 @@ def test_bad_arguments_are_refused_before_a_figure_opens(e, pairs, call, error, 
 
 
 def test_the_sample_of_dots_is_fair_to_data_simulated_with_seed_zero(pooled_model):
-    X = mixed_cohort(10_000, seed=0)[0]
+    X = mixed_cohort(10_000, seed=0)[0].assign(visits=3)
     ages = dots(plots.dependence(explain(pooled_model, X), "age"))[:, 0]
     assert ages.mean() == pytest.approx(X["age"].mean(), abs=1)
 

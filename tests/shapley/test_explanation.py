@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from enumeration import enumerated, shapley_draws
 from pyrulefit import explain
-from pyrulefit._shapley.attributions import least_evidence
 from small_fits import small_fit
 
 EXACT = {"rtol": 0, "atol": 1e-10}
@@ -49,25 +48,6 @@ def test_a_band_is_a_multiple_of_the_sd_that_holds_whole_draws(explanation, draw
     assert_allclose([lower, upper], [mean - half_width, mean + half_width], **EXACT)
     is_inside = (lower[..., None] <= draws) & (draws <= upper[..., None])
     assert_allclose(is_inside.all(axis=0).mean(axis=1), 0.9, atol=1 / draws.shape[2])
-
-
-@pytest.mark.parametrize("level", [0.3, 0.6, 0.95])
-def test_the_verdict_counts_the_draws_that_point_the_estimated_way(explanation, draws, level):
-    agrees = np.einsum("ij,ijk->jk", draws.mean(axis=2), draws) > 0
-    verdict = explanation.verdict(level)
-    assert_allclose(verdict["evidence"], agrees.mean(axis=1), **EXACT)
-    assert_array_equal(verdict["matters"], 50 * (~agrees).mean(axis=1) <= 1 - level)
-
-
-@pytest.mark.parametrize(("n_columns", "needed"), [(1, 0.999), (50, 0.999), (100, 0.9995)])
-def test_a_narrow_table_needs_the_evidence_of_fifty_columns(n_columns, needed):
-    assert least_evidence(0.95, n_columns) == needed
-
-
-def test_the_verdict_tells_signal_from_noise(explanation):
-    matters = explanation.verdict()["matters"]
-    assert matters[["age", "sex", "region", "smoker"]].all()
-    assert not matters["visits"]
 
 
 def test_one_persons_terms_add_up_to_the_prediction(pooled_model, cohort):

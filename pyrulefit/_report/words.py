@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pyrulefit._data.schema import Column, level_label
 from pyrulefit._rules.words import value_words
@@ -23,6 +24,15 @@ def estimate(value: float, lower: float, upper: float, *, scale: float = 0, kind
         number_text(x, scale) if math.isfinite(x) else "" for x in (value, lower, upper)
     )
     return f"{text} ({kind} {low} to {high})".replace("( ", "(") if low and high else text
+
+
+def difference(value: float, lower: float, upper: float, *, scale: float) -> str:
+    """With up to two more decimals, if a bound would otherwise hide which side of 0 it is on."""
+    for _ in range(2):
+        if all(number_text(end, scale).strip("0.") for end in (lower, upper) if end):
+            break
+        scale /= 10
+    return estimate(value, lower, upper, scale=scale)
 
 
 def ratio(value: float, lower: float, upper: float, *, kind: str = "") -> str:
@@ -75,6 +85,16 @@ def level_words(column: Column, value: Any) -> str:
         return "yes" if level_label(value) == "TRUE" else "no"
     text = value_words(column, value) if column.is_numeric else level_label(value)
     return text.replace("-", "−") if column.is_numeric else text
+
+
+def with_levels(values: pd.Series) -> pd.Series:
+    """A column of two numbers as a factor, and one of 0 and 1 as no and yes."""
+    if values.dtype != "category":
+        if values.nunique() > 2:
+            return values
+        values = values.astype("category").cat.rename_categories("{:.10g}".format)
+    is_yes_no = list(values.cat.categories) in (["0", "1"], ["FALSE", "TRUE"])
+    return values.cat.rename_categories(["no", "yes"]) if is_yes_no else values
 
 
 def plural(noun: str) -> str:

@@ -13,7 +13,7 @@ from pyrulefit._effects.values import RowGroups, groups_of
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Section, Table, sentences
 from pyrulefit._report.output import Output
-from pyrulefit._report.words import UNKNOWN, level_words, share
+from pyrulefit._report.words import UNKNOWN, level_words, share, with_levels
 from pyrulefit.plots._text import number_text, value_text
 
 _MOST_PREDICTORS = 30
@@ -67,7 +67,7 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
     if exposure or by is None:
         variables += [(None, *column) for column in analysis.outcome_columns.items()]
     for name, label, observed in variables:
-        values = _with_levels(observed if name is None else _in_own_order(analysis, name))
+        values = with_levels(observed if name is None else _in_own_order(analysis, name))
         by_group = [describe(values, rows, analysis.study) for rows in groups.values()]
         difference = {"standardised_difference": balance.get(name, np.nan)} if balance else {}
         records += [
@@ -94,6 +94,7 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
         "Median [quartiles], or count (share), of the observed values.",
         "Shares and quartiles are weighted, and counts are not."
         * analysis.record.study.is_weighted,
+        "Counts are of rows, not of clusters." * bool(analysis.record.study.n_clusters),
         _BALANCE.format(", in the pair of groups that differ most" * (len(groups) != 2))
         * bool(balance),
         "Only the most important predictors are shown." * bool(minor),
@@ -132,16 +133,6 @@ def _in_own_order(analysis: Analysis, name: str) -> pd.Series:
     return values.cat.reorder_categories(
         sorted(values.cat.categories, key=lambda level: places.get(level, len(places)))
     )
-
-
-def _with_levels(values: pd.Series) -> pd.Series:
-    """The median of a code with two values would say nothing."""
-    if values.dtype != "category":
-        if values.nunique() > 2:
-            return values
-        values = values.astype("category").cat.rename_categories("{:.10g}".format)
-    is_yes_no = list(values.cat.categories) in (["0", "1"], ["FALSE", "TRUE"])
-    return values.cat.rename_categories(["no", "yes"]) if is_yes_no else values
 
 
 def _lines(

@@ -92,7 +92,7 @@ def told(output: Output, name: str) -> str:
     if name not in output.mattering or any(own.is_clear for own in every):
         return sentences(text, varies)
     if others:
-        return f"Its association depends on {joined(others)}, and is small on average. {text}"
+        return f"Its association depends on {joined(others)}, and is not clear on average. {text}"
     return sentences(_unshrunk(output, name), text)
 
 

@@ -1,6 +1,7 @@
 """The exposure's effect: crude, by regression and by the ensemble, and in subgroups."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -252,7 +253,8 @@ def _estimates(exposure: Exposure) -> Table:
     data = pd.concat(tables).drop(columns="n_rows")
     data = data[["measure", "method", *data.columns.drop(["measure", "method"])]]
     caption = f"The association of {exposure.label} with {analysis.subject}."
-    return Table("exposure", caption, pd.DataFrame(lines, columns=header), data, note, n_text=2)
+    table = Table("exposure", caption, pd.DataFrame(lines, columns=header), data, note, n_text=2)
+    return _without_repeats(table, 1)
 
 
 def _subgroups(exposure: Exposure, by: str, name: str) -> Table:
@@ -277,7 +279,18 @@ def _subgroups(exposure: Exposure, by: str, name: str) -> Table:
     caption = (
         f"The association of {exposure.label} with {analysis.subject}, by {analysis.labels[by]}."
     )
-    return Table(name, caption, pd.DataFrame(lines, columns=header), pd.concat(tables), note, 3)
+    table = Table(name, caption, pd.DataFrame(lines, columns=header), pd.concat(tables), note, 3)
+    return _without_repeats(table, 2)
+
+
+def _without_repeats(table: Table, column: int) -> Table:
+    """If every line compares the same two values, the caption names them instead of a column."""
+    compared = table.shown.iloc[:, column]
+    if compared.nunique() > 1:
+        return table
+    shown = table.shown.iloc[:, np.arange(table.shown.shape[1]) != column]
+    caption = f"{table.caption[:-1]}: {compared.iloc[0]}."
+    return replace(table, caption=caption, shown=shown, n_text=table.n_text - 1)
 
 
 def _subgroup_lines(exposure: Exposure, by: str, result: ContrastResult) -> Iterator[list[str]]:

@@ -94,6 +94,8 @@ def _associations(output: Output) -> Iterator[Block]:
         yield Items(
             [emphasised(f"{analysis.labels[name]}.", effects.told(output, name)) for name in names]
         )
+    if set(_others(output)) - told:
+        yield paragraph("The others are told under Shape of the associations.")
     if output.clear_groups:
         yield paragraph(_GROUPS)
         members = (map(analysis.labels.__getitem__, group) for group in output.clear_groups)
@@ -169,6 +171,8 @@ def _design(analysis: Analysis) -> str:
             f"{clusters}, and the {effects_are} are within a cluster: they compare rows of one "
             "cluster, or of clusters with the same random intercept"
         )
+        if analysis.words.mean_is_share:
+            texts.append("they lie further from 1 than those averaged over the population")
     elif study.n_clusters:
         texts.append(f"{clusters}, and the effects are averaged over the population")
     if study.has_offset:

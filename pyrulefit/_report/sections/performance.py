@@ -6,7 +6,7 @@ from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Paragraph, Section, Table, paragraph, sentences
 from pyrulefit._report.measures import MEASURE_WORDS, directions
 from pyrulefit._report.sections import calibration
-from pyrulefit._report.words import estimate
+from pyrulefit._report.words import difference, estimate
 from pyrulefit._validation.comparison import SPLINES_OVERFIT, Comparison
 from pyrulefit._validation.held_out import LINEAR, OURS, SPLINES
 from pyrulefit.plots._text import number_text, percent, sentence
@@ -67,7 +67,7 @@ def _scores(analysis: Analysis, comparison: Comparison) -> Table:
         words = MEASURE_WORDS[measure]
         scale = words.size or numbers[0]
         # A difference is small beside a score in the outcome's units, and needs one more digit.
-        gain = "" if model == OURS else estimate(*numbers[3:], scale=words.size or scale / 10)
+        gain = "" if model == OURS else difference(*numbers[3:], scale=words.size or scale / 10)
         title = words.title if model == OURS else ""
         lines.append([title, models[model], estimate(*numbers[:3], scale=scale), gain])
     header = ["Measure", "Model", f"Score {interval}", f"Ensemble minus this model {interval}"]

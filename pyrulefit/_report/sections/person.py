@@ -14,7 +14,7 @@ from pyrulefit._report.content import Block, Figure, Section, Table, paragraph
 from pyrulefit._report.drawing import on_axes, ranking_height
 from pyrulefit._report.output import Output
 from pyrulefit._report.sections.terms import labelled_schema
-from pyrulefit._report.words import estimate, joined, percentages
+from pyrulefit._report.words import estimate, percentages, with_levels
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit.plots._text import number_text, value_text
 
@@ -58,8 +58,9 @@ def _predicted(analysis: Analysis, row: int, target: Target) -> str:
 
 
 def _observed(analysis: Analysis, row: int) -> str:
-    parts = (f"{name} is {value_text(own[row])}" for name, own in analysis.outcome_columns.items())
-    return f"Observed: {joined(parts)}."
+    columns = analysis.outcome_columns.items()
+    parts = (f"{name} = {value_text(with_levels(values)[row])}" for name, values in columns)
+    return f"Observed: {'; '.join(parts)}."
 
 
 def _blocks(output: Output, row: int) -> Iterator[Block]:

@@ -8,7 +8,7 @@ import click
 import pandas as pd
 
 from pyrulefit._cli._fitting import fit_model, open_model, prepare, run_with, save_model
-from pyrulefit._cli._messages import say, say_stage
+from pyrulefit._cli._messages import say, say_stage, with_flags
 from pyrulefit._cli._options import flag_of
 from pyrulefit._cli._outcome import as_in_training
 from pyrulefit._cli._roles import Dataset, Roles
@@ -17,7 +17,7 @@ from pyrulefit._data.messages import warn
 from pyrulefit._data.schema import Schema
 from pyrulefit._families.family import Family, Feature
 from pyrulefit._models.rulefit import RuleFitModel, family_of, fitted_of
-from pyrulefit._report.report import write_report
+from pyrulefit._report.report import WORDING, write_report
 from pyrulefit._shapley.judge import caveat_of
 from pyrulefit._validation.rows import Rows, require_study, usable_rows, was_fitted_on
 from pyrulefit._validation.splits import settle, splits
@@ -115,7 +115,11 @@ def _write(
         validation = compare_rows(model, rows, validation, **options)
     say("Writing the report.")
     options |= {"title": flags["title"], "figures": flags["figures"], **data.study}
-    write_report(model, data.X, data.y, output, validation=validation, person=person, **options)
+    token = WORDING.set(with_flags)
+    try:
+        write_report(model, data.X, data.y, output, validation=validation, person=person, **options)
+    finally:
+        WORDING.reset(token)
     if person is not None:
         say("The report shows one participant's row. --no-person leaves it out.")
 

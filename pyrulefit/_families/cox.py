@@ -260,7 +260,7 @@ class Cox(Family):
         return outcome if is_plain else f"{outcome} = {label}"
 
     def mean_name(self, outcome: str, target: Target) -> str:
-        return f"risk of {self.subject(outcome, target.output)} by {target.time:g}"
+        return f"risk of {self.subject(outcome, target.output)} by time {target.time:g}"
 
     def n_informative(self, y: Floats) -> float:
         return int(np.sum(y[:, 1] == 1))

@@ -67,9 +67,10 @@ class Analysis:
     @property
     def has_propensity_score(self) -> bool:
         """Whether the sampler was given one, as it is for an exposure with shrunk confounders."""
-        is_sampled = self.has_intervals and self.record.methods["route"] != "variational"
+        is_bundled = getattr(self.model.shrinkage, "engine", "bundled") == "bundled"
+        is_gibbs = self.has_intervals and self.record.methods["route"] != "variational"
         has_shrunk = not unpenalized_terms(self.fitted.ensemble, self.record.unpenalized).all()
-        return self.record.exposure is not None and is_sampled and has_shrunk
+        return self.record.exposure is not None and is_bundled and is_gibbs and has_shrunk
 
     def titled(self, title: str) -> str:
         """The heading of a column of estimates."""

@@ -30,8 +30,8 @@ _SPAN_STYLES = {Strong: "Strong", Code: "Code"}
 _MOST_ROWS_KEPT_TOGETHER = 16
 _MOST_PROPERTY_LENGTH = 255
 # In characters: a column is as wide as its longest cell up to this, and has this much padding.
-_WIDEST_COLUMN, _LONGEST_WORD, _PADDING = 45, 24, 3
-_CHARACTERS_PER_LINE = 108
+_WIDEST_COLUMN, _LONGEST_WORD, _PADDING = 45, 24, 4
+_CHARACTERS_PER_LINE = 112
 
 
 def write(document: content.Document, images: Mapping[Figure, bytes], path: Path) -> None:
@@ -101,14 +101,16 @@ class _Writer:
         lines = [list(block.shown.columns), *block.shown.to_numpy().tolist()]
         lines = [[unbroken(str(cell)) for cell in line] for line in lines]
         table = self._grid(len(lines), _column_shares(lines), "Report Table")
-        for row, line in zip(table.rows, lines, strict=True):
+        for row, line, following in zip(table.rows, lines, [*lines[1:], [""]], strict=True):
             is_header = line is lines[0]
+            # A page may break in a long table, but not among the levels of one variable.
+            is_kept = is_header or len(lines) <= _MOST_ROWS_KEPT_TOGETHER or not following[0]
             settings = row._tr.get_or_add_trPr()
             settings.extend(map(element, ["cantSplit", *["tblHeader"] * is_header]))
             for column, (cell, text) in enumerate(zip(row.cells, line, strict=True)):
                 style = "Table Text" if column < block.n_text else "Table Number"
                 paragraph = self.text([text], style, cell.paragraphs[0])
-                if is_header or len(lines) <= _MOST_ROWS_KEPT_TOGETHER:
+                if is_kept:
                     paragraph.paragraph_format.keep_with_next = True
         hidden = f"The HTML report's CSV file has {count(block.n_hidden, 'more row')}."
         self.text([content.sentences(block.note, hidden * bool(block.n_hidden))], "Note")

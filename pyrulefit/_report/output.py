@@ -127,26 +127,32 @@ class Output:
         }
 
     def _contrasts(self, name: str, *, turns: bool) -> list[Contrast]:
-        analysis, options = self.analysis, {"turns": turns, "output": self.label}
-        column = analysis.schema.names.index(name)
-        return contrasts(analysis.fitted, analysis.sample, column, analysis.level, **options)
+        analysis, column = self.analysis, self.analysis.schema.names.index(name)
+        return contrasts(
+            analysis.fitted, analysis.sample, column, analysis.level, turns=turns, output=self.label
+        )
 
     def by_regression(self, name: str) -> Contrast:
         """The ordinary regression's contrast: from end to end, or of the farthest level."""
         if name in self._regressions:
             return self._regressions[name]
         analysis, every = self.analysis, self.effects[name]
-        values = [every[0].start, every[-1].end]
-        if isinstance(values[0], str):
-            values[1] = max(every, key=lambda own: abs(own.estimate)).end
-        options = {"output": self.label, "weights": analysis.study.weights, "level": analysis.level}
+        start, end = every[0].start, every[-1].end
+        if isinstance(start, str):
+            end = max(every, key=lambda own: abs(own.estimate)).end
         asked = quiet_contrast(
-            analysis.model, analysis.X, name, values, measure="conditional", **options
+            analysis.model,
+            analysis.X,
+            name,
+            [start, end],
+            measure="conditional",
+            output=self.label,
+            weights=analysis.study.weights,
+            level=analysis.level,
         )
         numbers = regression_contrast(asked, analysis.sample, adjusted=True)[ESTIMATES].iloc[0]
-        self._regressions[name] = Contrast(
-            *values, *(np.log(numbers) if analysis.words.ratio else numbers)
-        )
+        on_link_scale = np.log(numbers) if analysis.words.ratio else numbers
+        self._regressions[name] = Contrast(start, end, *on_link_scale)
         return self._regressions[name]
 
     @cached_property

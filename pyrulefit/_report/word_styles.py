@@ -24,21 +24,21 @@ class _Look(NamedTuple):
 
 
 _LOOKS = {
-    "Normal": _Look(10.5),
+    "Normal": _Look(10),
     "Title": _Look(22),
-    "Subtitle": _Look(10.5, color=_SOFT),
+    "Subtitle": _Look(9, color=_SOFT),
     "Heading 1": _Look(15, before=18, color=_BLUE),
     "Heading 2": _Look(12, before=12),
-    "Caption": _Look(9, before=6, after=4),
+    "Caption": _Look(9, before=10, after=4),
     "List Number": _Look(9, after=2),
     "Lead": _Look(12),
     "Note": _Look(9, before=3, color=_SOFT),
-    "Picture": _Look(10.5, before=6, after=0),
+    "Picture": _Look(10, before=6, after=0),
     "Table Text": _Look(9, before=1.5, after=1.5),
     "Table Number": _Look(9, before=1.5, after=1.5),
-    "Remark": _Look(10.5, before=6, box=(_BLUE, "F1F6FA")),
-    "Good": _Look(10.5, before=6, box=("00795A", "EFF8F4")),
-    "Warning": _Look(10.5, before=6, box=("B84E00", "FDF3EA")),
+    "Remark": _Look(10, before=8, box=(_BLUE, "F1F6FA")),
+    "Good": _Look(10, before=8, box=("00795A", "EFF8F4")),
+    "Warning": _Look(10, before=8, box=("B84E00", "FDF3EA")),
 }
 
 
@@ -57,7 +57,7 @@ def apply_styles(file: Any) -> None:
         if name not in styles:
             styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH).base_style = styles["Normal"]
         _apply(styles[name], look)
-    styles["Normal"].font.name = "Calibri"
+    styles["Normal"].font.name = "Arial"
     styles["Caption"].font.bold = styles["Subtitle"].font.italic = False
     styles["Table Number"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.RIGHT
     styles["Picture"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.CENTER

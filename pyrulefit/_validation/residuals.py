@@ -11,8 +11,8 @@ from pyrulefit._families.sample import Sample
 from pyrulefit._models.fitted import Fitted
 from pyrulefit._validation.held_out import critical_value
 
-_MOST_GROUPS = 15
-_LEAST_PER_GROUP = 20
+_FEWEST_GROUPS, _MOST_GROUPS = 4, 15
+_LEAST_PER_GROUP = 12
 
 
 class Residuals(NamedTuple):
@@ -41,7 +41,8 @@ def residuals(fitted: Fitted, sample: Sample, output: int, level: float) -> Resi
     score, information = expansion.score[output], expansion.information[output]
     has_noise = family.supports(Feature.GAUSSIAN_NOISE)
     has_dispersion = has_noise or family.supports(Feature.QUASI_LIKELIHOOD)
-    n_groups = int(np.clip(family.n_informative(sample.y) // _LEAST_PER_GROUP, 2, _MOST_GROUPS))
+    n_groups = family.n_informative(sample.y) // _LEAST_PER_GROUP
+    n_groups = int(np.clip(n_groups, _FEWEST_GROUPS, _MOST_GROUPS))
     # Groups of equal information have intervals of about equal length, even if events are rare.
     ranks = np.unique(along, return_inverse=True)[1]
     masses = np.bincount(ranks, information)

@@ -19,6 +19,7 @@ def no_figures(monkeypatch):
 @pytest.fixture(scope="session")
 def write(tmp_path_factory):
     def write(model, X, y, **options):
+        """The report as an HTML page."""
         path = tmp_path_factory.mktemp("report") / "report.html"
         write_report(model, X, y, path, **{"validation": None} | options)
         return Page(path)
@@ -54,7 +55,7 @@ def known_page(known, write):
 
 
 @pytest.fixture(scope="session")
-def awkward_page(write):
+def awkward():
     """A binary outcome with gaps, in which every name, level and label is markup or a formula."""
     generator = np.random.default_rng(1)
     X = pd.DataFrame(generator.normal(size=(300, len(AWKWARD))), columns=AWKWARD)
@@ -66,4 +67,9 @@ def awkward_page(write):
     options = {"event": "<u>", "missing": "impute", "n_rule_sets": 2}
     with pytest.warns(UserWarning, match="Dropped 3 rows"):
         model = small_fit(X, y, "horseshoe", RuleFitClassifier, **options)
-    return write(model, X, y, validation=0.3, title='"><img src=x>')
+    return model, X, y
+
+
+@pytest.fixture(scope="session")
+def awkward_page(awkward, write):
+    return write(*awkward, validation=0.3, title='"><img src=x>')

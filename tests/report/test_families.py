@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from family_cases import HORIZON, NAMES, family_case
-from pyrulefit import GivenRules, contrast, explain
+from pyrulefit import GivenRules, compare_models, contrast, explain
 from report_pages import SECTIONS
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -91,6 +91,9 @@ def test_a_lasso_tells_its_exposure_without_intervals(write):
     case = family_case("cox")
     model = case.fit(shrinkage="lasso", rules=RULES, exposure="age")
     page = write(model, case.X, case.y, time=HORIZON)
+    at_three = compare_models(model, case.X, case.y, validation=0.3, time=3)
+    with pytest.raises(ValueError, match="judged the risk by 3, not by 2"):
+        write(model, case.X, case.y, time=HORIZON, validation=at_three)
     assert not re.search(r"CrI|credible|\bnan\b|propensity score joined", page.text)
     table = page.table("exposure")
     assert [table["reference"][0], table["value"][0]] == np.quantile(

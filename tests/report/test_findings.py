@@ -8,7 +8,10 @@ import pytest
 
 from pyrulefit import GivenRules, Horseshoe, RuleFitClassifier
 from pyrulefit._families import Binomial
+from pyrulefit._models.rulefit import fitted_of
 from pyrulefit._report import words
+from pyrulefit._validation.residuals import residuals
+from pyrulefit._validation.rows import usable_rows
 from small_fits import short_chains_allowed, small_fit
 
 
@@ -81,3 +84,60 @@ def test_only_a_plain_event_goes_unnamed():
 def test_a_held_out_sample_is_not_taken_for_the_source_of_the_estimates(awkward_page, known_page):
     assert "from the fit to all 297 rows" in awkward_page.sections["findings"]
     assert "from the fit to all" not in known_page.text
+
+
+def test_poor_calibration_and_far_test_rows_are_remarked_on(write, no_figures):
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": generator.uniform(-1, 1, 1600)})
+    y = pd.Series(generator.logistic(size=1600) < 2 * X["dose"] + (X.index >= 800), name="ill")
+    model = small_fit(X[:800], y[:800], "lasso", RuleFitClassifier, rules=GivenRules(["dose > 0"]))
+    X.loc[1597:, "dose"] = 99
+    page = write(model, X[:800], y[:800], validation=(X[800:], y[800:]))
+    with pytest.warns(UserWarning, match="well outside"):
+        predicted = model.predict_proba(X[800:])[:, 1].mean()
+    findings, observed = page.sections["findings"], y[800:].mean()
+    assert re.search(f"Poor calibration.* is {predicted:.1%}, but {observed:.1%} ", findings)
+    assert "Beyond the training data. In 3 test rows, 'dose'" in findings
+    table = page.table("calibration_statistics").set_index(["measure", "model"])["estimate"]
+    assert table["observed_over_expected", "rule ensemble"] == pytest.approx(observed / predicted)
+
+
+def test_a_sound_analysis_has_no_warning(known_page):
+    assert 'class="warning"' not in known_page.html
+    assert "It found no fault" in known_page.sections["diagnostics"]
+    assert "family-wise error of 5%" in known_page.sections["methods"]
+
+
+def test_failed_checks_and_an_untested_verdict_stand_first(cohort, write, no_figures):
+    X, y = (pd.concat([part, part]) for part in cohort)
+    with pytest.warns(UserWarning, match="repeat"):
+        model = small_fit(X, y)
+    warnings = write(model, X, y).sections["findings"].partition("clearly associated")[0]
+    assert model.checks().at[0, "problem"] in warnings
+    assert "The verdicts have no known error" in warnings
+
+
+def test_a_clear_predictor_whose_contrasts_show_nothing_is_explained(write, no_figures):
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame({"a": [0, 0, 1, 1] * 100, "b": [0, 1] * 200, "tail": np.arange(400.0)})
+    y = 2 * (X["a"] ^ X["b"]) + 5 * (X["tail"] > 387) + generator.normal(size=400)
+    rules = GivenRules(["a > 0 & b > 0", "tail > 387"])
+    findings = write(small_fit(X, y, rules=rules), X, y).sections["findings"]
+    assert "a. Its association depends on b" in findings
+    assert re.search(r"tail\. .* to 39\d the prediction rises by [45]\.", findings)
+
+
+@pytest.mark.parametrize("name", ["gaussian", "poisson"])
+@pytest.mark.filterwarnings("ignore::pyrulefit._data.errors.InputWarning")
+def test_the_residuals_show_a_missed_curve(name):
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame({"x": generator.uniform(0, 2, 900), "z": generator.normal(size=900)})
+    y = generator.poisson(np.exp(1 + X["x"] ** 3 / 3))
+    model = small_fit(X, y, "lasso", family=name, rules=GivenRules(["z > 0"]), winsorize=0)
+    fitted, predicted = fitted_of(model), model.predict(X)
+    groups = residuals(fitted, usable_rows(model, X, y).coded(fitted), 0, 0.95).groups
+    assert groups["lower"].iloc[0] > 0 < groups["lower"].iloc[-1]
+    assert groups["upper"].min() < 0
+    # The groups have equal information, so their mean is that of all rows.
+    overall = (y - predicted).mean() / (predicted.mean() if name == "poisson" else 1)
+    assert groups["residual"].mean() == pytest.approx(overall, abs=0.01)

@@ -20,7 +20,8 @@ from pyrulefit import (
 )
 from pyrulefit._effects.contrasts import contrasts
 from pyrulefit._models.rulefit import fitted_of
-from pyrulefit._report import analysis, words
+from pyrulefit._report import analysis, drawing, words
+from pyrulefit._report.content import Figure
 from pyrulefit._validation.rows import usable_rows
 from report_pages import AWKWARD, SECTIONS
 from small_fits import small_fit
@@ -140,15 +141,20 @@ def test_text_stays_text(awkward_page):
     assert "'=1+1" in page.table("importance")["predictor"].tolist()
 
 
-def test_a_lasso_on_100_predictors_has_no_intervals(write):
+def test_the_users_own_style_and_windows_are_left_alone():
+    figure = Figure("A line.", "", (3, 2), lambda canvas: canvas.add_subplot().plot([0, 1]))
+    with matplotlib.rc_context({"figure.facecolor": "#123456"}):
+        windows, svg = pyplot.get_fignums(), drawing.images_of(figure, ["svg"])["svg"]
+        assert pyplot.get_fignums() == windows
+        assert matplotlib.rcParams["figure.facecolor"] == "#123456"
+    assert b"#123456" not in svg
+
+
+def test_a_lasso_on_100_predictors_has_no_intervals(write, no_figures):
     generator = np.random.default_rng(0)
     X = generator.normal(size=(300, 100))
     y = X[:, :30] @ np.linspace(2, 1, 30) + generator.normal(size=300)
-    with matplotlib.rc_context({"figure.facecolor": "#123456"}):
-        figures = pyplot.get_fignums()
-        page = write(small_fit(X, y, "lasso"), X, y, validation=0.25)
-        assert pyplot.get_fignums() == figures
-    assert not any("#123456" in svg for svg in page.images)
+    page = write(small_fit(X, y, "lasso"), X, y, validation=0.25)
     assert list(page.sections) == SECTIONS
     assert re.search(r"The lasso kept \d+ of 100 predictors", page.sections["findings"])
     assert not re.search(r"CrI|credible|\bnan\b", page.text)
@@ -213,6 +219,7 @@ def test_mistakes_are_refused_and_leave_an_earlier_report_alone(known, tmp_path)
         (ValueError, "end in .html", (model, *train, tmp_path / "cohort.csv"), {}),
         (FileNotFoundError, "does not exist", (model, *train, tmp_path / "a" / "b.html"), {}),
         (ValueError, "person is 'id450'", (model, *train, path), {"person": "id450"}),
+        (ValueError, "figures must be", (model, *train, path), {"figures": "png"}),
         (ValueError, "level must be", (model, *train, path), {"level": 95}),
         (ValueError, "validation must be", (model, *train, path), {"validation": "cv"}),
         (ValueError, "another kind of outcome", (model, *train, path), {"validation": other}),
@@ -231,4 +238,5 @@ def test_numbers_keep_the_digits_that_matter():
     assert words.ratio(*np.log([1.0002, 1.0001, 1.0003])) == "1.00020 (1.00010 to 1.00030)"
     assert words.ratio(*np.log([76.5, 0.004, 1e9])) == "76.5 (0.004 to 1e+09)"
     assert [words.share(x) for x in (0, 1e-5, 0.9999)] == ["0.0%", "<0.1%", ">99.9%"]
+    assert words.difference(-0.004, -0.008, -0.0002, scale=0.5) == "−0.0040 (−0.0080 to −0.0002)"
     assert words.joined(["a, b", "c", "d"]) == "a, b; c and d"

@@ -55,7 +55,7 @@ def _summary(own: Calibration) -> str:
         if measure in table.index:
             parts.append(f"{name} is {_statistic(own, measure, kind * (not parts))}")
     return sentences(
-        f"For the {own.name} in held-out rows, {joined(parts)}." * bool(parts),
+        f"For the predicted {own.name} in held-out rows, {joined(parts)}." * bool(parts),
         "These rows do not determine a calibration slope." * ("slope" not in table.index),
     )
 
@@ -64,7 +64,7 @@ def _fault(own: Calibration, fault: Miscalibration) -> str:
     kind, numbers = f"{percent(own.level)} CI", (fault.estimate, fault.lower, fault.upper)
     if fault.kind == "slope":
         return (
-            f"The predictions of the {own.name} are too "
+            f"The predicted {own.name} is too "
             f"{'extreme' if fault.estimate < 1 else 'moderate'}: the calibration slope is "
             f"{estimate(*numbers, scale=1, kind=kind)}, where 1 is ideal."
         )
@@ -77,7 +77,7 @@ def _fault(own: Calibration, fault: Miscalibration) -> str:
     )
 
 
-def _mean(own: Calibration, value: float, lower: float, upper: float, kind: str = "") -> str:
+def _mean(own: Calibration, value: float, lower: float, upper: float, *, kind: str = "") -> str:
     if own.is_risk:
         return percentages(value, lower, upper, kind=kind)
     predicted = own.groups["predicted"]
@@ -149,7 +149,7 @@ def _statistics(analysis: Analysis, comparison: Comparison) -> Table:
         "The ideal is an intercept of 0 and a slope of 1. An intercept above 0 means that the "
         "predictions are too low, and a slope below 1 that they are too extreme."
     )
-    caption, data = f"Calibration of the {name}.", comparison.calibration.reset_index()
+    caption, data = f"Calibration of the predicted {name}.", comparison.calibration.reset_index()
     return Table("calibration_statistics", caption, shown, data, note, shown.shape[1] - 2)
 
 

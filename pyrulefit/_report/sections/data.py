@@ -60,7 +60,7 @@ def _rows_used(analysis: Analysis) -> Table:
 def _characteristics(analysis: Analysis, first: Output) -> Table:
     """The first table of a paper: by exposure, or else by outcome if that has classes."""
     by, groups, balance = _grouping(analysis)
-    exposure, lines, records, n_hidden = analysis.record.exposure, [], [], 0
+    exposure, lines, records, n_hidden = analysis.record.exposure, list[list[str]](), [], 0
     minor = set(first.importance.index[_MOST_PREDICTORS:])
     variables = [(name, analysis.labels[name], values) for name, values in analysis.data.items()]
     variables = [own for own in variables if own[0] != exposure or by is None]

@@ -1,6 +1,7 @@
 """Whether the model fits its training rows, and whether its sampler converged."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import pandas as pd
 
@@ -82,11 +83,11 @@ def _convergence(analysis: Analysis, worded: Callable[[str], str]) -> Iterator[B
     )
     yield Table("diagnostics", "Convergence of the sampler.", pd.DataFrame(shown), data, note)
     if found.traces:
-        options = {"max_predictors": 2, "labels": analysis.labels}
+        draw = partial(plots.traces, analysis.model, max_predictors=2, labels=analysis.labels)
         yield Figure(
             "The draws in their order.",
             "Chains should overlap within a rule set. Rule sets may differ.",
             (7, 3.9),
-            lambda canvas: plots.traces(analysis.model, figure=canvas, **options),
+            lambda canvas: draw(figure=canvas),
             "wide",
         )

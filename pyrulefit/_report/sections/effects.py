@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -89,7 +90,10 @@ def told(output: Output, name: str) -> str:
         return text
     others = [analysis.labels[pair[pair[0] == name]] for pair in output.clear_pairs if name in pair]
     varies = f"This varies with {joined(others)}." * bool(others)
-    if name not in output.mattering or any(own.is_clear for own in every):
+    shows_something = any(own.is_clear for own in every)
+    if name not in output.mattering:
+        return sentences(text, "By the verdict's test this is not clear." * shows_something, varies)
+    if shows_something:
         return sentences(text, varies)
     if others:
         return f"Its association depends on {joined(others)}, and is not clear on average. {text}"
@@ -139,8 +143,12 @@ def _compared(analysis: Analysis, name: str, contrast: Contrast) -> str:
     return " against ".join(_stop(end, percentiles) for end in ends)
 
 
-def _numbers(analysis: Analysis, contrast: Contrast, kind: str = "") -> str:
-    return (ratio if analysis.words.ratio else estimate)(*contrast[2:], kind=kind)
+def _numbers(analysis: Analysis, contrast: Contrast, kind: str = "", largest: float = 0) -> str:
+    """A difference gets the decimals of the ``largest`` in its table, unless it is far smaller."""
+    if analysis.words.ratio:
+        return ratio(*contrast[2:], kind=kind)
+    size = np.nanmax(np.abs(contrast[2:]))
+    return estimate(*contrast[2:], scale=largest if size < largest < 30 * size else 0, kind=kind)
 
 
 def _legs(analysis: Analysis, name: str, legs: list[Contrast]) -> str:
@@ -192,11 +200,13 @@ def _size(contrast: Contrast, kind: str) -> str:
 
 def _differences(output: Output) -> Table:
     analysis, lines, records = output.analysis, [], []
+    sizes = (abs(own.estimate) for every in output.differences.values() for own in every)
+    numbers = partial(_numbers, analysis, largest=max(sizes, default=0))
     for name, contrasts in output.differences.items():
         is_unclear = analysis.has_intervals and name not in output.mattering
         label = analysis.labels[name] + " (not clear)" * is_unclear
         lines += [
-            ["" if line else label, _compared(analysis, name, own), _numbers(analysis, own)]
+            ["" if line else label, _compared(analysis, name, own), numbers(own)]
             for line, own in enumerate(contrasts[:_MOST_CONTRASTS])
         ]
         records += [[name, analysis.labels[name], *own] for own in contrasts]

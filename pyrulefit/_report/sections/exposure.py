@@ -24,9 +24,11 @@ from pyrulefit._report.content import (
     sentences,
     warning,
 )
-from pyrulefit._report.drawing import on_axes, ranking_height
+from pyrulefit._report.drawing import on_axes
 from pyrulefit._report.exposure import Estimates, Exposure
 from pyrulefit._report.words import UNKNOWN, estimate, joined, level_words, ratio, share
+from pyrulefit.plots._contrast_view import ContrastView
+from pyrulefit.plots._forest import Line, draw_forest
 from pyrulefit.plots._text import number_text, percent, sentence
 
 _MOST_TOLD = 4
@@ -52,7 +54,7 @@ def findings(exposure: Exposure) -> list[Block]:
 
 
 def _name(exposure: Exposure, result: ContrastResult) -> str:
-    """As in "risk difference by 5", or "odds ratio for grade = b against a"."""
+    """As in "risk difference by time 5", or "odds ratio for grade = b against a"."""
     analysis, measure = exposure.analysis, measure_of(result)
     name, target = measure.name, measure.target
     if target.output is not None:
@@ -108,7 +110,7 @@ def _beside(exposure: Exposure, estimates: Estimates) -> str:
     row, means = result.table.iloc[0], ""
     if "mean" in row:
         means = " against ".join(_means(exposure, row))
-        means = f"The standardised {_mean_word(exposure)} is {means}."
+        means = f"By the ensemble, the standardised {_mean_word(exposure)} is {means}."
     which = f"For {_compared(exposure, row)}, the" if len(result.table) > 1 else "The"
     return sentences(
         "The two values are its quartiles." * exposure.spans_quartiles,
@@ -189,25 +191,37 @@ def section(exposure: Exposure) -> Section:
                 "For them the estimates are extrapolations." * bool(overlap.warning),
             )
         )
-    labels = {"labels": analysis.data.attrs["labels"]}
     if exposure.is_continuous:
         text = "Against the median, with the other predictors as observed."
-        draw = on_axes(plots.effect, exposure.curve, **labels)
+        draw = on_axes(plots.effect, exposure.curve, labels=analysis.data.attrs["labels"])
         blocks.append(Figure(f"The association along {exposure.label}.", text, (6, 4), draw))
-    for position, (by, results) in enumerate(exposure.subgroups.items(), start=1):
-        height = ranking_height(len(results[0].table), 0.36) - 0.6
+    for position, by in enumerate(exposure.subgroups, start=1):
         blocks += [
             Heading(f"By {analysis.labels[by]}"),
             _subgroups(exposure, by, f"subgroups_{position}"),
-            Figure(
-                f"{sentence(_name(exposure, results[0]))}, by {analysis.labels[by]}.",
-                "",
-                (7, height),
-                on_axes(plots.forest, results[0], **labels),
-                "wide",
-            ),
+            _forest(exposure, by),
         ]
     return Section("exposure", f"Exposure: {exposure.label}", blocks)
+
+
+def _forest(exposure: Exposure, by: str) -> Figure:
+    """Of the first measure, in the units and with the short names of the table."""
+    analysis, result = exposure.analysis, exposure.subgroups[by][0]
+    view = ContrastView(result, analysis.data.attrs["labels"])
+    view.axis_title, unit = _title(exposure, result), 100 if _is_in_points(exposure, result) else 1
+    has_several, lines = result.table["value"].nunique() > 1, []
+    for _, row in result.table.iterrows():
+        name = _subgroup(exposure, by, row["subgroup"])
+        name += f": {_compared(exposure, row)}" * has_several
+        lines.append(Line(name, *unit * row[ESTIMATES].to_numpy(float)))
+    compared = "" if has_several else f" ({_compared(exposure, result.table.iloc[0])})"
+    return Figure(
+        f"{sentence(_name(exposure, result))} for {exposure.label}{compared}, by "
+        f"{analysis.labels[by]}.",
+        "",
+        (6.4, 1.1 + 0.36 * max(3, len(lines))),
+        on_axes(draw_forest, view, lines),
+    )
 
 
 def _title(exposure: Exposure, result: ContrastResult) -> str:

@@ -23,6 +23,11 @@ ESTIMATORS = {
 }
 NAMES = tuple(ESTIMATORS)
 HORIZON = 2.0
+DESIGNS = {
+    "plain": (),
+    "clustered": ("clusters",),
+    "survey": ("sample_weight", "clusters", "strata", "offset"),
+}
 
 
 class Case(NamedTuple):
@@ -35,6 +40,28 @@ class Case(NamedTuple):
 
     def model(self, shrinkage="horseshoe", **params):
         return small_model(shrinkage, ESTIMATORS[self.name], **params)
+
+    def default_model(self, **params):
+        """The default recipe, with fewer rule sets."""
+        return ESTIMATORS[self.name](**{"n_rule_sets": 2, "random_state": 1} | params)
+
+    def means(self, model, rows):
+        """The mean response: a value, the probability of the last class, or a risk."""
+        if isinstance(model, RuleFitSurvival):
+            return model.predict_risk(rows, HORIZON)[:, 0]
+        if isinstance(model, RuleFitClassifier):
+            return model.predict_proba(rows)[:, -1]
+        return model.predict(rows)
+
+    def target(self, model):
+        """The arguments that ask for that same mean."""
+        if isinstance(model, RuleFitClassifier):
+            return {"output": model.classes_[-1]}
+        return {"time": HORIZON} if isinstance(model, RuleFitSurvival) else {}
+
+    def with_gaps(self):
+        gaps = np.random.default_rng(1).random(self.X.shape) < [0.1, 0.1, 0, 0]
+        return self._replace(X=self.X.mask(gaps))
 
     def arguments(self, *names):
         return {name: self.study[name] for name in names}

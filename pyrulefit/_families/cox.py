@@ -201,7 +201,8 @@ class Cox(Family):
                 for sets, own in zip(causes, draws, strict=True)
             ]
             parts.append(np.reshape(steps, (len(causes), *size, -1)).cumsum(axis=2))
-        return {"baseline": np.moveaxis(np.concatenate(parts, axis=3), 3, 0)}
+        # In the memory order of a loaded model's, so that both sum to the same last bit.
+        return {"baseline": np.ascontiguousarray(np.moveaxis(np.concatenate(parts, axis=3), 3, 0))}
 
     def parameter_columns(self, parameters: Parameters, output: int) -> dict[str, Floats]:
         return {

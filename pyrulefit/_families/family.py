@@ -115,6 +115,7 @@ class Family(ABC):
     features: ClassVar[frozenset[Feature]]
     has_intercept: ClassVar[bool] = True
     mean_needs_noise: ClassVar[bool] = False
+    is_never_negative: ClassVar[bool] = False
     outcome_columns: ClassVar[tuple[str, ...]] = ("observed",)
     assumption: ClassVar[Assumption | None] = None
 

@@ -33,6 +33,7 @@ class Lognormal(Gaussian):
     )
     measures = ("r2_of_log", "rmse_of_log")
     mean_needs_noise = True
+    is_never_negative = True
 
     def code(self, outcome: pd.Series) -> Floats:
         y = super().code(outcome)

@@ -38,6 +38,7 @@ class Poisson(Family):
     )
     measures = ("deviance_explained", "rmse")
     features = frozenset({Feature.LASSO, Feature.QUASI_LIKELIHOOD})
+    is_never_negative = True
 
     @classmethod
     def of(cls, outcome: pd.Series, event: Any = None) -> Self:

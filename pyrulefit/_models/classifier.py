@@ -116,7 +116,7 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
         Of two classes, these are the log odds of ``classes_[1]``, whichever is the event. Of more,
         they are the log of each one's probability.
         """
-        if self.event_ is None:
+        if self._state.family.event is None:
             with np.errstate(divide="ignore"):
                 scores = np.log(self.predict_proba(X, offset))
             return scores if len(self.classes_) > 2 else scores[:, 1] - scores[:, 0]

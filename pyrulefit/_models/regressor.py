@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_choice
@@ -153,3 +154,10 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         if kind == "mean":
             return self._mean_interval(X, level, Target(), offset)
         return self._observation_interval(X, level, offset)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = any(
+            family.is_never_negative for name, family in FOR_NUMBERS.items() if name == self.family
+        )
+        return tags

@@ -15,6 +15,7 @@ from distributed import Client, LocalCluster
 from jupyter_client.manager import run_kernel
 
 import r_bridge
+from family_cases import DESIGNS, family_case
 from pyrulefit import ConditionalTrees, Horseshoe, RandomForest
 from pyrulefit._models.monitor import Monitor
 from r_bridge._pool import POOL
@@ -90,14 +91,45 @@ def test_loky_processes_change_no_bit(expected, tmp_path):
         assert saved_fit(tmp_path, 2) == expected
 
 
-def test_a_dask_cluster_changes_no_bit(expected, tmp_path):
-    options = {"n_workers": 1, "threads_per_worker": 2, "local_directory": tmp_path}
+@pytest.fixture(scope="module")
+def dask_client(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dask")
+    options = {"n_workers": 1, "threads_per_worker": 2, "local_directory": folder}
     loopback = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**options, **loopback) as cluster, Client(cluster) as client:
-        with joblib.parallel_config("dask"):
-            assert saved_fit(tmp_path, -1) == expected
-        (n_in_r,) = client.run(lambda: len(psutil.Process().children())).values()
-        assert n_in_r > 0, "R ran in the cluster."
+        yield client
+
+
+def test_a_dask_cluster_changes_no_bit(expected, dask_client, tmp_path):
+    with joblib.parallel_config("dask"):
+        assert saved_fit(tmp_path, -1) == expected
+    (n_in_r,) = dask_client.run(lambda: len(psutil.Process().children())).values()
+    assert n_in_r > 0, "R ran in the cluster."
+
+
+@pytest.mark.parametrize(
+    ("name", "design"),
+    [
+        ("gaussian", "clustered"),
+        ("binomial", "clustered"),
+        ("lognormal", "survey"),
+        ("poisson", "survey"),
+        ("negative_binomial", "plain"),
+        ("ordinal", "clustered"),
+        ("multinomial", "plain"),
+        ("cox_in_full", "survey"),
+    ],
+)
+def test_dask_changes_no_bit_of_any_family_or_design(dask_client, name, design, tmp_path):
+    def saved(n_jobs):
+        options = {"rules": "auto", "n_rule_sets": 2, "missing": "impute", "n_jobs": n_jobs}
+        model = family_case(name).with_gaps().fit(*DESIGNS[design], **options)
+        model.set_params(n_jobs=None).save(tmp_path / "model")
+        return (tmp_path / "model").read_bytes()
+
+    here = saved(None)
+    with joblib.parallel_config("dask"):
+        assert saved(-1) == here
 
 
 def test_a_fit_leaves_numpys_global_generator_alone(tmp_path):

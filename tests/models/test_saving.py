@@ -177,8 +177,8 @@ def test_the_moments_kept_for_filling_gaps_do_not_spell_out_a_rare_row(marks, pa
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved):
-    rewrite(saved, {"model.json": json.dumps({"format_version": 2})})
-    with pytest.raises(ValueError, match=r"has model format 2.*up to 1\. Upgrade pyrulefit"):
+    rewrite(saved, {"model.json": json.dumps({"format_version": 3})})
+    with pytest.raises(ValueError, match=r"has model format 3.*up to 2\. Upgrade pyrulefit"):
         load(saved)
 
 

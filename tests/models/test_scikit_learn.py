@@ -6,31 +6,51 @@ from copy import deepcopy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.utils import estimator_checks
 
-from pyrulefit import Horseshoe, RuleFitClassifier, RuleFitRegressor, explain
+from family_cases import family_case
+from pyrulefit import Horseshoe, RuleFitClassifier, RuleFitRegressor, RuleFitSurvival, explain
 from small_fits import SHORT, small_fit, small_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains have not mixed")
 
 
-@parametrize_with_checks(
+@estimator_checks.parametrize_with_checks(
     [
         small_model("horseshoe", rules="auto", n_rule_sets=2),
         small_model("informative", missing="impute", n_rule_sets=2),
         small_model("horseshoe", RuleFitClassifier, rules="auto", n_rule_sets=1),
         small_model("lasso", RuleFitClassifier),
-    ]
+        small_model("horseshoe", family="poisson"),
+    ],
+    expected_failed_checks=lambda estimator: {
+        "check_sample_weight_equivalence_on_dense_data": "Weights are sampling weights, not counts."
+    },
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_estimators_unfitted,
+        estimator_checks.check_get_params_invariance,
+        estimator_checks.check_no_attributes_set_in_init,
+        estimator_checks.check_parameters_default_constructible,
+        estimator_checks.check_set_params,
+    ],
+)
+def test_the_survival_model_passes_the_checks_that_need_no_outcome(check):
+    check("RuleFitSurvival", RuleFitSurvival())
 
 
 def test_a_pipeline_passes_a_mixed_table_through(cohort):
@@ -120,3 +140,37 @@ def test_a_search_is_explained_as_its_best_model_and_a_pipeline_says_how(cohort)
 def test_a_sparse_encoder_is_refused_with_its_cure(cohort):
     with pytest.raises(TypeError, match="sparse_output=False"):
         make_pipeline(OneHotEncoder(), small_model()).fit(cohort[0][["sex"]], cohort[1])
+
+
+@pytest.fixture(scope="module", params=["poisson", "multinomial", "cox"])
+def survey(request):
+    """A case, its weights and clusters, and the coefficients of a direct fit with them."""
+    case, names = family_case(request.param), ("sample_weight", "clusters")
+    return case, case.arguments(*names), case.fit(*names).coef_
+
+
+def test_weights_and_clusters_reach_a_fit_in_a_pipeline(survey):
+    case, study, expected = survey
+    pipeline = make_pipeline(FunctionTransformer(), case.model())
+    step = pipeline.steps[-1][0]
+    pipeline.fit(case.X, case.y, **{f"{step}__{name}": value for name, value in study.items()})
+    assert_array_equal(pipeline[-1].coef_, expected)
+
+
+@pytest.mark.parametrize("is_routed", [False, True], ids=["passed on", "routed"])
+def test_weights_and_clusters_reach_every_fit_of_a_search(survey, is_routed):
+    case, study, expected = survey
+    model, folds = case.model(), GroupKFold(2)
+    with config_context(enable_metadata_routing=is_routed):
+        if is_routed:
+            model.set_fit_request(sample_weight=True, clusters=True)
+            model.set_score_request(sample_weight=True)
+        search = GridSearchCV(model, {"winsorize": [0.025]}, cv=folds, error_score="raise")
+        search.fit(case.X, case.y, groups=study["clusters"], **study)
+    assert_array_equal(search.best_estimator_.coef_, expected)
+    train, test = next(folds.split(case.X, groups=study["clusters"]))
+    first = case.model().fit(
+        case.X.iloc[train], case.y.iloc[train], **{name: own[train] for name, own in study.items()}
+    )
+    score = first.score(case.X.iloc[test], case.y.iloc[test], study["sample_weight"][test])
+    assert search.cv_results_["split0_test_score"][0] == score

@@ -1,0 +1,61 @@
+"""The exported files of every family hold its fit, its own parameters and its study."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from family_cases import DESIGNS, family_case
+from pyrulefit._models.rulefit import fitted_of
+
+
+def exported(case, folder, *study):
+    model = case.fit(*study)
+    model.export(case.X, case.y, folder, **case.arguments(*study))
+    return model, {path.stem: pd.read_csv(path) for path in folder.iterdir()}
+
+
+def linear_predictors(files, table):
+    """Shape (rows of that table, training rows), as the manual's R code finds them."""
+    terms = files["terms"]
+    values = files["design"].to_numpy() / terms["scale"].to_numpy() + terms["offset"].to_numpy()
+    return table[["intercept"]].to_numpy() + table[terms["term"]].to_numpy() @ values.T
+
+
+@pytest.mark.parametrize("design", ["plain", "survey"])
+def test_the_files_give_each_linear_predictor_and_its_draws(family, design, tmp_path):
+    model, files = exported(family, tmp_path, *DESIGNS[design])
+    fitted = fitted_of(model)
+    x = fitted.ensemble.rows(family.X).x
+    assert_allclose(
+        linear_predictors(files, files["estimate"]), fitted.linear_predictor(x), atol=1e-9
+    )
+    ((_, draws),) = fitted.linear_predictor_draws(x)
+    assert_allclose(linear_predictors(files, files["draws"]), np.hstack(draws).T, atol=1e-9)
+
+
+def test_the_study_is_exported_and_must_be_the_fits(family, tmp_path):
+    model, files = exported(family, tmp_path, *DESIGNS["survey"])
+    outcome, study = files["outcome"], family.study
+    assert_allclose(outcome["weight"], study["sample_weight"] / study["sample_weight"].mean())
+    assert_allclose(outcome["offset"], study["offset"])
+    for column, name in (("cluster", "clusters"), ("survey_stratum", "strata")):
+        assert_array_equal(pd.factorize(outcome[column])[0], pd.factorize(study[name])[0])
+    with pytest.raises(ValueError, match="export needs the same sample_weight"):
+        model.export(family.X, family.y, tmp_path)
+
+
+def test_the_exported_baseline_hazard_gives_the_risks(tmp_path):
+    case = family_case("cox")
+    model, files = exported(case, tmp_path)
+    ratios = np.exp(linear_predictors(files, files["draws"]))
+    risks = 1 - np.exp(-files["draws"][["baseline_0_2"]].to_numpy() * ratios)
+    assert_allclose(np.quantile(risks, [0.025, 0.975], 0), model.predict_interval(case.X, time=2))
+
+
+def test_the_exported_cut_points_give_the_probabilities(tmp_path):
+    case = family_case("ordinal")
+    model, files = exported(case, tmp_path)
+    eta = linear_predictors(files, files["estimate"])[0]
+    lowest = 1 / (1 + np.exp(eta - files["estimate"]["cut_points_1"][0]))
+    assert_allclose(lowest, model.predict_proba(case.X)[:, list(model.classes_).index("z")])

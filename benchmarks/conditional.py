@@ -1,11 +1,9 @@
 """Conditional Shapley values of a rule model, side by side with the R package shapr.
 
 The model has 10 correlated predictors and is fitted to 1,000 rows. shapr runs if it is installed
-for the Rscript on PATH or in PYRULEFIT_BENCH_RSCRIPT; R_LIBS is passed on.
+for the R that peers.py chooses.
 """
 
-import os
-import shutil
 import subprocess
 import tempfile
 import time
@@ -16,6 +14,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.peers import rscript
 from pyrulefit import Gaussian, GivenRules, RuleFitRegressor, explain
 
 RULES = {
@@ -80,9 +79,9 @@ def problem() -> tuple[RuleFitRegressor, pd.DataFrame, pd.DataFrame]:
 def run_shapr(
     job: Job, model: RuleFitRegressor, train: pd.DataFrame, rows: pd.DataFrame
 ) -> tuple[float, np.ndarray] | None:
-    rscript = shutil.which(os.environ.get("PYRULEFIT_BENCH_RSCRIPT", "Rscript"))
+    program, environment = rscript()
     probe = ["-e", 'loadNamespace("shapr")']
-    if not rscript or subprocess.run([rscript, *probe], capture_output=True).returncode:
+    if subprocess.run([program, *probe], env=environment, capture_output=True).returncode:
         return None
     terms = zip(model.coef_.tolist(), model.terms_, strict=True)
     formula = " + ".join([repr(model.intercept_), *(f"{c!r} * ({t})" for c, t in terms if c)])
@@ -93,8 +92,8 @@ def run_shapr(
         (folder / "model.txt").write_text(formula + "\n")
         (folder / "run.R").write_text(SHAPR)
         subprocess.run(
-            [rscript, folder / "run.R", folder, job.approach, str(job.iterative).upper()],
-            env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+            [program, folder / "run.R", folder, job.approach, str(job.iterative).upper()],
+            env=environment,
             check=True,
         )
         values = pd.read_csv(folder / "values.csv").to_numpy()

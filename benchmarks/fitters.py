@@ -1,14 +1,8 @@
-"""Time rule growing and the Bayesian fits on D1, beside pre, horseshoe and infHS.
+"""Rule growing and the Bayesian fits on D1, beside pre, horseshoe and infHS.
 
-Run it with ``python benchmarks/fitters.py``. With every peer it takes a quarter of an hour or
-more, and with PYRULEFIT_QUICK=1 a minute. The peers run in the Rscript that
-PYRULEFIT_BENCH_RSCRIPT names, or else the one on the PATH. All times are CPU seconds on one
-thread, R's included, without the time to start R and load packages.
+The times leave out starting R and loading its packages.
 """
 
-import os
-import shutil
-import subprocess
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -17,13 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-import psutil
 from arviz_stats.base import array_stats
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 import pyrulefit as prf
+from benchmarks.peers import PeerRun, row, run_peer, timed
+from benchmarks.workloads import IS_QUICK
 from pyrulefit._families.sample import Sample
 from pyrulefit._models.training_data import training_data
 from pyrulefit._rules.cleaning import RuleFilter
@@ -31,9 +25,6 @@ from pyrulefit._rules.cleaning import RuleFilter
 SEED = 42
 RULES_FROM_PRE = 1969
 ROWS_FOR_ESS = 100
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RCPP_PARALLEL_NUM_THREADS"), "1"
-)
 
 
 class Size(NamedTuple):
@@ -49,30 +40,6 @@ class Size(NamedTuple):
 
 THESIS = Size(500, 1, 250, 2000, 100, 10, 400)
 QUICK = Size(10, 20, 10, 80, 20, 3, 30)
-
-
-class PeerRun(NamedTuple):
-    """``seconds`` is None, and ``problem`` says why, if there is no result."""
-
-    seconds: float | None
-    draws: np.ndarray | None = None
-    problem: str = ""
-
-
-def cpu_seconds() -> float:
-    own = psutil.Process()
-    return sum(sum(process.cpu_times()[:4]) for process in [own, *own.children(recursive=True)])
-
-
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    start = cpu_seconds()
-    result = work()
-    return cpu_seconds() - start, result
-
-
-def row(work: str, peer: str, ours: float, theirs: float | None, *notes: str) -> dict[str, Any]:
-    note = " ".join(filter(None, notes))
-    return {"work": work, "peer": peer, "ours_seconds": ours, "peer_seconds": theirs, "note": note}
 
 
 class Bench:
@@ -96,34 +63,6 @@ class Bench:
     def informative(self, **options: Any) -> prf.RuleFitRegressor:
         return self.fit(prf.InformativeHorseshoe(center=False, chains=1, **options))
 
-    def run_peer(
-        self, inputs: Path, function: str, *numbers: int, patience: float | None = None
-    ) -> PeerRun:
-        rscript = os.environ.get("PYRULEFIT_BENCH_RSCRIPT") or shutil.which("Rscript")
-        if rscript is None:
-            return PeerRun(None, problem="No Rscript was found.")
-        results = inputs / "peer"
-        shutil.rmtree(results, ignore_errors=True)
-        results.mkdir()
-        command = [rscript, Path(__file__).resolve().with_name("r_peers.R"), function, *numbers]
-        try:
-            subprocess.run(
-                list(map(str, command)),
-                cwd=inputs,
-                env=os.environ | ONE_THREAD,
-                stdout=subprocess.DEVNULL,
-                timeout=patience,
-                check=True,
-            )
-        except subprocess.TimeoutExpired:
-            return PeerRun(None, problem=f"The peer was stopped after {patience:.0f} s.")
-        if not (results / "seconds.csv").exists():
-            return PeerRun(None, problem="The peer is not installed.")
-        seconds, draws = float((results / "seconds.csv").read_text()), results / "draws.csv"
-        if np.isinf(seconds):
-            return PeerRun(None, problem="This build of the peer returns NaN.")
-        return PeerRun(seconds, np.loadtxt(draws, delimiter=",") if draws.exists() else None)
-
     def exported(self, model: prf.RuleFitRegressor, name: str) -> Path:
         model.export(self.X, self.y, self.folder / name)
         self.X.to_csv(self.folder / name / "predictors.csv", index=False)
@@ -139,12 +78,12 @@ class Bench:
 
     @cached_property
     def pre_run(self) -> PeerRun:
-        return self.run_peer(self.horseshoe_inputs, "time_pre", self.size.n_trees)
+        return run_peer(self.horseshoe_inputs, "time_pre", self.size.n_trees)
 
     @cached_property
     def horseshoe_run(self) -> PeerRun:
         length = self.size.warmup, self.size.draws
-        return self.run_peer(self.horseshoe_inputs, "time_horseshoe", *length)
+        return run_peer(self.horseshoe_inputs, "time_horseshoe", *length)
 
     def ess(self, model: prf.RuleFitRegressor, draws: np.ndarray | None = None) -> float:
         """The median bulk ESS of the Shapley values of the predictors that matter."""
@@ -187,9 +126,7 @@ def informative_gibbs(bench: Bench) -> dict[str, Any]:
     # If the peer stalls, the start of the same chain still gives its speed.
     for sweeps in (size.infhs_sweeps, 12):
         warmup, kept = sweeps // 4, sweeps - sweeps // 4
-        peer = bench.run_peer(
-            bench.infhs_inputs, "time_infhs_gibbs", warmup, kept, patience=patience
-        )
+        peer = run_peer(bench.infhs_inputs, "time_infhs_gibbs", warmup, kept, patience=patience)
         if peer.seconds is not None:
             break
     seconds, model = timed(lambda: bench.informative(warmup=size.warmup, draws=size.draws))
@@ -208,7 +145,7 @@ def informative_variational(bench: Bench) -> dict[str, Any]:
         return timed(lambda: bench.informative(**options))[0]
 
     sweeps, patience = bench.size.variational_sweeps, bench.size.infhs_patience_seconds
-    peer = bench.run_peer(bench.infhs_inputs, "time_infhs_variational", sweeps, patience=patience)
+    peer = run_peer(bench.infhs_inputs, "time_infhs_variational", sweeps, patience=patience)
     # Ours are short, so more of them are needed to stand out from the rest of the fit.
     ours = (seconds(1 + 5 * sweeps) - seconds(1)) / (5 * sweeps)
     work = "Informative horseshoe, variational: one sweep"
@@ -236,24 +173,17 @@ def whole_horserule(bench: Bench) -> dict[str, Any]:
     return row(work, "pre and horseshoe", seconds, theirs, *notes)
 
 
-def measure() -> list[dict[str, Any]]:
-    """One row for each piece of work. ``peer_seconds`` is None if the peer gave no result."""
-    size = QUICK if os.environ.get("PYRULEFIT_QUICK") == "1" else THESIS
-    rows = (
-        rule_growing,
-        horseshoe_mixing,
-        informative_gibbs,
-        informative_variational,
-        whole_horserule,
-    )
+def _measure(*rows: Callable[[Bench], dict[str, Any]]) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        bench = Bench(size, Path(folder))
+        bench = Bench(QUICK if IS_QUICK else THESIS, Path(folder))
         bench.horseshoe(draws=10)  # Starts R.
         return [measure_row(bench) for measure_row in rows]
 
 
-if __name__ == "__main__":
-    table = pd.DataFrame(measure()).astype({"peer_seconds": float})
-    table.insert(4, "ratio", table["peer_seconds"] / table["ours_seconds"])
-    print(table.to_string(index=False, float_format="{:.4g}".format, na_rep="-"))
+def measure_horserule() -> list[dict[str, Any]]:
+    return _measure(rule_growing, horseshoe_mixing, whole_horserule)
+
+
+def measure_infhs() -> list[dict[str, Any]]:
+    return _measure(informative_gibbs, informative_variational)

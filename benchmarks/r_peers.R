@@ -1,4 +1,4 @@
-# Times the R packages for fitters.py, on the CSV files that `model.export` wrote in the working
+# Times the R packages for peers.py, on CSV files like those of `model.export` in the working
 # folder. Usage: Rscript r_peers.R FUNCTION NUMBER...
 # A function writes seconds.csv, and draws.csv if it samples, to the folder "peer". It writes
 # nothing if its package is not installed.
@@ -25,6 +25,16 @@ report_draws <- function(draws) {
 time_pre <- function(n_trees) {
   data <- data.frame(read_matrix("predictors"), y = read_matrix("outcome")[, "y"])
   report("seconds", cpu_seconds(pre::pre(y ~ ., data, ntrees = n_trees, fit.final = FALSE)))
+}
+
+# One chain of 200 trees, and the intervals of the fit at the training rows.
+time_bart <- function(warmup, draws) {
+  x <- read_matrix("predictors")
+  y <- read_matrix("outcome")[, "y"]
+  report("seconds", cpu_seconds({
+    fit <- dbarts::bart(x, y, nskip = warmup, ndpost = draws, verbose = FALSE)
+    apply(fit$yhat.train, 2, stats::quantile, c(0.025, 0.975))
+  }))
 }
 
 time_horseshoe <- function(warmup, draws) {
@@ -64,7 +74,7 @@ time_infhs_variational <- function(sweeps) {
 
 main <- function(words) {
   packages <- c(
-    time_pre = "pre", time_horseshoe = "horseshoe",
+    time_pre = "pre", time_bart = "dbarts", time_horseshoe = "horseshoe",
     time_infhs_gibbs = "infHS", time_infhs_variational = "infHS"
   )
   if (requireNamespace(packages[[words[1]]], quietly = TRUE)) {

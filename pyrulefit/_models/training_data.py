@@ -95,6 +95,8 @@ def as_outcome(y: Any, n_rows: int) -> pd.Series | pd.DataFrame:
         y = survival
     elif isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.iloc[:, 0]
+    elif isinstance(y, pd.Categorical | pd.CategoricalIndex):
+        y = pd.Series(y)
     elif not isinstance(y, pd.Series):
         # As objects, so that a NaN among text labels does not become the label "nan".
         values = np.array(y, dtype=object) if isinstance(y, list | tuple) else y

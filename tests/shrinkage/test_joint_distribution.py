@@ -34,8 +34,7 @@ def z_scores(case, *, informative=False, n_replicates=N_REPLICATES, sabotage="")
         n_replicates=n_replicates,
         sabotage=sabotage,
     )
-    library = os.environ.get("PYRULEFIT_JOINT_LIBRARY") or sampler_library()
-    table = pd.read_csv(io.StringIO(run_r(script, library, *FILES)), index_col=0)
+    table = pd.read_csv(io.StringIO(run_r(script, sampler_library(), *FILES)), index_col=0)
     assert table.pop("share_moved").min() > 0.4, "A chain that stands still would pass."
     return table
 

@@ -15,10 +15,10 @@ from pyrulefit._cli._outcome import choose_outcome, describe_classes
 from pyrulefit._cli._roles import OF_SAMPLING, Dataset, Roles
 from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.errors import parameter
+from pyrulefit._data.identifiers import IDENTIFIER_NAME
 from pyrulefit._data.messages import count, listed, warn
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._families.study import Study
-from pyrulefit._models.checks.identifiers import IDENTIFIER_NAME
 from pyrulefit._models.loading import load
 from pyrulefit._models.rulefit import RuleFitModel, family_of, fitted_of
 from pyrulefit._validation.censoring import horizon_of

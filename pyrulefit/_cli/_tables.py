@@ -24,7 +24,6 @@ from pyrulefit._data.files._read import read_cells
 from pyrulefit._data.messages import count, listed
 from pyrulefit._data.names import respelt_names
 from pyrulefit._data.schema import Column, Schema
-from pyrulefit._models.checks.identifiers import note_repeating_identifiers
 
 Flags = Mapping[str, Any]
 
@@ -134,8 +133,6 @@ class DataFile:
                 faults[str(name)] = text_of(error)
         if faults:
             raise FaultyColumnsError(self.path.name, faults)
-        left_out = {c.name: c.cells for c in self._columns if c.name not in table}
-        note_repeating_identifiers(table, pd.DataFrame(left_out))
         return table
 
     def read_for_model(self, schema: Schema, remembered: Flags, roles: Roles) -> pd.DataFrame:

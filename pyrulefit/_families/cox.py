@@ -237,7 +237,7 @@ class Cox(Family):
 
     def checked_time(self, time: Any, strata: Ints) -> float:
         if not (isinstance(time, Real) and not isinstance(time, bool) and float(time) >= 0):
-            problem = "A risk needs " + parameter("time") + f", a number from 0 up, not {time!r}."
+            problem = "A risk needs " + parameter("time") + f", a number from 0 up, not {time}."
             raise InputError(problem, "Give it in the units of the outcome's times.")
         end = min(self.ends[stratum] for stratum in np.unique(strata))
         if float(time) > end:

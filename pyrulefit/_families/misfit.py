@@ -10,6 +10,8 @@ _SHARE_OF_A_SPIKE = 0.5
 _LEAST_SKEWNESS = 1.0
 _LEAST_SKEWNESS_OF_COUNTS = 0.5
 _LEAST_SHARE_OF_NEGATIVE_BOUNDS = 0.25
+# Larger whole numbers are more often days or money.
+_MOST_MEDIAN_OF_COUNTS = 20
 _POISSON = parameter("family", "poisson")
 _AS_CLASSES = either("RuleFitClassifier", parameter("family", "ordinal"))
 
@@ -43,7 +45,8 @@ def never_negative(y: Floats, fit: Floats, outcome: str) -> InputWarning | None:
             "describe that, so a few large values can make noise seem to matter.",
             "Use " + _POISSON + ", which takes any amount with zeros and gives ratios of means.",
         )
-    residual, is_count = y - fit, bool(np.all(y % 1 == 0) and y.min() <= 1)
+    residual = y - fit
+    is_count = bool(np.all(y % 1 == 0) and y.min() <= 1 and np.median(y) <= _MOST_MEDIAN_OF_COUNTS)
     least = _LEAST_SKEWNESS_OF_COUNTS if is_count else _LEAST_SKEWNESS
     if (
         np.mean(fit < 2 * residual.std()) < _LEAST_SHARE_OF_NEGATIVE_BOUNDS

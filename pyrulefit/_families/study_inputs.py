@@ -75,7 +75,8 @@ def _labels(name: str, given: Any, needed: Mask) -> tuple[Ints, pd.Index]:
     """Codes in the order of first appearance, with -1 for a gap, and what they stand for."""
     if given is None:
         return np.zeros(len(needed), dtype=int), pd.Index([None])
-    codes, labels = pd.factorize(_column(name, given, len(needed)))
+    values = _column(name, given, len(needed))
+    codes, labels = pd.factorize(values.mask(values.isin([""])))
     _refuse_rows(name, "missing", (codes < 0) & needed, "Fill them in, or leave those rows out.")
     return codes, labels
 
@@ -100,7 +101,9 @@ def _column(name: str, given: Any, n_rows: int) -> pd.Series:
 def _refuse_rows(name: str, fault: str, is_faulty: Mask, cure: str) -> None:
     if is_faulty.any():
         rows = listed(np.flatnonzero(is_faulty) + 1)
-        problem = f" has {count(int(is_faulty.sum()), f'{fault} value')}, in row {rows} (from 1)."
+        n_faulty = int(is_faulty.sum())
+        where = f"in row{'s' * (n_faulty > 1)} {rows} (from 1)"
+        problem = f" has {count(n_faulty, f'{fault} value')}, {where}."
         raise InputError(parameter(name) + problem, cure)
 
 

@@ -9,6 +9,7 @@ from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import count, listed, warn
 from pyrulefit._data.schema import Column, level_label
 
+_MOST_STATUSES = 20
 _CENSORED = {
     *("0", "false", "no", "n", "none", "no event", "event-free", "event free"),
     *("censor", "censored", "cens", "alive", "living", "survived"),
@@ -84,29 +85,33 @@ def follow_up(outcome: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The exit and entry times. Without an entry, a row is at risk even at time 0."""
     name = column_name(outcome, "time")
     time = np.asarray(Column(name).encode(outcome["time"]))
-    _refuse(
-        time < 0, f"a negative {name!r}", "Times count from the start of follow-up: correct them."
-    )
+    cure = "Times count from the start of follow-up: correct them."
+    _refuse(time < 0, f"a negative {name!r}", cure, time)
     if "entry" not in outcome:
         return time, np.full(len(time), -1.0)
     entry = np.asarray(Column(column_name(outcome, "entry")).encode(outcome["entry"]))
-    _refuse(entry < 0, "a negative entry time", "Count both times from an earlier origin.")
+    _refuse(entry < 0, "a negative entry time", "Count both times from an earlier origin.", entry)
     cure = "Both must be on one scale, such as age. Correct those rows, or leave them out."
-    _refuse(entry >= time, f"an entry that is not before their {name!r}", cure)
+    _refuse(entry >= time, f"an entry that is not before the {name!r}", cure, entry, time)
     return time, entry
 
 
-def _refuse(is_faulty: np.ndarray, fault: str, cure: str) -> None:
-    if is_faulty.any():
-        raise InputError(
-            f"The outcome has {count(int(is_faulty.sum()), 'row')} with {fault}.", cure
-        )
+def _refuse(is_faulty: np.ndarray, fault: str, cure: str, *shown: np.ndarray) -> None:
+    if n_faulty := int(is_faulty.sum()):
+        example = " and ".join(f"{values[is_faulty][0]:g}" for values in shown)
+        problem = f"The outcome has {count(n_faulty, 'row')} with {fault}, such as {example}."
+        raise InputError(problem, cure)
 
 
 def status_labels(outcome: pd.DataFrame, event: Any) -> tuple[Any, ...]:
     """The label for censoring (None if no row is), the cause of interest, and any other causes."""
     name = column_name(outcome, "event")
     labels = sorted(outcome["event"].drop_duplicates().tolist(), key=level_label)
+    if len(labels) > _MOST_STATUSES:
+        raise InputError(
+            f"The status {name!r} has {len(labels):,} different values, as a time would.",
+            "Check that the time and the status are not swapped.",
+        )
     texts = [level_label(label).strip().casefold() for label in labels]
     censored = [label for label, text in zip(labels, texts, strict=True) if text in _CENSORED]
     if texts == ["1", "2"] and level_label(event) != "1":

@@ -19,6 +19,7 @@ from pyrulefit._data.files._numbers import NumberReader
 from pyrulefit._data.files._options import Codes, Factors, Names, TableOptions, select
 from pyrulefit._data.files._parquet import read_parquet
 from pyrulefit._data.files._typed import read_sas, read_spss, read_stata
+from pyrulefit._data.identifiers import note_repeating_identifiers
 from pyrulefit._data.meanings import note_cell_meanings
 from pyrulefit._data.references import note_given_orders
 
@@ -108,7 +109,8 @@ def read_table(
     DataFrame
         ``attrs["labels"]`` maps each column that has a variable label to that label.
         A model that is fitted to it remembers ``missing_codes``, ``numeric`` and ``verbatim``,
-        and the command line applies them to new files.
+        and the command line applies them to new files. A fit without ``clusters`` warns if a
+        column that was left out is an id that repeats.
 
     Warns
     -----
@@ -160,6 +162,8 @@ def read_table(
     note_cell_meanings(frame, options.cell_meanings(list(values)))
     given = (c for c in chosen if c.level_order == "stored" or options.of(c.name).order is not None)
     note_given_orders(frame, (column.name for column in given))
+    left_out = {column.name: column.cells for column in table.columns if column.name not in values}
+    note_repeating_identifiers(frame, left_out)
     return frame
 
 

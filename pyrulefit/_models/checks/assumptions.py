@@ -52,8 +52,8 @@ def broken_assumption(training: Training) -> Check | None:
     least = min(adjusted.values())
     shown = "< 0.001" if least < 0.001 else f"= {least:.3f}"
     problem = (
-        f"The effect of {listed(names)} {assumption.fault}, against the assumption of "
-        f"{assumption.name} (p {shown}, adjusted for the number of predictors)."
+        f"The effect of {'each of ' * (len(names) > 1)}{listed(names)} {assumption.fault}, against "
+        f"the assumption of {assumption.name} (p {shown}, adjusted for the number of predictors)."
     )
     return Check(assumption.name, problem, assumption.cure, tuple(names))
 

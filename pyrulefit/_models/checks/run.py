@@ -10,7 +10,7 @@ from pyrulefit._families.sample import Sample
 from pyrulefit._models.checks.assumptions import broken_assumption
 from pyrulefit._models.checks.check import Check
 from pyrulefit._models.checks.design import extreme_weights, few_clusters, few_events
-from pyrulefit._models.checks.identifiers import left_out_identifiers
+from pyrulefit._models.checks.identifiers import repeating_identifier
 from pyrulefit._models.checks.leaks import exact_fit, leaked_outcome
 from pyrulefit._models.checks.outcome import outlying_outcomes, wrong_family
 from pyrulefit._models.checks.repeats import repeated_rows
@@ -38,7 +38,7 @@ def _results(training: Training, attrs: Mapping[str, object]) -> Iterator[Check 
     """Where one fault would explain another, only the cause is told."""
     dependence = None
     if not training.sample.study.is_clustered:
-        yield (dependence := left_out_identifiers(attrs) or repeated_rows(training))
+        yield (dependence := repeating_identifier(training, attrs) or repeated_rows(training))
     leak = leaked_outcome(training) or separation(training)
     if not (leak or dependence):
         leak = exact_fit(training) or joint_separation(training)

@@ -43,6 +43,7 @@ nav:
       - choosing.md
       - intervals.md
       - data.md
+      - checks.md
       - files.md
       - plots.md
       - shapley-approaches.md

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Ints
 from pyrulefit._data.errors import InputError, parameter
-from pyrulefit._data.messages import check_level, count
+from pyrulefit._data.messages import check_level, count, warn
 from pyrulefit._data.schema import level_label
 from pyrulefit._families.family import Family, Target
 from pyrulefit._families.labels import label_array
@@ -135,6 +135,8 @@ def compare_rows(
     notes = _left_out(tested, "test row" if has_test_rows else "row")
     notes += _study_notes(rows.study, held) + _fold_notes(folds, family)
     on_range = _range_notes(fitted_of(fitted), tested) if has_test_rows else []
+    for note in on_range:
+        warn(note)
     return Comparison(
         *score_tables(held, predictions, level),
         table.iloc[order.argsort(kind="stable")],

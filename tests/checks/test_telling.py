@@ -115,8 +115,8 @@ def test_new_rows_far_beyond_the_training_range(model):
     new.assign(chol=y).to_csv("new.csv", index=False)
     assert stderr_of("predict model.rulefit new.csv -o out.csv").count("260 in row 2") == 1
     told = stderr_of("report cohort.csv --model model.rulefit --test new.csv -o report.html")
-    assert "260 in row 2" in told
-    assert "Beyond the training data" in Page("report.html").sections["findings"]
+    for text in (told, Page("report.html").sections["findings"]):
+        assert "In 1 test row, 'bmi' lies outside the range" in text
 
 
 def test_many_new_rows_a_little_beyond_the_training_range(model):

@@ -36,6 +36,11 @@ def test_copied_rows(shrinkage):
     assert "clusters" in check["cure"]
 
 
+def test_copies_of_a_few_rows_are_no_leak():
+    rows = np.repeat(np.arange(8), 10)
+    assert "leaked outcome" not in failed_checks(X.iloc[rows], CHOL.iloc[rows]).index
+
+
 def test_repeated_visits_are_a_fault_only_without_clusters(generator):
     people = np.repeat(np.arange(100), 3)
     visits, y = X.iloc[people], CHOL.iloc[people] + generator.normal(0, 0.8, 300)

@@ -18,7 +18,9 @@ from pyrulefit import (
 from r_bridge import RError
 from small_fits import CLASSIFIER_SHRINKAGES, SHORT, SHRINKAGES, mixed_cohort, small_fit
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::RuntimeWarning", "ignore::pyrulefit._data.errors.InputWarning"
+)
 
 X, Y = mixed_cohort(80)
 NOISE = np.random.default_rng(5).normal(size=80)

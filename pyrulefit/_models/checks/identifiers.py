@@ -10,15 +10,19 @@ from pyrulefit._data.identifiers import is_named_as_identifier, left_out_identif
 from pyrulefit._models.checks.check import Check
 from pyrulefit._models.checks.training import Training
 
+# With fewer, a predictor such as "household" is more likely a count of members.
+_LEAST_VALUES = 25
+
 
 def repeating_identifier(training: Training, attrs: Mapping[str, Any]) -> Check | None:
     """One that was left out when the file was read, or that is fitted as if it were a quantity."""
     sample = training.sample
-    sizes = left_out_identifiers(attrs) | {
-        column.name: len(np.unique(values))
-        for column, values in zip(sample.schema.columns, sample.x.T, strict=True)
-        if column.is_numeric and is_named_as_identifier(column.name) and not (values % 1 > 0).any()
-    }
+    sizes = left_out_identifiers(attrs)
+    for column, values in zip(sample.schema.columns, sample.x.T, strict=True):
+        if column.is_numeric and is_named_as_identifier(column.name):
+            distinct = np.unique(values[~np.isnan(values)])
+            if len(distinct) >= _LEAST_VALUES and not (distinct % 1).any():
+                sizes[column.name] = len(distinct)
     # The table may have been cut down to one row for each id since it was read.
     if not (names := [name for name in sizes if units_repeat(sizes[name], len(sample))]):
         return None

@@ -64,6 +64,8 @@ def _followers(sample: Sample) -> list[str]:
     measured = sample.family.measurement(sample.y)
     rows = np.flatnonzero(~np.isnan(measured))
     rows = rows[sampled_positions(len(rows), _MOST_ROWS)]
+    # Copies of a few rows would make a chance ordering look certain.
+    rows = rows[~pd.DataFrame(np.c_[sample.x[rows], measured[rows]]).duplicated()]
     columns = zip(sample.schema.columns, sample.x[rows].T, strict=True)
     return [column.name for column, values in columns if _follows(column, values, measured[rows])]
 

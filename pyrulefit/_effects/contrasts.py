@@ -89,6 +89,8 @@ def contrasts(
         curve = _Curve(ensemble, sample, column, np.arange(float(len(levels))), level)
         found = [curve.contrast(0, code) for code in range(1, len(levels))]
     else:
+        if ensemble.schema.columns[column].numbers == "yes_no":
+            values = values.round()  # A filled-in gap lies between no and yes.
         grid = _grid(values, sample.study.weights)
         if not turns and len(grid) > 1:
             return [_Curve(ensemble, sample, column, grid[[0, -1]], level).contrast(0, 1)]

@@ -85,7 +85,7 @@ class Analysis:
     @cached_property
     def population(self) -> pd.DataFrame:
         """The rows with all that a mean response needs, which includes any baseline stratum."""
-        if (name := self.family.strata_column) is None:
+        if (name := self.family.strata_column) is None or not self.schema.named:
             return self.X
         return self.data.assign(**{name: self.rows.y["strata"].to_numpy()})
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._effects.balance import Overlap, overlap
 from pyrulefit._effects.contrast import ContrastResult, quiet_contrast
 from pyrulefit._effects.regressions import regression_contrast
@@ -39,16 +40,24 @@ class Exposure:
 
     def __init__(self, analysis: Analysis, name: str) -> None:
         self.analysis, self.name, self.label = analysis, name, analysis.labels[name]
-        self.column, distinct = analysis.column(name), np.unique(analysis.values(name))
+        self.column, is_known = analysis.column(name), analysis.data[name].notna().to_numpy()
+        # A filled-in value can lie between those that occur.
+        self._observed = analysis.sample.take(np.flatnonzero(is_known))
+        values = analysis.values(name)[is_known]
+        if len(distinct := np.unique(values)) < 2:
+            problem = (
+                f"The exposure {name!r} has one value in all rows, so it has no effect to tell."
+            )
+            raise InputError(problem, "Fit with another " + parameter("exposure") + ".")
         self.is_continuous = self.column.is_numeric and len(distinct) > MOST_DISCRETE_VALUES
         self.values = distinct.tolist() if self.column.is_numeric else None
         self.spans_quartiles = False
         if self.is_continuous:
-            ends = quantiles(analysis.values(name), [0.25, 0.75], analysis.study.weights)
+            ends = quantiles(values, [0.25, 0.75], self._observed.study.weights)
             self.spans_quartiles = bool(ends[0] < ends[1])
-            if not self.spans_quartiles:
-                ends = quantiles(distinct, [0, 0.75], None)
-            self.values = ends.tolist()
+            self.values = (
+                ends if self.spans_quartiles else quantiles(distinct, [0, 0.75], None)
+            ).tolist()
 
     @property
     def _measures(self) -> list[Asked]:
@@ -99,7 +108,7 @@ class Exposure:
 
     @cached_property
     def overlap(self) -> Overlap:
-        return overlap(self.analysis.sample, self.name)
+        return overlap(self._observed, self.name)
 
     def interaction_p_value(self, modifier: str) -> float | None:
         """That of the verdict on the pair, which is None for a model without tests."""

@@ -90,3 +90,16 @@ def test_groups_that_do_not_overlap_are_warned_of(write, no_figures):
     model = small_fit(X, y, "horseshoe", RuleFitClassifier, rules=RULES, exposure="treated")
     findings = write(model, X, y).sections["findings"]
     assert re.search("Poor overlap.* extrapolation.* differ most in 'age'", findings)
+
+
+def test_gaps_leave_a_yes_no_exposure_yes_or_no(write, no_figures):
+    X, y = study(0.03, 300)
+    X["treated"] = X["treated"].mask(X.index < 40)
+    options = {"rules": RULES, "exposure": "treated", "missing": "impute"}
+    page = write(small_fit(X, y, "horseshoe", RuleFitClassifier, **options), X, y)
+    assert "its quartiles" not in page.text
+    for table in (
+        page.table("exposure"),
+        page.table("differences").query("predictor == 'treated'"),
+    ):
+        assert (table[["reference", "value"]].astype(float) == [0, 1]).all(axis=None)

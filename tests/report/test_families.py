@@ -102,3 +102,11 @@ def test_a_lasso_tells_its_exposure_without_intervals(write):
     risk = model.predict_risk(case.X, [HORIZON]).mean()
     assert f"against {risk:.1%} on average" in page.sections["person"]
     assert page.text.startswith("age and event")
+
+
+def test_a_bare_array_with_baseline_strata_gets_hazard_ratios(write):
+    case = family_case("cox_in_full")
+    case = case._replace(X=case.X[["age", "smoker"]].to_numpy(float))
+    page = write(case.fit(rules=GivenRules(["x0 > 50"]), exposure=1), case.X, case.y)
+    measures = page.table("exposure")["measure"].unique().tolist()
+    assert measures == [f"hazard ratio for event = {cause}" for cause in ("relapse", "death")]

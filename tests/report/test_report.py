@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import matplotlib
@@ -6,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import r_bridge
@@ -240,3 +242,13 @@ def test_numbers_keep_the_digits_that_matter():
     assert [words.share(x) for x in (0, 1e-5, 0.9999)] == ["0.0%", "<0.1%", ">99.9%"]
     assert words.difference(-0.004, -0.008, -0.0002, scale=0.5) == "−0.0040 (−0.0080 to −0.0002)"
     assert words.joined(["a, b", "c", "d"]) == "a, b; c and d"
+
+
+def test_a_model_saved_without_tests_or_checks_says_so(known, write, no_figures):
+    model, X, y = known
+    fitted = fitted_of(model)
+    old = replace(fitted, ensemble=replace(fitted.ensemble, evidence=None), checks=None)
+    page = write(clone(model)._adopt(old), X[:400], y[:400])
+    assert "The verdicts have no known error" in page.sections["findings"]
+    assert "saved without checks" in page.sections["diagnostics"]
+    assert not re.search("p-value|Holm|family-wise", page.text)

@@ -45,7 +45,8 @@ def findings(exposure: Exposure) -> list[Block]:
         compared = f"{exposure.label} ({_compared(exposure, told[0].crude.iloc[position])})"
         text = f"For {compared}, {joined(parts, _MOST_TOLD)}{adjusted * (not position)}."
         blocks.append(Paragraph([text], "plain" if position else "lead"))
-    blocks.append(paragraph(_beside(exposure, told[0]), _uncertain(exposure, told)))
+    rest = "The other levels are in the Exposure section." * (len(told[0].crude) > _MOST_TOLD)
+    blocks.append(paragraph(rest, _beside(exposure, told[0]), _uncertain(exposure, told)))
     if exposure.subgroups:
         blocks.append(Items([_subgroups_told(exposure, by) for by in exposure.subgroups]))
     if poor := exposure.overlap.warning:
@@ -92,7 +93,9 @@ def _told(exposure: Exposure, estimates: Estimates, position: int, *, is_first: 
     result, analysis = estimates.ensemble, exposure.analysis
     name, row = _name(exposure, result), result.table.iloc[position]
     if is_first and not analysis.has_outputs:
-        name += f" {'for' if analysis.words.mean_is_share else 'in'} {analysis.subject}"
+        # The end of the scale's name, as in "a higher grade".
+        subject = analysis.words.scale.rpartition(" of ")[2].format(analysis.subject)
+        name += f" {'for' if analysis.words.mean_is_share else 'in'} {subject}"
     size = _in_words(exposure, result, row, analysis.credible * is_first)
     return f"the {name} is {size}"
 
@@ -107,6 +110,7 @@ def _beside(exposure: Exposure, estimates: Estimates) -> str:
     analysis, result = exposure.analysis, estimates.ensemble
     crude = _in_words(exposure, result, estimates.crude.iloc[0], f"{percent(analysis.level)} CI")
     adjusted = _in_words(exposure, result, estimates.adjusted.iloc[0])
+    adjusted = f", and adjusted by {analysis.words.regression} it is {adjusted}"
     row, means = result.table.iloc[0], ""
     if "mean" in row:
         means = " against ".join(_means(exposure, row))
@@ -114,8 +118,8 @@ def _beside(exposure: Exposure, estimates: Estimates) -> str:
     which = f"For {_compared(exposure, row)}, the" if len(result.table) > 1 else "The"
     return sentences(
         "The two values are its quartiles." * exposure.spans_quartiles,
-        f"{which} crude {_name(exposure, result)} is {crude}, and adjusted by "
-        f"{analysis.words.regression} it is {adjusted}.",
+        f"{which} crude {_name(exposure, result)} is {crude}"
+        f"{adjusted * (len(analysis.labels) > 1)}.",
         means,
     )
 
@@ -157,6 +161,8 @@ def _subgroups_told(exposure: Exposure, by: str) -> Spans:
         for _, row in table.iterrows()
     ]
     text = f"The {name} is {joined(parts, _MOST_TOLD)}."
+    if analysis.has_intervals and table["lower"].isna().any():
+        text += " The model has no term that would give these honest intervals."
     if len(between) == 1 and between["lower"].notna().all():
         compared = "ratio" if measure_of(result).is_ratio else "difference"
         size = _in_words(exposure, result, between.iloc[0])
@@ -174,7 +180,8 @@ def _modification(exposure: Exposure, by: str) -> str:
     if (p_value := exposure.interaction_p_value(by)) is None:
         return ""
     shown = "< 0.001" if p_value < 0.001 else f"= {p_value:#.2g}"
-    effect = f"the {analysis.words.ratio or 'association'} differs (p for interaction {shown})"
+    which = "any" if analysis.has_outputs else "the"
+    effect = f"{which} {analysis.words.ratio or 'association'} differs (p for interaction {shown})"
     if p_value <= 1 - analysis.level:
         return f"There is clear evidence that {effect}."
     return f"There is no clear evidence that {effect}."

@@ -24,7 +24,10 @@ from pyrulefit._shapley.explanation import Explanation
 def explain_file(model_file: Path, data: Path, output: Path, flags: Flags) -> None:
     model = open_model(model_file)
     fitted, level = fitted_of(model), flags["level"]
-    question, new = _question(fitted, flags), read_new_rows(model, data, flags)
+    question, file = _question(fitted, flags), DataFile(data, flags)
+    # Weights that were given for the background need not be in both files.
+    is_for_background = "background" in question and flags["weights"] not in file.names
+    new = read_new_rows(model, file, Roles({}) if is_for_background else file.roles(), flags)
     weights = new.roles.values(new.table, "weights")
     say(f"Explaining {count(len(new.table), 'row')}.")
     # A fixed seed, since the values on the response scale may be sampled.
@@ -47,8 +50,6 @@ def explain_file(model_file: Path, data: Path, output: Path, flags: Flags) -> No
 def _question(fitted: Fitted, flags: Flags) -> dict[str, Any]:
     """The arguments of ``explain`` that say what is explained, and against which rows."""
     family, time, event = fitted.family, flags["horizon"], flags["event"]
-    if event is not None and not family.classes:
-        raise click.UsageError(f"There is no --event for {family.words.outcome}. Leave it out.")
     question = {
         "scale": flags["scale"] or ("link" if time is None else "response"),
         "time": time,
@@ -57,11 +58,11 @@ def _question(fitted: Fitted, flags: Flags) -> dict[str, Any]:
     if flags["background"] is None:
         return question
     file, roles = DataFile(flags["background"], flags), Roles.remembered(fitted.record.reading)
-    weights = [flags["weights"]] if flags["weights"] else roles.names("weights")
-    roles = Roles({"weights": weights} if weights else {}).without_absent_sampling(file.names)
+    weights = file.named("weights") or [n for n in roles.names("weights") if n in file.names]
+    roles = Roles({"weights": weights} if weights else {})
     if "weights" in roles:
         say(f"The background is weighted by {roles['weights']!r}.")
-    elif weights or fitted.record.study.is_weighted:
+    elif fitted.record.study.is_weighted:
         warn(f"The rows of {file.path.name} are not weighted.", "Name their weights in --weights.")
     table = file.read_for_model(fitted.ensemble.schema, fitted.record.reading, roles)
     return question | {"background": table, "background_weights": roles.values(table, "weights")}

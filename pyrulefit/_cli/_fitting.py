@@ -165,10 +165,10 @@ def run_with(model: RuleFitModel, jobs: int | None) -> RuleFitModel:
 
 
 def open_model(path: Path) -> RuleFitModel:
-    """A saved model. Whoever uses it hears what its fit warned of."""
+    """A saved model, after its fit's warnings. Their cures were for whoever fitted it."""
     model = load(path)
     for check in fitted_of(model).checks or ():
-        warn(f"When {path.name} was fitted: " + check.problem, check.cure)
+        warn(f"When {path.name} was fitted: " + check.problem)
     return model
 
 

@@ -1,11 +1,11 @@
 """What ``predict`` and ``explain`` both start from."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from pyrulefit._cli._messages import say
+from pyrulefit._cli._outcome import class_named
 from pyrulefit._cli._roles import Roles
 from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.messages import count
@@ -25,9 +25,9 @@ class NewRows(NamedTuple):
     roles: Roles
 
 
-def read_new_rows(model: RuleFitModel, data: Path, flags: Flags) -> NewRows:
-    file, fitted = DataFile(data, flags), fitted_of(model)
-    ensemble, roles = fitted.ensemble, file.roles()
+def read_new_rows(model: RuleFitModel, file: DataFile, roles: Roles, flags: Flags) -> NewRows:
+    fitted = fitted_of(model)
+    ensemble = fitted.ensemble
     if flags["horizon"] and (strata := fitted.family.strata_column) is not None:
         roles |= Roles({"baseline_strata": [strata]})
     table = file.read_for_model(ensemble.schema, fitted.record.reading, roles)
@@ -40,5 +40,6 @@ def read_new_rows(model: RuleFitModel, data: Path, flags: Flags) -> NewRows:
 
 def tell_of_event(model: RuleFitModel, chosen: str | None) -> None:
     fitted = fitted_of(model)
-    if (event := fitted.family.event if chosen is None else chosen) is not None:
+    event = fitted.family.event if chosen is None else class_named(fitted.family, chosen)
+    if event is not None:
         say(f"The event is {level_label(event)!r} in {fitted.record.outcome!r}.")

@@ -1,7 +1,7 @@
 """Which family an outcome gets, and which of its values is the event."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -10,8 +10,8 @@ from pyrulefit._data.files._codes import codes_flag
 from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import level_label
 from pyrulefit._families import FOR_NUMBERS
+from pyrulefit._families.cox import MOST_CAUSES
 from pyrulefit._families.family import Family, Feature
-from pyrulefit._families.labels import label_position
 from pyrulefit._models.classifier import RuleFitClassifier
 from pyrulefit._models.regressor import RuleFitRegressor
 from pyrulefit._models.rulefit import RuleFitModel
@@ -40,9 +40,7 @@ class Choice(NamedTuple):
 def choose_outcome(y: pd.Series, flags: Mapping[str, Any]) -> Choice:
     values, family, event = y.dropna().unique().tolist(), flags["family"], flags["event"]
     if flags["time"] is not None and values:
-        cause = None if event is None else _find(y, values, event)
-        words = f"The outcome is the time {flags['time']!r} to the event in {y.name!r}."
-        return Choice(y, RuleFitSurvival(event=cause), words)
+        return _as_status(y, values, flags["time"], event)
     if len(values) < 2:
         held = f"is {level_label(values[0])!r} wherever it is known" if values else "has no values"
         raise ValueError(f"The outcome {y.name!r} {held}. Choose an outcome that varies.")
@@ -93,6 +91,16 @@ def _usual_family(y: pd.Series, n_values: int, flags: Mapping[str, Any]) -> str:
         "name one with --event to model it against the rest, list them from low to high in "
         "--ordered, or give --family multinomial. For a score with labelled codes, use --numeric."
     )
+
+
+def _as_status(y: pd.Series, values: list[Any], time: str, event: str | None) -> Choice:
+    if len(values) > MOST_CAUSES + 1:
+        raise ValueError(
+            f"With --time, --outcome is the status, such as 1 for the event and 0 for censored, "
+            f"but {y.name!r} has {len(values):,} values. If it is the time, give it as --time."
+        )
+    model = RuleFitSurvival(event=None if event is None else _find(y, values, event))
+    return Choice(y, model, f"The outcome is the time to an event: {time!r}, with {y.name!r}.")
 
 
 def _as_number(y: pd.Series, family: str, person_time: str | None) -> Choice:
@@ -153,14 +161,26 @@ def as_in_training(y: pd.Series, family: Family) -> pd.Series:
 
 def class_named(family: Family, event: str) -> Any:
     """The label of the model's class or cause that --event names."""
+    if not family.classes:
+        raise ValueError(f"There is no --event for {family.words.outcome}. Leave it out.")
     labels = family.outputs if family.supports(Feature.TIME) else family.classes
-    return labels[label_position(event, labels, "class or cause")]
+    if matches := _matches(labels, event):
+        return matches[0]
+    raise ValueError(
+        f"--event is {event!r}, but the model has {listed(map(level_label, labels))}. Name one of "
+        "those."
+    )
+
+
+def _matches(values: Sequence[Any], event: str) -> list[Any]:
+    """The values with that text, or failing those, with it in another letter case."""
+    exact = [value for value in values if level_label(value) == event]
+    return exact or [value for value in values if level_label(value).casefold() == event.casefold()]
 
 
 def _find(y: pd.Series, values: list[Any], event: str) -> Any:
-    for same in (str, str.casefold):
-        if matches := [value for value in values if same(level_label(value)) == same(event)]:
-            return matches[0]
+    if matches := _matches(values, event):
+        return matches[0]
     raise ValueError(
         f"--event is {event!r}, but the outcome {y.name!r} has the values "
         f"{listed(map(level_label, values))}. Name one of those."

@@ -26,8 +26,6 @@ def check_request(fitted: Fitted, flags: Flags) -> None:
         family.require(Feature.TIME, "Leave out --horizon.")
     if flags["interval"] == "observation" and not family.supports(Feature.OBSERVATION_INTERVAL):
         raise click.UsageError(f"There is no --interval observation for {words.outcome}. Use mean.")
-    if flags["event"] is not None and not family.classes:
-        raise click.UsageError(f"There is no --event for {words.outcome}. Leave it out.")
     has_rates = fitted.record.study.has_offset and scale_of(family) is RATE
     if flags["person_time"] is not None and not has_rates:
         raise click.UsageError(

@@ -19,6 +19,7 @@ from pyrulefit._families.family import Family, Feature
 from pyrulefit._models.rulefit import RuleFitModel, family_of, fitted_of
 from pyrulefit._report.report import WORDING, write_report
 from pyrulefit._shapley.judge import caveat_of
+from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.rows import Rows, require_study, usable_rows, was_fitted_on
 from pyrulefit._validation.splits import settle, splits
 from pyrulefit._validation.validating import compare_rows
@@ -40,6 +41,7 @@ def report_on(data: Path, output: Path, model_file: Path | None, flags: Flags) -
         training = reader.read(file, roles)
         rows = usable_rows(model, training.X, training.y, **training.study)
         require_study(model, rows)
+        horizon_of(fitted.family, fitted.family.code(rows.y), flags["horizon"])
         if not was_fitted_on(model, rows):
             raise ValueError(
                 f"{model_file.name} was not fitted on the rows of {data.name}. Give the file "

@@ -65,12 +65,13 @@ def predict(model_file: Path, data: Path, output: Path, **flags: Any) -> None:
     from ._fitting import open_model
     from ._new_rows import read_new_rows, tell_of_event
     from ._predicting import check_request, predictions
-    from ._tables import beside
+    from ._tables import DataFile, beside
 
     model = open_model(model_file)
     check_request(fitted_of(model), flags)
-    new = read_new_rows(model, data, flags)
-    results = predictions(model, new, flags)
     tell_of_event(model, flags["event"])
+    file = DataFile(data, flags)
+    new = read_new_rows(model, file, file.roles(), flags)
+    results = predictions(model, new, flags)
     write_csv(beside(new.kept, results), output, index=False)
     say(f"Wrote {count(len(results), 'row')} to {output}.")

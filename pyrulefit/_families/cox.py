@@ -72,9 +72,11 @@ class Cox(Family):
         "proportional hazards",
         "changes over time",
         "Read its hazard ratio as an average over the follow-up, or fit early and late follow-up "
-        "apart. To adjust for it without a ratio, give it as "
-        + either("Surv's strata", parameter("baseline_strata"))
-        + ".",
+        "apart."
+        + either(
+            " To adjust for it without a ratio, give it as Surv's strata.",
+            " To adjust for it without a ratio, give it as " + parameter("baseline_strata") + ".",
+        ),
     )
 
     strata: tuple[str, ...] = ()

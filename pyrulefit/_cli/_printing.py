@@ -25,6 +25,12 @@ def print_table(table: pd.DataFrame, first: str) -> None:
     click.echo(table.to_string(index=False, float_format="{:.3g}".format, na_rep=""))
 
 
+def with_same_decimals(table: pd.DataFrame, size: float) -> pd.DataFrame:
+    """The numbers as text whose points line up, with three digits for one of that ``size``."""
+    decimals = max(0, 2 - math.floor(math.log10(size if 0 < size < math.inf else 1)))
+    return table.map(lambda number: f"{number:.{decimals}f}", na_action="ignore")
+
+
 def print_terms(model: RuleFitModel, level: float) -> None:
     """The ten most important terms of each class or cause, with their ratio if there is one."""
     summary = model.summary(level=level, max_terms=10).rename_axis(columns=None)
@@ -39,10 +45,7 @@ def print_terms(model: RuleFitModel, level: float) -> None:
 def print_importance(explanation: Explanation, level: float) -> None:
     table = explanation.importance(level)[["mean_abs", "lower", "upper"]]
     title = "Importance: the mean size of each predictor's Shapley values"
-    # One number of decimals for all, so that the points line up.
-    decimals = max(0, 2 - math.floor(math.log10(table.max().max() or 1)))
-    table = table.sort_values("mean_abs", ascending=False)
-    table = table.map(lambda size: f"{size:.{decimals}f}", na_action="ignore")
+    table = with_same_decimals(table.sort_values("mean_abs", ascending=False), table.max().max())
     if explanation.has_intervals:
         verdict = explanation.verdict(level)
         # The warning that gives the reason goes to stderr, and so can be parted from this table.

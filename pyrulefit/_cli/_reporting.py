@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import click
 import pandas as pd
 
+from pyrulefit._cli._effect_table import show_effects
 from pyrulefit._cli._fitting import fit_model, open_model, prepare, run_with, save_model
 from pyrulefit._cli._messages import say, say_stage, with_flags
 from pyrulefit._cli._options import flag_of
@@ -115,6 +116,9 @@ def _write(
         # The report counts the excluded rows, so the comparison need not.
         rows = replace(rows, n_without_outcome=0, n_with_gaps=0)
         validation = compare_rows(model, rows, validation, **options)
+        options["time"] = validation.time
+    if fitted.record.exposure is not None:
+        show_effects(model, data, flags["level"], options["time"])
     say("Writing the report.")
     options |= {"title": flags["title"], "figures": flags["figures"], **data.study}
     token = WORDING.set(with_flags)

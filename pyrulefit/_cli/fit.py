@@ -14,7 +14,11 @@ from ._paths import MODEL_SUFFIXES, check_output
 @click.command(cls=options.Command, short_help="Fit a model to a data file and save it.")
 @click.argument("data", type=options.INPUT)
 @click.option("--outcome", required=True, metavar="COLUMN", help=options.OUTCOME_HELP)
-@options.output_option("The model file to write, ending in .rulefit.")
+@options.output_option(
+    "The model file to write, ending in .rulefit. With --exposure it can be left out, or be a "
+    ".csv file for the table of effects.",
+    required=False,
+)
 @options.level_option
 @options.jobs_option
 @options.quiet_option
@@ -25,7 +29,7 @@ from ._paths import MODEL_SUFFIXES, check_output
 @options.label_option
 @options.cell_options
 @options.layout_options
-def fit(data: Path, output: Path, **flags: Any) -> None:
+def fit(data: Path, output: Path | None, **flags: Any) -> None:
     """Fit a rule ensemble to DATA, save it, and print its most important terms.
 
     With --exposure it prints that predictor's effect instead. DATA is a CSV, TSV, Excel, SPSS,
@@ -37,14 +41,30 @@ def fit(data: Path, output: Path, **flags: Any) -> None:
       pyrulefit fit cohort.sav --outcome died --time years --exposure smoke --by sex
     """
     check_combinations(flags)
-    check_output(output, MODEL_SUFFIXES, [data, flags["catalog"]])
+    has_exposure = flags["exposure"] is not None
+    if output is None and not has_exposure:
+        raise click.UsageError("Missing option '-o' / '--output', the model file to write.")
+    if flags["horizon"] is not None and not has_exposure:
+        raise click.UsageError(
+            "In a fit, --horizon is only for the effect of an --exposure. The model holds the "
+            "risks by every time: give --horizon to predict, explain or report."
+        )
+    if output is not None:
+        suffixes = (*MODEL_SUFFIXES, ".csv") if has_exposure else MODEL_SUFFIXES
+        check_output(output, suffixes, [data, flags["catalog"]])
+    from ._effect_table import show_effects
     from ._fitting import fit_model, prepare, save_model
     from ._printing import print_terms
     from ._tables import DataFile
 
     model, rows = prepare(DataFile(data, flags), flags)
     fit_model(model, rows)
-    save_model(model, output)
-    print_terms(model, flags["level"])
+    is_table = output is not None and output.suffix.lower() == ".csv"
+    if output is not None and not is_table:
+        save_model(model, output)
+    if has_exposure:
+        show_effects(model, rows, flags["level"], flags["horizon"], output if is_table else None)
+    else:
+        print_terms(model, flags["level"])
     if model.diagnostics().converged and not model.diagnostics().table.empty:
         click.echo(with_flags(model.diagnostics().message))

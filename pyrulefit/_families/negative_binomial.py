@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import betainc, digamma, gammaln
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.errors import InputError, either, parameter
 from pyrulefit._families.expansion import Expansion, OwnExpansion
 from pyrulefit._families.family import Feature, Parameters, Point
 from pyrulefit._families.poisson import Poisson
@@ -50,7 +50,9 @@ class NegativeBinomial(Poisson):
                 "Use "
                 + parameter("family", "poisson")
                 + ", which takes any amount. For a rate, give the "
-                "count itself, and the time at risk as its offset.",
+                "count itself, and the time at risk as "
+                + either("its offset", parameter("offset"))
+                + ".",
             )
         return y
 

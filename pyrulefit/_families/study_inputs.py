@@ -38,7 +38,7 @@ def study_of(
         unit_strata = stratum[is_known][first]
         _refuse_lone_units(unit_strata, stratum_names, len(np.unique(units[kept])), clusters)
     # Clusters of one row each are independent rows.
-    is_clustered = units is not None and len(np.unique(units[kept])) < kept.sum()
+    is_clustered = units is not None and len(np.unique(units[kept])) < int(kept.sum())
     study = Study(weights, units, unit_strata, offsets, is_clustered, strata is not None)
     return study.take(kept), kept
 

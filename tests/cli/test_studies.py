@@ -173,7 +173,7 @@ def test_doubts_about_the_fit_and_its_verdict_reach_every_command(run, table):
         result = run(f"{command} m.rulefit cohort.csv -o p.csv -q")
         assert all(f"When m.rulefit was fitted: {own}" in result.stderr for own in problems)
     assert "clear effect (see the warning)" in result.stdout
-    assert "For a verdict with a known error, leave out --rules." in result.stderr
+    assert "can name noise more often than its level says.\n" in result.stderr
 
 
 def test_a_model_is_asked_only_for_what_it_has(run):

@@ -1,0 +1,114 @@
+"""The exposure's effect, for the terminal and as CSV: the same numbers as in the report."""
+
+from pathlib import Path
+
+import click
+import pandas as pd
+
+from pyrulefit._cli._messages import say
+from pyrulefit._cli._printing import print_table, with_same_decimals
+from pyrulefit._cli._roles import Dataset
+from pyrulefit._data.files import write_csv
+from pyrulefit._data.messages import warn
+from pyrulefit._data.schema import level_label
+from pyrulefit._effects.contrast import ESTIMATES, ContrastResult
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._report.analysis import Analysis
+from pyrulefit._report.exposure import Exposure
+from pyrulefit._validation.censoring import horizon_of
+from pyrulefit._validation.held_out import OURS
+from pyrulefit._validation.rows import usable_rows
+from pyrulefit.plots._text import sentence
+
+_QUESTION = ["outcome", "measure", "value", "reference"]
+_MEANS = ["mean", "reference_mean"]
+
+
+def show_effects(
+    model: RuleFitModel,
+    data: Dataset,
+    level: float,
+    horizon: float | None,
+    path: Path | None = None,
+) -> None:
+    """Print the table and warn of what makes it doubtful. With a ``path``, write it too."""
+    rows, fitted = usable_rows(model, data.X, data.y, **data.study), fitted_of(model)
+    time = horizon_of(fitted.family, fitted.family.code(rows.y), horizon)
+    if time is not None and horizon is None:
+        say(f"Risks are those by the time {time:g}. --horizon chooses another.")
+    analysis = Analysis(model, rows, {}, level, time)
+    exposure = Exposure(analysis, str(fitted.record.exposure))
+    table = _effects(exposure)
+    if path is not None:
+        write_csv(table, path, index=False)
+        say(f"Wrote {path}.")
+    _print(table, exposure)
+
+
+def _effects(exposure: Exposure) -> pd.DataFrame:
+    """A row for each measure, value and method, and then for each subgroup."""
+    parts, notes = [], [exposure.overlap.warning]
+    for own in exposure.estimates:
+        tables = {"crude": own.crude, "regression": own.adjusted, OURS: own.ensemble.table}
+        parts += [_tidy(own.ensemble, table, method=name) for name, table in tables.items()]
+        notes += own.ensemble.notes
+    for by, results in exposure.subgroups.items():
+        for result in results:
+            first = level_label(result.table["subgroup"].iloc[0])
+            for table, against in ((result.table, ""), (result.between, first)):
+                labels = table["subgroup"].map(level_label)
+                parts.append(_tidy(result, table, by=by, subgroup=labels, against=against))
+            notes += result.notes
+    for note in filter(None, notes):
+        warn(note.problem, note.cure)
+    columns = [*_QUESTION, "method", "by", "subgroup", "against", *ESTIMATES, *_MEANS, "n_rows"]
+    return pd.concat(parts, ignore_index=True).filter(columns).astype({"n_rows": "Int64"})
+
+
+def _tidy(result: ContrastResult, table: pd.DataFrame, **labels: str | pd.Series) -> pd.DataFrame:
+    measure = result._question.measure
+    return table.assign(outcome=measure.subject, measure=measure.name, **{"method": OURS} | labels)
+
+
+def _print(table: pd.DataFrame, exposure: Exposure) -> None:
+    methods = {"crude": "crude", "regression": exposure.analysis.words.regression, OURS: OURS}
+    for (outcome, measure, value, reference), part in table.groupby(_QUESTION, sort=False):
+        click.echo(
+            f"{sentence(str(measure))} ({outcome}), for {exposure.name} = {level_label(value)} "
+            f"against {level_label(reference)}"
+        )
+        names = [
+            methods[row["method"]] if pd.isna(row.get("by")) else _subgroup(row)
+            for row in part.to_dict("records")
+        ]
+        bounds, means = part[ESTIMATES], part.filter(_MEANS)
+        shown = with_same_decimals(bounds, bounds.abs().max(axis=1).min())
+        shown[list(means)] = with_same_decimals(means, means.abs().max().max())
+        shown["rows"] = part["n_rows"].astype(object).map(str, na_action="ignore").fillna("")
+        print_table(shown.set_axis(names).reset_index(names=""), "")
+        click.echo()
+    click.echo(_footnote(exposure))
+
+
+def _footnote(exposure: Exposure) -> str:
+    analysis = exposure.analysis
+    sentences = {
+        f"Bounds are {100 * analysis.level:g}% intervals.": True,
+        f"The values of {exposure.name} are its quartiles.": exposure.spans_quartiles,
+        "One subgroup against another is a difference of differences, or a ratio of ratios.": bool(
+            exposure.subgroups
+        ),
+        f"The ensemble's {analysis.words.ratio} is within a cluster, and the regressions' are "
+        "averaged over the population.": analysis.record.study.has_random_intercepts
+        and analysis.words.mean_is_share,
+        "All but the crude estimates are adjusted for the other predictors.": True,
+        "Unless the exposure was randomised, they remain associations.": True,
+    }
+    return " ".join(text for text, applies in sentences.items() if applies)
+
+
+def _subgroup(row: dict) -> str:
+    """Thirds of a number have labels such as "≤ 40", which need no equals sign."""
+    joint = " " if row["subgroup"].startswith(("≤", ">")) else " = "
+    against = f", against {row['against']}" if row["against"] else ""
+    return f"  {row['by']}{joint}{row['subgroup']}{against}"

@@ -52,7 +52,6 @@ def fit(data: Path, output: Path | None, **flags: Any) -> None:
     if output is not None:
         suffixes = (*MODEL_SUFFIXES, ".csv") if has_exposure else MODEL_SUFFIXES
         check_output(output, suffixes, [data, flags["catalog"]])
-    from ._effect_table import show_effects
     from ._fitting import fit_model, prepare, save_model
     from ._printing import print_terms
     from ._tables import DataFile
@@ -63,6 +62,8 @@ def fit(data: Path, output: Path | None, **flags: Any) -> None:
     if output is not None and not is_table:
         save_model(model, output)
     if has_exposure:
+        from ._effect_table import show_effects
+
         show_effects(model, rows, flags["level"], flags["horizon"], output if is_table else None)
     else:
         print_terms(model, flags["level"])

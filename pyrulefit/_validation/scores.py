@@ -15,9 +15,7 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._families import Binomial, Gaussian, Poisson
 from pyrulefit._families.concordance import concordance
 from pyrulefit._families.family import Family
-from pyrulefit._validation.held_out import LINEAR as LINEAR
 from pyrulefit._validation.held_out import MODELS, OURS, HeldOut, Prediction, Score
-from pyrulefit._validation.held_out import SPLINES as SPLINES
 
 _LEAST_RISK = 1e-15
 

@@ -1,7 +1,9 @@
 """Every family and study design from the command line, against the same calls in Python."""
 
 import re
+from pathlib import Path
 
+import docx
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ import pytest
 import pyrulefit as prf
 from pyrulefit._cli._options import FAMILY_NAMES
 from pyrulefit._families import FAMILIES
+from pyrulefit._report import drawing
+from report_pages import Page, blank_images
 from small_fits import short_chains_allowed, small_model
 
 PREDICTORS = ["age", "sex"]
@@ -176,6 +180,80 @@ def test_doubts_about_the_fit_and_its_verdict_reach_every_command(run, table):
     assert "can name noise more often than its level says.\n" in result.stderr
 
 
+def test_the_effect_table_has_the_numbers_of_contrast(run, table):
+    line = f"{FIT} ill --columns age --exposure sex --by centre --weights weight --level 0.9"
+    printed = run(line).stdout
+    model, found = prf.load("m.rulefit"), written(run, line)
+    assert (model.exposure, model.modifiers) == ("sex", ["centre"])
+    options = {"weights": table["weight"], "level": 0.9}
+    overall, within = (
+        prf.contrast(model, table, "sex", by=by, **options) for by in (None, "centre")
+    )
+    expected = pd.concat([overall.table, within.table, within.between])[
+        ["estimate", "lower", "upper"]
+    ]
+    differences = found[found["measure"] == "risk difference"]
+    assert differences["method"][:3].tolist() == ["crude", "regression", "rule ensemble"]
+    np.testing.assert_allclose(differences[list(expected)][2:], expected)
+    weights = table.groupby(["sex", "ill"])["weight"].sum().unstack()
+    risks = weights["yes"] / weights.sum(axis=1)
+    assert differences["estimate"].iloc[0] == pytest.approx(risks["male"] - risks["female"])
+    assert printed.startswith("Risk difference (probability of ill), for sex = male against female")
+    shown = re.search(r"centre = 2, against 0 (.*)", printed)[1].split()
+    np.testing.assert_allclose(np.array(shown, float), expected.iloc[-1], atol=5e-4)
+
+
+def test_only_a_fit_with_an_exposure_does_without_a_model_file(run):
+    line = "fit cohort.csv --outcome cost --columns age,sex BAYES"
+    assert "Missing option '-o'" in run(line, status=2).stderr
+    assert "must end in .rulefit." in run(f"{line} -o effects.csv", status=2).stderr
+    assert "The values of age are its quartiles" in run(f"{line} --exposure age").stdout
+
+
+def test_a_report_gets_the_study_from_the_flags_or_from_the_saved_model(run, table, monkeypatch):
+    monkeypatch.setattr(drawing, "images_of", blank_images)
+    table[:160].to_csv("cohort.csv", index=False)
+    table[160:].drop(columns="weight").to_csv("later.csv", index=False)
+    study = "--time exit --entry entry --event relapse --weights weight --cluster centre,family"
+    fit = f"--outcome status --columns age --exposure sex BAYES {study} --save-model m.rulefit"
+    first = run(f"report cohort.csv {fit} --horizon 2 --test later.csv -o r.html")
+    again = run("report cohort.csv --model m.rulefit --horizon 2 --test later.csv -o s.html")
+    assert "(risk of status = relapse by 2)" in first.stdout
+    assert "For a verdict with a known error, leave out --rules" in first.stderr
+    assert first.stdout == again.stdout
+    pages = Page("r.html"), Page("s.html")
+    for name in pages[0].downloads:
+        pd.testing.assert_frame_equal(*(page.table(name) for page in pages))
+
+    y, clusters = prf.Surv(table["exit"], table["status"], table["entry"]), table["family"]
+    clusters = clusters + "/" + table["centre"].astype(str)
+    expected = prf.compare_models(
+        prf.load("m.rulefit"),
+        table[:160],
+        y[:160],
+        validation=(table[160:], y[160:], {"clusters": clusters[160:]}),
+        sample_weight=table["weight"][:160],
+        clusters=clusters[:160],
+        time=2,
+    )
+    found = Page("r.html").table("performance")
+    np.testing.assert_allclose(
+        found[["estimate", "lower"]][:9], expected.scores[["estimate", "lower"]]
+    )
+
+
+def test_a_model_from_python_needs_the_flags_of_its_study(run, table):
+    y, model = prf.Surv(table["exit"], table["ill"]), small_model("lasso", prf.RuleFitSurvival)
+    model.fit(table[["age"]], y, table["weight"]).save("m.rulefit")
+    line = "report cohort.csv --model m.rulefit --no-validation --no-person -o r.docx"
+    assert "its times in --time" in run(line, status=2).stderr
+    assert "Give --weights here too" in run(f"{line} --time exit", status=1).stderr
+    run(f"{line} --time exit --weights weight --figures pdf")
+    figures = list(Path("r-figures").iterdir())
+    assert len(figures) == len(docx.Document("r.docx").inline_shapes) > 0
+    assert all(figure.read_bytes().startswith(b"%PDF") for figure in figures)
+
+
 def test_a_model_is_asked_only_for_what_it_has(run):
     run(f"{FIT} cost")
     for line, status, message in [
@@ -194,6 +272,7 @@ def test_a_model_is_asked_only_for_what_it_has(run):
     [
         ("ill --entry entry", 2, "--entry needs --time"),
         ("ill --horizon 5", 2, "--horizon needs --time"),
+        ("ill --time exit --horizon 5", 2, "only for the effect of an --exposure"),
         ("ill --by sex", 2, "--by needs --exposure"),
         ("ill --family cox", 2, "--family cox needs --time"),
         ("visits --time years --family poisson", 2, "give that column as --person-time"),

@@ -23,8 +23,11 @@ CAVEATS = {
     ),
     "grown rules": (
         "This model's rules were chosen on the outcomes that they were then fitted to, so its "
-        "verdict can name noise more often than its level says. For a verdict with a known error, "
-        + either('use rules="auto".', "leave out " + parameter("rules") + ".")
+        "verdict can name noise more often than its level says."
+        + either(
+            ' For a verdict with a known error, use rules="auto".',
+            " For a verdict with a known error, leave out " + parameter("rules") + ".",
+        )
     ),
     "conditional approach": (
         "The verdict is about each predictor's own association with the outcome. Under a "

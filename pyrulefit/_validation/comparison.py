@@ -99,7 +99,7 @@ class Comparison:
 
     @property
     def calibration_groups(self) -> pd.DataFrame:
-        """``predicted``, and ``observed`` with bounds, in each model's tenths of its predictions."""
+        """``predicted``, and ``observed`` with bounds, in tenths of each model's predictions."""
         return self._by_model("groups", "group")
 
     @property

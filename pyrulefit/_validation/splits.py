@@ -132,9 +132,10 @@ def _by_splitter(splitter: Any, rows: Rows, family: Family, y: Floats) -> Splits
         raise InputError(problem, cure) from error
     clusters = np.arange(len(rows)) if rows.study.clusters is None else rows.study.clusters
     if any(np.isin(clusters[test], clusters[train]).any() for train, test in pairs):
+        unit = "cluster" if rows.study.is_clustered else "row"
         raise InputError(
-            f"{type(splitter).__name__} puts the same {'cluster' if rows.study.is_clustered else 'row'} "
-            "among both the training and the test rows, which would flatter the model.",
+            f"{type(splitter).__name__} puts the same {unit} among both the training and the test "
+            "rows, which would flatter the model.",
             "Use a number of folds, or a splitter that keeps groups whole, such as GroupKFold.",
         )
     return [pair for pair in pairs if len(pair[1])]

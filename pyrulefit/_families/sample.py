@@ -68,11 +68,16 @@ class Sample:
     def offset(self) -> Floats:
         return np.zeros(len(self)) if self.study.offset is None else self.study.offset
 
-    @property
+    @cached_property
     def has_random_intercepts(self) -> bool:
         """Otherwise any clusters are allowed for by the sandwich variance."""
         is_modelled = self.study.is_clustered and not self.study.is_survey
-        return is_modelled and self.family.supports(Feature.RANDOM_INTERCEPTS)
+        if not (is_modelled and self.family.supports(Feature.RANDOM_INTERCEPTS)):
+            return False
+        # Intercepts would fit an outcome exactly if it never varied within a cluster.
+        shared = np.empty(self.study.n_clusters)
+        shared[self.study.clusters] = self.y
+        return bool((shared[self.study.clusters] != self.y).any())
 
     @cached_property
     def centre(self) -> Point:

@@ -14,31 +14,41 @@ from pyrulefit._families.study import Study
 from pyrulefit._models.checks.assumptions import score_tests
 from r_oracle import r_numbers
 
+# The columns of the time, the entry, the strata and the weights.
+COX_MODELS = {
+    "days": ("dtime", None, None, None),
+    "tied years": ("years", None, None, None),
+    "delayed entry": ("exit", "age", None, None),
+    "strata": ("years", None, "meno", None),
+    "weights": ("years", None, None, "weight"),
+}
 
-@pytest.mark.parametrize(
-    ("time", "entry", "strata", "weights"),
-    [
-        ("dtime", None, None, None),
-        ("years", None, None, None),
-        ("exit", "age", None, None),
-        ("years", None, "meno", None),
-        ("years", None, None, "weight"),
-    ],
-    ids=["days", "tied years", "delayed entry", "strata", "weights"],
-)
-def test_the_statistics_are_those_of_cox_zph(tmp_path, time, entry, strata, weights):
-    table = tables()["rotterdam"]
-    times = ", ".join(filter(None, [entry, time, "death"]))
-    script = f"""library(survival)
-    {write_for_r("rotterdam", tmp_path)}
-    fit <- coxph(
-        Surv({times}) ~ nodes + pgr + chemo + size {f"+ strata({strata})" * bool(strata)},
-        d, weights = {weights or "NULL"}, eps = 1e-11
+
+@pytest.fixture(scope="module")
+def cox_zph(tmp_path_factory):
+    """For each model, R's statistics, their degrees of freedom, and the linear predictor."""
+    folder = tmp_path_factory.mktemp("zph")
+    calls = (
+        f"tested(Surv({', '.join(filter(None, [entry, time, 'death']))}) ~ nodes + pgr + chemo + "
+        f"size {f'+ strata({strata})' * bool(strata)}, {f'd${weights}' if weights else 'NULL'})"
+        for time, entry, strata, weights in COX_MODELS.values()
     )
-    c(cox.zph(fit, global = FALSE)$table[, c("chisq", "df")], fit$linear.predictors)
+    script = f"""library(survival)
+    {write_for_r("rotterdam", folder)}
+    tested <- function(formula, weights) {{
+        fit <- do.call(coxph, list(formula, d, weights = weights, eps = 1e-11, x = TRUE))
+        c(cox.zph(fit, global = FALSE)$table[, c("chisq", "df")], fit$linear.predictors)
+    }}
+    c({", ".join(calls)})
     """
-    statistics, freedom, eta = np.split(r_numbers(script, cwd=tmp_path), [4, 8])
+    results = r_numbers(script, cwd=folder).reshape(len(COX_MODELS), -1)
+    return {name: np.split(own, [4, 8]) for name, own in zip(COX_MODELS, results, strict=True)}
 
+
+@pytest.mark.parametrize("name", COX_MODELS)
+def test_the_statistics_are_those_of_cox_zph(cox_zph, name):
+    (time, entry, strata, weights), table = COX_MODELS[name], tables()["rotterdam"]
+    statistics, freedom, eta = cox_zph[name]
     X = table[["nodes", "pgr", "chemo", "size"]]
     y = Surv(table[time], table["death"], table.get(entry), table.get(strata))
     schema, family = Schema.infer(X), Cox.of(y)

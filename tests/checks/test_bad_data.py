@@ -36,6 +36,19 @@ def test_copied_rows(shrinkage):
     assert "clusters" in check["cure"]
 
 
+@pytest.mark.parametrize("name", ["gaussian", "binomial"])
+def test_copies_in_clusters_get_about_the_intervals_of_one_row_each(name):
+    rows, y = np.repeat(np.arange(150), 3), CHOL > 5.3 if name == "binomial" else CHOL
+    once, thrice = (
+        quick_model(ESTIMATORS[name], rules=[], unpenalized=list(X), shrinkage="auto")
+        for _ in range(2)
+    )
+    assert failed_checks(X[:150], y[:150], once).empty
+    assert failed_checks(X.iloc[rows], y.iloc[rows], thrice, clusters=rows).empty
+    expected = once.coef_draws_.std(axis=0)
+    assert thrice.coef_draws_.std(axis=0) == pytest.approx(expected, rel=0.25)
+
+
 def test_copies_of_a_few_rows_are_no_leak():
     rows = np.repeat(np.arange(8), 10)
     assert "leaked outcome" not in failed_checks(X.iloc[rows], CHOL.iloc[rows]).index

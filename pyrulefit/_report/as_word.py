@@ -133,6 +133,8 @@ class _Writer:
             cells = (cell for row in table.rows for cell in row.cells)
             for figure, cell in zip(figures, cells, strict=False):
                 self._place(figure, cell, cell.paragraphs[0])
+                # In a cell, it would tie each row to the next, and leave pages half empty.
+                cell.paragraphs[0].paragraph_format.keep_with_next = False
 
     def _place(self, figure: Figure, container: Any, paragraph: Any = None) -> None:
         png = self._images[figure]

@@ -19,7 +19,7 @@ WORDS = {
     "binomial": ["risk difference", "Risk ratio", "Adjusted odds ratios", "Decision curve"],
     "ordinal": ["odds of a higher class", "proportional odds", "probability of outcome = w"],
     "multinomial": ["outcome = car against bus", "outcome = foot against bus", "each class"],
-    "cox": ["Adjusted hazard ratios", "risk difference by time 2", "proportional hazards"],
+    "cox": ["Adjusted hazard ratios", "for event by time 2 is", "proportional hazards"],
     "cox_in_full": ["hazard ratio for event = death", "cumulative incidence", "Time of entry"],
 }
 

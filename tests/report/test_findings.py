@@ -92,7 +92,8 @@ def test_poor_calibration_and_far_test_rows_are_remarked_on(write, no_figures):
     y = pd.Series(generator.logistic(size=1600) < 2 * X["dose"] + (X.index >= 800), name="ill")
     model = small_fit(X[:800], y[:800], "lasso", RuleFitClassifier, rules=GivenRules(["dose > 0"]))
     X.loc[1597:, "dose"] = 99
-    page = write(model, X[:800], y[:800], validation=(X[800:], y[800:]))
+    with pytest.warns(UserWarning, match="3 test rows"):
+        page = write(model, X[:800], y[:800], validation=(X[800:], y[800:]))
     with pytest.warns(UserWarning, match="well outside"):
         predicted = model.predict_proba(X[800:])[:, 1].mean()
     findings, observed = page.sections["findings"], y[800:].mean()

@@ -54,10 +54,10 @@ def findings(exposure: Exposure) -> list[Block]:
     return blocks
 
 
-def _name(exposure: Exposure, result: ContrastResult) -> str:
+def _name(exposure: Exposure, result: ContrastResult, of_outcome: str = "") -> str:
     """As in "risk difference by time 5", or "odds ratio for grade = b against a"."""
     analysis, measure = exposure.analysis, measure_of(result)
-    name, target = measure.name, measure.target
+    name, target = measure.name + of_outcome, measure.target
     if target.output is not None:
         return f"{name} for {analysis.outcome} = {target.output}"
     if analysis.has_outputs:
@@ -95,7 +95,9 @@ def _told(exposure: Exposure, estimates: Estimates, position: int, *, is_first: 
     if is_first and not analysis.has_outputs:
         # The end of the scale's name, as in "a higher grade".
         subject = analysis.words.scale.rpartition(" of ")[2].format(analysis.subject)
-        name += f" {'for' if analysis.words.mean_is_share else 'in'} {subject}"
+        name = _name(
+            exposure, result, f" {'for' if analysis.words.mean_is_share else 'in'} {subject}"
+        )
     size = _in_words(exposure, result, row, analysis.credible * is_first)
     return f"the {name} is {size}"
 
@@ -294,6 +296,8 @@ def _subgroups(exposure: Exposure, by: str, name: str) -> Table:
         "Subgroups are compared by the difference of differences, or the ratio of ratios. A "
         f"difference can vary between subgroups that share one {analysis.words.ratio}."
         * has_ratios,
+        f"The unshrunk interaction is a trend in {analysis.labels[by]}, so the subgroups borrow "
+        "from one another." * (analysis.column(by).is_numeric and analysis.data[by].nunique() > 2),
         _modification(exposure, by),
         *dict.fromkeys(str(own.problem) for result in results for own in result.notes),
     )
@@ -317,12 +321,14 @@ def _without_repeats(table: Table, column: int) -> Table:
 def _subgroup_lines(exposure: Exposure, by: str, result: ContrastResult) -> Iterator[list[str]]:
     n_first = len(result.table) - len(result.between)
     for line, (_, row) in enumerate(result.table.iterrows()):
-        against = "reference"
+        subgroup, against = _subgroup(exposure, by, row["subgroup"]), "reference"
+        if exposure.analysis.column(by).is_numeric:
+            subgroup = subgroup.replace(" ", "\xa0")
         if line >= n_first:
             against = _numbers(exposure, result, result.between.iloc[line - n_first])
         yield [
             "" if line else _title(exposure, result),
-            "" if line % n_first else _subgroup(exposure, by, row["subgroup"]),
+            "" if line % n_first else subgroup,
             _compared(exposure, row),
             f"{int(row['n_rows']):,}",
             _numbers(exposure, result, row),

@@ -131,8 +131,9 @@ def headline(output: Output) -> str:
         return f"No {noun} is clearly associated with {target} in these data."
     if total == 1:
         return f"{names[0]} is clearly associated with {target}."
+    which = "All" if len(names) == total > 2 else f"{len(names):,} of the"
     return (
-        f"{len(names):,} of the {count(total, noun)} {'is' if len(names) == 1 else 'are'} clearly "
+        f"{which} {count(total, noun)} {'is' if len(names) == 1 else 'are'} clearly "
         f"associated with {target}{order}: {joined(names)}."
     )
 

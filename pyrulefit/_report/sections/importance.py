@@ -49,13 +49,15 @@ def _blocks(output: Output) -> Iterator[Block]:
 def _note(output: Output) -> str:
     analysis, limit = output.analysis, 1 - output.importance.attrs["needed"]
     meaning = "The p-value tests for an association of any shape, given the other predictors."
+    rule = "Holm's step-down procedure"
     if not analysis.has_tests:
+        rule = "a fixed rule"
         meaning = "Doubt is the posterior probability that the Shapley values point the other way."
     exposure = analysis.labels.get(analysis.record.exposure or "")
     return sentences(
         meaning,
-        f"An association is clear at {limit:.3g} or less, which allows for the number of "
-        "predictors.",
+        f"By {rule}, which allows for the number of predictors, an association is clear at "
+        f"{limit:.3g} or less.",
         exposure and f"The exposure, {exposure}, needs only {1 - analysis.level:.3g}.",
         "The verdict does not rest on the interval, since a size is never negative.",
     )

@@ -30,7 +30,10 @@ def section(outputs: list[Output], row: int | None) -> Section:
         row = analysis.typical_high_row()
         why = f"This row was chosen for a prediction near the {PERSON_PERCENTILE}th percentile."
     predictions = (_predicted(analysis, row, own) for own in analysis.targets[:_MOST_CLASSES_TOLD])
-    blocks: list[Block] = [paragraph(why, *predictions, _observed(analysis, row))]
+    clusters = "Predictions are averaged over the clusters, and the figure is for a typical one."
+    is_averaged = analysis.record.study.has_random_intercepts and analysis.words.link is not None
+    text = paragraph(why, *predictions, _observed(analysis, row), clusters * is_averaged)
+    blocks: list[Block] = [text]
     blocks += [block for output in outputs for block in _blocks(output, row)]
     return Section("person", "One person explained", blocks)
 

@@ -95,8 +95,8 @@ class DataFile:
         asked = [*chosen, *in_advance["exposure"], *in_advance["by"]]
         roles.check(asked)
         others = (name for name in self.names if name not in roles.names() or name in asked)
-        names = dict.fromkeys(asked if chosen else others)
-        return [name for name in names if name not in (roles["outcome"], *excluded)]
+        distinct = dict.fromkeys(asked if chosen else others)
+        return [name for name in distinct if name not in (roles["outcome"], *excluded)]
 
     def read_for_fit(self, roles: Roles, check: Callable[[pd.Series], Any]) -> pd.DataFrame:
         """The predictors and the columns with a role.

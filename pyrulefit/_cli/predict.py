@@ -12,7 +12,7 @@ from ._paths import check_output
 
 def _times(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[float]:
     texts = (text for listing in given for text in listing.split(","))
-    return [options.TIME.convert(text, option, context) for text in texts]
+    return [options.TIME(text, option, context) for text in texts]
 
 
 @click.command(cls=options.Command, short_help="Predict a file's rows with a saved model.")

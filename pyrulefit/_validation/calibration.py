@@ -104,7 +104,8 @@ class Calibration:
         basis = Basis.of(Column("prediction"), self._linear, splines=True)
         if not self._varies or (fit := self._regress(basis(self._linear))) is None:
             return pd.DataFrame(columns=columns, dtype=float)
-        grid = np.linspace(*study.quantile(self._linear, _CURVE_QUANTILES), _CURVE_POINTS)
+        low, high = study.quantile(self._linear, _CURVE_QUANTILES)
+        grid = np.linspace(low, high, _CURVE_POINTS)
         coef, influence = (np.array(parts) for parts in zip(*fit, strict=True))
         points = np.column_stack([np.ones(len(grid)), basis(grid)])
         bounds = [Score(at @ coef, at @ influence).bounds(study, self.level) for at in points]
@@ -185,7 +186,8 @@ class Calibration:
         # Rounded, so that equal rates stay equal after their division by the exposure.
         ranks = np.unique((self._linear / self._unit).round(9), return_inverse=True)[1]
         shares = np.bincount(ranks, self.held.weights).cumsum()[ranks] / len(ranks)
-        codes, groups = np.ceil(shares * n_groups - 1e-9).clip(1), []
+        codes = np.ceil(shares * n_groups - 1e-9).clip(1)
+        groups: list[tuple[Ints, HeldOut, Score, float]] = []
         for code in np.unique(codes):
             part = self.held.take(members := np.flatnonzero(codes == code))
             observed, predicted = self._levels(part, members)

@@ -106,8 +106,10 @@ def evaluate(fitted: Fitted, train: Rows, test: Rows, targets: list[Target]) -> 
     offset = 0 if test.study.offset is None else test.study.offset
     with single_threaded_blas:
         rivals = [Regression(seen, splines=splines) for splines in (False, True)]
-        fits = [(fitted.linear_predictor(x), fitted.ensemble.auxiliary_estimates)]
-        fits += [(rival.linear_predictor(x), rival.parameters) for rival in rivals]
+        fits = [
+            (fitted.linear_predictor(x), fitted.ensemble.auxiliary_estimates),
+            *((rival.linear_predictor(x), rival.parameters) for rival in rivals),
+        ]
     return Fold(
         [_prediction(family, eta + offset, parameters, targets) for eta, parameters in fits],
         n_recoded=0,

@@ -49,7 +49,8 @@ class HeldOut:
         if (events := self.family.events(self.y)) is not None:
             in_time = True if self.time is None else self.y[:, 0] <= self.time
             return np.array([events & in_time], dtype=float)
-        return np.array(list(self.family.rows_by_class(self.y).values()) or [self.y], dtype=float)
+        by_class = self.family.rows_by_class(self.y)
+        return np.array(list(by_class.values()) if by_class else [self.y], dtype=float)
 
     @property
     def weights(self) -> Floats:

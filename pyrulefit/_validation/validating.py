@@ -32,7 +32,7 @@ from pyrulefit._validation.rows import (
     was_fitted_on,
 )
 from pyrulefit._validation.scores import MEAN, scale_of, score_tables
-from pyrulefit._validation.splits import LEAST_TEST_ROWS, describe, settle, splits
+from pyrulefit._validation.splits import LEAST_TEST_ROWS, Splits, describe, settle, splits
 
 _STUDY_ARGUMENTS = {"sample_weight", "clusters", "strata", "offset"}
 _FEW_CLUSTERS = 10
@@ -108,7 +108,7 @@ def compare_rows(
     if has_test_rows:
         fitted = model if was_fitted_on(model, rows) else refit(model, rows, random_state=seed)
         tested = _test_rows(fitted, rows, *validation)
-        pairs = [(np.arange(0), np.arange(len(tested)))]
+        pairs: Splits = [(np.arange(0), np.arange(len(tested)))]
         design = f"a separate test set of {count(len(tested), 'row')}"
     else:
         settled = settle(validation, rows)

@@ -1,5 +1,7 @@
 """Observed against predicted outcomes in held-out rows, and the net benefit of using them."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
@@ -23,7 +25,12 @@ def draw_calibration(ax: Axes | None, outputs: list[ByModel]) -> Axes:
         shown, name = [first, outputs[0][LINEAR]], first.name
         curve, theirs = first.curve, shown[1].groups
         ax.fill_between(curve["predicted"], curve["lower"], curve["upper"], color=PALE_BLUE, lw=0)
-        style = {"color": RED, "markerfacecolor": "none", "markersize": 5, "clip_on": False}
+        style: dict[str, Any] = {
+            "color": RED,
+            "markerfacecolor": "none",
+            "markersize": 5,
+            "clip_on": False,
+        }
         ax.plot(theirs["predicted"], theirs["observed"], "s", label=_rival(first), **style)
         _draw_model(ax, first, OURS, color=BLUE, marker="o")
     else:
@@ -41,7 +48,7 @@ def _draw_model(ax: Axes, own: Calibration, label: str, color: str, marker: str)
     groups, curve = own.groups, own.curve
     ax.plot(curve["predicted"], curve["observed"], color=color, linewidth=1.2)
     ax.vlines(groups["predicted"], groups["lower"], groups["upper"], color=color, linewidth=1)
-    style = {"color": color, "markersize": 5, "clip_on": False, "linestyle": "none"}
+    style: dict[str, Any] = {"color": color, "markersize": 5, "clip_on": False, "linestyle": "none"}
     ax.plot(groups["predicted"], groups["observed"], marker=marker, label=label, **style)
 
 

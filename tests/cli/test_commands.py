@@ -118,7 +118,7 @@ def test_report_goes_from_the_file_to_the_page(run, table, no_figures):
     assert "of Total, mg/dL, in order of importance: Age (y)" in page.sections["findings"]
     assert "2-fold cross-validation of 119 rows" in page.sections["findings"]
     prediction = pyrulefit.load("m.rulefit").predict(table.iloc[[8]])[0]
-    assert f"The prediction is {prediction:.1f}," in page.sections["person"]
+    assert f"Total, mg/dL is {prediction:.0f}," in page.sections["person"]
 
     run("report cohort.csv --model m.rulefit --no-validation --no-person --title Mine -o s.html")
     again = Page("s.html")

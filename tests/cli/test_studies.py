@@ -218,7 +218,7 @@ def test_a_report_gets_the_study_from_the_flags_or_from_the_saved_model(run, tab
     fit = f"--outcome status --columns age --exposure sex BAYES {study} --save-model m.rulefit"
     first = run(f"report cohort.csv {fit} --horizon 2 --test later.csv -o r.html")
     again = run("report cohort.csv --model m.rulefit --horizon 2 --test later.csv -o s.html")
-    assert "(risk of status = relapse by 2)" in first.stdout
+    assert "(risk of status = relapse by time 2)" in first.stdout
     assert "For a verdict with a known error, leave out --rules" in first.stderr
     assert first.stdout == again.stdout
     pages = Page("r.html"), Page("s.html")

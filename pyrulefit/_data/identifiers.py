@@ -42,7 +42,7 @@ def note_repeating_identifiers(table: pd.DataFrame, left_out: Mapping[str, pd.Se
         if not (is_named := is_named_as_identifier(name)) and number >= _MOST_TRIED_WITHOUT_A_NAME:
             continue
         units, labels = pd.factorize(values.mask(values.isin([""])))
-        if units_repeat(len(labels), np.count_nonzero(units >= 0)) and (
+        if units_repeat(len(labels), int(np.sum(units >= 0))) and (
             is_named
             or (
                 not _has_fractions(labels)

@@ -105,7 +105,7 @@ def score_tests(
 
 
 def _efficient_tests(
-    departure: Departure, study: Study, n_columns: int, teams: list[Ints]
+    departure: Departure, study: Study, n_columns: int, teams: Sequence[Ints]
 ) -> Iterator[ScoreTest]:
     scores, information = departure
     added, nuisance = slice(None, n_columns), slice(n_columns, None)

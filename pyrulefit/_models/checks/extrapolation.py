@@ -44,7 +44,7 @@ def rows_beyond_range(fitted: Fitted, given: Floats) -> dict[str, Ints]:
     A row a little outside is usual, and the more so along a long tail. So far means by more than
     the tail's own length, and by more than a tenth of the range.
     """
-    record, found = fitted.record, {}
+    record, found = fitted.record, dict[str, Ints]()
     by_chance = _LEAST_ROWS_OF_A_SHIFT + _TIMES_CHANCE * 2 * len(given) / record.n_rows
     for name, values in zip(fitted.ensemble.schema.names, given.T, strict=True):
         if name not in record.ranges:

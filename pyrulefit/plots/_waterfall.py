@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit.plots import _style as style
+from pyrulefit.plots._numbers import round_ticks
 from pyrulefit.plots._steps import steps_of
 from pyrulefit.plots._text import bold, percent
 from pyrulefit.plots._view import View
@@ -69,6 +70,7 @@ def waterfall(
         ax.plot(value, place, "D", color=style.INK, markersize=5)
         style.side_text(ax, place, path.text(value), **bold())
         ax.get_yticklabels()[place].set(**bold())
+    ax.xaxis.set_major_locator(round_ticks(5, is_whole=False))
     style.x_label(ax, view.outcome, 45)
     style.note(
         ax,

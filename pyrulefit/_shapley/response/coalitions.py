@@ -28,7 +28,8 @@ class MarginalGame(Game):
         self, subject: Subject, players: Players, sampler: Sampler, response: Response
     ) -> None:
         super().__init__(subject, players, sampler)
-        self._response, self._background = response, Side(response.terms, subject.background)
+        self._response = response
+        self._background = Side(response.terms, subject.background, subject.weights)
         n_outputs = response.fitted.family.n_outputs
         self.cells_per_row = max(len(response.terms), 4 * n_outputs * len(subject.background))
         self._latest: tuple[slice, Side] | None = None
@@ -38,8 +39,7 @@ class MarginalGame(Game):
         if self._latest is None or self._latest[0] != rows:
             self._latest = rows, Side(response.terms, self.subject.x[rows])
         hybrids = Hybrids(response, response.estimate, self._latest[1], self._background)
-        means = hybrids.mean(hybrids.eta(known), known)
-        return np.average(means, axis=1, weights=self.subject.weights)
+        return hybrids.worth(hybrids.eta(known), known)
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,12 @@ from pyrulefit._terms.term import Term, term_values
 
 
 class Side:
-    """Some rows, with which conditions of each term they meet."""
+    """Some rows, with which conditions of each term they meet, and their shares in a mean."""
 
-    def __init__(self, terms: Sequence[Term], x: Floats) -> None:
+    def __init__(self, terms: Sequence[Term], x: Floats, weights: Floats | None = None) -> None:
         self.x = x = np.asfortranarray(x)
+        weights = np.ones(len(x)) if weights is None else weights
+        self.shares = weights / weights.sum()
         self._bits = patterns([() if term.is_ramp else term.conditions for term in terms], x)
         self._is_ramp = np.array([term.is_ramp for term in terms], dtype=bool)
         self._ramps = term_values([term for term in terms if term.is_ramp], x)
@@ -156,14 +158,14 @@ class Hybrids:
                 eta += (left.T @ scaled).reshape(eta.shape)
         return total
 
-    def mean(self, eta: Floats, known: Mask) -> Floats:
-        """The mean response, of shape (rows, background rows, draws)."""
+    def worth(self, eta: Floats, known: Mask) -> Floats:
+        """The mean response, averaged over the background: shape (rows, draws)."""
         fitted, parameters = self.response.fitted, self.coefficients.parameters
         flat = eta.reshape(len(eta), -1, eta.shape[3])
         if fitted.noise is not None and fitted.family.mean_needs_noise:
             parameters = {"sigma": np.outer(self._noise_scale(flat, known), parameters["sigma"])}
         means = fitted.family.mean(flat, parameters, self.response._target(flat.shape[1]))
-        return means.reshape(eta.shape[1:])
+        return self.background.shares @ means.reshape(eta.shape[1:])
 
     def _noise_scale(self, eta: Floats, known: Mask) -> Floats:
         noise = self.response.fitted.noise

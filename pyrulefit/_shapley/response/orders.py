@@ -44,21 +44,29 @@ class Walker:
         reference = Background.of(terms, subject.background, subject.weights)
         return MarginalWeights(terms, reference, subject.x, self.players.owner.tolist())
 
-    def walks(self, n_orders: int, n_rows: int, generator: np.random.Generator) -> list[Walk]:
-        """The background rows are a systematic sample, from low to high predictions."""
+    def walks(
+        self,
+        n_orders: int,
+        n_rows: int,
+        generator: np.random.Generator,
+        favour: Floats | None = None,
+    ) -> list[Walk]:
+        """The background rows are a systematic sample, from low to high predictions.
+
+        A row is drawn ``favour`` times as often as its weight says, and counts that much less.
+        """
         subject, size = self.subject, n_orders * n_rows
         ranked = np.argsort(subject.background_predictions, kind="stable")
-        weights = np.ones(len(ranked)) if subject.weights is None else subject.weights[ranked]
+        favour = np.ones(len(ranked)) if favour is None else favour
+        chances = (favour if subject.weights is None else favour * subject.weights)[ranked].cumsum()
         shares = (generator.random() + np.arange(size)) / size
-        drawn = ranked[
-            weights.cumsum().searchsorted(shares * weights.sum()).clip(0, len(ranked) - 1)
-        ]
+        drawn = ranked[chances.searchsorted(shares * chances[-1]).clip(0, len(ranked) - 1)]
         return [
             (
-                Side(self.response.terms, subject.background[drawn[first::n_orders]]),
+                Side(self.response.terms, subject.background[rows], 1 / favour[rows]),
                 generator.permutation(len(self.players)),
             )
-            for first in range(n_orders)
+            for rows in drawn.reshape(n_rows, n_orders).T
         ]
 
     def slopes(self, hybrids: Hybrids) -> Floats:
@@ -66,8 +74,8 @@ class Walker:
         known = np.ones(len(self.players.owner), dtype=bool)
         middle = (hybrids.eta(known) + hybrids.eta(~known)) / 2
         steps = _SLOPE_STEP * np.eye(len(middle))[:, :, None, None, None]
-        moved = np.array([hybrids.mean(middle + step, known).mean(axis=1) for step in steps])
-        return (moved - hybrids.mean(middle, known).mean(axis=1)) / _SLOPE_STEP
+        moved = np.array([hybrids.worth(middle + step, known) for step in steps])
+        return (moved - hybrids.worth(middle, known)) / _SLOPE_STEP
 
     def link_weights(self, rows: slice) -> Iterator[tuple[int, Ints, Floats]]:
         return self._link_weights.for_rows(rows)
@@ -77,15 +85,17 @@ class Walker:
         gains = np.zeros((len(order), *slopes.shape[1:]))
         nobody = np.zeros(len(self.players.owner), dtype=bool)
         start = hybrids.eta(nobody)
-        baseline = hybrids.mean(start, nobody).mean(axis=1)
+        baseline = hybrids.worth(start, nobody)
         for players in (order, order[::-1]):
             known, eta, worth = nobody, start.copy(), baseline
             for player in players:
                 before, known = known, known | (self.players.owner == player)
                 change = hybrids.change(before, known)
                 eta += change
-                earlier, worth = worth, hybrids.mean(eta, known).mean(axis=1)
-                gains[player] += worth - earlier - np.sum(slopes * change.mean(axis=2), axis=0)
+                earlier, worth = worth, hybrids.worth(eta, known)
+                gains[player] += (
+                    worth - earlier - np.sum(slopes * (hybrids.background.shares @ change), axis=0)
+                )
         return gains / 2
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pyrulefit._data.arrays import Floats
 from pyrulefit._shapley.approaches.approach import Approach, Setting
 from pyrulefit._shapley.approaches.marginal import Marginal
 from pyrulefit._shapley.coalitions.function_game import FunctionGame
@@ -62,9 +63,20 @@ def _with_walked_draws(estimate: Estimate, walker: Walker, budget: float, seed: 
         method = f"{estimate.method}; intervals against {ORDERS_FOR_DRAWS * n_rows} background rows"
         estimate = replace(estimate, method=method)
     estimate, response = _thinned(estimate, walker.response, budget / (per_row * n_rows))
-    walks = walker.walks(ORDERS_FOR_DRAWS, n_rows, np.random.default_rng(seed))
+    favour = _uncertainty(response, walker.subject.background) if n_draws else None
+    walks = walker.walks(ORDERS_FOR_DRAWS, n_rows, np.random.default_rng(seed), favour)
     draws = WalkedDraws(response.fitted.ensemble, walker, response, walks, estimate.values)
     return replace(estimate, draws=draws)
+
+
+def _uncertainty(response: Response, background: Floats) -> Floats:
+    """How much to favour each row in importance sampling: more, the less sure the model is of it.
+
+    A few extreme rows can hold much of the baseline's variance, and a plain sample misses them.
+    """
+    parts = response.fitted.linear_predictor_draws(background)
+    variances = np.concatenate([eta.var(axis=2).sum(axis=0) for _, eta in parts])
+    return 1 + variances / (variances.mean() or 1)
 
 
 def _thinned(

@@ -45,6 +45,7 @@ nav:
       - data.md
       - checks.md
       - files.md
+      - effects.md
       - plots.md
       - shapley-approaches.md
       - validation.md

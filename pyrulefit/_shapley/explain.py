@@ -61,8 +61,8 @@ def explain(
     method : {"auto", "exact", "kernel", "permutation"}, default="auto"
         "exact" takes a closed form or else all coalitions, of at most 16 players. "kernel" is
         KernelSHAP with paired sampling, for at most 1,000 players. "permutation" samples orders
-        and background rows, for the marginal approach, and gives no credible intervals. "auto"
-        takes a closed form, all coalitions of up to 10 players, or else "kernel"; and
+        and background rows, for the marginal approach; on the link scale it gives no intervals.
+        "auto" takes a closed form, all coalitions of up to 10 players, or else "kernel"; and
         "permutation" if that would save much of more than 300 million predictions.
     tol : float, default=0.01
         Sampling stops once a row's largest standard error is this share of its largest value,

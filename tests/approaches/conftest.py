@@ -25,7 +25,9 @@ def _rule_model(train, linear, rules, intercept=0.0, n_draws=0):
     coef, x = np.array([*linear.values(), *rules.values()], dtype=float), schema.encode(train)
     noise = np.random.default_rng(0).normal(0, 0.2, (n_draws, len(coef)))
     draws = coef + noise - noise.sum(axis=0) / max(1, n_draws)
-    posterior = Posterior(intercept, coef, np.full(n_draws, intercept), draws, {"sigma": np.ones(n_draws)})
+    posterior = Posterior(
+        intercept, coef, np.full(n_draws, intercept), draws, {"sigma": np.ones(n_draws)}
+    )
     rule_set = RuleSet(np.arange(len(terms)), posterior)
     ensemble = Ensemble(schema, terms, [rule_set], Background.of(terms, x))
     record = FitRecord("y", "y", len(x), 0, 0, 0, [], "", [], 0.0, 1, 0, "")

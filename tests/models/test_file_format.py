@@ -1,4 +1,4 @@
-"""Files of format 1 open for ever, with no R, and docs/file-format.md is enough to read one."""
+"""Files of every format open for ever, with no R, and docs/file-format.md is enough to read one."""
 
 import json
 import os
@@ -8,11 +8,14 @@ import sys
 from pathlib import Path
 from zipfile import ZipFile
 
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from fixtures import make_format_2
 from fixtures.make_format_1 import FOLDER, ROWS, fitted_models, results
 from pyrulefit import load
+from small_fits import mixed_cohort
 
 NAMES = ["pooled_regressor", "imputing_classifier", "lasso", "from_a_file"]
 SPECIFICATION = (Path(__file__).parents[2] / "docs" / "file-format.md").read_text(encoding="utf-8")
@@ -36,8 +39,8 @@ models[0].fit(X, y)
 """
 
 
-def assert_as_expected(found, name):
-    expected = json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8"))
+def assert_as_expected(found, name, folder=FOLDER):
+    expected = json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
     assert found["exact"] == expected["exact"]
     for key, numbers in expected["numbers"].items():
         assert_allclose(found["numbers"][key], numbers, rtol=0, atol=1e-10, err_msg=key)
@@ -46,6 +49,25 @@ def assert_as_expected(found, name):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_file_of_format_1_gives_the_numbers_that_it_gave_when_saved(name):
     assert_as_expected(results(load(FOLDER / f"{name}.rulefit")), name)
+
+
+@pytest.mark.parametrize("name", make_format_2.FITS)
+def test_a_file_of_format_2_gives_the_numbers_that_it_gave_when_saved(name, monkeypatch):
+    monkeypatch.setenv("PYRULEFIT_R", "none")
+    model = load(make_format_2.FOLDER / f"{name}.rulefit")
+    assert_as_expected(make_format_2.results(model), name, make_format_2.FOLDER)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_model_of_format_1_can_be_saved_again(name, tmp_path):
+    load(FOLDER / f"{name}.rulefit").save(tmp_path / "model")
+    assert_as_expected(results(load(tmp_path / "model")), name)
+
+
+def test_a_model_of_format_1_can_be_exported(tmp_path):
+    model = load(FOLDER / "pooled_regressor.rulefit")
+    model.export(*mixed_cohort(), tmp_path)
+    assert pd.read_csv(tmp_path / "terms.csv")["code"].tolist() == model.terms_
 
 
 def test_a_file_of_format_1_keeps_what_it_knows_of_new_files():
@@ -81,18 +103,25 @@ def test_the_reader_in_the_specification_predicts_the_same(name):
     assert_allclose(found, load(path).predict(ROWS), rtol=0, atol=1e-10)
 
 
+def test_the_reader_in_the_specification_reads_format_2():
+    namespace, path = {}, make_format_2.FOLDER / "cox.rulefit"
+    exec(re.findall(r"```python\n(.*?)```", SPECIFICATION, re.DOTALL)[-1], namespace)
+    table = make_format_2.ROWS
+    rows = table.assign(smoker=table["smoker"].astype(str).str.upper()).to_dict("records")
+    found = [namespace["predict"](path, row) for row in rows]
+    assert_allclose(found, load(path).predict(table), rtol=0, atol=1e-10)
+
+
 def test_the_specification_names_everything_that_is_saved_today(tmp_path):
     names = set()
-    for model in fitted_models().values():
+    for model in [*fitted_models().values(), *map(make_format_2.fitted_model, make_format_2.FITS)]:
         model.save(tmp_path / "model")
         with ZipFile(tmp_path / "model") as archive:
             document = json.loads(archive.read("model.json"))
-            names |= {re.sub(r"^rule_sets/\d+/|\.npy$", "", name) for name in archive.namelist()}
-        names |= {
-            *document,
-            *document["record"],
-            *document["columns"][0],
-            *document["rule_sets"][0],
-        }
+            names |= {re.sub(r"(outputs|rule_sets)/\d+/|\.npy$", "", n) for n in archive.namelist()}
+        record, family = document["record"], document["family"]
+        names |= {*document, *record, *record["study"], *family, f'"{family["name"]}"'}
+        names |= {*document["columns"][0], *document["rule_sets"][0], *(document["noise"] or ())}
         names |= {key for _, conditions in document["terms"] for part in conditions for key in part}
+        names |= {f'"{kind}"' for kind, _ in document["terms"]}
     assert {name for name in names if f"`{name}`" not in SPECIFICATION} == set()

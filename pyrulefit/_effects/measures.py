@@ -21,7 +21,7 @@ MEASURES = ("difference", "ratio", "odds_ratio", "conditional")
 
 @dataclass(frozen=True)
 class Measure:
-    """``name`` is as in "risk difference", and ``subject`` as in "risk of death by 5".
+    """``name`` is as in "risk difference", and ``subject`` as in "risk of death by time 5".
 
     ``subject_given`` words the subject under any label of the outcome. ``outputs`` are the
     positions of the linear predictors that it depends on.

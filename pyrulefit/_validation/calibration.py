@@ -45,7 +45,7 @@ class Miscalibration(NamedTuple):
 class Calibration:
     """One model's predictions of one ``target`` of the held-out rows, such as a class.
 
-    ``name`` says what is predicted, as in "risk of death by 5", and ``output`` is the class if
+    ``name`` says what is predicted, as in "risk of death by time 5", and ``output`` is the class if
     each has its own calibration. Counts are compared as rates, for each unit of exp(offset).
     """
 

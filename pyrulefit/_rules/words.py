@@ -47,7 +47,7 @@ def _condition_words(condition: Condition, column: Column) -> str:
         first = f"{', '.join(inside[:-1])} or " if len(inside) > 1 else ""
         return f"{column.name} is {first}{inside[-1]}"
     if column.numbers == "yes_no" and np.ptp(holds := 1 * condition.holds(np.arange(2.0))):
-        return f"{column.name} is {value_words(column, holds.argmax())}"
+        return f"{column.name} is {value_words(column, int(holds.argmax()))}"
     if column.numbers == "whole":
         condition = _with_whole_ends(condition)
     below = f"{column.name} {'<' if condition.excludes_upper else '≤'} {rounded(condition.upper)}"

@@ -101,8 +101,8 @@ def _draw_rug(ax: Axes, values: Floats) -> None:
         spread = min(0.3 * gaps.min(initial=np.inf), 0.02 * np.ptp(values))
         marks = marks + style.generator("jitter").uniform(-spread, spread, len(marks))
         alpha = float(np.clip(120 / len(marks), 0.12, 0.6))
-        options = {"transform": ax.get_xaxis_transform(), "linewidth": 0.7, "alpha": alpha}
-        ax.vlines(marks, 0, 0.03, style.INK, gid="rug", **options)
+        along_x = ax.get_xaxis_transform()
+        ax.vlines(marks, 0, 0.03, style.INK, lw=0.7, alpha=alpha, transform=along_x, gid="rug")
 
 
 def _rug_note(n_inside: int, n_rows: int) -> str:

@@ -1,7 +1,7 @@
 """Contrasts as a forest plot: an estimate and its interval on each line."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -52,6 +52,7 @@ def forest(
     >>> ax.get_yticklabels()[0].get_text()
     'age: 60 vs 40'
     """
+    given: list[tuple[str, Any]]
     if isinstance(contrasts, Mapping):
         given = [(f"{key}, ", result) for key, result in contrasts.items()]
     else:

@@ -14,8 +14,8 @@ def draw_residuals(residuals: Residuals, scale: str, *, ax: Axes) -> Axes:
     style.zero_line(ax)
     if residuals.values is not None:
         rows = style.generator("residuals").permutation(len(residuals.values))[:_MOST_DOTS]
-        dots = {"s": 7, "color": style.GREY, "alpha": 0.35, "linewidths": 0, "rasterized": True}
-        ax.scatter(residuals.fitted[rows], residuals.values[rows], **dots)
+        x, y = residuals.fitted[rows], residuals.values[rows]
+        ax.scatter(x, y, s=7, color=style.GREY, alpha=0.35, linewidths=0, rasterized=True)
     ax.vlines(groups["fitted"], groups["lower"], groups["upper"], style.BLUE, zorder=3)
     ax.plot(groups["fitted"], groups["residual"], "o", color=style.BLUE, markersize=4, zorder=3)
     style.x_label(ax, f"Fitted {scale}")

@@ -17,14 +17,15 @@ from pyrulefit.plots._text import fits, one_line, plain, value_text, wrapped
 
 _MOST_NAMED_LEVELS = 60
 _MOST_DISCRETE_NUMBERS = 2
-_YES_NO = {"0": "no", "1": "yes", "False": "no", "True": "yes"}
+_YES_NO = {"0": "no", "1": "yes"}
 
 
 def is_yes_no(values: pd.Series, column: Column | None) -> bool:
     """A model remembers what it was trained on. Otherwise the values themselves must tell."""
     if column is not None and column.is_numeric and column.numbers != "real":
         return column.numbers == "yes_no"
-    return types.is_numeric_dtype(values) and set(values.dropna().unique()) == {0, 1}
+    is_number = types.is_numeric_dtype(values) and not types.is_bool_dtype(values)
+    return is_number and set(values.dropna().unique()) == {0, 1}
 
 
 class Scale:

@@ -12,8 +12,9 @@ from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.imputation import imputed
 from pyrulefit._data.messages import listed
 from pyrulefit._families.sample import Sample
+from pyrulefit._models.interactions import named_interactions, screened_interactions
 from pyrulefit._models.monitor import single_threaded_blas
-from pyrulefit._models.propensity import add_propensity_scores, exposure_samples
+from pyrulefit._models.propensity import add_propensity_scores, confounding_rules
 from pyrulefit._models.recipe import Recipe
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.rule import Rule
@@ -21,7 +22,7 @@ from pyrulefit._rules.screened_rules import ScreenedRules
 from pyrulefit._shrinkage.shrinkage import derived_seed
 from pyrulefit._terms.design import Design
 from pyrulefit._terms.linear import hinge_terms, linear_terms
-from pyrulefit._terms.modifiers import product_columns
+from pyrulefit._terms.products import Product
 from pyrulefit._terms.term import Term, term_values
 
 
@@ -43,39 +44,34 @@ def build_design(
     with single_threaded_blas:
         if np.isnan(sample.x).any():
             sample = replace(sample, x=imputed(sample.x, sample.imputation_columns(), seed))
+        shift = (number + 0.5) / recipe.n_rule_sets % 1
         seen = RuleFilter(sample.x)
         sources: list[int] = []
         rules: list[Rule] = []
+        products: list[Product] = []
         for position, source in enumerate(recipe.sources):
-            for proposed in source._propose(sample, seed):
+            proposals = source._propose(sample, seed)
+            if isinstance(source, ScreenedRules):
+                found = source.find(sample, seed)
+                proposals = iter([found.rules + confounding_rules(sample, recipe.exposure, seed)])
+                if recipe.has_auto_shrinkage:
+                    products += screened_interactions(sample, found, shift)
+            for proposed in proposals:
                 rules += source._admit(proposed, seen)
                 after_tree(len(linear) + len(rules))
-            if recipe.exposure is not None and isinstance(source, ScreenedRules):
-                for treatment in exposure_samples(sample, recipe.exposure):
-                    for proposed in source._propose(treatment, seed):
-                        rules += source._admit(proposed, seen)
             sources += [position] * (len(rules) - len(sources))
-        shift = (number + 0.5) / recipe.n_rule_sets % 1
         hinges = hinge_terms(sample.x, rules, recipe.n_knots, shift)
-        products = _modifier_columns(sample, recipe)
-        named = dict.fromkeys(term for column in products for term in column)
-        terms = [*linear, *hinges, *named, *(Term("rule", rule) for rule in rules)]
+        terms = [*linear, *hinges, *(Term("rule", rule) for rule in rules)]
         sources = [-1] * (len(terms) - len(rules)) + sources
         design = Design(sample, terms, recipe.shrinkage._coding(), sources, recipe.unpenalized)
         _refuse_collinear(design)
         for column in products:
-            # A grown rule may be the same as a named one, which comes first and is counted once.
-            design.add_sum(np.array([column.pop(term, 0.0) for term in design.terms]))
+            design.add_sum(column, is_unpenalized=False)
+        for column in named_interactions(sample, recipe.named_in_advance):
+            design.add_sum(column, is_unpenalized=True)
         if recipe.exposure is not None and recipe.is_sampled:
             add_propensity_scores(design, recipe.exposure, seed)
     return design
-
-
-def _modifier_columns(sample: Sample, recipe: Recipe) -> list[dict[Term, float]]:
-    if recipe.exposure is None:
-        return []
-    pairs = ((recipe.exposure, modifier) for modifier in recipe.modifiers)
-    return [column for pair in pairs for column in product_columns(sample.schema, sample.x, *pair)]
 
 
 def _refuse_collinear(design: Design) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -15,8 +16,9 @@ from pyrulefit._models.ensemble import Ensemble, RuleSet
 from pyrulefit._models.memory import available_bytes, check_memory
 from pyrulefit._models.monitor import Monitor, monitored, single_threaded_blas
 from pyrulefit._models.noise import Noise, fit_noise
-from pyrulefit._models.pilot import with_working_model
+from pyrulefit._models.pilot import piloted
 from pyrulefit._models.recipe import Recipe
+from pyrulefit._models.tails import curved_ranges, tail_terms, with_tails
 from pyrulefit._models.verdict.testing import MOST_IMPUTATIONS, gather_evidence
 from pyrulefit._rules.tuning import TUNING
 from pyrulefit._shrinkage.shrinkage import Fit, Run, derived_seed
@@ -32,6 +34,7 @@ class Pooled(NamedTuple):
     ensembles: list[Ensemble]
     diagnostics: Diagnostics
     route: str
+    recipe: Recipe
     sample: Sample
     noise: Noise | None
     sources: dict[Term, int]
@@ -49,10 +52,16 @@ class Fitter:
     def fit(self, sample: Sample) -> Pooled:
         find_runtime()  # Without R, say so before the trees are grown.
         self._check_size(sample)(len(shared_terms(sample, self.recipe)))
-        sample = with_working_model(sample, self.recipe, self.seed)
+        sample, recipe = piloted(sample, self.recipe, self.seed)
+        return replace(self, recipe=recipe)._fit_rule_sets(sample)
+
+    def _fit_rule_sets(self, sample: Sample) -> Pooled:
         designs = self._grow(sample)
         fits = self._shrink(designs, range(len(designs)), effort=1)
-        terms, positions = union(shared_terms(sample, self.recipe), [d.terms for d in designs])
+        fitted_terms = [design.all_terms for design in designs]
+        ranges = {} if self.recipe.is_textbook else curved_ranges(sample.x, chain(*fitted_terms))
+        term_lists = [own + tail_terms(ranges) for own in fitted_terms]
+        terms, positions = union(shared_terms(sample, self.recipe), term_lists)
         filler = None
         if self.missing == "impute":
             filler = GapFiller.of(sample.schema, [design.sample.x for design in designs])
@@ -60,8 +69,20 @@ class Fitter:
         background = Background.of(terms, sample.x, sample.study.weights)
 
         def pooled() -> list[Ensemble]:
-            by_output = zip(*(fit.posteriors for fit in fits.values()), strict=True)
-            rule_sets = (list(map(RuleSet, positions, posteriors)) for posteriors in by_output)
+            posteriors = (
+                [
+                    with_tails(
+                        own,
+                        fitted_terms[k],
+                        ranges,
+                        derived_seed(self.seed, k, 1 + output),
+                    )
+                    for output, own in enumerate(fit.posteriors)
+                ]
+                for k, fit in fits.items()
+            )
+            by_output = zip(*posteriors, strict=True)
+            rule_sets = (list(map(RuleSet, positions, own)) for own in by_output)
             return [
                 Ensemble(sample.schema, terms, own, background, self.missing, filler)
                 for own in rule_sets
@@ -77,7 +98,9 @@ class Fitter:
         with single_threaded_blas:
             ensembles = self._with_evidence(ensembles, [design.sample for design in designs])
             noise = self._noise(ensembles[0], sample)
-        return Pooled(ensembles, diagnosis.result(), route, sample, noise, term_sources(designs))
+        return Pooled(
+            ensembles, diagnosis.result(), route, self.recipe, sample, noise, term_sources(designs)
+        )
 
     def _with_evidence(self, ensembles: list[Ensemble], samples: list[Sample]) -> list[Ensemble]:
         if not (ensembles[0].n_draws and self.needs_verdict):

@@ -17,16 +17,19 @@ from pyrulefit._models.recipe import Recipe
 from pyrulefit._rules.tuning import TUNING
 from pyrulefit._shrinkage.default import short_horseshoe
 from pyrulefit._shrinkage.shrinkage import Run, derived_seed
+from pyrulefit._terms.design import Design
+from pyrulefit._terms.term import term_values
 
 _MOST_COLUMNS_FOR_DESIGN_EFFECT = 30
+_ROWS_FOR_INTERACTIONS = 2000
 
 
-def with_working_model(sample: Sample, recipe: Recipe, seed: int) -> Sample:
-    """The sample, with all that its rules and its likelihood should allow for."""
+def piloted(sample: Sample, recipe: Recipe, seed: int) -> tuple[Sample, Recipe]:
+    """The sample with all that its likelihood should allow for, and the recipe that suits it."""
     needs_sandwich = _needs_sandwich(sample)
     is_needed = needs_sandwich or sample.has_random_intercepts or not recipe.is_textbook
     if not (recipe.is_sampled and (is_needed or recipe.noise_false_finds)):
-        return sample
+        return sample, recipe
     shrinkage = short_horseshoe()
     with single_threaded_blas:
         first = replace(sample, working=_first_guess(sample))
@@ -47,14 +50,23 @@ def with_working_model(sample: Sample, recipe: Recipe, seed: int) -> Sample:
             residual_inflation=1 / (1 - min(0.5, n_fitted / centre.eta.size)),
         )
         filled = replace(design.sample, working=working)
-        if recipe.noise_false_finds:
-            working = replace(working, precision=_precision(filled, recipe.noise_false_finds))
+        if (
+            recipe.is_adaptive
+            and _interaction_to_noise(design, filled, sigma) > TUNING.least_intricate
+        ):
+            recipe = recipe.for_strong_interactions()
+        precision = (
+            _precision(filled, recipe.noise_false_finds) if recipe.noise_false_finds else None
+        )
+        # Weights would turn an exposure's average effect into that among the least noisy rows.
+        working = replace(working, precision=precision if recipe.exposure is None else None)
         working = replace(working, dispersion=_dispersion(filled) * _inflation(filled))
-        is_reweighted = working.precision is not None and not sample.has_random_intercepts
+        is_uneven = precision is not None and not sample.has_random_intercepts
         if needs_sandwich:
             effect = _design_effect(replace(filled, working=working), sigma)
             working = replace(working, design_effect=effect)
-    return replace(sample, working=replace(working, needs_sandwich=needs_sandwich or is_reweighted))
+    working = replace(working, needs_sandwich=needs_sandwich or is_uneven)
+    return replace(sample, working=working), recipe
 
 
 def _needs_sandwich(sample: Sample) -> bool:
@@ -94,7 +106,7 @@ def _dispersion(sample: Sample) -> float:
 
 
 def _precision(sample: Sample, false_finds: float) -> Floats | None:
-    """Each row's inverse variance, if the residuals show that it varies."""
+    """Each row's working weight, if the residuals show that their variance changes."""
     eta = sample.centre.eta[0] - sample.offset
     residual = LeastSquares.of(sample).within(sample.y - sample.centre.eta[0])
     noise = fit_scale(sample, eta, residual, false_finds)
@@ -102,6 +114,7 @@ def _precision(sample: Sample, false_finds: float) -> Floats | None:
         return None
     variance = noise.scale(sample.x, eta) ** 2
     precision = 1 / np.maximum(variance, np.median(variance) / TUNING.most_relative_precision)
+    precision **= TUNING.power_of_precision
     return precision / sample.study.mean(precision)
 
 
@@ -119,3 +132,23 @@ def _design_effect(sample: Sample, sigma: float) -> float:
     ratios = (found / sigma**2)[implied > 1e-9] / implied[implied > 1e-9]
     # The noise's variance needs some degrees of freedom, however few the clusters are.
     return float(np.clip(np.median(ratios) if len(ratios) else 1, 1, max(1, len(sample) / 20)))
+
+
+def _interaction_to_noise(design: Design, sample: Sample, sigma: float) -> float:
+    """The fit's variance beyond single predictors and smooth products, over the noise's."""
+    size = min(len(sample), _ROWS_FOR_INTERACTIONS)
+    rows = sample.study.subsample(len(sample), size, np.random.default_rng(0))
+    terms = [term for term in design.all_terms if len(term.conditions) == 1]
+    x = np.asfortranarray(sample.x[rows])
+    products = [column.terms.values(x) for column in design.sums]
+    columns = np.vstack([np.ones(len(rows)), term_values(terms, x), *products])
+    columns[1:] -= columns[1:].mean(axis=1, keepdims=True)
+    # At the fit itself, the rows that a strong rule predicts would have no information.
+    information = design.sample.expand(sample.family.null_fit(sample)).information[:, rows]
+    total = 0.0
+    for eta, root in zip(sample.centre.eta - sample.offset, np.sqrt(information), strict=True):
+        white, fit = (columns * root).T, eta[rows] * root
+        white /= np.linalg.norm(white, axis=0) + 1e-300
+        slopes = np.linalg.solve(white.T @ white + 1e-8 * np.eye(len(columns)), fit @ white)
+        total += np.mean((fit - white @ slopes) ** 2)
+    return float(total / sigma**2)

@@ -6,19 +6,30 @@ design unshrunk. What bias is left is the product of two small errors.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._families.least_squares import LeastSquares
 from pyrulefit._families.sample import Sample, WorkingModel
+from pyrulefit._rules.rule import Rule
+from pyrulefit._rules.screened_rules import ScreenedRules
 from pyrulefit._shrinkage.default import short_horseshoe
 from pyrulefit._shrinkage.shrinkage import Run
 from pyrulefit._terms.design import Design
+from pyrulefit._terms.term import Term, weighted_sum
 
 
-def exposure_samples(sample: Sample, exposure: int) -> Iterator[Sample]:
+@dataclass(frozen=True)
+class _Score:
+    weights: dict[Term, float]
+
+    def values(self, x: Floats) -> Floats:
+        return weighted_sum(list(self.weights), np.array(list(self.weights.values())), x)
+
+
+def _exposure_samples(sample: Sample, exposure: int) -> Iterator[Sample]:
     """Each regression column of the exposure as a Gaussian outcome, with that predictor blanked.
 
     Rows are weighted by what they tell of the real outcome's coefficients.
@@ -43,14 +54,20 @@ def _clustering(sample: Sample, y: Floats) -> float:
     return float(np.clip(totals @ totals / (len(y) * y.var()), 1, max(1, len(y) / 10)))
 
 
+def confounding_rules(sample: Sample, exposure: int | None, seed: int) -> list[Rule]:
+    """Rules that predict the exposure, if there is one."""
+    samples = () if exposure is None else _exposure_samples(sample, exposure)
+    return [rule for own in samples for rule in ScreenedRules().find(own, seed).rules]
+
+
 def add_propensity_scores(design: Design, exposure: int, seed: int) -> None:
     others = np.flatnonzero([exposure not in term.columns for term in design.terms])
     if design.is_unpenalized[others].all():
         return
     terms, shrinkage = [design.terms[term] for term in others], short_horseshoe()
-    for sample in exposure_samples(design.sample, exposure):
+    for sample in _exposure_samples(design.sample, exposure):
         treatment = Design(sample, terms, shrinkage._coding(), design.sources[others].tolist())
-        slopes = np.zeros(len(design))
         with treatment.cached():
-            slopes[others[treatment.kept]] = shrinkage._fit(treatment, Run(seed)).posteriors[0].coef
-        design.add_sum(slopes)
+            slopes = shrinkage._fit(treatment, Run(seed)).posteriors[0].coef
+        weights = dict(zip(treatment.terms, slopes.tolist(), strict=True))
+        design.add_sum(_Score(weights), is_unpenalized=True)

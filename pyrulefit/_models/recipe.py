@@ -78,6 +78,20 @@ class Recipe:
         }
 
     @property
+    def is_adaptive(self) -> bool:
+        """Whether both its rules and its shrinkage are left to "auto"."""
+        return self.has_auto_shrinkage and not self.is_textbook
+
+    def for_strong_interactions(self) -> "Recipe":
+        """The same, with deeper trees and milder penalties."""
+        sources = tuple(
+            ScreenedRules(is_intricate=True) if isinstance(source, ScreenedRules) else source
+            for source in self.sources
+        )
+        shrinkage = default_horseshoe(self.n_rule_sets, TUNING.intricate)
+        return replace(self, sources=sources, shrinkage=shrinkage)
+
+    @property
     def is_textbook(self) -> bool:
         return not any(isinstance(source, ScreenedRules) for source in self.sources)
 
@@ -105,7 +119,7 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     check_number("winsorize, the share clipped in each tail,", winsorize, 0, 0.5)
     check_choice("linear_terms", params["linear_terms"], (True, False))
 
-    shrinkage = default_horseshoe(n_rule_sets) if named is None else named
+    shrinkage = default_horseshoe(n_rule_sets, TUNING.plain) if named is None else named
     for source in sources:
         source._check()
     shrinkage._check(sample)
@@ -124,6 +138,13 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
         exposure,
         modifiers,
     )
+    for column in named_columns:
+        if np.nanmin(sample.x[:, column]) == np.nanmax(sample.x[:, column]):
+            raise InputError(
+                f"{sample.schema.names[column]!r} is the same in every row, so it has no effect "
+                "to estimate.",
+                "Check the column, and whether rows were left out.",
+            )
     if modifiers and not recipe.is_sampled:
         problem = "Only the bundled Gibbs sampler fits " + parameter("modifiers") + "."
         raise InputError(problem, "Use " + parameter("shrinkage", "auto") + ".")

@@ -143,7 +143,7 @@ class RuleFitModel(BaseEstimator, ABC):
             tails=tail_lengths(data.schema, data.x),
             reading=cell_meanings_of(X),
             study=StudyRecord.of(pooled.sample),
-            **recipe.as_record(sample.schema, pooled.route),
+            **pooled.recipe.as_record(sample.schema, pooled.route),
         )
         profile = profile_terms(pooled.ensembles, pooled.sample.x, sample.study.weights)
         fitted = Fitted(
@@ -260,6 +260,9 @@ class RuleFitModel(BaseEstimator, ABC):
         Every posterior draw is projected onto the chosen terms, so the new model has intervals
         and is explained like any other. Its ``fit_kept_`` is the share of the variance of this
         model's predictions that it reproduces. No R is needed.
+
+        A rule on several predictors is kept only if the verdict on pairs finds each interaction
+        in it. A named exposure keeps its adjusted effect, since it is shuffled among the rows.
         """
         check_integer("max_terms", max_terms, 1)
         state, x = self._state, self._ensemble.rows(X).x
@@ -270,7 +273,7 @@ class RuleFitModel(BaseEstimator, ABC):
             )
         forced = unpenalized_terms(state.ensemble, state.record.unpenalized)
         (first, *others), profile, kept = select_terms(state, x, max_terms, forced)
-        record = replace(state.record, fit_kept=kept * state.record.fit_kept)
+        record = replace(state.record, fit_kept=kept * state.record.fit_kept, modifiers=[])
         pruned = replace(
             state, ensemble=first, others=tuple(others), profile=profile, record=record
         )

@@ -6,14 +6,16 @@ from itertools import islice
 
 import numpy as np
 
-from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.chunks import row_chunks, sampled_rows
+from pyrulefit._models.candidates import Candidate, candidates_of
 from pyrulefit._models.ensemble import Ensemble, RuleSet
 from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.merging import TermProfile
 from pyrulefit._rules.linear_fit import forward_steps
 from pyrulefit._shrinkage.posterior import Posterior
-from pyrulefit._terms.term import term_values
+from pyrulefit._terms.background import Background
+from pyrulefit._terms.term import Term, term_values
 
 _MOST_ROWS = 10_000
 _MOST_CANDIDATES = 2000
@@ -23,10 +25,11 @@ def select_terms(
     fitted: Fitted, x: Floats, max_terms: int, is_forced: Mask
 ) -> tuple[list[Ensemble], TermProfile, float]:
     """The sparse ensembles, their profile, and the share of the fit's variance that they keep."""
-    x, profile, every = sampled_rows(x, _MOST_ROWS), fitted.profile, fitted.ensemble.terms
+    x, every = _with_exposure_at_random(fitted, sampled_rows(x, _MOST_ROWS)), fitted.ensemble.terms
     fit = fitted.linear_predictor(x)
-    chosen = _choose(fitted, x, fit, max_terms, is_forced)
-    terms = [every[position] for position in chosen]
+    forced = {every[position] for position in np.flatnonzero(is_forced)}
+    chosen = _choose(candidates_of(fitted), x, fit, max_terms, forced)
+    terms = [candidate.term for candidate in chosen]
     basis = term_values(terms, x)
     project = _projection(basis)
     estimates = project(fit)
@@ -35,7 +38,8 @@ def select_terms(
     # Each draw's fit is projected, so intervals are those of the best summary by these terms.
     images = [project(term_values(every[part], x)) for part in row_chunks(len(every), len(x))]
     weights, positions = np.vstack([estimates[:0], *images]), np.arange(len(chosen))
-    background, sparse = fitted.ensemble.background.select(chosen.tolist()), []
+    means, sd, stability = np.reshape([(c.mean, c.sd, c.stability) for c in chosen], (-1, 3)).T
+    background, sparse = Background(means, [candidate.shares for candidate in chosen]), []
     for ensemble, estimate in zip(fitted.ensembles, estimates, strict=True):
         draws, auxiliary = (
             ensemble.draws_of(np.arange(len(every)), weights),
@@ -48,10 +52,16 @@ def select_terms(
         rule_sets = [RuleSet(positions, posterior)]
         sparse.append(replace(ensemble, terms=terms, rule_sets=rule_sets, background=background))
     kept = 1 - lost / fit.var(axis=1).mean() if np.ptp(fit, axis=1).any() else 1.0
-    own = TermProfile(
-        profile.sd[chosen], positions, np.ones(len(chosen)), profile.stability[chosen]
-    )
-    return sparse, own, float(kept)
+    return sparse, TermProfile(sd, positions, np.ones(len(chosen)), stability), float(kept)
+
+
+def _with_exposure_at_random(fitted: Fitted, x: Floats) -> Floats:
+    """Or the exposure's coefficient would take on the effects of the confounders left out."""
+    if fitted.record.exposure is None:
+        return x
+    x, column = x.copy(order="F"), fitted.ensemble.schema.names.index(fitted.record.exposure)
+    x[:, column] = np.random.default_rng(0).permutation(x[:, column])
+    return x
 
 
 def _centred(values: Floats) -> Floats:
@@ -74,9 +84,12 @@ def _projection(basis: Floats) -> Callable[[Floats], Floats]:
     return project
 
 
-def _choose(fitted: Fitted, x: Floats, fit: Floats, limit: int, is_forced: Mask) -> Ints:
-    ensemble, forced = fitted.ensemble, np.flatnonzero(is_forced)
-    importance = np.abs([own.coef for own in fitted.ensembles]).sum(axis=0) * fitted.profile.sd
+def _choose(
+    candidates: list[Candidate], x: Floats, fit: Floats, limit: int, always: set[Term]
+) -> list[Candidate]:
+    is_forced = np.array([candidate.term in always for candidate in candidates], dtype=bool)
+    importance = np.array([candidate.importance for candidate in candidates])
+    forced = np.flatnonzero(is_forced)
     if len(forced) > limit:
         raise ValueError(
             f"The {len(forced)} unpenalized terms are always kept, so max_terms must be at least "
@@ -84,7 +97,7 @@ def _choose(fitted: Fitted, x: Floats, fit: Floats, limit: int, is_forced: Mask)
         )
     others = np.flatnonzero(~is_forced & (importance > 0))
     others = others[np.argsort(-importance[others])[:_MOST_CANDIDATES]]
-    held, free = ([ensemble.terms[k] for k in places.tolist()] for places in (forced, others))
+    held, free = ([candidates[k].term for k in own.tolist()] for own in (forced, others))
     spanned = _centred(term_values(held, x))
     basis = np.linalg.qr(spanned[spanned.any(axis=1)].T)[0]
     columns = _centred(np.vstack([fit, term_values(free, x)])).T
@@ -95,4 +108,5 @@ def _choose(fitted: Fitted, x: Floats, fit: Floats, limit: int, is_forced: Mask)
     steps = islice(
         forward_steps(columns[:, len(fit) :], columns[:, : len(fit)].T), limit - len(forced)
     )
-    return np.sort(np.r_[forced, others[[place for place, _ in steps]]])
+    chosen = np.sort(np.r_[forced, others[[position for position, _ in steps]]])
+    return [candidates[position] for position in chosen]

@@ -8,7 +8,7 @@ from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._families.least_squares import LeastSquares
 from pyrulefit._rules.rule import Rule, narrowed
 from pyrulefit._rules.tree import Split, cut_at, part_levels
-from pyrulefit._rules.tuning import TUNING
+from pyrulefit._rules.tuning import TUNING, Style
 
 # For each depth, each node's position in the chosen columns and its last bin on the left.
 _Levels = list[tuple[Ints, Ints]]
@@ -17,7 +17,14 @@ _Levels = list[tuple[Ints, Ints]]
 class _Grower:
     """Splits all nodes of one depth at once, from histograms of weights and residuals."""
 
-    def __init__(self, rows: LeastSquares, columns: Sequence[int]) -> None:
+    def __init__(
+        self,
+        rows: LeastSquares,
+        columns: Sequence[int],
+        style: Style,
+        generator: np.random.Generator,
+    ) -> None:
+        self._style, self._generator = style, generator
         self._schema, self._columns, self._weights = rows.schema, columns, rows.weights
         n_bins = int(np.clip(len(rows) // TUNING.rows_per_bin, 32, TUNING.most_bins))
         self._edges, codes = [], []
@@ -47,12 +54,12 @@ class _Grower:
         repeated = weighted.repeat(n_columns), weights.repeat(n_columns)
         node, every = np.zeros(len(residual), dtype=np.intp), np.arange(len(residual))
         levels = []
-        for depth in range(TUNING.tree_depth):
+        for depth in range(self._style.tree_depth):
             flat = (cells + (node[rows] * (n_columns * self._n_bins))[:, None]).ravel()
             levels.append(self._best_splits(flat, *repeated, 2**depth))
             positions, last_bins = levels[-1]
             node = 2 * node + (self._bins[every, positions[node]] > last_bins[node])
-        leaves, size = node[rows], 2**TUNING.tree_depth
+        leaves, size = node[rows], 2**self._style.tree_depth
         means = np.bincount(leaves, weighted, size) / (np.bincount(leaves, weights, size) + 1e-12)
         return means[node], levels, orders
 
@@ -72,6 +79,9 @@ class _Grower:
         gain /= sizes * (total - sizes) + 1e-12
         least = TUNING.least_rows_in_leaf
         gain *= (counts >= least) & (counts <= counts[:, :1, -1:] - least)
+        is_drawn = self._generator.random((*gain.shape[:2], 1)) < TUNING.share_of_predictors
+        # The others serve only where none of those drawn can be split.
+        gain *= np.where(is_drawn, 1, 1e-6)
         gain = gain.reshape(n_nodes, -1)
         positions, last_bins = np.divmod(gain.argmax(axis=1), self._n_bins)
         return positions, np.where(gain.max(axis=1) > 0, last_bins, self._n_bins)
@@ -87,6 +97,7 @@ class _Grower:
         return orders
 
     def rules(self, levels: _Levels, orders: dict[int, Ints]) -> list[Rule]:
+        """One side of each split, since the other is its parent less that one."""
         nodes: list[Rule] = [()]
         rules = []
         for positions, last_bins in levels:
@@ -96,7 +107,7 @@ class _Grower:
                     children += [rule, rule]
                 else:
                     children += [narrowed(rule, side) for side in self._split(k, last, orders)]
-                    rules += children[-2:]
+                    rules.append(children[-1 - self._generator.integers(2)])
             nodes = children
         return rules
 
@@ -109,14 +120,21 @@ class _Grower:
 
 
 def boosted_rules(
-    rows: LeastSquares, residual: Floats, columns: Sequence[int], generator: np.random.Generator
+    rows: LeastSquares,
+    residual: Floats,
+    columns: Sequence[int],
+    style: Style,
+    generator: np.random.Generator,
 ) -> list[Rule]:
     """The rules of the trees up to the last that lowers the error on the rows left out."""
-    grower, size = _Grower(rows, columns), min(len(rows) // 2, TUNING.most_rows_per_tree)
+    grower, size = (
+        _Grower(rows, columns, style, generator),
+        min(len(rows) // 2, TUNING.most_rows_per_tree),
+    )
     trees: list[tuple[_Levels, dict[int, Ints]]] = []
     gains = [0.0]
     errors = rows.whiten(residual) ** 2
-    while len(trees) < min(TUNING.most_trees, int(np.argmax(gains)) + TUNING.patience):
+    while len(trees) < min(style.most_trees, int(np.argmax(gains)) + style.patience):
         seen = rows.study.subsample(len(rows), max(1, size), generator)
         prediction, levels, orders = grower.grow(seen, rows.within(residual))
         residual = residual - TUNING.learning_rate * prediction

@@ -6,7 +6,9 @@ deeper interactions, for only as long as rows that they have not seen agree.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,13 +21,28 @@ from pyrulefit._rules.rule import Rule
 from pyrulefit._rules.screening import screen
 from pyrulefit._rules.source import RuleSource
 from pyrulefit._rules.tree import Split, cut_at, part_levels, spread_cuts
-from pyrulefit._rules.tuning import TUNING
+from pyrulefit._rules.tuning import TUNING, Style
+
+
+class Found(NamedTuple):
+    """The rules, with the predictors and pairs that passed the screen, the strongest first."""
+
+    rules: list[Rule]
+    predictors: list[int]
+    pairs: list[tuple[int, int]]
 
 
 class ScreenedRules(RuleSource):
     """Not public, so that "auto" can stay the recipe that measures best."""
 
     _name = "auto"
+
+    def __init__(self, is_intricate: bool = False) -> None:
+        self.is_intricate = is_intricate
+
+    @property
+    def style(self) -> Style:
+        return TUNING.intricate if self.is_intricate else TUNING.plain
 
     def _check(self) -> None:
         pass
@@ -34,29 +51,38 @@ class ScreenedRules(RuleSource):
         return seen.keep(rules, min(TUNING.least_support, TUNING.rows_that_suffice / len(seen.x)))
 
     def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
+        yield self.find(sample, seed).rules
+
+    def find(self, sample: Sample, seed: int) -> Found:
         generator = np.random.default_rng(seed)
         most_rows = min(TUNING.most_rows, max(1000, TUNING.most_cells // len(sample.schema)))
-        chosen = sample.study.subsample(len(sample), min(len(sample), most_rows), generator)
-        singles: dict[int, int] = {}
-        if len(sample.schema) <= TUNING.most_in_narrow_table:
-            singles = dict.fromkeys(range(len(sample.schema)), TUNING.steps_if_unscreened)
-        pairs, trees = [], []
+        if len(sample) > most_rows:
+            sample = sample.take(sample.study.subsample(len(sample), most_rows, generator))
+        # Around the pilot's fit, the rows that it predicts best would weigh nothing, and the trees
+        # would miss the strongest rules.
+        unfitted = replace(sample, working=replace(sample.working, centre=None, precision=None))
+        is_narrow = len(sample.schema) <= TUNING.most_in_narrow_table
+        singles = dict.fromkeys(range(len(sample.schema) * is_narrow), TUNING.steps_if_unscreened)
+        predictors, pairs, trees = [], [], []
         for output in range(sample.family.n_outputs):
             rows = LeastSquares.of(sample, output)
-            rows = rows.take(chosen) if len(sample) > most_rows else rows
             size = round(TUNING.screened_share * len(rows))
-            found = screen(rows.take(rows.study.subsample(len(rows), size, generator)))
-            singles |= dict.fromkeys(found.predictors, TUNING.steps)
-            pairs += found.pairs
-            if found.predictors:
-                trees += boosted_rules(rows, linear_residuals(rows), found.predictors, generator)
+            passed = screen(rows.take(rows.study.subsample(len(rows), size, generator)))
+            singles |= dict.fromkeys(passed.predictors, TUNING.steps)
+            predictors += passed.predictors
+            pairs += passed.pairs
+            if passed.predictors:
+                columns = list(singles) if self.style.splits_unscreened else passed.predictors
+                rows = LeastSquares.of(unfitted, output)
+                trees += boosted_rules(rows, linear_residuals(rows), columns, self.style, generator)
         rules: list[Rule] = []
         for column, n_cuts in singles.items():
             rules += [(split.right,) for split in _splits(rows, column, n_cuts, generator)]
         for pair in dict.fromkeys(pairs):
             grid = (_splits(rows, column, TUNING.grid_cuts, generator) for column in pair)
-            rules += [corner for splits in product(*grid) for corner in product(*splits)]
-        yield rules + trees
+            for splits in product(*grid):
+                rules.append(tuple(split[generator.integers(2)] for split in splits))
+        return Found(rules + trees, list(dict.fromkeys(predictors)), list(dict.fromkeys(pairs)))
 
 
 def _splits(

@@ -3,7 +3,27 @@
 from typing import NamedTuple
 
 
+class Style(NamedTuple):
+    """The constants that depend on how strong a table's interactions are."""
+
+    most_trees: int
+    tree_depth: int
+    # So many trees without a gain on the rows left out end the boosting.
+    patience: int
+    # Whether trees may split on a narrow table's predictors that did not pass the screen.
+    splits_unscreened: bool
+    # HorseRule's penalties for rare and for long rules.
+    mu: float
+    eta: float
+
+
 class Tuning(NamedTuple):
+    # Deep trees under a mild penalty lower the error where interactions are strong, and raise it
+    # where they are weak. So the pilot fit chooses, by their variance over that of the noise.
+    plain: Style = Style(20, 3, patience=10, splits_unscreened=False, mu=1, eta=2)
+    intricate: Style = Style(60, 4, patience=20, splits_unscreened=True, mu=0.5, eta=1)
+    least_intricate: float = 0.02
+
     # Pooling. One rule set is too sure of its own rules, and beyond eight little is gained.
     rule_sets: int = 8
     pooled_draws: int = 2000
@@ -18,6 +38,7 @@ class Tuning(NamedTuple):
     plausible_linear_terms: int = 22
     plausible_hinge_terms: int = 15
     plausible_rule_terms: int = 15
+    plausible_product_terms: int = 5
 
     # Rules are grown on at most so many rows and cells. More would not change which are grown.
     most_rows: int = 40_000
@@ -39,19 +60,29 @@ class Tuning(NamedTuple):
     steps_if_unscreened: int = 3
     most_in_narrow_table: int = 30
     # A rule needs this share of the rows on each side, or this many.
-    least_support: float = 0.02
+    least_support: float = 0.007
     rows_that_suffice: int = 100
 
+    # A pair that passed the screen gets the products of two staircase polynomials. Pairs of the
+    # strongest predictors get that of two coarse trends, or their intervals would rule out an
+    # interaction that is too weak to pass.
+    product_degree: int = 2
+    product_steps: int = 7
+    most_predictors_paired: int = 5
+    product_steps_if_unscreened: int = 3
+
     # Trees add exact thresholds and deeper interactions.
-    most_trees: int = 60
-    tree_depth: int = 3
     learning_rate: float = 0.1
-    least_rows_in_leaf: int = 10
+    least_rows_in_leaf: int = 5
+    # Each split chooses among this share of the predictors, so that the trees differ.
+    share_of_predictors: float = 0.6
     most_rows_per_tree: int = 5000
-    # So many trees without a gain on the rows left out end the boosting.
-    patience: int = 10
     rows_per_bin: int = 4
     most_bins: int = 1024
+
+    # Beyond the data the slope has the mean 0, and this SD in units of the slope within them. A
+    # 95% interval then holds the straight continuation too.
+    tail_slope_sd: float = 0.6
 
     # The noise. By default a change in it must be clear, since needless weights cost precision.
     false_noise_predictors: float = 0.02
@@ -62,6 +93,9 @@ class Tuning(NamedTuple):
     rows_beyond_last_knot: int = 10
     # A row's weight is at most so many times the median, since the variances are only estimates.
     most_relative_precision: float = 10.0
+    # Large residuals also come from misfit, and full inverse-variance weights would then give up
+    # on the rows that are hardest to predict. The sandwich keeps intervals right at any power.
+    power_of_precision: float = 0.5
     # The 2.5% quantile of fewer residuals is less accurate than the normal one.
     least_rows_for_shape: int = 200
 

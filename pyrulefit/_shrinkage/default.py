@@ -2,15 +2,23 @@
 
 import math
 
-from pyrulefit._rules.tuning import TUNING
+from pyrulefit._rules.tuning import TUNING, Style
 from pyrulefit._shrinkage.horseshoe import Horseshoe
 
 
-def default_horseshoe(n_rule_sets: int) -> Horseshoe:
+def default_horseshoe(n_rule_sets: int, style: Style) -> Horseshoe:
     chains = 4 if n_rule_sets == 1 else 2
     draws = max(100, math.ceil(TUNING.pooled_draws / (chains * n_rule_sets)))
     warmup, thin = TUNING.warmup, TUNING.sweeps_per_draw
-    return Horseshoe(global_scale="kind", draws=draws, warmup=warmup, thin=thin, chains=chains)
+    return Horseshoe(
+        mu=style.mu,
+        eta=style.eta,
+        global_scale="kind",
+        draws=draws,
+        warmup=warmup,
+        thin=thin,
+        chains=chains,
+    )
 
 
 def short_horseshoe() -> Horseshoe:

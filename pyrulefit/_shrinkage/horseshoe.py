@@ -76,11 +76,11 @@ class Horseshoe(BayesianShrinkage):
         problem = Problem(design, has_ones=self._samples_intercept(design))
         if self.engine == "reference":
             return self._sample_by_package("reference_horseshoe", problem, run)
-        penalized = ~design.is_unpenalized
+        penalized, column_kinds = design.penalized_columns()
         group = penalized.astype(int)
         floors = np.array([1 / max(2, penalized.sum())])[: group.max(initial=0)]
         if self.global_scale == "kind" and penalized.any():
-            kinds, positions = np.unique(design.prior_groups[penalized], return_inverse=True)
+            kinds, positions = np.unique(column_kinds, return_inverse=True)
             group[penalized] += positions
             floors = _least_scales(kinds, np.bincount(positions), design.sample)
         tau_range = np.column_stack([floors, np.ones(len(floors))]).ravel()

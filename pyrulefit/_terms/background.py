@@ -33,6 +33,3 @@ class Background:
                 shares.append(np.bincount(bits, weights, 2 ** len(term.conditions)) / total)
                 means[place] = shares[-1][-1]
         return cls(means, shares)
-
-    def select(self, places: Sequence[int]) -> "Background":
-        return Background(self.means[list(places)], [self.shares[place] for place in places])

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._families.sample import Sample
 from pyrulefit._rules.rule import Interval, evaluate
-from pyrulefit._terms.term import Term, term_values, weighted_sum
+from pyrulefit._terms.term import Term, term_values
 
 _EDGE_SHARE = 0.1
 
@@ -26,12 +27,28 @@ class Coding:
     center: bool = True
 
 
+class TermSum(Protocol):
+    """Terms that share one coefficient, each times its weight."""
+
+    @property
+    def weights(self) -> dict[Term, float]: ...
+
+    def values(self, x: Floats) -> Floats: ...
+
+
+class SumColumn(NamedTuple):
+    terms: TermSum
+    mean: float
+    sd: float
+    is_unpenalized: bool
+
+
 class Design:
     """Column j is ``(term j - offset[j]) * scale[j]``; a numeric outcome is standardised.
 
     ``sources`` numbers the rule source of each term, with -1 for none. Constant terms are left
-    out, and ``kept`` says which remain. After the terms' columns come those of ``sums``, of shape
-    (sums, terms): unpenalized combinations, whose coefficients are handed back to their terms.
+    out, and ``kept`` says which remain. After the terms' columns come the standardised ones of
+    ``sums``, whose coefficients are handed back to their terms.
     """
 
     def __init__(
@@ -52,7 +69,7 @@ class Design:
         self.is_unpenalized = (self.prior_groups == "linear") & np.isin(
             [term.columns[0] for term in self.terms], unpenalized
         )
-        self.sums: Floats = np.empty((0, len(self.terms)))
+        self.sums: list[SumColumn] = []
         self._whole: Floats | None = None
         self.scale, offset = self._code(coding)
         self.offset = self.mean if coding.center else offset
@@ -65,12 +82,23 @@ class Design:
     def n_columns(self) -> int:
         return len(self.terms) + len(self.sums)
 
-    def add_sum(self, slopes: Floats) -> None:
-        """Add the terms times ``slopes`` as a column of unit variance, unless that is constant."""
-        used = np.flatnonzero(slopes)
-        values = weighted_sum([self.terms[term] for term in used], slopes[used], self.sample.x)
-        if np.ptp(values) > 0:
-            self.sums = np.vstack([self.sums, slopes / self.scale / self.sample.study.sd(values)])
+    @property
+    def all_terms(self) -> list[Term]:
+        """``terms``, and then those that have no column of their own but stand in a sum."""
+        own = set(self.terms)
+        summed = dict.fromkeys(term for column in self.sums for term in column.terms.weights)
+        return self.terms + [term for term in summed if term not in own]
+
+    def penalized_columns(self) -> tuple[Mask, np.ndarray]:
+        """Which columns are penalized, and the kind of each that is."""
+        is_free = np.array([*self.is_unpenalized, *(own.is_unpenalized for own in self.sums)], bool)
+        return ~is_free, np.array([*self.prior_groups, *["product"] * len(self.sums)])[~is_free]
+
+    def add_sum(self, terms: TermSum, *, is_unpenalized: bool) -> None:
+        """Add a column, unless it is constant."""
+        values, study = terms.values(self.sample.x), self.sample.study
+        if np.ptp(values) > 1e-12 * np.abs(values).max():
+            self.sums.append(SumColumn(terms, study.mean(values), study.sd(values), is_unpenalized))
 
     @property
     def y(self) -> Floats:
@@ -122,14 +150,26 @@ class Design:
         coded = term_values(self.terms, x, out=values[1 : 1 + len(self)])
         coded -= self.offset[:, None]
         coded *= self.scale[:, None]
-        values[1 + len(self) :] = self.sums @ coded
+        for row, column in zip(values[1 + len(self) :], self.sums, strict=True):
+            row[:] = (column.terms.values(x) - column.mean) / column.sd
         return values.T
 
     def original_units(self, intercept: Floats, coef: Floats) -> tuple[Floats, Floats]:
-        """Intercepts of shape (draws,) and coefficients of shape (draws, terms), unscaled."""
-        coef = coef[:, : len(self)] + coef[:, len(self) :] @ self.sums
-        slopes = coef * (self.scale * self.y_sd)
-        return self.y_mean + self.y_sd * intercept - slopes @ self.offset, slopes
+        """Intercepts of shape (draws,) and the coefficients of ``all_terms``, unscaled."""
+        slopes = coef[:, : len(self)] * (self.scale * self.y_sd)
+        intercept = self.y_mean + self.y_sd * intercept - slopes @ self.offset
+        if not self.sums:
+            return intercept, slopes
+        terms = self.all_terms
+        positions = {term: position for position, term in enumerate(terms)}
+        weights = np.zeros((len(self.sums), len(terms)))
+        for row, column in zip(weights, self.sums, strict=True):
+            own = column.terms.weights
+            row[[positions[term] for term in own]] = list(own.values())
+        of_sums = coef[:, len(self) :] * [self.y_sd / column.sd for column in self.sums]
+        every = of_sums @ weights
+        every[:, : len(self)] += slopes
+        return intercept - of_sums @ [column.mean for column in self.sums], every
 
 
 def _edge_weight(hinge: Term, x: Floats) -> float:

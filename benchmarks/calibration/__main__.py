@@ -4,85 +4,114 @@ Each finished trial is added to the results file, so a run can be stopped and ta
 """
 
 import json
-from collections.abc import Iterable
-from itertools import product
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 import pandas as pd
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from benchmarks.calibration.methods import MAIN, OPTIONS
-from benchmarks.calibration.scores import Trial, score
+from benchmarks.calibration.cohort_scores import score_cohort
+from benchmarks.calibration.cohorts import DESIGNS, FAMILIES
+from benchmarks.calibration.exposures import score_exposure, score_pruning
+from benchmarks.calibration.peer_tests import score_mgcv, score_splines
+from benchmarks.calibration.truth_scores import score_truth
 
 # The recipe was chosen on seeds below 100.
 FIRST_FRESH_SEED = 1000
-WIDTHS = {"d1": 100, "d2": 100, "linear": 100, "noise": 100, "cohort": 20}
+
+Scores = dict[str, float]
+SCORERS: dict[str, Callable[[str, int, int], Scores]] = {
+    "default": score_cohort,
+    "two seeds": partial(score_cohort, refit=True),
+    "splines": score_splines,
+    "mgcv": score_mgcv,
+    "exposure": score_exposure,
+    "prune": score_pruning,
+    "truth": score_truth,
+    "HorseRule": partial(score_truth, is_textbook=True),
+}
 
 
-def _trials(
-    methods: Iterable[str], widths: dict[str, int], sizes: list[int], seeds: range
-) -> list[Trial]:
-    combinations = product(seeds, methods, widths.items(), sizes)
-    return [Trial(method, truth, n, p, seed) for seed, method, (truth, p), n in combinations]
+class Trial(NamedTuple):
+    scorer: str
+    name: str
+    n_rows: int
+    seed: int
 
 
 def plan(first_seed: int) -> dict[str, list[Trial]]:
-    def seeds(count: int) -> range:
-        return range(first_seed, first_seed + count)
+    def trials(scorer: str, names: Iterable[str], n_seeds: int, n_rows: int = 1000) -> list[Trial]:
+        seeds = range(first_seed, first_seed + n_seeds)
+        return [Trial(scorer, name, n_rows, seed) for name in names for seed in seeds]
 
-    narrow = dict.fromkeys(WIDTHS, 20)
+    designs = [name for name in DESIGNS if name != "survey"]
     return {
-        "main": _trials(MAIN, WIDTHS, [1000], seeds(10)),
-        "verdict": [
-            *_trials(["default"], {"noise": 100}, [1000], seeds(50)),
-            # The verdict's allowance for narrow tables was set on the first 50 of these.
-            *_trials(["default"], {"noise": 20}, [1000], seeds(100)[50:]),
-        ],
-        "binary": _trials(["default"], {"logistic": 20}, [2000], seeds(10))
-        + _trials(["default"], {"logistic": 20}, [10_000], seeds(3)),
-        "sizes": _trials(["default", "HorseRule"], narrow, [300, 3000], seeds(2))
-        + _trials(["default"], {"cohort": 20, "noise": 20}, [300], seeds(10)[2:]),
-        "options": _trials(OPTIONS, {"d1": 20, "d2": 20, "cohort": 20}, [1000], seeds(2)),
+        "designs": trials("default", designs, 200) + trials("default", ["survey"], 100),
+        "families": trials("default", FAMILIES, 100),
+        "sizes": trials("default", ["independent"], 100, 300)
+        + trials("default", ["independent"], 50, 3000)
+        + trials("default", ["independent"], 50, 10_000),
+        "stability": trials("two seeds", ["independent"], 50),
+        "peers": trials("splines", designs, 200) + trials("mgcv", ["independent"], 200),
+        "exposure": trials("exposure", ["weak", "curved"], 200),
+        "prune": trials("prune", ["constant"], 100, 600) + trials("prune", ["threshold"], 50),
+        "truths": trials("truth", ["d1", "d2", "noise"], 50)
+        + trials("truth", ["cohort"], 50, 300)
+        + trials("HorseRule", ["d2"], 50),
     }
 
 
-def _read(path: Path) -> dict[Trial, dict[str, float]]:
+def _score(trial: Trial) -> tuple[Trial, Scores]:
+    return trial, SCORERS[trial.scorer](*trial[1:])
+
+
+def _read(path: Path) -> dict[Trial, Scores]:
     lines = map(json.loads, path.read_text().splitlines() if path.exists() else [])
     return {Trial(*trial): scores for trial, scores in lines}
 
 
-def _summary(results: dict[Trial, dict[str, float]]) -> pd.DataFrame:
+def _summary(results: dict[Trial, Scores]) -> pd.DataFrame:
+    """Each score's mean over the data sets, with its standard error in brackets."""
     table = pd.DataFrame([trial._asdict() | scores for trial, scores in results.items()])
-    groups = table.groupby(["truth", "n_rows", "n_predictors", "method"], sort=False)
-    means = groups.mean().assign(seed=groups.size()).rename(columns={"seed": "seeds"})
-    errors = groups.sem().filter(["mse", "coverage"]).add_suffix("_se")
-    return means.join(errors).sort_index(level=[0, 1, 2], sort_remaining=False)
+    groups = table.drop(columns="seed").groupby(["scorer", "name", "n_rows"], sort=False)
+    cells = groups.mean().map("{:.3f}".format) + groups.sem().map(" ({:.3f})".format)
+    return cells.where(groups.count() > 0, "").assign(data_sets=groups.size()).T
 
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(plan(0))))
 @click.option("--results", type=Path, default="build/calibration.jsonl", show_default=True)
 @click.option("--first-seed", default=FIRST_FRESH_SEED, show_default=True)
-@click.option("--method", "methods", multiple=True, help="Run only these methods.")
+@click.option("--name", "names", multiple=True, help="Run only these designs, families or truths.")
 @click.option("--jobs", default=1, help="Trials at once; 0 only prints what is done.")
 def main(
-    parts: tuple[str, ...], results: Path, first_seed: int, methods: tuple[str, ...], jobs: int
+    parts: tuple[str, ...], results: Path, first_seed: int, names: tuple[str, ...], jobs: int
 ) -> None:
     """Run the trials that the results file lacks, and print the means. Delete it to start anew."""
     results.parent.mkdir(parents=True, exist_ok=True)
-    for part in parts or plan(first_seed):
-        trials = [t for t in plan(first_seed)[part] if t.method in methods or not methods]
-        done = _read(results)
-        if jobs and (missing := [trial for trial in trials if trial not in done]):
-            outcomes = Parallel(jobs, return_as="generator")(map(delayed(score), missing))
-            for trial, scores in zip(tqdm(missing, part, disable=None), outcomes, strict=True):
-                with results.open("a") as file:
-                    print(json.dumps([trial, scores]), file=file)
-            done = _read(results)
+    chosen = {
+        part: [trial for trial in trials if trial.name in names or not names]
+        for part, trials in plan(first_seed).items()
+        if part in parts or not parts
+    }
+    done = _read(results)
+    # Seed by seed, so that a run that is stopped has a little of everything.
+    missing = [trial for trials in chosen.values() for trial in trials if trial not in done]
+    missing.sort(key=lambda trial: trial.seed)
+    if jobs:
+        outcomes = Parallel(jobs, return_as="generator_unordered")(map(delayed(_score), missing))
+        for trial, scores in tqdm(outcomes, total=len(missing), disable=None):
+            done[trial] = scores
+            with results.open("a") as file:
+                print(json.dumps([trial, scores]), file=file)
+    for part, trials in chosen.items():
         if finished := {trial: done[trial] for trial in trials if trial in done}:
-            click.echo(f"\n{part}\n{_summary(finished).round(3).to_string(na_rep='')}")
+            click.echo(f"\n{part}\n{_summary(finished).to_string()}")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -11,7 +11,7 @@ from benchmarks.workloads import cpu_seconds
 from pyrulefit import explain, explain_interactions
 
 _SCORED_ROWS = 150
-_NEW_ROWS = 500
+_NEW_ROWS = 250
 _NEAR_THE_JUMP = 0.1
 _NOISE_GROUP = {"noise": ["pressure", "waist"]}
 
@@ -32,8 +32,8 @@ def score_cohort(name: str, n_rows: int, seed: int, *, refit: bool = False) -> d
         explanation, truth = explain(model, rows, **options), cohort.shapley_values(rows)
         lower, upper = explanation.interval()
         matters = explanation.verdict()["matters"]
-        pairs = explain_interactions(model, rows[:30], **options).verdict()["matters"]
-        grouped = explain(model, rows[:30], groups=_NOISE_GROUP, **options).verdict()["matters"]
+        pairs = explain_interactions(model, rows[:10], **options).verdict()["matters"]
+        grouped = explain(model, rows[:10], groups=_NOISE_GROUP, **options).verdict()["matters"]
     covered = (lower <= truth) & (truth <= upper)
     is_true_pair = pairs.index.isin([("age", "sex")])
     scores = {

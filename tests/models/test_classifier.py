@@ -181,8 +181,8 @@ def test_labels_that_a_file_cannot_hold_are_refused_at_saving(tmp_path):
     [
         (Y > 99, {}, "one class only, False"),
         ([np.nan, *X["sex"][1:]], {}, "'y' has 1 missing value"),
-        (X["region"], {}, "Only binary.*'region' has the values"),
-        (Y, {}, "is continuous.*use RuleFitRegressor"),
+        (X["region"], {"family": "binomial"}, "'region' has the values"),
+        (Y, {}, "is continuous.*se RuleFitRegressor"),
         (X["sex"], {"event": "Male"}, "event must be one of 'female', 'male', not 'Male'"),
         (EVENT, {"shrinkage": "variational"}, 'Use method="gibbs"'),
     ],

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import r2_score
 
 from enumeration import draws_function, enumerated, shapley_draws
-from pyrulefit import Diagnostics, GivenRules, Horseshoe, explain
+from pyrulefit import ConditionalTrees, Diagnostics, GivenRules, Horseshoe, explain
 from pyrulefit._models.diagnostics import Diagnosis
 from pyrulefit._terms.term import term_values
 from small_fits import mixed_cohort, small_fit, small_model
@@ -162,9 +162,11 @@ def test_a_sparse_model_is_the_least_squares_image_of_every_draw(pooled_model):
     assert_allclose(explain(sparse, X[:3]).values, expected, atol=1e-10)
 
 
-@pytest.mark.parametrize("shrinkage", ["lasso", "horseshoe"])
-def test_more_terms_keep_more_of_the_fit(shrinkage):
-    model = small_fit(X, Y, shrinkage)
+@pytest.mark.parametrize(("shrinkage", "depth"), [("lasso", 3), ("horseshoe", 1)])
+def test_more_terms_keep_more_of_the_fit(shrinkage, depth):
+    # A Bayesian model loses the rules whose interactions its tests do not find.
+    rules = ConditionalTrees(n_trees=8, learning_rate=0.2, max_depth=depth)
+    model = small_fit(X, Y, shrinkage, rules=rules)
     kept = [model.prune(X, max_terms=k).fit_kept_ for k in (1, 3, 6, 90)]
     assert kept == sorted(kept)
     assert kept[0] < 0.8 < 0.95 < kept[2]

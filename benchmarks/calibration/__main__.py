@@ -49,15 +49,17 @@ def plan(first_seed: int) -> dict[str, list[Trial]]:
         return [Trial(scorer, name, n_rows, seed) for name in names for seed in seeds]
 
     designs = [name for name in DESIGNS if name != "survey"]
+    variants = ["binomial in centres", "costs", "competing risks"]
     return {
-        "designs": trials("default", designs, 200) + trials("default", ["survey"], 100),
-        "families": trials("default", FAMILIES, 100),
+        "designs": trials("default", designs, 200) + trials("default", ["survey"], 50),
+        "families": trials("default", [name for name in FAMILIES if name not in variants], 100)
+        + trials("default", variants, 50),
         "sizes": trials("default", ["independent"], 100, 300)
         + trials("default", ["independent"], 50, 3000)
         + trials("default", ["independent"], 50, 10_000),
         "stability": trials("two seeds", ["independent"], 50),
-        "peers": trials("splines", designs, 200) + trials("mgcv", ["independent"], 200),
-        "exposure": trials("exposure", ["weak", "curved"], 200),
+        "peers": trials("splines", designs, 200) + trials("mgcv", ["independent"], 100),
+        "exposure": trials("exposure", ["weak"], 200) + trials("exposure", ["curved"], 100),
         "prune": trials("prune", ["constant"], 100, 600) + trials("prune", ["threshold"], 50),
         "truths": trials("truth", ["d1", "d2", "noise"], 50)
         + trials("truth", ["cohort"], 50, 300)

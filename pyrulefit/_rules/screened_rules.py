@@ -16,6 +16,7 @@ from pyrulefit._families.least_squares import LeastSquares
 from pyrulefit._families.sample import Sample
 from pyrulefit._rules.boosting import boosted_rules
 from pyrulefit._rules.cleaning import RuleFilter
+from pyrulefit._rules.jumps import jump_rules
 from pyrulefit._rules.linear_fit import linear_residuals
 from pyrulefit._rules.rule import Rule
 from pyrulefit._rules.screening import screen
@@ -63,7 +64,7 @@ class ScreenedRules(RuleSource):
         unfitted = replace(sample, working=replace(sample.working, centre=None, precision=None))
         is_narrow = len(sample.schema) <= TUNING.most_in_narrow_table
         singles = dict.fromkeys(range(len(sample.schema) * is_narrow), TUNING.steps_if_unscreened)
-        predictors, pairs, trees = [], [], []
+        predictors, pairs, grown = [], [], []
         for output in range(sample.family.n_outputs):
             rows = LeastSquares.of(sample, output)
             size = round(TUNING.screened_share * len(rows))
@@ -72,9 +73,10 @@ class ScreenedRules(RuleSource):
             predictors += passed.predictors
             pairs += passed.pairs
             if passed.predictors:
+                grown += jump_rules(rows, passed.predictors, generator)
                 columns = list(singles) if self.style.splits_unscreened else passed.predictors
                 rows = LeastSquares.of(unfitted, output)
-                trees += boosted_rules(rows, linear_residuals(rows), columns, self.style, generator)
+                grown += boosted_rules(rows, linear_residuals(rows), columns, self.style, generator)
         rules: list[Rule] = []
         for column, n_cuts in singles.items():
             rules += [(split.right,) for split in _splits(rows, column, n_cuts, generator)]
@@ -82,7 +84,7 @@ class ScreenedRules(RuleSource):
             grid = (_splits(rows, column, TUNING.grid_cuts, generator) for column in pair)
             for splits in product(*grid):
                 rules.append(tuple(split[generator.integers(2)] for split in splits))
-        return Found(rules + trees, list(dict.fromkeys(predictors)), list(dict.fromkeys(pairs)))
+        return Found(rules + grown, list(dict.fromkeys(predictors)), list(dict.fromkeys(pairs)))
 
 
 def _splits(

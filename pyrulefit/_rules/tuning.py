@@ -22,7 +22,7 @@ class Tuning(NamedTuple):
     # where they are weak. So the pilot fit chooses, by their variance over that of the noise.
     plain: Style = Style(20, 3, patience=10, splits_unscreened=False, mu=1, eta=2)
     intricate: Style = Style(60, 4, patience=20, splits_unscreened=True, mu=0.5, eta=1)
-    least_intricate: float = 0.02
+    least_intricate: float = 0.03
 
     # Pooling. One rule set is too sure of its own rules, and beyond eight little is gained.
     rule_sets: int = 8
@@ -39,6 +39,10 @@ class Tuning(NamedTuple):
     plausible_hinge_terms: int = 15
     plausible_rule_terms: int = 15
     plausible_product_terms: int = 5
+    # In a smaller sample most real curves are weak, so the default raises the floors of all but the
+    # linear terms in proportion, up to a limit. That costs some accuracy, and keeps the coverage.
+    rows_of_a_small_sample: int = 1000
+    most_floor_factor: float = 3.3
 
     # Rules are grown on at most so many rows and cells. More would not change which are grown.
     most_rows: int = 40_000
@@ -63,10 +67,17 @@ class Tuning(NamedTuple):
     least_support: float = 0.007
     rows_that_suffice: int = 100
 
+    # A jump is a step with this chi-squared beyond a smooth curve. Its cuts are drawn from a
+    # flattened likelihood, so that they reach as far as its posterior does.
+    most_jumps: int = 2
+    least_jump: float = 6.0
+    cuts_per_jump: int = 4
+    jump_temperature: float = 2.0
+
     # A pair that passed the screen gets the products of two staircase polynomials. Pairs of the
     # strongest predictors get that of two coarse trends, or their intervals would rule out an
     # interaction that is too weak to pass.
-    product_degree: int = 2
+    product_degree: int = 3
     product_steps: int = 7
     most_predictors_paired: int = 5
     product_steps_if_unscreened: int = 3

@@ -2,15 +2,25 @@
 
 import math
 
+from pyrulefit._families.sample import Sample
 from pyrulefit._rules.tuning import TUNING, Style
 from pyrulefit._shrinkage.horseshoe import Horseshoe
+
+
+class DefaultHorseshoe(Horseshoe):
+    """Not public, so that "auto" can stay the prior that measures best."""
+
+    def _n_plausible(self, kind: str, sample: Sample) -> float:
+        smallness = TUNING.rows_of_a_small_sample / len(sample)
+        factor = 1 if kind == "linear" else min(max(1, smallness), TUNING.most_floor_factor)
+        return factor * super()._n_plausible(kind, sample)
 
 
 def default_horseshoe(n_rule_sets: int, style: Style) -> Horseshoe:
     chains = 4 if n_rule_sets == 1 else 2
     draws = max(100, math.ceil(TUNING.pooled_draws / (chains * n_rule_sets)))
     warmup, thin = TUNING.warmup, TUNING.sweeps_per_draw
-    return Horseshoe(
+    return DefaultHorseshoe(
         mu=style.mu,
         eta=style.eta,
         global_scale="kind",

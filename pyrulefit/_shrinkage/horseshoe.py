@@ -82,7 +82,7 @@ class Horseshoe(BayesianShrinkage):
         if self.global_scale == "kind" and penalized.any():
             kinds, positions = np.unique(column_kinds, return_inverse=True)
             group[penalized] += positions
-            floors = _least_scales(kinds, np.bincount(positions), design.sample)
+            floors = self._least_scales(kinds, np.bincount(positions), design.sample)
         tau_range = np.column_stack([floors, np.ones(len(floors))]).ravel()
         group = np.r_[0, group] if problem.has_ones else group
         return self._sample(problem, run, group, np.zeros(2), tau_range=tau_range)
@@ -99,13 +99,15 @@ class Horseshoe(BayesianShrinkage):
         )
         return (sample.family.has_intercept or not len(design)) and not is_horserule
 
+    def _least_scales(self, kinds: np.ndarray, sizes: Ints, sample: Sample) -> Floats:
+        """Floors under the global scales, in the manner of Piironen and Vehtari (2017).
 
-def _least_scales(kinds: np.ndarray, sizes: Ints, sample: Sample) -> Floats:
-    """Floors under the global scales, in the manner of Piironen and Vehtari (2017).
+        Left alone, a scale collapses when its terms' effects are all weak, and their intervals then
+        rule those effects out. A floor keeps so many terms of each kind plausible.
+        """
+        information = sample.expand(sample.family.null_fit(sample)).information.sum(axis=1).mean()
+        plausible = np.array([self._n_plausible(kind, sample) for kind in kinds])
+        return np.minimum(np.minimum(plausible / sizes, 2) / np.sqrt(information), 0.5)
 
-    Left alone, a scale collapses when its terms' effects are all weak, and their intervals then
-    rule those effects out. A floor keeps so many terms of each kind plausible.
-    """
-    information = sample.expand(sample.family.null_fit(sample)).information.sum(axis=1).mean()
-    plausible = np.array([getattr(TUNING, f"plausible_{kind}_terms") for kind in kinds])
-    return np.minimum(np.minimum(plausible / sizes, 2) / np.sqrt(information), 0.5)
+    def _n_plausible(self, kind: str, sample: Sample) -> float:
+        return getattr(TUNING, f"plausible_{kind}_terms")

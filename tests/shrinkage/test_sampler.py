@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from scipy.special import log_expit
+from scipy.special import log_expit, softmax
 
-from pyrulefit import Horseshoe, RuleFitClassifier, RuleFitRegressor
+from pyrulefit import Horseshoe, RuleFitClassifier, RuleFitRegressor, RuleFitSurvival, Surv
 from pyrulefit._models.rulefit import fitted_of
 from r_bridge._build import sampler_library
 from r_oracle import r_numbers
+from r_tables import r_frame
 
 LINEAR = {"rules": [], "winsorize": 0, "random_state": 0}
 
@@ -59,3 +60,26 @@ def test_a_rare_exposure_without_events_gets_its_exact_interval(n_rows):
     assert_allclose(reached, [0.025, 0.5, 0.975], atol=0.04)
     assert_allclose(reached[[0, 2]], [0.025, 0.975], atol=0.015)
     assert fitted_of(model).record.methods["route"] == "metropolis"
+
+
+def test_with_heavy_ties_the_posterior_is_that_of_efrons_likelihood():
+    """Efron's is not a model of the data, so the joint-distribution check cannot reach it."""
+    generator, exposed = np.random.default_rng(0), np.arange(80) % 2 == 0
+    entry = 1.0 * (np.arange(80) % 5 == 0)
+    time = entry + np.ceil(generator.exponential(np.where(exposed, 0.5, 2.5)))
+    table = pd.DataFrame({"x": 1.0 * exposed, "entry": entry, "time": time.clip(max=4)})
+    table["event"] = 1.0 * (time <= 4)
+    script = f"""d <- {r_frame(table)}
+    library(survival)
+    sapply(c("efron", "breslow"), function(ties) sapply(seq(-0.5, 3.5, length.out = 81), function(b)
+      coxph(Surv(entry, time, event) ~ x, d, ties = ties, init = b, iter.max = 0)$loglik[1]))
+    """
+    effect = np.linspace(-0.5, 3.5, 81)
+    log_density = r_numbers(script).reshape(2, -1) - effect**2 / (2 * 2.5**2)
+    efron, breslow = softmax(log_density, axis=1)
+    mean, sd = efron @ effect, np.sqrt(efron @ effect**2 - (efron @ effect) ** 2)
+    model = RuleFitSurvival(unpenalized="exposed", shrinkage=Horseshoe(draws=2500), **LINEAR)
+    model.fit(pd.DataFrame({"exposed": exposed}), Surv(table["time"], table["event"], entry))
+    assert abs(breslow @ effect - mean) > sd, "These data tell the two apart."
+    assert model.coef_[0] == pytest.approx(mean, abs=0.05 * sd)
+    assert model.coef_draws_.std() == pytest.approx(sd, rel=0.04)

@@ -1,6 +1,6 @@
 """Wall time and peak memory of the default recipe on every core: ``python -m benchmarks.scale``.
 
-Each job fits, explains every row and takes the interval of every cell, in a process of its own.
+Each job fits, explains every row, and takes the importances and verdicts, in a process of its own.
 """
 
 import sys
@@ -9,35 +9,50 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.memory import PeakMemory
-from pyrulefit import RuleFitClassifier, RuleFitRegressor, datasets, explain
+from pyrulefit import RuleFitClassifier, RuleFitRegressor, RuleFitSurvival, Surv, datasets, explain
 
 JOBS = {
-    "d1": ("d1", 1_000, 100),
-    "helius": ("cohort", 21_570, 12),
-    "helius-binary": ("logistic", 21_570, 12),
-    "tenth": ("cohort", 20_000, 30),
-    "biobank": ("cohort", 200_000, 30),
     "wide": ("d1", 200, 5_000),
+    "cohort": ("cohort", 20_000, 30),
+    "cohort-binary": ("logistic", 20_000, 30),
+    "cohort-survival": ("survival", 20_000, 30),
+    "biobank": ("cohort", 1_000_000, 30),
+    "biobank-survival": ("survival", 500_000, 30),
 }
+_SHARE_OF_EVENTS = 0.1
+
+
+def simulated(truth: str, n_rows: int, n_predictors: int) -> tuple[Any, pd.DataFrame, Any]:
+    """The estimator's class and its data. Survival has the cohort's signal as its log hazard."""
+    name = "cohort" if truth == "survival" else truth
+    data = datasets.simulate(name, n_rows=n_rows, n_predictors=n_predictors, random_state=0)
+    if truth != "survival":
+        return RuleFitRegressor if data.truth.noise_sd else RuleFitClassifier, data.X, data.y
+    times = np.random.default_rng(1).exponential(np.exp(-data.truth.predict(data.X)))
+    end = np.quantile(times, _SHARE_OF_EVENTS)
+    return RuleFitSurvival, data.X, Surv(np.ceil(3650 * np.minimum(times / end, 1)), times < end)
 
 
 def run(truth: str, n_rows: int, n_predictors: int) -> dict[str, Any]:
-    data = datasets.simulate(truth, n_rows=n_rows, n_predictors=n_predictors, random_state=0)
-    estimator = RuleFitRegressor if data.truth.noise_sd else RuleFitClassifier
+    estimator, X, y = simulated(truth, n_rows, n_predictors)
     with PeakMemory() as peak:
         start = time.perf_counter()
-        model = estimator(n_jobs=-1, random_state=0, verbose=False).fit(data.X, data.y)
+        model = estimator(n_jobs=-1, random_state=0, verbose=False).fit(X, y)
         fitted = time.perf_counter()
-        explain(model, data.X).interval()
+        explanation = explain(model, X)
+        findings = explanation.importance().join(explanation.verdict())
         end = time.perf_counter()
     return {
         "truth": truth,
         "rows": n_rows,
         "predictors": n_predictors,
         "terms": len(model.terms_),
+        "named": int(findings["matters"].sum()),
+        "converged": model.diagnostics().converged,
         "fit_seconds": fitted - start,
         "explain_seconds": end - fitted,
         "peak_megabytes": peak.megabytes,

@@ -10,6 +10,7 @@ from pyrulefit import GivenRules, RuleFitClassifier, RuleFitRegressor, explain
 from pyrulefit._data.schema import Schema
 from pyrulefit._families.least_squares import LeastSquares
 from pyrulefit._families.sample import Sample
+from pyrulefit._rules.jumps import jump_rules
 from pyrulefit._rules.screened_rules import ScreenedRules
 from pyrulefit._rules.screening import screen
 from small_fits import small_fit
@@ -95,3 +96,33 @@ def test_a_large_binary_fit_agrees_with_maximum_likelihood(intercept, jump):
     errors = reference.bse.to_numpy()[1:]
     np.testing.assert_array_less(abs(model.coef_ - reference.params[1:]), 0.2 * errors)
     np.testing.assert_allclose(draws.std(axis=0), errors, rtol=0.1)
+
+
+def test_beyond_the_data_the_default_stays_level_and_its_interval_widens():
+    X, noise = uniform_table(400, 2)
+    model = RuleFitRegressor(n_rule_sets=2, random_state=0).fit(X, 3 * X["x0"] + noise)
+    rows = pd.DataFrame({"x0": [X["x0"].max(), 2, 4, X["x0"].min(), -4], "x1": 0.0})
+    with pytest.warns(UserWarning, match="well outside"):
+        mean, (lower, upper) = model.predict(rows), model.predict_interval(rows)
+    np.testing.assert_allclose(mean, mean[[0, 0, 0, 3, 3]], atol=1e-9)
+    assert mean[0] == pytest.approx(3, abs=0.5)
+    assert (upper - lower)[:3].is_monotonic_increasing
+    assert (3 * rows["x0"]).between(lower, upper).all()
+
+
+def test_a_jump_is_placed_within_a_few_rows():
+    X, noise = uniform_table(1000, 2)
+    rows = LeastSquares.of(as_sample(X, 3 * (X["x0"] > 0.37) + X["x0"] ** 2 + noise))
+    cuts = [rule[0].lower for rule in jump_rules(rows, [0], np.random.default_rng(0))]
+    assert np.abs(np.array(cuts[:4]) - 0.37).max() < 0.02
+
+
+def test_deep_trees_are_grown_only_where_interactions_are_strong():
+    X, noise = uniform_table(600, 4)
+
+    def most_conditions(signal):
+        model = RuleFitRegressor(n_rule_sets=1, random_state=0).fit(X, signal + noise)
+        return max(sum(name in rule for name in X) for rule in model.rules_)
+
+    assert most_conditions(X.abs().sum(axis=1) * 2) <= 3
+    assert most_conditions(5 * (X > -0.4).all(axis=1)) == 4

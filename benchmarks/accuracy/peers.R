@@ -10,7 +10,8 @@ bart <- function(train, test, kind) {
 }
 
 additive <- function(train, test, kind) {
-  n_values <- vapply(train[names(test)], function(x) if (is.factor(x)) 0L else length(unique(x)), 0L)
+  count_values <- function(x) if (is.factor(x)) 0L else length(unique(x))
+  n_values <- vapply(train[names(test)], count_values, 0L)
   smooths <- sprintf("s(%s, bs = 'cr', k = %d)", names(test), pmin(10L, n_values - 1L))
   terms <- ifelse(n_values > 4, smooths, names(test))
   fit <- if (kind == "survival") {

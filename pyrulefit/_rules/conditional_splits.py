@@ -102,9 +102,8 @@ def _best_cut(values: Floats, weights: Floats, weighted: Floats, least: int) -> 
 def _part_factor(
     place: int, codes: Ints, weights: Floats, weighted: Floats, least: int
 ) -> Split | None:
-    counts, sums = np.bincount(codes, weights), np.bincount(codes, weighted)
-    present = np.flatnonzero(counts)
-    counts, sums = counts[present], sums[present]
+    present = np.flatnonzero(np.bincount(codes, weights))
+    counts, sums = (np.bincount(codes, v)[present].astype(float) for v in (weights, weighted))
     subsets = level_subsets(sums / counts)
     gain = _gains(subsets @ sums, subsets @ counts, counts.sum(), least)
     best = gain.argmax()

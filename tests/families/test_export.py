@@ -59,3 +59,13 @@ def test_the_exported_cut_points_give_the_probabilities(tmp_path):
     eta = linear_predictors(files, files["estimate"])[0]
     lowest = 1 / (1 + np.exp(eta - files["estimate"]["cut_points_1"][0]))
     assert_allclose(lowest, model.predict_proba(case.X)[:, list(model.classes_).index("z")])
+
+
+@pytest.mark.parametrize("name", ["gaussian", "cox"])
+def test_the_default_recipe_with_an_exposure_is_exported_too(name, tmp_path):
+    case = family_case(name)
+    named = {"exposure": "smoker", "modifiers": ["age"]}
+    model = case.fit(rules="auto", n_rule_sets=2, **named)
+    model.export(case.X, case.y, tmp_path)
+    files = {path.stem: pd.read_csv(path) for path in tmp_path.iterdir()}
+    assert_allclose(linear_predictors(files, files["estimate"])[0], model.predict(case.X))

@@ -20,7 +20,9 @@ def uneven(X, generator):
 
 
 def bounds_and_outcomes(errors, seed=0, **params):
-    model = RuleFitRegressor(n_rule_sets=2, random_state=0, **params).fit(*table(errors, 1500, seed))
+    model = RuleFitRegressor(n_rule_sets=2, random_state=0, **params).fit(
+        *table(errors, 1500, seed)
+    )
     X, y = table(errors, 4000, seed + 100)
     return X, y, *model.predict_interval(X, kind="observation")
 

@@ -72,8 +72,9 @@ corrected <- function(x, likelihood, pull, information, n_own = 0) {
   size <- ncol(x) * likelihood$n_outputs
   gram <- diag(size + n_own)
   gram[1:size, 1:size] <- diag(likelihood$n_outputs) %x% crossprod(x, information * x)
+  products <- c(crossprod(x, pull), numeric(n_own))
   list(
-    problem = list(n = 0, gram = gram, products = c(crossprod(x, pull), numeric(n_own)), squares = 0),
+    problem = list(n = 0, gram = gram, products = products, squares = 0),
     likelihood = c(likelihood, list(x = as_floats(x), n_columns = ncol(x), n_own = n_own))
   )
 }
@@ -135,7 +136,9 @@ ordinal_case <- function() {
 }
 
 multinomial_case <- function() {
-  chances <- function(x, beta) proportions(exp(cbind(0, x %*% matrix(beta, 8) + offset_of(1:12))), 1)
+  chances <- function(x, beta) {
+    proportions(exp(cbind(0, x %*% matrix(beta, 8) + offset_of(1:12))), 1)
+  }
   list(
     n_rows = 12, n_outputs = 2,
     simulate = function(x, state) {

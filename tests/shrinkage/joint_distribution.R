@@ -13,6 +13,7 @@ sweep_from <- function(state, inputs, prior, n_sweeps) {
     warmup = 0, draws = 1, thin = n_sweeps, n_leading = 2.5, swapping_strength = 0.5,
     pairs = c(1, 2, 2, 4, 4, 5, 3, 6, 6, 7)
   )
+  sampler <- asNamespace("pyrulefitsampler")
   fit <- sampler$sample_posterior(inputs$problem, inputs$likelihood, prior, control, state)
   fit$lambda <- fit$last_lambda
   lapply(fit[names(state)], drop)

@@ -13,7 +13,7 @@ from r_bridge._build import sampler_library
 from r_oracle import run_r
 
 SCRIPT = """
-sampler <- loadNamespace("pyrulefitsampler", lib.loc = commandArgs(TRUE)[1])
+invisible(loadNamespace("pyrulefitsampler", lib.loc = commandArgs(TRUE)[1]))
 for (file in commandArgs(TRUE)[-1]) source(file)
 set.seed(1)
 {sabotage}

@@ -44,7 +44,7 @@ def candidates_of(fitted: Fitted) -> list[Candidate]:
 
     kept, dropped = [], []
     for candidate in every:
-        may_stay = all(is_supported(*pair) for pair in combinations(candidate.term.columns, 2))
+        may_stay = all(is_supported(a, b) for a, b in combinations(candidate.term.columns, 2))
         (kept if may_stay else dropped).append(candidate)
     taken = {candidate.term.conditions for candidate in kept if not candidate.term.is_ramp}
     return kept + [own for own in _conditions(dropped) if own.term.conditions not in taken]

@@ -6,9 +6,13 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._data.chunks import sampled_positions
 from pyrulefit._data.messages import check_level, warn
 from pyrulefit._models.summary import tails
 from pyrulefit._shapley.draws import Draws, Quantiles, Spread
+
+# A cell's interval sorts all its draws, which for a million rows would take half an hour.
+_MOST_ROWS_FOR_IMPORTANCE = 10_000
 
 
 class Attributions:
@@ -47,11 +51,18 @@ class Attributions:
             ``ci_distance`` is the mean size of ψ, and ``share_significant`` the share of rows
             whose interval excludes zero.
             Without a posterior, all but ``mean_abs`` are NaN. The means and the share use any
-            ``sample_weight`` of the explained rows.
+            ``sample_weight`` of the explained rows. Of more than 10,000 rows, ``mean_abs`` uses
+            all, and the other columns a fixed random 10,000, scaled to match it.
         """
         table = self._mean(self.values.abs()).to_frame("mean_abs")
         table[["lower", "upper", "ci_distance", "share_significant"]] = np.nan
-        if self.has_intervals:
+        if self.has_intervals and (sample := self._sample_of_rows) is not None:
+            of_sample = sample.importance(level)
+            ratio = (table["mean_abs"] / of_sample["mean_abs"]).where(of_sample["mean_abs"] > 0, 1)
+            for size in "lower", "upper", "ci_distance":
+                table[size] = ratio * of_sample[size]
+            table["share_significant"] = of_sample["share_significant"]
+        elif self.has_intervals:
             draws, psi = self._quantiles(level).mean_abs, self.minimum_effect(level)
             table[["lower", "upper"]] = np.quantile(draws, tails(level), axis=1).T
             # Noise adds to a size, so a small estimate can lie below nearly all of its draws.
@@ -115,6 +126,14 @@ class Attributions:
         if level not in self._quantiles_at:
             self._quantiles_at[level] = self._posterior().quantiles(tails(level), self._weights)
         return self._quantiles_at[level]
+
+    @cached_property
+    def _sample_of_rows(self) -> "Attributions | None":
+        rows = sampled_positions(len(self.values), _MOST_ROWS_FOR_IMPORTANCE)
+        if len(rows) == len(self.values) or (draws := self._posterior().on_rows(rows)) is None:
+            return None
+        weights = None if self._weights is None else self._weights[rows]
+        return Attributions(self.values.iloc[rows], self.data.iloc[rows], draws, weights)
 
     @cached_property
     def _spread(self) -> Spread:

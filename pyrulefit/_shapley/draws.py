@@ -11,7 +11,7 @@ from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._models.ensemble import Ensemble, sorted_quantiles
 from pyrulefit._shapley.judge import Judge
-from pyrulefit._terms.marginal import TermWeights
+from pyrulefit._terms.marginal import MarginalWeights, TermWeights
 
 
 class Quantiles(NamedTuple):
@@ -52,6 +52,10 @@ class Draws(ABC):
     @property
     def n_players(self) -> int:
         return self._shape[1]
+
+    def on_rows(self, rows: Ints) -> "Draws | None":
+        """The draws of some rows alone, or None if those cannot be had more cheaply."""
+        return None
 
     def quantiles(self, probabilities: Sequence[float], row_weights: Floats | None) -> Quantiles:
         shares = self._row_shares(row_weights)
@@ -108,6 +112,11 @@ class ShapleyDraws(Draws):
     def select(self, columns: Sequence[int]) -> "ShapleyDraws":
         players = list(self._columns)
         return replace(self, players=[players[column] for column in columns])
+
+    def on_rows(self, rows: Ints) -> "ShapleyDraws | None":
+        if not isinstance(self.weights, MarginalWeights):
+            return None
+        return replace(self, weights=self.weights.on_rows(rows))
 
     def _parts(self, cells_per_row: int) -> Iterator[tuple[slice, int, np.ndarray, Floats]]:
         columns = self._columns

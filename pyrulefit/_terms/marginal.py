@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from copy import copy
 from typing import Protocol
 
 import numpy as np
@@ -63,6 +64,11 @@ class MarginalWeights:
         self.teams = singles + sorted(team for team in self._tables if len(team) > 1)
         self.n_rows, self.n_players = len(x), len(self.teams)
         self.cells_per_row = max(map(len, self._tables.values()), default=1)
+
+    def on_rows(self, rows: Ints) -> "MarginalWeights":
+        fewer = copy(self)
+        fewer._x, fewer.n_rows = self._x[rows], len(rows)
+        return fewer
 
     def for_rows(self, rows: slice) -> Iterator[tuple[int, Ints, Floats]]:
         x = np.asfortranarray(self._x[rows])

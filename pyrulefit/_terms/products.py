@@ -36,7 +36,9 @@ class Staircase:
     steps: dict[Condition, float]
 
     def values(self, x: Floats) -> Floats:
-        return self.heights[self.cuts.searchsorted(x[:, self.column])]
+        # With so few cuts, counting is several times quicker than a binary search.
+        bins = (x[:, self.column] > self.cuts[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
+        return self.heights.take(bins)
 
 
 @dataclass(frozen=True)

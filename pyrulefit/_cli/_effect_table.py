@@ -48,10 +48,14 @@ def show_effects(
 def _effects(exposure: Exposure) -> pd.DataFrame:
     """A row for each measure, value and method, and then for each subgroup."""
     parts, notes = [], [exposure.overlap.warning]
-    for own in exposure.estimates:
-        tables = {"crude": own.crude, "regression": own.adjusted, OURS: own.ensemble.table}
-        parts += [_tidy(own.ensemble, table, method=name) for name, table in tables.items()]
-        notes += own.ensemble.notes
+    for estimates in exposure.estimates:
+        tables = {
+            "crude": estimates.crude,
+            "regression": estimates.adjusted,
+            OURS: estimates.ensemble.table,
+        }
+        parts += [_tidy(estimates.ensemble, table, method=name) for name, table in tables.items()]
+        notes += estimates.ensemble.notes
     for by, results in exposure.subgroups.items():
         for result in results:
             first = level_label(result.table["subgroup"].iloc[0])

@@ -26,8 +26,8 @@ def tell_of_codes(
 ) -> None:
     """``shared`` are the codes that were given for every column, and so may hit real values."""
     for column in (column for column in columns if column.name in table):
-        values, own = table[column.name], codes.get(column.name, [])
-        counts = {code: count_code(column, code, values.isna().to_numpy()) for code in own}
+        values, declared = table[column.name], codes.get(column.name, [])
+        counts = {code: count_code(column, code, values.isna().to_numpy()) for code in declared}
         if told := [
             f"{code} in {count(n, 'cell')}" for code, n in counts.items() if n or code not in shared
         ]:

@@ -60,7 +60,10 @@ def describe_classes(family: Family, y: pd.Series | pd.DataFrame) -> str:
     """How many rows have each class, or each cause and censoring. Empty for other outcomes."""
     coded = family.code(y)
     if family.event is None:
-        sizes = [f"{label!r} ({own.sum():,})" for label, own in family.rows_by_class(coded).items()]
+        sizes = [
+            f"{label!r} ({members.sum():,})"
+            for label, members in family.rows_by_class(coded).items()
+        ]
         reference = " The first is the reference." * (family.n_outputs > 1)
         return f"Classes and their rows: {', '.join(sizes)}.{reference}" if sizes else ""
     if not isinstance(y, pd.DataFrame):

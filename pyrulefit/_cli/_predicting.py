@@ -60,13 +60,15 @@ def predictions(model: RuleFitModel, new: NewRows, flags: Flags) -> pd.DataFrame
             given = {"output": output, "time": time, "offset": offset}
             options = {key: value for key, value in given.items() if value is not None}
             bounds = model.predict_interval(new.table, level=flags["level"], kind=kind, **options)
-            columns |= {own.name + suffix: np.exp(own) if is_ratio else own for own in bounds}
+            columns |= {
+                bound.name + suffix: np.exp(bound) if is_ratio else bound for bound in bounds
+            }
     return pd.DataFrame(columns).assign(n_missing=pd.isna(rows.given).sum(axis=1))
 
 
 def _targets(family: Family, flags: Flags) -> Iterator[tuple[str, Target]]:
     """Each with the ending of its columns' names, which a single one does without."""
-    found: dict[Any, Target] = {own.output: own for own in targets_of(family, None)}
+    found: dict[Any, Target] = {target.output: target for target in targets_of(family, None)}
     if flags["event"] is not None:
         found = {None: Target(class_named(family, flags["event"]))}
     if flags["horizon"]:

@@ -65,9 +65,9 @@ class Roles:
     def without_absent_sampling(self, names: list[str]) -> "Roles":
         """Test rows need not have been sampled as the training rows were."""
         kept = {
-            role: own
-            for role, own in self.columns.items()
-            if role not in OF_SAMPLING or set(own) <= set(names)
+            role: columns
+            for role, columns in self.columns.items()
+            if role not in OF_SAMPLING or set(columns) <= set(names)
         }
         return Roles(kept)
 

@@ -64,14 +64,16 @@ class DataFile:
                 f"{self.path.name}: {outcome!r} is not in the header, but in a row below it. If "
                 f"that row has the column names, give --header-row {self._first_cells[outcome]}."
             )
-        return Roles({role: own for role in OF_OUTCOME + OF_SAMPLING if (own := self.named(role))})
+        return Roles(
+            {role: names for role in OF_OUTCOME + OF_SAMPLING if (names := self.named(role))}
+        )
 
     def cell_options(self) -> dict[str, Any]:
         """What the flags say that cells mean."""
         codes: dict[str, list[str]] = {}
-        for column, own in self._codes():
+        for column, declared in self._codes():
             for name in self.names if column is None else [column]:
-                codes.setdefault(name, []).extend(own)
+                codes.setdefault(name, []).extend(declared)
         return {
             "missing_codes": codes,
             "numeric": self.named("numeric"),
@@ -220,7 +222,7 @@ class DataFile:
         return [(name, values_of("missing_codes", text, self.names)) for name, text in parts]
 
     def _tell_of_codes(self, table: pd.DataFrame, codes: Mapping[str, list[str]]) -> None:
-        shared = {code for column, own in self._codes() if column is None for code in own}
+        shared = {code for column, codes in self._codes() if column is None for code in codes}
         tell_of_codes(table, self._columns, codes, shared)
 
     def _read(self, **options: Any) -> pd.DataFrame:

@@ -38,8 +38,8 @@ class RRandom:
         """``sample(1:n_rows, size, prob = rep(1, n_rows)) - 1``, which takes quadratic time."""
         # R sorts the weights first, and its sort leaves equal weights rotated by one place.
         remaining = array("i", np.roll(np.arange(n_rows, dtype=np.int32), -1).tobytes())
-        places = np.ceil(self.uniform(size) * np.arange(n_rows, n_rows - size, -1)) - 1
-        return np.fromiter(map(remaining.pop, places.astype(int).tolist()), np.intp, size)
+        positions = np.ceil(self.uniform(size) * np.arange(n_rows, n_rows - size, -1)) - 1
+        return np.fromiter(map(remaining.pop, positions.astype(int).tolist()), np.intp, size)
 
     def weighted_subsamples(self, weights: Floats, size: int, n_samples: int) -> Iterator[Ints]:
         """``sample(seq_along(weights), size, prob = weights) - 1``, so many times over.

@@ -56,10 +56,10 @@ class Column:
         return pd.Categorical.from_codes(codes, self.levels, ordered=self.kind == "ordered")
 
     def _codes(self, values: pd.Series, needed: Mask | None) -> Floats:
-        places, distinct = pd.factorize(values)
+        which, distinct = pd.factorize(values)
         known = {level: code for code, level in enumerate(self.levels)}
         labels = [level_label(value) for value in distinct]
-        used = labels if needed is None else [labels[k] for k in np.unique(places[needed])]
+        used = labels if needed is None else [labels[k] for k in np.unique(which[needed])]
         if unseen := [label for label in used if label not in known]:
             raise InputError(
                 f"Column {self.name!r} has {count(len(unseen), 'level')} not seen in training: "
@@ -67,7 +67,7 @@ class Column:
                 f"Recode to one of {listed(self.levels)}, or drop those rows. To treat such "
                 "levels as gaps, " + _UNSEEN_AS_GAPS + ".",
             )
-        return np.array([*(known.get(label, np.nan) for label in labels), np.nan])[places]
+        return np.array([*(known.get(label, np.nan) for label in labels), np.nan])[which]
 
 
 @dataclass(frozen=True)
@@ -138,9 +138,9 @@ class Schema:
         """
         matrix = np.empty(aligned.shape, order="F")
         faults = []
-        for place, (_, values) in enumerate(aligned.items()):
+        for column, (_, values) in enumerate(aligned.items()):
             try:
-                matrix[:, place] = self.columns[place].encode(values, needed)
+                matrix[:, column] = self.columns[column].encode(values, needed)
             except ValueError as fault:
                 faults.append(text_of(fault))
         if faults:
@@ -148,7 +148,7 @@ class Schema:
         return matrix
 
     def decode(self, matrix: Floats, index: pd.Index | None = None) -> pd.DataFrame:
-        columns = {c.name: c.decode(matrix[:, place]) for place, c in enumerate(self.columns)}
+        columns = {c.name: c.decode(matrix[:, column]) for column, c in enumerate(self.columns)}
         frame = pd.DataFrame(columns, index=index)
         frame.attrs["labels"] = dict(self.labels)
         return frame
@@ -164,8 +164,8 @@ class Schema:
     def refuse_gaps(self, matrix: Floats, cure: str) -> None:
         gaps = np.isnan(matrix).sum(axis=0)
         if gaps.any():
-            places = np.flatnonzero(gaps)
-            where = listed((f"{gaps[j]} in {self.names[j]!r}" for j in places), quote=False)
+            incomplete = np.flatnonzero(gaps)
+            where = listed((f"{gaps[j]} in {self.names[j]!r}" for j in incomplete), quote=False)
             raise InputError(parameter("X") + f" has missing values (NaN): {where}.", cure)
 
 

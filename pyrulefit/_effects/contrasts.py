@@ -55,9 +55,9 @@ class _Curve:
         sizes = np.abs(self.values[second] - self.values[first])
         if self._draws.shape[1] > 1:
             covariance = np.cov(self._draws)
-            own = np.diag(covariance)
-            variances = own[first] + own[second] - 2 * covariance[first, second]
-            sizes /= np.sqrt(variances.clip(1e-12 * own.max() + 1e-300))
+            diagonal = np.diag(covariance)
+            variances = diagonal[first] + diagonal[second] - 2 * covariance[first, second]
+            sizes /= np.sqrt(variances.clip(1e-12 * diagonal.max() + 1e-300))
         return self.contrast(first[sizes.argmax()], second[sizes.argmax()])
 
     def contrast(self, start: int, end: int) -> Contrast:
@@ -109,7 +109,7 @@ def contrasts(
 
 
 def _any_clear(found: list[Contrast]) -> bool:
-    return any(own.is_clear for own in found)
+    return any(contrast.is_clear for contrast in found)
 
 
 def spans_percentiles(values: Floats, weights: Floats | None = None) -> bool:

@@ -19,7 +19,7 @@ def describe(values: pd.Series, rows: Mask, study: Study) -> list[dict]:
     weights = None if study.weights is None else study.weights[is_known]
     if isinstance(values.dtype, pd.CategoricalDtype):
         levels, codes = values.cat.categories, known.cat.codes.to_numpy()
-        sizes, masses = (np.bincount(codes, own, len(levels)) for own in (None, weights))
+        sizes, masses = (np.bincount(codes, mass, len(levels)) for mass in (None, weights))
         return [
             {"level": level, "n": size, "share": mass / (masses.sum() or np.nan), **gaps}
             for level, size, mass in zip(levels, sizes, masses, strict=True)

@@ -93,8 +93,8 @@ class _Regression:
         best = np.column_stack([fit.intercept, fit.coef])
         coef = best[:, None] + moves[:, : best.size].reshape(-1, *best.shape).swapaxes(0, 1)
         eta = self._design @ coef.swapaxes(1, 2) + sample.offset[:, None]
-        own = fit.at.own + moves[:, best.size :]
-        parameters = sample.family.parameters(sample, own, iter([eta]), generator)
+        own_coef = fit.at.own + moves[:, best.size :]
+        parameters = sample.family.parameters(sample, own_coef, iter([eta]), generator)
         ensembles = []
         for draws in coef:
             slopes = draws[:, 1:] / self._scales

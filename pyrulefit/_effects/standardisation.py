@@ -29,12 +29,12 @@ def terms_on(terms: Sequence[Term], column: int) -> Ints:
     return np.flatnonzero([column in term.columns for term in terms])
 
 
-def own_factors(terms: Sequence[Term], column: int, values: Floats) -> Floats:
+def factors_on(terms: Sequence[Term], column: int, values: Floats) -> Floats:
     """Shape (terms, values): each term without its conditions on other predictors."""
-    own = [
+    restricted = [
         t._replace(conditions=tuple(c for c in t.conditions if c.column == column)) for t in terms
     ]
-    return term_values(own, np.broadcast_to(values[:, None], (len(values), column + 1)))
+    return term_values(restricted, np.broadcast_to(values[:, None], (len(values), column + 1)))
 
 
 def other_factors(terms: Sequence[Term], column: int, x: Floats) -> Floats:
@@ -62,12 +62,12 @@ def link_differences(
     x, shares = population
     used = terms_on(ensemble.terms, column)
     terms = [ensemble.terms[term] for term in used]
-    own = own_factors(terms, column, values)
+    factors = factors_on(terms, column, values)
     met = sum(
         other_factors(terms, column, x[rows]) @ shares[:, rows].T
         for rows in row_chunks(len(x), len(terms))
     )
-    changes = own - own[:, :1]
+    changes = factors - factors[:, :1]
     return np.array(
         [sums_of(ensemble, used, changes * part[:, None]) for part in np.transpose(met)]
     )
@@ -85,14 +85,14 @@ def mean_responses(
     n_draws, all_terms = fitted.ensemble.n_draws, fitted.ensemble.terms
     used = terms_on(all_terms, column)
     terms = [all_terms[term] for term in used]
-    own = own_factors(terms, column, values)
+    factors = factors_on(terms, column, values)
     means = np.zeros((len(shares), len(values), max(1, n_draws)))
     cells = _CACHE_FACTOR * max(len(ensembles) * n_draws, len(all_terms))
     for rows in progress(list(row_chunks(len(x), cells)), "step"):
         chunk = _set(x[rows], column, values[0])
         design, met = term_values(all_terms, chunk), other_factors(terms, column, chunk)
         start = np.array([_linear_predictor(ensemble, design) for ensemble in ensembles])
-        for position, changes in enumerate((own - own[:, :1]).T):
+        for position, changes in enumerate((factors - factors[:, :1]).T):
             moved = np.flatnonzero(changes)
             weights = changes[moved, None] * met[moved]
             eta = start + [sums_of(ensemble, used[moved], weights) for ensemble in ensembles]

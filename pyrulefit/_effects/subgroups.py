@@ -107,7 +107,7 @@ def why_withheld(
 ) -> InputWarning:
     names = fitted.ensemble.schema.names
     name, (first, *later) = names[column], map(level_label, labels)
-    lacking = [label for label, own in zip(later, is_estimable, strict=True) if not own.all()]
+    lacking = [label for label, flags in zip(later, is_estimable, strict=True) if not flags.all()]
     if is_estimable.any():
         problem = (
             f"Some differences in the effect of {name!r} between {by!r} {first!r} and "

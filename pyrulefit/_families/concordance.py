@@ -30,23 +30,23 @@ def concordance(y: Floats, scores: Floats, weights: Floats) -> tuple[float, Floa
     return share, 2 * len(y) * (agreeing - share * compared) / n_pairs
 
 
-def _sums_before(keys: Ints, ranks: Ints, mass: Floats, limits: Ints, own_ranks: Ints) -> Floats:
+def _sums_before(keys: Ints, ranks: Ints, mass: Floats, limits: Ints, query_ranks: Ints) -> Floats:
     """The mass with a key below each limit: that of a lower rank (half if equal), and all of it.
 
     Two ranks first differ in exactly one binary digit, so one search for each digit finds them all.
     """
     span = max(keys.max(initial=0), limits.max(initial=0)) + 1
-    lowest = min(ranks.min(initial=0), own_ranks.min(initial=0))
-    ranks, own_ranks = ranks - lowest, own_ranks - lowest
+    lowest = min(ranks.min(initial=0), query_ranks.min(initial=0))
+    ranks, query_ranks = ranks - lowest, query_ranks - lowest
 
-    def within(groups: Ints, own_groups: Ints) -> Floats:
+    def within(groups: Ints, query_groups: Ints) -> Floats:
         order = np.argsort(codes := groups * span + keys)
-        totals, starts = np.r_[0, mass[order].cumsum()], own_groups * span
+        totals, starts = np.r_[0, mass[order].cumsum()], query_groups * span
         ends, begins = codes[order].searchsorted([starts + limits, starts])
         return totals[ends] - totals[begins]
 
-    lower = within(ranks, own_ranks) / 2
-    for digit in range(int(own_ranks.max(initial=0)).bit_length()):
-        leading = own_ranks >> digit
+    lower = within(ranks, query_ranks) / 2
+    for digit in range(int(query_ranks.max(initial=0)).bit_length()):
+        leading = query_ranks >> digit
         lower += (leading & 1) * within(ranks >> digit, leading - 1)
-    return np.array([lower, within(0 * ranks, 0 * own_ranks)])
+    return np.array([lower, within(0 * ranks, 0 * query_ranks)])

@@ -179,7 +179,7 @@ class Cox(Family):
     def parameters(
         self,
         sample: "Sample",
-        own: Floats,
+        own_coef: Floats,
         eta: Iterator[Floats],
         generator: np.random.Generator | None,
     ) -> dict[str, Floats]:
@@ -199,8 +199,10 @@ class Cox(Family):
                 )
                 weights = weights * (random if clusters is None else random[clusters])
             steps = [
-                group_sums(cells[sets.events], sets.hazard_jumps(weights, own)[0], math.prod(size))
-                for sets, own in zip(causes, draws, strict=True)
+                group_sums(
+                    cells[sets.events], sets.hazard_jumps(weights, cause_eta)[0], math.prod(size)
+                )
+                for sets, cause_eta in zip(causes, draws, strict=True)
             ]
             parts.append(np.reshape(steps, (len(causes), *size, -1)).cumsum(axis=2))
         # In the memory order of a loaded model's, so that both sum to the same last bit.
@@ -209,8 +211,8 @@ class Cox(Family):
     def parameter_columns(self, parameters: Parameters, output: int) -> dict[str, Floats]:
         return {
             f"baseline_{stratum}_{np.format_float_positional(time, trim='-')}": hazards
-            for stratum, own in enumerate(np.moveaxis(parameters["baseline"][:, output], 0, 2))
-            for time, hazards in zip(self.grid, own, strict=True)
+            for stratum, baseline in enumerate(np.moveaxis(parameters["baseline"][:, output], 0, 2))
+            for time, hazards in zip(self.grid, baseline, strict=True)
         }
 
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:

@@ -218,7 +218,7 @@ class Family(ABC):
     def parameters(
         self,
         sample: "Sample",
-        own: Floats,
+        own_coef: Floats,
         eta: Iterator[Floats],
         generator: np.random.Generator | None,
     ) -> dict[str, Floats]:

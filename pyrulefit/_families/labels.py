@@ -67,7 +67,7 @@ def class_codes(outcome: pd.Series, classes: Sequence[Any]) -> Floats:
 
 def label_position(label: Any, labels: Sequence[Any], noun: str) -> int:
     """Where the label that the user gave as ``output`` stands. Its text will do."""
-    texts = [level_label(own) for own in labels]
+    texts = [level_label(known) for known in labels]
     if label is None or level_label(label) not in texts:
         given = "" if label is None else f", not {label!r}"
         raise InputError(

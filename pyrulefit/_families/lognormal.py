@@ -69,7 +69,7 @@ class Lognormal(Gaussian):
     def parameters(
         self,
         sample: "Sample",
-        own: Floats,
+        own_coef: Floats,
         eta: Iterator[Floats],
         generator: np.random.Generator | None,
     ) -> dict[str, Floats]:

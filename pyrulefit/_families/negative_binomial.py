@@ -92,11 +92,11 @@ class NegativeBinomial(Poisson):
     def parameters(
         self,
         sample: "Sample",
-        own: Floats,
+        own_coef: Floats,
         eta: Iterator[Floats],
         generator: np.random.Generator | None,
     ) -> dict[str, Floats]:
-        return {"dispersion": own[:, 0] ** 2 + _LEAST_DISPERSION}
+        return {"dispersion": own_coef[:, 0] ** 2 + _LEAST_DISPERSION}
 
     def own_coefficients(self, parameters: Parameters) -> Floats:
         return np.sqrt(parameters["dispersion"][:1])

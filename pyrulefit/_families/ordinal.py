@@ -98,12 +98,12 @@ class Ordinal(Classes):
     def parameters(
         self,
         sample: "Sample",
-        own: Floats,
+        own_coef: Floats,
         eta: Iterator[Floats],
         generator: np.random.Generator | None,
     ) -> dict[str, Floats]:
         # The sandwich can carry the cut points around a rare class past each other.
-        return {"cut_points": np.sort(own, axis=1)}
+        return {"cut_points": np.sort(own_coef, axis=1)}
 
     def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
         return {

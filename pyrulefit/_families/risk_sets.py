@@ -120,12 +120,12 @@ class CoxExpansion(Expansion):
     @classmethod
     def of(cls, y: Floats, weights: Floats, eta: Floats) -> "CoxExpansion":
         log_likelihood, causes, observed, expected = 0.0, [], [], []
-        for code, own in enumerate(eta - eta.mean(axis=1, keepdims=True), start=1):
-            sets, risks = RiskSets.of(y, code), weights * np.exp(own)
-            jumps, totals = sets.hazard_jumps(weights[:, None], own[:, None])
+        for code, centred in enumerate(eta - eta.mean(axis=1, keepdims=True), start=1):
+            sets, risks = RiskSets.of(y, code), weights * np.exp(centred)
+            jumps, totals = sets.hazard_jumps(weights[:, None], centred[:, None])
             observed.append(weights * (y[:, 1] == code))
             expected.append(risks * sets.accrued(jumps).of(slice(None))[:, 0].clip(0))
-            log_likelihood += observed[-1] @ own - np.sum(jumps * totals * np.log(totals))
+            log_likelihood += observed[-1] @ centred - np.sum(jumps * totals * np.log(totals))
             causes.append(_Cause(sets, weights, risks, jumps, totals))
         return cls(log_likelihood, np.subtract(observed, expected), np.array(expected), causes)
 
@@ -147,7 +147,7 @@ class CoxExpansion(Expansion):
         """The score residuals, which measure each row from the means of its risk sets."""
         means = [cause.risk_set_means(columns) for cause in self.causes]
         accrued = [c.sets.accrued(c.jumps * m) for c, m in zip(self.causes, means, strict=True)]
-        tied = [cause.sets.tie_means(own) for cause, own in zip(self.causes, means, strict=True)]
+        tied = [cause.sets.tie_means(mean) for cause, mean in zip(self.causes, means, strict=True)]
         for rows, x in columns():
             parts = []
             for k, cause in enumerate(self.causes):

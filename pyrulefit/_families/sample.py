@@ -87,7 +87,10 @@ class Sample:
     def imputation_columns(self) -> Floats:
         """What imputation conditions on besides the predictors: the outcome and the design."""
         outcome, study = np.column_stack([self.family.imputation_columns(self)]), self.study
-        columns = [outcome, *(own for own in (study.weights, study.offset) if own is not None)]
+        columns = [
+            outcome,
+            *(column for column in (study.weights, study.offset) if column is not None),
+        ]
         if study.is_stratified:
             columns.append(np.asarray(study.unit_strata)[study.units])
         if study.is_clustered:

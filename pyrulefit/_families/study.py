@@ -87,8 +87,8 @@ class Study:
         clusters, is_known = np.asarray(self.clusters), ~np.isnan(values)
         known = np.where(is_known, values, 0)
         sums, counts = (
-            group_sums(clusters, own, self.n_clusters)[clusters] - own
-            for own in (known, is_known.astype(float))
+            group_sums(clusters, part, self.n_clusters)[clusters] - part
+            for part in (known, is_known.astype(float))
         )
         return np.where(counts > 0, sums / np.maximum(counts, 1), np.nanmean(values, axis=0))
 

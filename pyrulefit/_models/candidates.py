@@ -32,10 +32,10 @@ class Candidate(NamedTuple):
 def candidates_of(fitted: Fitted) -> list[Candidate]:
     """The model's own terms that may stay, in order, and then conditions of those that may not."""
     ensemble, profile = fitted.ensemble, fitted.profile
-    importance = np.abs([own.coef for own in fitted.ensembles]).sum(axis=0) * profile.sd
+    importance = np.abs([output.coef for output in fitted.ensembles]).sum(axis=0) * profile.sd
     facts = ensemble.background.means, ensemble.background.shares, profile.sd, profile.stability
     every = list(map(Candidate, ensemble.terms, *facts, importance))
-    tests = [own.evidence for own in fitted.ensembles if own.evidence is not None]
+    tests = [output.evidence for output in fitted.ensembles if output.evidence is not None]
 
     @cache
     def is_supported(first: int, second: int) -> bool:
@@ -47,12 +47,12 @@ def candidates_of(fitted: Fitted) -> list[Candidate]:
         may_stay = all(is_supported(a, b) for a, b in combinations(candidate.term.columns, 2))
         (kept if may_stay else dropped).append(candidate)
     taken = {candidate.term.conditions for candidate in kept if not candidate.term.is_ramp}
-    return kept + [own for own in _conditions(dropped) if own.term.conditions not in taken]
+    return kept + [single for single in _conditions(dropped) if single.term.conditions not in taken]
 
 
 def _conditions(rules: Sequence[Candidate]) -> list[Candidate]:
     singles: dict[Term, Candidate] = {}
-    for rule in sorted(rules, key=lambda own: -own.importance):
+    for rule in sorted(rules, key=lambda candidate: -candidate.importance):
         for bit, condition in enumerate(rule.term.conditions):
             if (term := Term("rule", (condition,))) not in singles:
                 share = min(1.0, rule.shares[np.arange(len(rule.shares)) >> bit & 1 == 1].sum())

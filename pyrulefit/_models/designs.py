@@ -106,7 +106,7 @@ def union(linear: list[Term], term_lists: Sequence[list[Term]]) -> tuple[list[Te
 def term_sources(designs: Sequence[Design]) -> dict[Term, int]:
     """The rule source of each term, in the first rule set that has it."""
     pairs = (zip(design.terms, design.sources.tolist(), strict=True) for design in designs)
-    return dict(reversed([pair for own in pairs for pair in own]))
+    return dict(reversed([pair for of_design in pairs for pair in of_design]))
 
 
 def _with_keys(terms: list[Term]) -> dict[Any, Term]:

@@ -106,11 +106,13 @@ class Diagnosis:
         series = np.vstack([*draws.values(), *predictions])
         self._r_hat, self._ess = r_hat_and_ess(series.reshape(len(series), *self._shape))
         self._names = list(draws)
-        scales = [own.posterior.details.get("tau_draws") for own in ensembles[0].rule_sets]
+        scales = [
+            rule_set.posterior.details.get("tau_draws") for rule_set in ensembles[0].rule_sets
+        ]
         if all(scale is not None for scale in scales):
             last = np.concatenate([scale[:, -1] for scale in scales if scale is not None])
             draws["log global scale"] = np.log(last)
-        self._traces = {name: own.reshape(self._shape) for name, own in draws.items()}
+        self._traces = {name: values.reshape(self._shape) for name, values in draws.items()}
 
     def unmixed_rule_sets(self) -> list[int]:
         too_few = self._ess * self._shape[0] < LEAST_ESS

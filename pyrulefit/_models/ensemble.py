@@ -111,8 +111,8 @@ class Ensemble:
     def draws_of(self, terms: Ints, weights: Floats) -> Floats:
         """Draws of sums of coefficients: weights (terms, sums) give shape (sums, draws)."""
         draws = np.empty((weights.shape[1], self.n_draws))
-        for columns, own, coef in self._by_rule_set(terms, weights):
-            np.matmul(own, coef, out=draws[:, columns])
+        for columns, used_weights, coef in self._by_rule_set(terms, weights):
+            np.matmul(used_weights, coef, out=draws[:, columns])
         return draws
 
     def draws_in_parts(self, terms: Ints, weights: Floats) -> Iterator[tuple[slice, Floats]]:
@@ -122,8 +122,8 @@ class Ensemble:
         for start in range(0, weights.shape[1], step):
             part = slice(start, min(start + step, weights.shape[1]))
             draws = buffer[: part.stop - start]
-            for columns, own, coef in blocks:
-                np.matmul(own[part], coef, out=draws[:, columns])
+            for columns, used_weights, coef in blocks:
+                np.matmul(used_weights[part], coef, out=draws[:, columns])
             yield part, draws
 
     def _by_rule_set(self, terms: Ints, weights: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
@@ -131,8 +131,8 @@ class Ensemble:
         for rule_set, positions in zip(self.rule_sets, self._positions[:, terms], strict=True):
             has_term = positions >= 0
             coef = rule_set.posterior.coef_draws[:, positions[has_term]]
-            own = weights if has_term.all() else weights[has_term]
-            yield slice(start, start + len(coef)), own.T, coef.T
+            used_weights = weights if has_term.all() else weights[has_term]
+            yield slice(start, start + len(coef)), used_weights.T, coef.T
             start += len(coef)
 
     def coef_draws(self) -> Floats:

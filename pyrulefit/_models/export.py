@@ -147,7 +147,9 @@ def _outcome(design: Design) -> pd.DataFrame:
         "survey_stratum": strata,
         "offset": study.offset,
     }
-    return pd.DataFrame(columns | {name: own for name, own in given.items() if own is not None})
+    return pd.DataFrame(
+        columns | {name: values for name, values in given.items() if values is not None}
+    )
 
 
 def _codata(codata: list[Any], design: Design, names: pd.Index) -> pd.DataFrame:
@@ -167,10 +169,10 @@ def _by_output(
     """The tables of one class or cause after another, followed by the family's own parameters."""
     for output in range(fitted.family.n_outputs):
         for table, parameters in tables(fitted, output, names):
-            own = pd.DataFrame(fitted.family.parameter_columns(parameters, output))
+            of_family = pd.DataFrame(fitted.family.parameter_columns(parameters, output))
             # A lasso has estimates of these, and no draws.
-            own = own[: len(table)].drop(columns="sigma", errors="ignore")
-            table = pd.concat([table, own], axis=1)
+            of_family = of_family[: len(table)].drop(columns="sigma", errors="ignore")
+            table = pd.concat([table, of_family], axis=1)
             yield table.assign(output=output + 1) if fitted.others else table
 
 

@@ -60,7 +60,7 @@ class Fitter:
         fits = self._shrink(designs, range(len(designs)), effort=1)
         fitted_terms = [design.all_terms for design in designs]
         ranges = {} if self.recipe.is_textbook else curved_ranges(sample.x, chain(*fitted_terms))
-        term_lists = [own + tail_terms(ranges) for own in fitted_terms]
+        term_lists = [of_rule_set + tail_terms(ranges) for of_rule_set in fitted_terms]
         terms, positions = union(shared_terms(sample, self.recipe), term_lists)
         filler = None
         if self.missing == "impute":
@@ -72,20 +72,20 @@ class Fitter:
             posteriors = (
                 [
                     with_tails(
-                        own,
+                        posterior,
                         fitted_terms[k],
                         ranges,
                         derived_seed(self.seed, k, 1 + output),
                     )
-                    for output, own in enumerate(fit.posteriors)
+                    for output, posterior in enumerate(fit.posteriors)
                 ]
                 for k, fit in fits.items()
             )
             by_output = zip(*posteriors, strict=True)
-            rule_sets = (list(map(RuleSet, positions, own)) for own in by_output)
+            rule_sets = (list(map(RuleSet, positions, of_output)) for of_output in by_output)
             return [
-                Ensemble(sample.schema, terms, own, background, self.missing, filler)
-                for own in rule_sets
+                Ensemble(sample.schema, terms, of_output, background, self.missing, filler)
+                for of_output in rule_sets
             ]
 
         diagnosis = Diagnosis(ensembles := pooled(), sample.x)
@@ -108,7 +108,7 @@ class Fitter:
         is_imputed = samples[0].x is not samples[-1].x
         completed = samples[: MOST_IMPUTATIONS if is_imputed else 1]
         evidence = gather_evidence(ensembles, completed, self.recipe.named_in_advance)
-        return [replace(e, evidence=own) for e, own in zip(ensembles, evidence, strict=True)]
+        return [replace(e, evidence=tests) for e, tests in zip(ensembles, evidence, strict=True)]
 
     def _noise(self, ensemble: Ensemble, sample: Sample) -> Noise | None:
         if not self.recipe.noise_false_finds:

@@ -34,7 +34,7 @@ def profile_terms(
     ensembles: Sequence[Ensemble], x: Floats, weights: Floats | None = None
 ) -> TermProfile:
     """One profile for the terms that the outputs share."""
-    ensemble, sizes = ensembles[0], np.abs([own.coef for own in ensembles]).sum(axis=0)
+    ensemble, sizes = ensembles[0], np.abs([output.coef for output in ensembles]).sum(axis=0)
     sd, size = term_moments(ensemble.terms, x, weights)[1], len(ensemble.terms)
     if len(ensemble.rule_sets) == 1:
         return TermProfile(sd, np.arange(size), np.ones(size), np.full(size, np.nan))
@@ -57,13 +57,13 @@ def _merge(ensemble: Ensemble, x: Floats, importance: Floats) -> tuple[Ints, Flo
     is_free = is_rule | (hinged >= 0)
     candidates = np.lexsort([-importance, ~is_level])
     candidates = candidates[(is_free | is_level)[candidates]][: _MOST_LEADERS + is_level.sum()]
-    for place, correlation in zip(candidates, fired[candidates] @ fired.T, strict=True):
-        if not (is_free[place] or is_level[place]):
+    for candidate, correlation in zip(candidates, fired[candidates] @ fired.T, strict=True):
+        if not (is_free[candidate] or is_level[candidate]):
             continue
-        closeness = correlation if hinged[place] >= 0 else np.abs(correlation)
+        closeness = correlation if hinged[candidate] >= 0 else np.abs(correlation)
         # A level takes in only the rules that are that level again.
-        least = 0.9999 if is_level[place] else _LEAST_CORRELATION
-        members = is_free & (hinged == hinged[place]) & (closeness >= least)
-        leader[members], sign[members] = place, np.sign(correlation[members])
+        least = 0.9999 if is_level[candidate] else _LEAST_CORRELATION
+        members = is_free & (hinged == hinged[candidate]) & (closeness >= least)
+        leader[members], sign[members] = candidate, np.sign(correlation[members])
         is_free &= ~members
     return leader, sign

@@ -60,12 +60,12 @@ def fit_scale(sample: Sample, eta: Floats, residual: Floats, false_finds: float)
     blocks = [_block(schema, x, column) for column in select_predictors(rows, false_finds)]
     if not blocks:
         return Noise([], np.empty(0), 0.0, np.empty(0))
-    terms = [term for own, _ in blocks for term in own]
+    terms = [term for block_terms, _ in blocks for term in block_terms]
     widths = np.array([t.ramp.upper - t.ramp.lower if t.is_ramp else 1.0 for t in terms])
     values = term_values(terms, x)
     means = values.mean(axis=1)
     design = np.vstack([np.ones(len(x)), (values - means[:, None]) / widths[:, None]])
-    penalty = _DISPERSION * design_effect * block_diag(0, *(own for _, own in blocks))
+    penalty = _DISPERSION * design_effect * block_diag(0, *(precision for _, precision in blocks))
     coef = _log_linear_fit(design, size / typical, sample.weights, penalty)
     slopes = coef[1:] / widths
     return Noise(terms, slopes, float(coef[0] - slopes @ means), np.empty(0))

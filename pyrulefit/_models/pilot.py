@@ -37,11 +37,11 @@ def piloted(sample: Sample, recipe: Recipe, seed: int) -> tuple[Sample, Recipe]:
         run = Run(derived_seed(seed, recipe.n_rule_sets), may_approximate=True, is_pilot=True)
         with design.cached():
             fit = shrinkage._fit(design, run)
-            eta, own = fit.training_draws()
+            eta, own_coef = fit.training_draws()
         auxiliary = {
             name: draws.mean(axis=0) for name, draws in fit.posteriors[0].auxiliary.items()
         }
-        sigma, centre = auxiliary.get("sigma", 1.0), Point(eta.mean(axis=2), own.mean(axis=0))
+        sigma, centre = auxiliary.get("sigma", 1.0), Point(eta.mean(axis=2), own_coef.mean(axis=0))
         # The posterior variance of a row's fit, times its information, is its leverage.
         n_fitted = np.sum(first.expand(centre).information * eta.var(axis=2, ddof=1)) / sigma**2
         working = WorkingModel(

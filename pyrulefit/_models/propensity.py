@@ -57,7 +57,7 @@ def _clustering(sample: Sample, y: Floats) -> float:
 def confounding_rules(sample: Sample, exposure: int | None, seed: int) -> list[Rule]:
     """Rules that predict the exposure, if there is one."""
     samples = () if exposure is None else _exposure_samples(sample, exposure)
-    return [rule for own in samples for rule in ScreenedRules().find(own, seed).rules]
+    return [rule for treatment in samples for rule in ScreenedRules().find(treatment, seed).rules]
 
 
 def add_propensity_scores(design: Design, exposure: int, seed: int) -> None:

@@ -325,7 +325,7 @@ class RuleFitModel(BaseEstimator, ABC):
     def _means(self, X: Any, targets: list[Target], offset: Any) -> Floats:
         """Shape (rows, targets)."""
         rows, offsets = self._new_rows(X, offset)
-        means = self._state.means(rows.x, [own.take(rows.usable) for own in targets], offsets)
+        means = self._state.means(rows.x, [target.take(rows.usable) for target in targets], offsets)
         return np.column_stack([rows.spread(mean) for mean in means])
 
     def _mean_interval(

@@ -114,12 +114,12 @@ def _check_sizes(fitted: Fitted) -> None:
     agree = [array.shape == (n_terms,) for array in by_term]
     agree += [0 <= column < len(ensemble.schema) for t in ensemble.terms for column in t.columns]
     agree.append(len(fitted.ensembles) == fitted.family.n_outputs)
-    for rule_set in (own for output in fitted.ensembles for own in output.rule_sets):
-        places, posterior = rule_set.places, rule_set.posterior
+    for rule_set in (member for output in fitted.ensembles for member in output.rule_sets):
+        terms, posterior = rule_set.places, rule_set.posterior
         agree += [
-            posterior.coef.shape == places.shape,
-            posterior.coef_draws.shape == (len(posterior.intercept_draws), len(places)),
-            ((places >= 0) & (places < n_terms)).all(),
+            posterior.coef.shape == terms.shape,
+            posterior.coef_draws.shape == (len(posterior.intercept_draws), len(terms)),
+            ((terms >= 0) & (terms < n_terms)).all(),
         ]
     if not (ensemble.rule_sets and all(agree)):
         raise ValueError("its parts do not belong together")
@@ -182,8 +182,10 @@ def _arrays(fitted: Fitted) -> Arrays:
         arrays["filler/covariance"] = ensemble.filler.covariance
     if fitted.noise is not None:
         arrays |= {"noise/coef": fitted.noise.coef, "noise/errors": fitted.noise.errors}
-    for output, own in enumerate(fitted.ensembles):
-        arrays |= {_output_folder(output) + name: array for name, array in _output_arrays(own)}
+    for output, of_output in enumerate(fitted.ensembles):
+        arrays |= {
+            _output_folder(output) + name: array for name, array in _output_arrays(of_output)
+        }
     return arrays
 
 

@@ -97,7 +97,9 @@ def _choose(
         )
     others = np.flatnonzero(~is_forced & (importance > 0))
     others = others[np.argsort(-importance[others])[:_MOST_CANDIDATES]]
-    held, free = ([candidates[k].term for k in own.tolist()] for own in (forced, others))
+    held, free = (
+        [candidates[k].term for k in positions.tolist()] for positions in (forced, others)
+    )
     spanned = _centred(term_values(held, x))
     basis = np.linalg.qr(spanned[spanned.any(axis=1)].T)[0]
     columns = _centred(np.vstack([fit, term_values(free, x)])).T

@@ -29,7 +29,8 @@ def unpenalized_terms(ensemble: Ensemble, predictors: list[str]) -> Mask:
 def summary_table(fitted: Fitted, level: float, max_terms: int | None) -> pd.DataFrame:
     family, forced = fitted.family, unpenalized_terms(fitted.ensemble, fitted.record.unpenalized)
     tables = [
-        _terms_table(own, fitted.profile, forced, level, max_terms) for own in fitted.ensembles
+        _terms_table(ensemble, fitted.profile, forced, level, max_terms)
+        for ensemble in fitted.ensembles
     ]
     table = pd.concat(tables)
     if family.words.ratio is not None:
@@ -60,7 +61,7 @@ def _terms_table(
     order = np.lexsort([-importance, ~is_unpenalized])
     n_shown = None if max_terms is None else max(max_terms, is_unpenalized.sum())
     shown = order[coef[order] != 0][:n_shown]
-    terms = [ensemble.terms[place] for place in shown]
+    terms = [ensemble.terms[term] for term in shown]
     lower, upper = _intervals(ensemble, profile, shown, probabilities)
     clips = np.array([t.ramp[1:3] if t.kind == "linear" else (math.nan,) * 2 for t in terms])
     clips = np.where(np.isinf(clips), np.nan, clips).reshape(-1, 2)

@@ -63,7 +63,7 @@ class Exposure:
     def _measures(self) -> list[Asked]:
         """Differences in the mean response, a risk ratio, and the model's own ratios."""
         analysis, targets = self.analysis, self.analysis.targets
-        found = [Asked("difference", own.output, own.time) for own in targets]
+        found = [Asked("difference", target.output, target.time) for target in targets]
         # A model of a bare array has no way to be told the rows' baseline strata.
         lacks_strata = analysis.family.strata_column is not None and not analysis.schema.named
         if len(targets) > _MOST_CLASSES or lacks_strata:

@@ -66,7 +66,7 @@ MEASURE_WORDS = {
         "Deviance explained",
         "share of the Poisson deviance explained",
         higher_is_better=True,
-        skill=Skill("a constant rate", 0, lambda own: f"explains {share(own)} of the deviance"),
+        skill=Skill("a constant rate", 0, lambda value: f"explains {share(value)} of the deviance"),
     ),
     "ordinal_concordance": MeasureWords(
         "Concordance",

@@ -139,7 +139,7 @@ class Output:
         analysis, every = self.analysis, self.effects[name]
         start, end = every[0].start, every[-1].end
         if isinstance(start, str):
-            end = max(every, key=lambda own: abs(own.estimate)).end
+            end = max(every, key=lambda contrast: abs(contrast.estimate)).end
         asked = quiet_contrast(
             analysis.model,
             analysis.X,

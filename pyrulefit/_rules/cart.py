@@ -70,17 +70,17 @@ class CartGrower:
 
     def rank_levels(self, rows: Ints, response: Floats) -> dict[int, Ints]:
         orders: dict[int, Ints] = {}
-        for place in self._factors:
-            ranks, size = self._ranks[:, place], len(self._distinct[place])
+        for column in self._factors:
+            ranks, size = self._ranks[:, column], len(self._distinct[column])
             sums = np.bincount(ranks[rows], response - response.mean(), size)
             order = np.argsort(sums / np.maximum(1, np.bincount(ranks[rows], minlength=size)))
-            self.features[:, place] = order.argsort()[ranks]
-            orders[place] = self._distinct[place][order].astype(np.intp)
+            self.features[:, column] = order.argsort()[ranks]
+            orders[column] = self._distinct[column][order].astype(np.intp)
         return orders
 
-    def _split(self, place: int, threshold: float, level_orders: dict[int, Ints]) -> Split:
-        if place in level_orders:
+    def _split(self, column: int, threshold: float, level_orders: dict[int, Ints]) -> Split:
+        if column in level_orders:
             return part_levels(
-                place, level_orders[place][: int(threshold) + 1], level_orders[place]
+                column, level_orders[column][: int(threshold) + 1], level_orders[column]
             )
-        return cut_at(place, self._columns[place], float(self._distinct[place][int(threshold)]))
+        return cut_at(column, self._columns[column], float(self._distinct[column][int(threshold)]))

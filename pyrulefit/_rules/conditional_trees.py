@@ -72,10 +72,12 @@ class ConditionalTrees(RuleSource):
 
     def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
         splitter = ConditionalSplitter(sample.schema, sample.x, self.alpha, sample.weights)
-        eta, own = sample.family.null_fit(sample)
+        eta, own_coef = sample.family.null_fit(sample)
         stream = cache(lambda: self._stream_after_subsamples(len(sample), seed))
         for tree, rows in enumerate(self._subsamples(sample, seed)):
-            responses = sample.family.tree_response(sample, Point(eta, own), is_first=tree == 0)
+            responses = sample.family.tree_response(
+                sample, Point(eta, own_coef), is_first=tree == 0
+            )
             rules = []
             for fit, response in zip(eta, responses, strict=True):
                 splitter.response = response

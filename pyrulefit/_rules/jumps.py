@@ -23,7 +23,9 @@ def jump_rules(
     rows: LeastSquares, columns: Sequence[int], generator: np.random.Generator
 ) -> list[Rule]:
     root, ranks = np.sqrt(rows.weights), rank_scores(rows.x[:, list(columns)])
-    bases = [root[:, None] * np.vander(own, 1 + _SMOOTH_DEGREE) for own in ranks.T]
+    bases = [
+        root[:, None] * np.vander(column_ranks, 1 + _SMOOTH_DEGREE) for column_ranks in ranks.T
+    ]
     smooth, y = np.hstack(bases), root * rows.within(rows.y - rows.study.mean(rows.y))
     ridge = 1e-8 * len(rows) * np.eye(smooth.shape[1])
     residual = y - smooth @ np.linalg.solve(smooth.T @ smooth + ridge, y @ smooth)

@@ -52,9 +52,9 @@ Rule = tuple[Condition, ...]
 
 def narrowed(rule: Rule, condition: Condition) -> Rule:
     """The rule with one more condition, merged with any that it has on that predictor."""
-    for place, present in enumerate(rule):
+    for position, present in enumerate(rule):
         if present.column == condition.column:
-            return (*rule[:place], _intersection(present, condition), *rule[place + 1 :])
+            return (*rule[:position], _intersection(present, condition), *rule[position + 1 :])
     return (*rule, condition)
 
 

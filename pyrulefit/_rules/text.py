@@ -107,7 +107,7 @@ def _unreadable(text: str, start: int) -> str:
     )
 
 
-def _place(match: re.Match[str], schema: Schema, context: str) -> int:
+def _column_of(match: re.Match[str], schema: Schema, context: str) -> int:
     if match["number"] is None:
         return schema.position(_unquoted(match["name"]), context)
     # horserule writes a predictor as its one-based column number.
@@ -120,15 +120,15 @@ def _place(match: re.Match[str], schema: Schema, context: str) -> int:
 
 
 def _parse_condition(match: re.Match[str], schema: Schema, context: str) -> Condition:
-    place = _place(match, schema, context)
-    column, relation = schema.columns[place], match["relation"]
+    position = _column_of(match, schema, context)
+    column, relation = schema.columns[position], match["relation"]
     values = [_unquoted(value) for value in re.findall(_VALUE, match["values"], re.DOTALL)]
     if len(values) > 1 and relation != "%in%":
         raise ValueError(f"{context} compares with several values. Use %in% for that.")
     if column.kind == "ordered" and relation in _ORDERINGS and match["values"].isdecimal():
-        return Levels(place, _ranked_codes(column, relation, values[0], context))
+        return Levels(position, _ranked_codes(column, relation, values[0], context))
     if not column.is_numeric:
-        return Levels(place, _level_codes(column, relation, values, context))
+        return Levels(position, _level_codes(column, relation, values, context))
     if relation == "!=" or len(values) > 1 or not re.fullmatch(_NUMBER, values[0]):
         raise ValueError(
             f"{context} treats the numeric column {column.name!r} as a factor. Compare it with "
@@ -136,10 +136,10 @@ def _parse_condition(match: re.Match[str], schema: Schema, context: str) -> Cond
         )
     bound = float(values[0])
     if relation in ("<", "<="):
-        return Interval(place, upper=bound, excludes_upper=relation == "<")
+        return Interval(position, upper=bound, excludes_upper=relation == "<")
     if relation in (">", ">="):
-        return Interval(place, lower=bound, includes_lower=relation == ">=")
-    return Interval(place, bound, bound, includes_lower=True)
+        return Interval(position, lower=bound, includes_lower=relation == ">=")
+    return Interval(position, bound, bound, includes_lower=True)
 
 
 def _ranked_codes(column: Column, relation: str, number: str, context: str) -> tuple[int, ...]:

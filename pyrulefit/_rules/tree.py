@@ -25,11 +25,11 @@ class Node(NamedTuple):
     is_left: bool
 
 
-def cut_at(place: int, column: Column, value: float) -> Split:
+def cut_at(position: int, column: Column, value: float) -> Split:
     """``x <= value`` against ``x > value``, for a numeric or an ordered predictor."""
     if column.is_numeric:
-        return Split(Interval(place, upper=value), Interval(place, lower=value))
-    return part_levels(place, np.arange(int(value) + 1), np.arange(len(column.levels)))
+        return Split(Interval(position, upper=value), Interval(position, lower=value))
+    return part_levels(position, np.arange(int(value) + 1), np.arange(len(column.levels)))
 
 
 def spread_cuts(values: Floats, n_cuts: int, offset: float) -> Floats:
@@ -38,16 +38,18 @@ def spread_cuts(values: Floats, n_cuts: int, offset: float) -> Floats:
     return np.unique(np.sort(values)[np.round(shares * (len(values) - 1)).astype(int)])
 
 
-def part_levels(place: int, left: Ints, among: Ints) -> Split:
+def part_levels(column: int, left: Ints, among: Ints) -> Split:
     right = set(among.tolist()).difference(left.tolist())
-    return Split(Levels(place, tuple(sorted(left.tolist()))), Levels(place, tuple(sorted(right))))
+    return Split(Levels(column, tuple(sorted(left.tolist()))), Levels(column, tuple(sorted(right))))
 
 
 def grow_tree(
     x: Floats, rows: Ints, find_split: Callable[[Ints], Split | None], max_depth: float
 ) -> Iterator[Node]:
     """Every node, depth first and left first, starting with the root."""
-    nodes = grow_trees(x, [rows], lambda asked: [find_split(own) for _, own in asked], max_depth)
+    nodes = grow_trees(
+        x, [rows], lambda asked: [find_split(node_rows) for _, node_rows in asked], max_depth
+    )
     return (node for _, node in nodes)
 
 

@@ -46,8 +46,8 @@ def _of_terms(subject: Subject, model: TermSum, players: Players, order: int) ->
         return ClosedForm(draws.mean(), weights.teams, baseline, draws)
     cells = np.zeros((weights.n_rows, weights.n_players))
     for rows in row_chunks(len(cells), len(model.terms)):
-        for player, places, part in weights.for_rows(rows):
-            cells[rows, player] = model.coef[places] @ part
+        for player, terms, part in weights.for_rows(rows):
+            cells[rows, player] = model.coef[terms] @ part
     return ClosedForm(cells, weights.teams, baseline)
 
 

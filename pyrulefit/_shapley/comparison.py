@@ -72,9 +72,12 @@ def compare_approaches(
     options = _labelled(approaches, setting)
     coalitions, weights = _coalitions(len(players), max_coalitions, setting.seed)
     games = {
-        name: game_of(subject, players, own._sampler(setting)) for name, own in options.items()
+        name: game_of(subject, players, option._sampler(setting))
+        for name, option in options.items()
     }
-    errors = pd.DataFrame({name: weights @ _errors(own, coalitions) for name, own in games.items()})
+    errors = pd.DataFrame(
+        {name: weights @ _errors(game, coalitions) for name, game in games.items()}
+    )
     excess = errors.sub(errors[errors.mean().idxmin()], axis=0)
     columns = {
         "mse": errors.mean(),
@@ -96,9 +99,11 @@ def _labelled(approaches: Any, setting: Setting) -> dict[str, Approach]:
             f'approaches must be a list such as ["ctree", "vaeac"], not {approaches!r}.'
         )
     if not isinstance(approaches, Mapping):
-        approaches = {option_text(own): own for own in approaches}
-    options = {name: approach_of(own, "Each approach") for name, own in approaches.items()}
-    if any(own._name in ("causal", "asymmetric") for own in options.values()):
+        approaches = {option_text(approach): approach for approach in approaches}
+    options = {
+        name: approach_of(approach, "Each approach") for name, approach in approaches.items()
+    }
+    if any(option._name in ("causal", "asymmetric") for option in options.values()):
         raise ValueError(
             "Held-out rows cannot judge a causal ordering. Compare the conditional approaches, and "
             "give the best to Causal as conditional=."

@@ -76,8 +76,10 @@ class Draws(ABC):
         sd, largest = np.zeros(self._shape), np.zeros((self._shape[1], self.n_draws))
         for rows, column, draws in self.chunks():
             draws -= values[rows, column, None]
-            sd[rows, column] = own = np.sqrt(np.einsum("ij,ij->i", draws, draws) / draws.shape[1])
-            draws /= np.where(own > 0, own, 1)[:, None]
+            sd[rows, column] = deviation = np.sqrt(
+                np.einsum("ij,ij->i", draws, draws) / draws.shape[1]
+            )
+            draws /= np.where(deviation > 0, deviation, 1)[:, None]
             largest[column] = np.maximum(largest[column], np.abs(draws, out=draws).max(axis=0))
         return Spread(sd, largest)
 
@@ -121,20 +123,20 @@ class ShapleyDraws(Draws):
     def _parts(self, cells_per_row: int) -> Iterator[tuple[slice, int, np.ndarray, Floats]]:
         columns = self._columns
         for rows in row_chunks(self.weights.n_rows, max(cells_per_row, self.weights.cells_per_row)):
-            for player, places, weights in self.weights.for_rows(rows):
+            for player, terms, weights in self.weights.for_rows(rows):
                 if player in columns:
-                    yield rows, columns[player], places, weights
+                    yield rows, columns[player], terms, weights
 
     def mean(self) -> Floats:
         values = np.zeros(self._shape)
-        for rows, column, places, weights in self._parts(len(self.ensemble.terms) // 4):
-            values[rows, column] = self.ensemble.coef[places] @ weights
+        for rows, column, terms, weights in self._parts(len(self.ensemble.terms) // 4):
+            values[rows, column] = self.ensemble.coef[terms] @ weights
         return values
 
     def chunks(self) -> Iterator[tuple[slice, int, Floats]]:
         self.ensemble.require_draws()
-        for rows, column, places, weights in self._parts(self.ensemble.n_draws):
-            yield rows, column, self.ensemble.draws_of(places, weights)
+        for rows, column, terms, weights in self._parts(self.ensemble.n_draws):
+            yield rows, column, self.ensemble.draws_of(terms, weights)
 
     def quantiles(self, probabilities: Sequence[float], row_weights: Floats | None) -> Quantiles:
         self.ensemble.require_draws()
@@ -159,8 +161,8 @@ class ShapleyDraws(Draws):
 
     def agreement(self, values: Floats) -> Floats:
         products = np.zeros((self._shape[1], self.ensemble.n_draws))
-        for rows, column, places, weights in self._parts(len(self.ensemble.terms) // 4):
-            products[column] += self.ensemble.draws_of(places, weights @ values[rows, [column]])[0]
+        for rows, column, terms, weights in self._parts(len(self.ensemble.terms) // 4):
+            products[column] += self.ensemble.draws_of(terms, weights @ values[rows, [column]])[0]
         return products
 
 

@@ -87,12 +87,12 @@ class Explanation(Attributions):
             raise ValueError('Terms add up only on the link scale. Explain with scale="link".')
         if predictor is not None:
             check_choice("predictor", predictor, list(self.values.columns))
-        ensemble, place = self._draws.ensemble, self._position(row)
+        ensemble, position = self._draws.ensemble, self._position(row)
         weights = np.zeros(len(ensemble.terms))
-        for player, places, part in self._draws.weights.for_rows(slice(place, place + 1)):
+        for player, terms, part in self._draws.weights.for_rows(slice(position, position + 1)):
             if predictor in (None, self.values.columns[player]):
-                weights[places] += part[:, 0]
-        table = ensemble.describe(ensemble.rows(self.data.iloc[[place]]).x)
+                weights[terms] += part[:, 0]
+        table = ensemble.describe(ensemble.rows(self.data.iloc[[position]]).x)
         table["contribution"] = weights * ensemble.coef
         table = table[table["contribution"] != 0].sort_values(
             "contribution", key=abs, ascending=False
@@ -145,10 +145,10 @@ class Explanation(Attributions):
         return pd.DataFrame(columns, self.values.index)
 
     def _position(self, row: Hashable) -> int:
-        places = np.flatnonzero(self.values.index.isin([row]))
-        if len(places) != 1:
+        positions = np.flatnonzero(self.values.index.isin([row]))
+        if len(positions) != 1:
             raise KeyError(
-                f"{count(len(places), 'explained row')} have the label {row!r}. Give a label that "
-                f"occurs once in values.index, such as {self.values.index.tolist()[0]!r}."
+                f"{count(len(positions), 'explained row')} have the label {row!r}. Give a label "
+                f"that occurs once in values.index, such as {self.values.index.tolist()[0]!r}."
             )
-        return int(places[0])
+        return int(positions[0])

@@ -100,7 +100,7 @@ def friedman_popescu(model: Any, X: Any, *, output: Any = None) -> FriedmanPopes
 
 def _contributions(ensemble: Ensemble, x: Floats) -> Iterator[tuple[list[int], Floats]]:
     """The predictors and centred contribution of each rule, then of each predictor's own terms."""
-    own: dict[int, Floats] = defaultdict(lambda: np.zeros(len(x)))
+    additive: dict[int, Floats] = defaultdict(lambda: np.zeros(len(x)))
     for term, coef, mean in zip(
         ensemble.terms, ensemble.coef, ensemble.background.means, strict=True
     ):
@@ -110,6 +110,6 @@ def _contributions(ensemble: Ensemble, x: Floats) -> Iterator[tuple[list[int], F
         if term.kind == "rule":
             yield term.columns, contribution
         else:
-            own[term.columns[0]] += contribution
-    for column, contribution in own.items():
+            additive[term.columns[0]] += contribution
+    for column, contribution in additive.items():
         yield [column], contribution

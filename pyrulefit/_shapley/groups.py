@@ -41,7 +41,7 @@ def players_of(groups: Any, schema: Schema, background: Callable[[], Floats]) ->
         members = _clusters(schema, background(), int(groups))
     else:
         members = _named({} if groups is None else groups, schema)
-    owner = {name: player for player, own in enumerate(members.values()) for name in own}
+    owner = {name: player for player, inside in enumerate(members.values()) for name in inside}
     return Players(members, np.array([owner[name] for name in schema.names]))
 
 
@@ -53,16 +53,16 @@ def _named(groups: Any, schema: Schema) -> dict[str, list[str]]:
             f"number of clusters to find, not {groups!r}."
         )
     members = {
-        str(name): list(own) if pd.api.types.is_list_like(own) else [own]
-        for name, own in groups.items()
+        str(name): list(given) if pd.api.types.is_list_like(given) else [given]
+        for name, given in groups.items()
     }
     predictors = set(schema.names)
-    for name, own in members.items():
-        if not own:
+    for name, inside in members.items():
+        if not inside:
             raise ValueError(f"The group {name!r} is empty. Give it predictors or leave it out.")
-        for unknown in (member for member in own if member not in predictors):
+        for unknown in (member for member in inside if member not in predictors):
             schema.position(unknown, f"The group {name!r}")
-    uses = Counter(member for own in members.values() for member in own)
+    uses = Counter(member for inside in members.values() for member in inside)
     if repeated := [member for member, times in uses.items() if times > 1]:
         raise ValueError(f"groups names {listed(repeated)} more than once. Groups cannot overlap.")
     alone = {name: [name] for name in schema.names if name not in uses}
@@ -85,13 +85,13 @@ def _clusters(schema: Schema, x: Floats, n_groups: int) -> dict[str, list[str]]:
     labels = cut_tree(tree, n_groups)[:, 0]
     names = np.array(schema.names, dtype=object)
     clusters = [names[labels == label].tolist() for label in range(n_groups)]
-    return {_cluster_name(own): own for own in clusters}
+    return {_cluster_name(cluster): cluster for cluster in clusters}
 
 
-def _cluster_name(own: list[str]) -> str:
-    if len(own) > _MOST_MEMBERS_NAMED:
-        return f"{own[0]} + {own[1]} + {len(own) - 2:,} more"
-    return " + ".join(own)
+def _cluster_name(members: list[str]) -> str:
+    if len(members) > _MOST_MEMBERS_NAMED:
+        return f"{members[0]} + {members[1]} + {len(members) - 2:,} more"
+    return " + ".join(members)
 
 
 def _association(schema: Schema, x: Floats) -> Floats:

@@ -85,7 +85,7 @@ def interactions_from(
     """``cells`` has a column for each team: every single player, then the pairs."""
     strength = np.average(np.abs(cells), axis=0, weights=weights)[len(names) :]
     ranked = len(names) + np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
-    sides = [[names[teams[place][side]] for place in ranked] for side in (0, 1)]
+    sides = [[names[teams[team][side]] for team in ranked] for side in (0, 1)]
     pairs = pd.MultiIndex.from_arrays(sides, names=["first", "second"])
     return Interactions(
         pd.DataFrame(cells[:, ranked], data.index, pairs),

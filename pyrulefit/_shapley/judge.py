@@ -68,7 +68,7 @@ class Judge:
         record, names = fitted.record, fitted.ensemble.schema.names
         evidence = (fitted.ensembles[output].evidence for output in outputs)
         return cls(
-            [own for own in evidence if own is not None],
+            [tests for tests in evidence if tests is not None],
             _reasons(fitted),
             None if record.exposure is None else names.index(record.exposure),
             [names.index(name) for name in record.modifiers],
@@ -88,7 +88,7 @@ class Judge:
 
     def by_tests(self, columns: pd.Index, level: float) -> pd.DataFrame:
         """Several outputs share the level equally."""
-        smallest = np.min([self._p_values(own, columns) for own in self.evidence], axis=0)
+        smallest = np.min([self._p_values(evidence, columns) for evidence in self.evidence], axis=0)
         p_values = np.minimum(1, len(self.evidence) * smallest)
         is_named = np.array([self._is_named(column) for column in columns], dtype=bool)
         matters, limit = p_values <= 1 - level, 1 - level

@@ -41,7 +41,9 @@ def estimate_values(
         return _marginal(subject, players, effort)
     if effort.method == "permutation":
         raise ValueError('method="permutation" samples the background already. Leave out grow=.')
-    return grown_values(subject, lambda part, own: _marginal(part, players, own), effort)
+    return grown_values(
+        subject, lambda part, part_effort: _marginal(part, players, part_effort), effort
+    )
 
 
 def _marginal(subject: Subject, players: Players, effort: Effort) -> Estimate:

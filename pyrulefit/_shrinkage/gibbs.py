@@ -78,9 +78,9 @@ class BayesianShrinkage(Shrinkage):
         family = problem.sample.family
         own_slab = np.array(family.own_prior_sd, dtype=float) ** -2
 
-        def for_all(values: np.ndarray, own: Any = 0) -> np.ndarray:
+        def for_all(values: np.ndarray, of_family: Any = 0) -> np.ndarray:
             sums = np.zeros((problem.width - len(values), *values.shape[1:]), values.dtype)
-            tail = np.zeros((len(own_slab), *values.shape[1:]), values.dtype) + own
+            tail = np.zeros((len(own_slab), *values.shape[1:]), values.dtype) + of_family
             return np.concatenate([*[values, sums] * family.n_outputs, tail])
 
         prior |= {"group": for_all(group), "slab": for_all(_slab_precision(problem), own_slab)}
@@ -102,7 +102,7 @@ class BayesianShrinkage(Shrinkage):
 
 
 def _fit_of(problem: Problem, run: Run, chains: Chains) -> Fit:
-    fit = joined_draws([{key: own.T for key, own in chain.items()} for chain in chains.draws])
+    fit = joined_draws([{key: values.T for key, values in chain.items()} for chain in chains.draws])
     design, draws = problem.design, fit["beta"]
     details = {f"{name}_draws": fit[name] for name in ("tau", "gamma") if fit[name].size}
     auxiliary, sigma = {}, design.y_sd * np.sqrt(fit["sigma2"].ravel())

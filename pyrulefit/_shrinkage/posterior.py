@@ -48,8 +48,8 @@ def posteriors_of(
         problem.linear_predictors(known[part]) for part in row_chunks(len(known), len(sample) // 8)
     )
     generator = np.random.default_rng(seed) if len(draws) else None
-    own = sample.family.parameters(sample, known[:, problem.n_terms :], eta, generator)
-    auxiliary, posteriors = {**auxiliary, **own}, []
+    of_family = sample.family.parameters(sample, known[:, problem.n_terms :], eta, generator)
+    auxiliary, posteriors = {**auxiliary, **of_family}, []
     for coded in np.hsplit(both[:, : problem.n_terms], sample.family.n_outputs):
         ones = coded[:, 0] if problem.has_ones else np.zeros(len(coded))
         intercepts, coef = problem.design.original_units(ones, coded[:, int(problem.has_ones) :])

@@ -22,14 +22,14 @@ class Background:
         means, shares = np.empty(len(terms)), []
         total = len(x) if weights is None else weights.sum()
         holds = ConditionCache(x)
-        for place, term in enumerate(terms):
+        for position, term in enumerate(terms):
             if term.is_ramp:
                 values = term_values([term], x)[0]
                 # Measuring from one value makes a constant column's mean exact.
-                means[place] = values[0] + np.average(values - values[0], weights=weights)
+                means[position] = values[0] + np.average(values - values[0], weights=weights)
                 shares.append(np.empty(0))
             else:
                 bits = holds.pattern(term.conditions)
                 shares.append(np.bincount(bits, weights, 2 ** len(term.conditions)) / total)
-                means[place] = shares[-1][-1]
+                means[position] = shares[-1][-1]
         return cls(means, shares)

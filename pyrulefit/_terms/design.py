@@ -85,13 +85,15 @@ class Design:
     @property
     def all_terms(self) -> list[Term]:
         """``terms``, and then those that have no column of their own but stand in a sum."""
-        own = set(self.terms)
+        present = set(self.terms)
         summed = dict.fromkeys(term for column in self.sums for term in column.terms.weights)
-        return self.terms + [term for term in summed if term not in own]
+        return self.terms + [term for term in summed if term not in present]
 
     def penalized_columns(self) -> tuple[Mask, np.ndarray]:
         """Which columns are penalized, and the kind of each that is."""
-        is_free = np.array([*self.is_unpenalized, *(own.is_unpenalized for own in self.sums)], bool)
+        is_free = np.array(
+            [*self.is_unpenalized, *(column.is_unpenalized for column in self.sums)], bool
+        )
         return ~is_free, np.array([*self.prior_groups, *["product"] * len(self.sums)])[~is_free]
 
     def add_sum(self, terms: TermSum, *, is_unpenalized: bool) -> None:
@@ -114,13 +116,13 @@ class Design:
             balance = 2 * np.minimum(self.mean, 1 - self.mean)[is_rule]
             simplicity = balance ** (coding.mu or 0) / self.depth[is_rule] ** (coding.eta or 0.0)
             scale[is_rule] = simplicity / self.sd[is_rule]
-        for place, term in enumerate(self.terms):
+        for position, term in enumerate(self.terms):
             if term.kind == "level":
                 n_levels = len(self.sample.schema.columns[term.columns[0]].levels)
-                scale[place] = coding.linear_weight * n_levels / math.sqrt(n_levels - 1)
-                offset[place] = 1 / n_levels
+                scale[position] = coding.linear_weight * n_levels / math.sqrt(n_levels - 1)
+                offset[position] = 1 / n_levels
             elif term.kind == "hinge":
-                scale[place] *= _edge_weight(term, self.sample.x)
+                scale[position] *= _edge_weight(term, self.sample.x)
         return scale, offset
 
     def matrix(self, rows: slice = slice(None)) -> Floats:
@@ -164,8 +166,8 @@ class Design:
         positions = {term: position for position, term in enumerate(terms)}
         weights = np.zeros((len(self.sums), len(terms)))
         for row, column in zip(weights, self.sums, strict=True):
-            own = column.terms.weights
-            row[[positions[term] for term in own]] = list(own.values())
+            term_weights = column.terms.weights
+            row[[positions[term] for term in term_weights]] = list(term_weights.values())
         of_sums = coef[:, len(self) :] * [self.y_sd / column.sd for column in self.sums]
         every = of_sums @ weights
         every[:, : len(self)] += slopes

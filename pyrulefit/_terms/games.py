@@ -44,6 +44,6 @@ def kernel(n_players: int, order: int) -> Floats:
     values = np.stack(
         [team_values(every[None, :], every[:, None], n_players, team) for team in all_teams], axis=1
     )
-    for place, team in enumerate(all_teams[n_players:], start=n_players):
-        values[:, list(team)] -= values[:, [place]] / 2
+    for pair, team in enumerate(all_teams[n_players:], start=n_players):
+        values[:, list(team)] -= values[:, [pair]] / 2
     return values

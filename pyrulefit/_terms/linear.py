@@ -15,22 +15,26 @@ from pyrulefit._terms.term import Term
 _MOST_HINGED = 50
 
 
-def linear_terms(schema: Schema, x: Floats, places: Sequence[int], winsorize: float) -> list[Term]:
+def linear_terms(
+    schema: Schema, x: Floats, positions: Sequence[int], winsorize: float
+) -> list[Term]:
     """One term for a numeric predictor, and one for each level but the first of a factor."""
     terms = []
-    for place in places:
-        column = schema.columns[place]
+    for position in positions:
+        column = schema.columns[position]
         if column.is_numeric:
-            terms.append(Term("linear", (_clipping(place, x[:, place], winsorize),)))
-        terms += [Term("level", (Levels(place, (code,)),)) for code in range(1, len(column.levels))]
+            terms.append(Term("linear", (_clipping(position, x[:, position], winsorize),)))
+        terms += [
+            Term("level", (Levels(position, (code,)),)) for code in range(1, len(column.levels))
+        ]
     return terms
 
 
-def _clipping(place: int, values: Floats, share: float) -> Interval:
+def _clipping(column: int, values: Floats, share: float) -> Interval:
     if share == 0:
-        return Interval(place)
+        return Interval(column)
     lower, upper = np.nanquantile(values, [share, 1 - share]).tolist()
-    return Interval(place, lower, upper) if lower < upper else Interval(place)
+    return Interval(column, lower, upper) if lower < upper else Interval(column)
 
 
 def hinge_terms(x: Floats, rules: Sequence[Rule], n_knots: int, offset: float) -> list[Term]:
@@ -43,10 +47,10 @@ def hinge_terms(x: Floats, rules: Sequence[Rule], n_knots: int, offset: float) -
     intervals = [c for rule in rules for c in rule if isinstance(c, Interval)]
     cuts = {(c.column, end) for c in intervals for end in (c.lower, c.upper) if math.isfinite(end)}
     terms = []
-    for place, n_cuts in sorted(Counter(c for c, _ in sorted(cuts)).most_common(_MOST_HINGED)):
-        values = x[:, place]
+    for column, n_cuts in sorted(Counter(c for c, _ in sorted(cuts)).most_common(_MOST_HINGED)):
+        values = x[:, column]
         knots, median = spread_cuts(values, min(n_cuts, n_knots), offset), np.median(values)
         for knot in knots[(values.min() < knots) & (knots < values.max())].tolist():
-            side = Interval(place, lower=knot) if knot >= median else Interval(place, upper=knot)
+            side = Interval(column, lower=knot) if knot >= median else Interval(column, upper=knot)
             terms.append(Term("hinge", (side,)))
     return terms

@@ -53,8 +53,8 @@ class Product:
             Term("rule", (a, b)): left.steps[a] * right.steps[b]
             for a, b in product(left.steps, right.steps)
         }
-        for own, other in (left, right), (right, left):
-            weights |= {Term("rule", (a,)): step * other.base for a, step in own.steps.items()}
+        for side, other in (left, right), (right, left):
+            weights |= {Term("rule", (a,)): step * other.base for a, step in side.steps.items()}
         return weights
 
     def values(self, x: Floats) -> Floats:

@@ -197,7 +197,8 @@ class Calibration:
     def _levels(self, part: HeldOut, rows: Any) -> tuple[Score, Score]:
         """The observed and the predicted mean of some rows, the former by Aalen-Johansen."""
         exposure, predicted = (
-            Score(part.study.mean(own[rows]), own[rows]) for own in (self._exposure, self.means)
+            Score(part.study.mean(values[rows]), values[rows])
+            for values in (self._exposure, self.means)
         )
         observed = part.mean(self._observed[rows]).over(exposure)
         if part.has_delayed_entry and part.follow_up.weights.any():

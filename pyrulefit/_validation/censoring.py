@@ -33,7 +33,7 @@ def horizon_of(family: Family, y: Floats, time: Any) -> float | None:
     roundest = unit * max(digit for digit in (1, 2, 5) if digit * unit <= latest * (1 + 1e-9))
     candidates = [roundest, *(np.floor(latest / u + 1e-9) * u for u in unit / 10 ** np.arange(3))]
     needed = max(1, _LEAST_SHARE_OF_EVENTS_KEPT * np.sum(event_times <= latest))
-    enough = [own for own in candidates if np.sum(event_times <= own) >= needed]
+    enough = [candidate for candidate in candidates if np.sum(event_times <= candidate) >= needed]
     return float(f"{enough[0] if enough else np.median(event_times):.6g}")
 
 
@@ -70,7 +70,8 @@ class Censored:
         self._slot_strata = np.zeros(sets.n_slots, dtype=int)
         self._slot_strata[sets.slots] = self._strata[sets.events]
         entering, leaving = (
-            np.bincount(own, sampling_weights, sets.n_slots + 1) for own in (sets.entry, sets.exit)
+            np.bincount(slots, sampling_weights, sets.n_slots + 1)
+            for slots in (sets.entry, sets.exit)
         )
         self._at_risk = (entering - leaving).cumsum()[:-1]
         self._hazard = np.minimum(self._slot_sums(np.ones(len(y))) / self._at_risk, 1)

@@ -88,7 +88,9 @@ class Comparison:
         """
 
         def table(models: ByModel) -> pd.DataFrame:
-            stacked = pd.concat({name: own.statistics for name, own in models.items()})
+            stacked = pd.concat(
+                {name: calibration.statistics for name, calibration in models.items()}
+            )
             return (
                 stacked.rename_axis(["model", "measure"])
                 .swaplevel()
@@ -136,13 +138,14 @@ class Comparison:
             raise InputError(
                 "Only one mean was validated.", "Leave out " + parameter("output") + "."
             )
-        labels = [own.output for own in calibrations_of(self)]
+        labels = [calibration.output for calibration in calibrations_of(self)]
         return [self._calibrations[label_position(output, labels, "class")]]
 
     def _by_model(self, table: str, name: str) -> pd.DataFrame:
         return self._stacked(
             lambda models: pd.concat(
-                {model: getattr(own, table) for model, own in models.items()}, names=["model", name]
+                {model: getattr(calibration, table) for model, calibration in models.items()},
+                names=["model", name],
             )
         )
 
@@ -177,7 +180,7 @@ def net_benefits(models: ByModel) -> pd.DataFrame:
     highest = np.quantile(ours.means, _HIGHEST_THRESHOLD_QUANTILE)
     steps = 1000 if highest < _RARE_RISK else 100
     thresholds = np.arange(1, np.clip(np.ceil(highest * steps), 10, 99) + 1) / steps
-    table = {name: own.net_benefit(thresholds) for name, own in models.items()}
+    table = {name: calibration.net_benefit(thresholds) for name, calibration in models.items()}
     risk = ours.net_benefit(np.zeros(1))
     table[TREAT_ALL] = risk - (1 - risk) * thresholds / (1 - thresholds)
     return pd.DataFrame(table, pd.Index(thresholds, name="threshold"))

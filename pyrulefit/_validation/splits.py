@@ -89,7 +89,7 @@ def _balanced(family: Family, y: Floats, n_folds: int) -> Ints | None:
     """The classes that folds spread evenly, having checked that there are enough of each."""
     if (strata := family.split_strata(y)) is None:
         return None
-    sizes = {label: int(own.sum()) for label, own in family.rows_by_class(y).items()}
+    sizes = {label: int(members.sum()) for label, members in family.rows_by_class(y).items()}
     if (
         len(sizes) > 2
         and sizes[rarest := min(sizes, key=sizes.__getitem__)] < _LEAST_OF_ONE_AMONG_SEVERAL

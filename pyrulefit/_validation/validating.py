@@ -124,14 +124,16 @@ def compare_rows(
     else:
         folds = run_folds(model, rows, pairs, targets, seed)
     predictions = [
-        Prediction.joined(own) for own in zip(*(f.predictions for f in folds), strict=True)
+        Prediction.joined(parts) for parts in zip(*(f.predictions for f in folds), strict=True)
     ]
     table = _observed_table(held).set_axis(tested.X.index[order])
     table["fold"] = np.repeat(np.arange(len(folds)) + 1, [len(test) for _, test in pairs])
     calibrations = _calibrations(held, predictions, targets, level, _outcome_label(model, rows))
     for name in MODELS:
-        for own in (models[name] for models in calibrations):
-            table[name if own.output is None else f"{name}: {level_label(own.output)}"] = own.means
+        for calibration in (models[name] for models in calibrations):
+            table[
+                name if calibration.output is None else f"{name}: {level_label(calibration.output)}"
+            ] = calibration.means
     notes = _left_out(tested, "test row" if has_test_rows else "row")
     notes += _study_notes(rows.study, held) + _fold_notes(folds, family)
     on_range = _range_notes(fitted_of(fitted), tested) if has_test_rows else []
@@ -173,7 +175,9 @@ def _test_rows(fitted: RuleFitModel, train: Rows, X: Any, y: Any, study: Any = N
 def _horizon(family: Family, outcomes: list[np.ndarray], time: Any) -> float | None:
     """The training rows' own, unless the test rows are followed for a shorter time."""
     horizons = [horizon_of(family, y, time) for y in outcomes]
-    return None if horizons[0] is None else min(own for own in horizons if own is not None)
+    return (
+        None if horizons[0] is None else min(horizon for horizon in horizons if horizon is not None)
+    )
 
 
 def _held_out_study(rows: Rows, order: Ints) -> Study:
@@ -218,8 +222,10 @@ def _calibrations(
         name = family.scale_name(outcome) if is_coded else family.mean_name(outcome, target)
         found.append(
             {
-                model: Calibration(held, own.means[position], level, position, name, target.output)
-                for model, own in zip(MODELS, predictions, strict=True)
+                model: Calibration(
+                    held, prediction.means[position], level, position, name, target.output
+                )
+                for model, prediction in zip(MODELS, predictions, strict=True)
             }
         )
     return found

@@ -62,7 +62,7 @@ _MARKER = ((0.2, 0.3, 0.0, 0.0), _skewed(1, 0.5, 3))
 
 def draw_predictors(rng: np.random.Generator, n_rows: int, n_predictors: int) -> pd.DataFrame:
     """The named predictors, then as many skewed markers as are needed."""
-    markers = {f"marker_{place + 1}": _MARKER for place in range(n_predictors - N_NAMED)}
+    markers = {f"marker_{marker + 1}": _MARKER for marker in range(n_predictors - N_NAMED)}
     traits = rng.standard_normal((n_rows, 4))
     columns = {}
     for name, (loadings, margin) in list((_PREDICTORS | markers).items())[:n_predictors]:

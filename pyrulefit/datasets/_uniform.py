@@ -38,7 +38,7 @@ def d2() -> Truth:
 
 def linear() -> Truth:
     """Five straight lines of different slopes."""
-    lines = [_line(f"x.{place}", slope) for place, slope in enumerate(_LINEAR_SLOPES, start=1)]
+    lines = [_line(f"x.{number}", slope) for number, slope in enumerate(_LINEAR_SLOPES, start=1)]
     signal_variance = sum(slope**2 for slope in _LINEAR_SLOPES) / 12
     return Truth(lines, noise_sd=(signal_variance * (1 / _LINEAR_R2 - 1)) ** 0.5)
 
@@ -64,5 +64,5 @@ def draw_predictors(
 
 def as_frame(values: Floats) -> pd.DataFrame:
     """The columns under the names that R gives them."""
-    names = [f"x.{place + 1}" for place in range(values.shape[1])]
+    names = [f"x.{column + 1}" for column in range(values.shape[1])]
     return pd.DataFrame(values, columns=names, copy=False)

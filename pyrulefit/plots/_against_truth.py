@@ -83,8 +83,8 @@ def against_truth(
     sums = [{n: _total(view, panel, n, t) for n, t in estimates.items()} for panel in shown]
 
     figure, axes = style.panels(figure, len(shown), 2 if len(shown) == 4 else 3, 3.3, 2.8)
-    for ax, panel, own in zip(axes, shown, sums, strict=True):
-        _draw_panel(ax, view, panel, own)
+    for ax, panel, totals in zip(axes, shown, sums, strict=True):
+        _draw_panel(ax, view, panel, totals)
     _share_heights(axes)
     entries: dict[str, Artist] = {"Truth": Line2D([], [], **_TRUTH_LINE)}
     entries |= {name: style.key(**style.series(k)) for k, name in enumerate(estimates)}
@@ -111,16 +111,18 @@ def _true_table(view: View, truth: Any) -> pd.DataFrame:
 
 def _panels(view: View, table: pd.DataFrame) -> list[_Panel]:
     """Components that share a player are merged, as an estimate cannot be split among them."""
-    owner = {member: name for name, own in view.result.groups.items() for member in own}
+    owner = {member: name for name, members in view.result.groups.items() for member in members}
     owner |= {name: name for name in view.values.columns}
-    places = {name: place for place, name in enumerate(view.values.columns)}
-    panels = {name: _Panel([name], np.zeros(len(table))) for name in places}
+    positions = {name: position for position, name in enumerate(view.values.columns)}
+    panels = {name: _Panel([name], np.zeros(len(table))) for name in positions}
     for component, values in table.items():
         members = [component] if component in owner else str(component).split(":")
         if unknown := [member for member in members if member not in owner]:
             raise ValueError(f"truth names {listed(unknown)}, which the explanation lacks.")
         joined = {panels[owner[m]].players[0]: panels[owner[m]] for m in members}.values()
-        players = sorted((name for part in joined for name in part.players), key=places.__getitem__)
+        players = sorted(
+            (name for part in joined for name in part.players), key=positions.__getitem__
+        )
         true = values.to_numpy(dtype=float) + sum(part.true for part in joined)
         panels |= dict.fromkeys(players, _Panel(players, true))
     return [panel for name, panel in panels.items() if name == panel.players[0]]
@@ -158,13 +160,13 @@ def _draw_panel(ax: Axes, view: View, panel: _Panel, estimates: dict[str, Floats
     rows = thinned(panel.true, _MOST_DOTS_IN_A_PANEL)
     errors = [np.sqrt(np.mean((values - panel.true) ** 2)) for values in estimates.values()]
     entries: dict[str, Artist] = {}
-    for place, values in enumerate(estimates.values()):
+    for series, values in enumerate(estimates.values()):
         options = dot_style(len(rows) * len(estimates), 0.7)
-        options["zorder"] -= place / 100
-        ax.scatter(x[rows], values[rows], alpha=0.6, **style.series(place), **options)
+        options["zorder"] -= series / 100
+        ax.scatter(x[rows], values[rows], alpha=0.6, **style.series(series), **options)
         # The spaces keep equal errors apart as keys.
-        error = number_text(errors[place], max(errors)) + " " * place
-        entries[error if place else f"RMSE {error}"] = style.key(**style.series(place))
+        error = number_text(errors[series], max(errors)) + " " * series
+        entries[error if series else f"RMSE {error}"] = style.key(**style.series(series))
     tight = {"handletextpad": 0, "columnspacing": 0.4, "borderaxespad": 0, "fontsize": "x-small"}
     style.legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, **tight)
     ax.tick_params(labelsize="small")
@@ -177,7 +179,7 @@ def _draw_truth(ax: Axes, view: View, panel: _Panel) -> Floats:
     names = " + ".join(map(view.label, panel.players))
     scale = view.scale(members[0])
     if len(members) == 1:
-        _, strays = draw_line(ax, scale, scale.places, panel.true, **_TRUTH_LINE)
+        _, strays = draw_line(ax, scale, scale.positions, panel.true, **_TRUTH_LINE)
         if not strays:
             ticks = scale.mark(ax.xaxis, most=12)
             style.x_label(ax, names, 34)

@@ -13,14 +13,19 @@ from matplotlib.patches import Patch
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit.plots._scale import Scale
 
-_MOST_EXACT_PLACES = 120
+_MOST_EXACT_POSITIONS = 120
 _N_BINS = 60
 _HALF_SLOT = 0.36
 _LEAST_BREAK = 0.03
 
 
 def draw_band(
-    ax: Axes, scale: Scale, places: Floats, bounds: Floats, rows: Mask | None = None, **style: Any
+    ax: Axes,
+    scale: Scale,
+    positions: Floats,
+    bounds: Floats,
+    rows: Mask | None = None,
+    **style: Any,
 ) -> Artist:
     """Fill from the lowest to the highest bound among the ``rows`` at each place.
 
@@ -28,26 +33,29 @@ def draw_band(
     would be no row's interval, and could exclude zero where theirs do not.
     """
     style = {"linewidth": 0, "zorder": 1, "gid": "band", **style}
-    table = pd.DataFrame({"x": places, "lower": bounds[0], "upper": bounds[1]})
-    is_slot, rows = scale.is_slot(places), np.ones(len(places), bool) if rows is None else rows
+    table = pd.DataFrame({"x": positions, "lower": bounds[0], "upper": bounds[1]})
+    is_slot, rows = (
+        scale.is_slot(positions),
+        np.ones(len(positions), bool) if rows is None else rows,
+    )
     slots = table[is_slot & rows].groupby("x").agg({"lower": "min", "upper": "max"})
-    for place, lower, upper in slots.itertuples():
+    for slot, lower, upper in slots.itertuples():
         half = _HALF_SLOT * scale.step
-        ax.fill_between([place - half, place + half], lower, upper, **style)
+        ax.fill_between([slot - half, slot + half], lower, upper, **style)
     if (rows & ~is_slot).any():
-        for stretch in _stretches(table[rows & ~is_slot], np.unique(places[~is_slot])):
+        for stretch in _stretches(table[rows & ~is_slot], np.unique(positions[~is_slot])):
             ax.fill_between(*stretch, **style)
     return Patch(**style)
 
 
 def _stretches(table: pd.DataFrame, every: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
     """The envelope of some rows, broken where there are only others. ``every`` has all places."""
-    own = np.unique(table["x"])
-    is_break = (np.diff(every.searchsorted(own)) > 1) & (
-        np.diff(own) > _LEAST_BREAK * np.ptp(every)
+    occupied = np.unique(table["x"])
+    is_break = (np.diff(every.searchsorted(occupied)) > 1) & (
+        np.diff(occupied) > _LEAST_BREAK * np.ptp(every)
     )
     borders = np.r_[every[0], (every[1:] + every[:-1]) / 2, every[-1]]
-    for _, part in table.groupby(own[1:][is_break].searchsorted(table["x"], side="right")):
+    for _, part in table.groupby(occupied[1:][is_break].searchsorted(table["x"], side="right")):
         x, lower, upper = _envelope(part)
         # A stretch reaches halfway to the next row, or one of a single place would have no width.
         start, end = borders[every.searchsorted(x[[0, -1]]) + np.arange(2)]
@@ -58,7 +66,7 @@ def _envelope(table: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
     """Straight pieces between knots, each of which clears every row between its two knots."""
     rows = table.groupby("x").agg({"lower": "min", "upper": "max"})
     x, lower, upper = rows.index.to_numpy(), rows["lower"].to_numpy(), rows["upper"].to_numpy()
-    if len(x) <= _MOST_EXACT_PLACES:
+    if len(x) <= _MOST_EXACT_POSITIONS:
         return x, lower, upper
     knots = np.union1d(x[np.unique(_bins(x, _N_BINS), return_index=True)[1]], x[-1:])
     return knots, -_roof(x, -lower, knots), _roof(x, upper, knots)
@@ -94,15 +102,15 @@ def _local_means(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def draw_line(
-    ax: Axes, scale: Scale, places: Floats, values: Floats, **style: Any
+    ax: Axes, scale: Scale, positions: Floats, values: Floats, **style: Any
 ) -> tuple[Artist, bool]:
     """The mean at each place, and whether rows stray from it by more than the eye would miss."""
     style = {"linewidth": 1.6, "zorder": 4, "gid": "line", **style}
-    table = pd.DataFrame({"x": places, "y": values}).dropna()
+    table = pd.DataFrame({"x": positions, "y": values}).dropna()
     is_slot = scale.is_slot(table["x"].to_numpy())
     slots, rest = table[is_slot], table[~is_slot]
-    for place, mean in slots.groupby("x")["y"].mean().items():
-        ax.plot(place + _HALF_SLOT * scale.step * np.array([-1, 1]), [mean, mean], **style)
+    for slot, mean in slots.groupby("x")["y"].mean().items():
+        ax.plot(slot + _HALF_SLOT * scale.step * np.array([-1, 1]), [mean, mean], **style)
     # The rows of a pooled tail differ even under a straight line.
     misses = [(slots["y"] - slots.groupby("x")["y"].transform("mean")) * ~scale.is_tail(slots["x"])]
     if len(rest):

@@ -35,8 +35,8 @@ def draw_calibration(ax: Axes | None, outputs: list[ByModel]) -> Axes:
         _draw_model(ax, first, OURS, color=BLUE, marker="o")
     else:
         shown, name = [models[OURS] for models in outputs], "probability of each class"
-        for position, own in enumerate(shown):
-            _draw_model(ax, own, level_label(own.output), **series(position))
+        for position, calibration in enumerate(shown):
+            _draw_model(ax, calibration, level_label(calibration.output), **series(position))
     _square(ax, shown)
     ax.set_xlabel(wrapped(f"Predicted {name}", _LABEL_WIDTH), **plain())
     ax.set_ylabel(wrapped(f"Observed {name}", _LABEL_WIDTH), **plain())
@@ -44,8 +44,8 @@ def draw_calibration(ax: Axes | None, outputs: list[ByModel]) -> Axes:
     return ax
 
 
-def _draw_model(ax: Axes, own: Calibration, label: str, color: str, marker: str) -> None:
-    groups, curve = own.groups, own.curve
+def _draw_model(ax: Axes, calibration: Calibration, label: str, color: str, marker: str) -> None:
+    groups, curve = calibration.groups, calibration.curve
     ax.plot(curve["predicted"], curve["observed"], color=color, linewidth=1.2)
     ax.vlines(groups["predicted"], groups["lower"], groups["upper"], color=color, linewidth=1)
     style: dict[str, Any] = {"color": color, "markersize": 5, "clip_on": False, "linestyle": "none"}
@@ -54,7 +54,9 @@ def _draw_model(ax: Axes, own: Calibration, label: str, color: str, marker: str)
 
 def _square(ax: Axes, shown: list[Calibration]) -> None:
     """The groups set the limits, since the curve's tail and band can reach far beyond them."""
-    points = pd.concat([own.groups[["predicted", "observed"]] for own in shown]).stack()
+    points = pd.concat(
+        [calibration.groups[["predicted", "observed"]] for calibration in shown]
+    ).stack()
     values = pd.concat([points, shown[0].groups["lower"], shown[0].groups["upper"]])
     low, high = values.min() if shown[0].scale is MEAN else 0.0, values.max()
     margin = 0.05 * (high - low)
@@ -81,8 +83,8 @@ def draw_decision_curve(ax: Axes | None, table: pd.DataFrame, ours: Calibration)
     return ax
 
 
-def _rival(own: Calibration) -> str:
-    return own.held.family.words.regression
+def _rival(calibration: Calibration) -> str:
+    return calibration.held.family.words.regression
 
 
 def _legend_above(ax: Axes, n_columns: int) -> None:

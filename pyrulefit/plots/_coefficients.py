@@ -49,14 +49,14 @@ def coefficients(model: Any, *, standardize: bool = True, ax: Axes | None = None
     lines = table.groupby(["rank", "line"])["size"]
     ax = style.row_axes(ax, [line for (_, line), _ in lines], least=0.45, width=7.6)
     generator, total = style.generator("jitter"), table["size"].sum()
-    for place, ((rank, _), sizes) in enumerate(lines):
+    for row, ((rank, _), sizes) in enumerate(lines):
         used = sizes[sizes > 0]
-        y = place + generator.uniform(-0.3, 0.3, len(used))
+        y = row + generator.uniform(-0.3, 0.3, len(used))
         color = style.RED if rank < len(_KINDS) else style.BLUE
         options = dot_style(table["size"].gt(0).sum(), 1.4)
         ax.scatter(used, y, color=color, alpha=0.65, **options)
         share = f"{used.sum() / total:.0%} of the summed size"
-        style.side_text(ax, place, f"{len(used):,} of {len(sizes):,} non-zero\n{share}")
+        style.side_text(ax, row, f"{len(used):,} of {len(sizes):,} non-zero\n{share}")
     _use_root_scale(ax, table["size"].max())
     what = "Size of coefficient × SD of term" if standardize else "Size of coefficient"
     style.x_label(ax, f"{what} (square-root scale)")
@@ -72,11 +72,11 @@ def coefficients(model: Any, *, standardize: bool = True, ax: Axes | None = None
 def _sizes(state: Fitted, standardize: bool) -> pd.DataFrame:
     """Averaging over rule sets would shrink each rule, which few of them share."""
     sets = [rule_set for ensemble in state.ensembles for rule_set in ensemble.rule_sets]
-    places = np.concatenate([rule_set.places for rule_set in sets])
+    terms = np.concatenate([rule_set.places for rule_set in sets])
     sizes = np.abs(np.concatenate([rule_set.posterior.coef for rule_set in sets]))
-    lines = [_line(state.ensemble.terms[place]) for place in places]
+    lines = [_line(state.ensemble.terms[term]) for term in terms]
     table = pd.DataFrame(lines, columns=["rank", "line"])
-    return table.assign(size=sizes * state.profile.sd[places] if standardize else sizes)
+    return table.assign(size=sizes * state.profile.sd[terms] if standardize else sizes)
 
 
 def _line(term: Term) -> tuple[int, str]:

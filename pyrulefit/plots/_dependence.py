@@ -100,14 +100,14 @@ def dependence(
     else:
         entries = draw_colored_dots(ax, x, y, colors, view.label(str(color_by)))
         if bounds is not None:
-            band = draw_band(ax, scale, scale.places, bounds, color=style.PALE_BLUE)
+            band = draw_band(ax, scale, scale.positions, bounds, color=style.PALE_BLUE)
             entries[f"Span of {percent(level)} intervals"] = band
     entries |= _draw_overlays(ax, scale, overlays)
     ticks = scale.mark(ax.xaxis)
     style.x_label(ax, view.label(against))
     style.y_label(ax, view.axis_title)
     whose = "" if [against] == inside else f"The values are those of {view.label(predictor)}."
-    fit_height(ax, y, bounds, scale.is_tail(scale.places))
+    fit_height(ax, y, bounds, scale.is_tail(scale.positions))
     style.legend_on_top(ax, entries)
     style.note(ax, whose, thinning(len(y)), ticks, off_the_plot(ax, y))
     return ax
@@ -116,7 +116,7 @@ def dependence(
 def _draw_bands_by_sign(ax: Axes, scale: Scale, bounds: Floats) -> dict[str, Artist]:
     """One band for all rows would hold zero under some whose own intervals exclude it."""
     is_above, is_below = bounds[0] > 0, bounds[1] < 0
-    draw = partial(draw_band, ax, scale, scale.places, bounds)
+    draw = partial(draw_band, ax, scale, scale.positions, bounds)
     unclear = draw(~is_above & ~is_below, color=_PALEST_GREY, zorder=0.9)
     draw(is_below, color=style.PALE_BLUE)
     return {EXCLUDES_ZERO: draw(is_above, color=style.PALE_BLUE), HOLDS_ZERO: unclear}
@@ -150,9 +150,9 @@ def _draw_overlays(ax: Axes, scale: Scale, overlays: _Overlays) -> dict[str, Art
     entries = {}
     looks = zip(cycle(_OVERLAY_COLORS), cycle(_OVERLAY_DASHES))
     for (name, (x, y)), (color, dashes) in zip(overlays.items(), looks, strict=False):
-        places = scale.locate(x)
-        if np.isnan(places).all():
+        positions = scale.locate(x)
+        if np.isnan(positions).all():
             raise ValueError(f"The overlay {name!r} has other levels of {x.name!r}. Recode them.")
-        line, strays = draw_line(ax, scale, places, y, color=color, linestyle=dashes)
+        line, strays = draw_line(ax, scale, positions, y, color=color, linestyle=dashes)
         entries[f"{name} (local mean)" if strays else name] = line
     return entries

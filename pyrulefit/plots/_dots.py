@@ -81,12 +81,12 @@ def draw_colored_dots(
         return ax.scatter(x[rows], y[rows], color=rgba, **dot_style(len(shown)), **options)
 
     entries: dict[str, Artist] = {}
-    places, prefix = colors.places[shown], one_line(label, 24)
-    is_gap = (places == colors.gap) & colors.has_gaps
+    positions, prefix = colors.positions[shown], one_line(label, 24)
+    is_gap = (positions == colors.gap) & colors.has_gaps
     if colors.is_numeric or len(colors.levels) > len(style.COLORS):
         low, high = colors.bulk
         known, norm = shown[~is_gap], Normalize(low, high)
-        scatter(known, ScalarMappable(norm, style.ORDERED_COLORS).to_rgba(colors.places[known]))
+        scatter(known, ScalarMappable(norm, style.ORDERED_COLORS).to_rgba(colors.positions[known]))
         beyond = low > colors.low, high < colors.high
         bar = style.colorbar(ax, style.ORDERED_COLORS, norm, label, beyond)
         if not colors.is_numeric:
@@ -95,11 +95,11 @@ def draw_colored_dots(
             bar.locator = round_ticks(6, is_whole=True)
     else:
         # One collection with mixed markers, so that no level buries the others.
-        looks = [style.series(int(place)) for place in places[~is_gap]]
+        looks = [style.series(int(level)) for level in positions[~is_gap]]
         dots = scatter(shown[~is_gap], color=[look["color"] for look in looks])
         dots.set_paths([_SHAPES[look["marker"]] for look in looks])
-        for place, name in enumerate(colors.names):
-            entries[f"{prefix}: {name}"] = style.key(**style.series(place))
+        for level, name in enumerate(colors.names):
+            entries[f"{prefix}: {name}"] = style.key(**style.series(level))
     if is_gap.any():
         scatter(shown[is_gap], color=style.GREY, marker="X")
         entries[f"{prefix}: missing"] = style.key(style.GREY, "X")

@@ -55,8 +55,10 @@ def effect(
         return draw_forest(view, lines_of(view), ax=ax)
     ax, entries = style.axes(ax), dict[str, Artist]()
     tables = contrast.table[ESTIMATES].to_numpy().reshape(len(question.subgroups), -1, 3)
-    for place, (subgroup, table) in enumerate(zip(question.subgroups, tables, strict=True)):
-        line = _draw_curve(ax, view, grid, np.insert(table, 0, view.null, axis=0)[positions], place)
+    for series, (subgroup, table) in enumerate(zip(question.subgroups, tables, strict=True)):
+        line = _draw_curve(
+            ax, view, grid, np.insert(table, 0, view.null, axis=0)[positions], series
+        )
         if question.by is not None:
             entries[view.subgroup(subgroup)] = line
     ax.plot(question.values[0], view.null, "o", color=style.INK, markersize=4, gid="reference")
@@ -81,17 +83,17 @@ def effect(
     return ax
 
 
-def _draw_curve(ax: Axes, view: ContrastView, grid: Floats, table: Floats, place: int) -> Line2D:
+def _draw_curve(ax: Axes, view: ContrastView, grid: Floats, table: Floats, series: int) -> Line2D:
     """A monotone interpolation never overshoots, so it adds no crossing of the null."""
     x = np.union1d(grid, np.linspace(grid[0], grid[-1], _N_POINTS))
     is_ratio, is_withheld = view.measure.is_ratio, np.isnan(table[:, 1])
     knots = np.where(np.isnan(table), table[:, :1], table)
     smooth = PchipInterpolator(grid, np.log(knots) if is_ratio else knots)(x)
     estimate, lower, upper = view.measure.reported(smooth).T
-    color = style.series(place)["color"]
+    color = style.series(series)["color"]
     if (has_band := np.interp(x, grid, is_withheld) == 0).sum() > 1:
         ax.fill_between(x, lower, upper, has_band, color=color, alpha=0.2, lw=0, gid="band")
-    return ax.plot(x, estimate, _DASHES[place % len(_DASHES)], color=color, gid="line")[0]
+    return ax.plot(x, estimate, _DASHES[series % len(_DASHES)], color=color, gid="line")[0]
 
 
 def _draw_rug(ax: Axes, values: Floats) -> None:

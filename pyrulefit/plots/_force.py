@@ -64,10 +64,10 @@ def force(
     ax = style.axes(ax, max(6.4, _CAPTION_INCHES * len(steps)), 2.9)
     ax.set(xlim=(edges[0] - 0.03 * span, edges[-1] + 0.03 * span), ylim=(-1.0, 1.5), yticks=[])
     ax.spines["left"].set_visible(False)
-    for place, step in enumerate(steps):
-        own = edges[place : place + 2]
-        _draw_arrow(ax, step, own, 0.008 * span)
-        _draw_caption(ax, path, step, own.mean(), (place + 0.5) / len(steps))
+    for position, step in enumerate(steps):
+        ends = edges[position : position + 2]
+        _draw_arrow(ax, step, ends, 0.008 * span)
+        _draw_caption(ax, path, step, ends.mean(), (position + 0.5) / len(steps))
     _mark(
         ax, path.prediction, path.baseline, f"Prediction {path.text(path.prediction)}", -0.3, "bold"
     )

@@ -82,8 +82,10 @@ def lines_of(view: ContrastView) -> list[Line]:
             lines += _lines([name], table[position::n_values])
             continue
         sign = "÷" if view.measure.is_ratio else "−"
-        lines += _lines([f"{name}; {own}" for own in subgroups], table[position::n_values])
-        names = [f"({own}) {sign} ({first})" for own in later]
+        lines += _lines(
+            [f"{name}; {subgroup}" for subgroup in subgroups], table[position::n_values]
+        )
+        names = [f"({subgroup}) {sign} ({first})" for subgroup in later]
         lines += _lines(names, between[position::n_values], is_between=True)
     return lines
 

@@ -62,7 +62,7 @@ def heatmap(
     shown, shapley = view.leading(max_predictors), explanation.values
     predictions = explanation.baseline + shapley.sum(axis=1).to_numpy()
     key = None if order_by is None else view.scale(order_by, "order_by")
-    order = np.lexsort([predictions] if key is None else [predictions, key.places])
+    order = np.lexsort([predictions] if key is None else [predictions, key.positions])
     rows = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_STRIPES)).round().astype(int)]
     cells, names = view.values[shown].to_numpy()[rows], [wrapped(view.label(n)) for n in shown]
     if n_others := shapley.shape[1] - len(shown):
@@ -79,7 +79,7 @@ def heatmap(
     beyond = cells.min() < norm.vmin, cells.max() > norm.vmax
     style.colorbar(ax, style.SIGNED_COLORS, norm, view.axis_title, beyond)
     if key is not None:
-        _mark_order(ax, key, key.places[rows])
+        _mark_order(ax, key, key.positions[rows])
     by = "prediction" if order_by is None else view.label(order_by)
     style.x_label(ax, f"Rows in order of {by}", 45)
     sample = f"{len(rows):,} evenly spaced rows of {len(order):,}."
@@ -106,20 +106,22 @@ def _draw_predictions(ax: Axes, predictions: Floats, baseline: float) -> None:
     strip.set_ylabel("Prediction", rotation=0, ha="right", va="center", fontsize="small")
 
 
-def _mark_order(ax: Axes, key: Scale, places: Floats) -> None:
+def _mark_order(ax: Axes, key: Scale, positions: Floats) -> None:
     """Name the values at a few stripes, or the levels wide enough to hold a name."""
     if key.is_numeric:
-        ticks = np.unique(np.linspace(0, len(places) - 1, 6).astype(int))
-        names = [value_text(np.nan if p == key.gap else p) for p in places[ticks]]
+        ticks = np.unique(np.linspace(0, len(positions) - 1, 6).astype(int))
+        names = [value_text(np.nan if p == key.gap else p) for p in positions[ticks]]
     else:
-        codes, starts, sizes = np.unique(places.astype(int), return_index=True, return_counts=True)
+        codes, starts, sizes = np.unique(
+            positions.astype(int), return_index=True, return_counts=True
+        )
         ax.set_xticks(starts[1:] - 0.5, minor=True)
         ax.tick_params(axis="x", which="major", length=0)
         ax.tick_params(axis="x", which="minor", length=5)
-        is_wide = sizes >= len(places) / 32
+        is_wide = sizes >= len(positions) / 32
         ticks = (starts + (sizes - 1) / 2)[is_wide]
         names = [[*key.names, "missing"][code] for code in codes[is_wide]]
-        rooms = (10 * ax.bbox.width / ax.figure.dpi * sizes[is_wide] / len(places)).astype(int)
+        rooms = (10 * ax.bbox.width / ax.figure.dpi * sizes[is_wide] / len(positions)).astype(int)
         if all(map(fits, names, rooms, repeat(3))):
             names = list(map(wrapped, names, rooms, repeat(3)))
         else:

@@ -71,9 +71,9 @@ def importance_measures(
     width = 1.7 + 0.075 * min(38, max(map(len, names))) / len(measures)
     height = 0.4 + style.rows_height(names)
     figure, axes = style.panels(figure, len(measures), len(measures), width, height)
-    for place, (ax, (title, sizes)) in enumerate(zip(axes, measures, strict=True)):
-        style.row_axes(ax, names).tick_params(labelleft=place == 0)
-        _draw_bars(ax, sizes[shown], style.SKY if place < n_own else style.ORANGE)
+    for panel, (ax, (title, sizes)) in enumerate(zip(axes, measures, strict=True)):
+        style.row_axes(ax, names).tick_params(labelleft=panel == 0)
+        _draw_bars(ax, sizes[shown], style.SKY if panel < n_own else style.ORANGE)
         ax.set_title(wrapped(title, 20, 3), loc="left", fontsize="small", **plain())
     if left_out := view.left_out(shown):
         figure.supxlabel(left_out, **style.NOTE)
@@ -83,21 +83,23 @@ def importance_measures(
 def _by_player(view: View, measure: str, sizes: pd.Series) -> pd.Series:
     known = sizes.dropna()
     parts = {name: [name] if name in known.index else view.members(name) for name in view.values}
-    if absent := [name for own in parts.values() for name in own if name not in known.index]:
+    if absent := [
+        name for members in parts.values() for name in members if name not in known.index
+    ]:
         raise ValueError(
             f"The measure {measure!r} has no value for {listed(absent)}. "
             "Index it by the names of the predictors."
         )
-    return pd.Series({name: known[own].sum() for name, own in parts.items()}, dtype=float)
+    return pd.Series({name: known[members].sum() for name, members in parts.items()}, dtype=float)
 
 
 def _draw_bars(ax: Axes, sizes: pd.Series, color: str) -> None:
     """The numbers stand at the bars, so the panel needs no axis."""
     largest = sizes.abs().max()
     ax.barh(range(len(sizes)), sizes, 0.68, color=color, gid="bar")
-    for place, size in enumerate(sizes):
+    for row, size in enumerate(sizes):
         x = max(size, 0) + 0.03 * largest
-        ax.text(x, place, number_text(size, largest), va="center", fontsize="x-small")
+        ax.text(x, row, number_text(size, largest), va="center", fontsize="x-small")
     ax.set(xlim=(min(0, sizes.min()), 1.35 * largest or 1), xticks=[])
     ax.spines["bottom"].set_visible(False)
     style.zero_line(ax, vertical=True)

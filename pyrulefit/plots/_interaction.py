@@ -53,9 +53,9 @@ def interaction(
     'age'
     """
     require(interactions, Interactions)
-    place = _place(interactions, first, second)
-    view = View(interactions.top(place + 1), measure, level, labels, Interactions)
-    pair = view.values.columns[place]
+    rank = _rank_of(interactions, first, second)
+    view = View(interactions.top(rank + 1), measure, level, labels, Interactions)
+    pair = view.values.columns[rank]
     against, color_by = against or first, color_by or second
     for name, option in ((against, "against"), (color_by, "color_by")):
         if name not in view.data.columns and name in pair:
@@ -75,7 +75,7 @@ def interaction(
     style.x_label(ax, view.label(against))
     style.y_label(ax, view.axis_title)
     whose = f"The values are those of {view.label(first)} × {view.label(second)}."
-    fit_height(ax, values, None, scale.is_tail(scale.places))
+    fit_height(ax, values, None, scale.is_tail(scale.positions))
     style.legend_on_top(ax, entries)
     style.note(
         ax,
@@ -88,12 +88,12 @@ def interaction(
     return ax
 
 
-def _place(interactions: Interactions, first: str, second: str) -> int:
+def _rank_of(interactions: Interactions, first: str, second: str) -> int:
     for option, name in (("first", first), ("second", second)):
         check_choice(option, name, list(interactions.main_effects.columns))
-    for place, pair in enumerate(interactions.values.columns):
+    for rank, pair in enumerate(interactions.values.columns):
         if set(pair) == {first, second}:
-            return place
+            return rank
     raise ValueError(
         f"{first!r} and {second!r} have no interaction in this model. "
         "The pairs that have one are in interactions.values.columns."

@@ -64,8 +64,8 @@ def over_time(
     shares, lower, upper = np.stack([_shares(view) for view in views], axis=2)
     shown = np.argsort(-np.nan_to_num(shares).max(axis=1), kind="stable")[:max_predictors]
     ax, entries = style.axes(ax), dict[str, Artist]()
-    for place, column in enumerate(shown):
-        look = style.series(place)
+    for series, column in enumerate(shown):
+        look = style.series(series)
         (line,) = ax.plot(times, shares[column], markersize=4, gid="line", **look)
         entries[first.label(first.values.columns[column])] = line
         if first.has_bounds:

@@ -54,7 +54,7 @@ class Scale:
         words = _YES_NO if is_yes_no(values, column) else {}
         self.names = [words.get(level, level) for level in self.levels]
         self.gap = max([self.high, *self._tails]) + self.step
-        self.places = self.locate(values)
+        self.positions = self.locate(values)
 
     def _set_number_line(self, known: Floats, pools_tails: bool) -> None:
         self.is_ordered, self.is_whole = True, not np.any(known % 1)
@@ -69,34 +69,34 @@ class Scale:
     def locate(self, values: pd.Series) -> Floats:
         """The places of any values, with NaN for those that the scale has no place for."""
         if self.is_numeric:
-            places = values.to_numpy(dtype=float, na_value=np.nan)
+            positions = values.to_numpy(dtype=float, na_value=np.nan)
             for slot in self._tails:
-                is_beyond = places > self.high if slot > self.high else places < self.low
-                places = np.where(is_beyond, slot, places)
+                is_beyond = positions > self.high if slot > self.high else positions < self.low
+                positions = np.where(is_beyond, slot, positions)
         else:
             codes, distinct = pd.factorize(values)
-            known = {level: place for place, level in enumerate(self.levels)}
-            places = np.array([*(known.get(level_label(v), np.nan) for v in distinct), 0])[codes]
-        return np.where(values.isna(), self.gap if self.has_gaps else np.nan, places)
+            known = {level: code for code, level in enumerate(self.levels)}
+            positions = np.array([*(known.get(level_label(v), np.nan) for v in distinct), 0])[codes]
+        return np.where(values.isna(), self.gap if self.has_gaps else np.nan, positions)
 
-    def is_tail(self, places: Any) -> Mask:
-        return np.isin(places, list(self._tails))
+    def is_tail(self, positions: Any) -> Mask:
+        return np.isin(positions, list(self._tails))
 
-    def is_slot(self, places: Floats) -> Mask:
+    def is_slot(self, positions: Floats) -> Mask:
         """Whether each place is a level, a tail or the gap, and not a point on a number line."""
         if not self.is_numeric:
-            return np.isfinite(places)
-        return self.is_tail(places) | (places == self.gap) & self.has_gaps
+            return np.isfinite(positions)
+        return self.is_tail(positions) | (positions == self.gap) & self.has_gaps
 
     def jittered(self) -> Floats:
-        shift = style.generator("jitter").uniform(-0.27, 0.27, len(self.places))
-        return self.places + shift * self.step * self.is_slot(self.places)
+        shift = style.generator("jitter").uniform(-0.27, 0.27, len(self.positions))
+        return self.positions + shift * self.step * self.is_slot(self.positions)
 
     @property
     def bulk(self) -> tuple[float, float]:
         """The range to spread colours over, which a few extreme numbers must not use up."""
         if self.is_numeric:
-            low, high = np.quantile(self.places[self.places != self.gap], [0.02, 0.98])
+            low, high = np.quantile(self.positions[self.positions != self.gap], [0.02, 0.98])
             if low < high:
                 return float(low), float(high)
         return self.low, self.high
@@ -113,9 +113,9 @@ class Scale:
             return self._mark_numbers(axis)
         names = self.names + ["missing"] * (self.has_gaps and gap)
         every = -(-len(names) // most)
-        places = range(len(names))[::every]
+        ticks = range(len(names))[::every]
         names, options = self._fitted(axis, names[::every])
-        axis.set_ticks(places, names, fontsize="small", **options, **plain())
+        axis.set_ticks(ticks, names, fontsize="small", **options, **plain())
         return f"One level in {every} is named." if every > 1 else ""
 
     def _mark_numbers(self, axis: Axis) -> str:
@@ -126,7 +126,7 @@ class Scale:
             axis.set_ticks(ticks[(ticks >= self.low) & (ticks <= self.high - self.step / 5)])
             axis.set_ticks(list(slots), list(slots.values()), minor=True, fontsize="small")
         return " ".join(
-            f"The tail {name} is pooled ({count(int(np.sum(self.places == slot)), 'row')})."
+            f"The tail {name} is pooled ({count(int(np.sum(self.positions == slot)), 'row')})."
             for slot, name in self._tails.items()
         )
 

@@ -46,10 +46,10 @@ class Steps(NamedTuple):
 def steps_of(view: View, row: Hashable, most: int | None) -> Steps:
     """The largest values first, then the remainders that make them add up."""
     e = view.result
-    place = e._position(row)
-    shapley, values = e.values.iloc[place], view.values.iloc[place]
-    shown = view.leading(most, place)
-    steps = [_step(view, name, place) for name in shown]
+    position = e._position(row)
+    shapley, values = e.values.iloc[position], view.values.iloc[position]
+    shown = view.leading(most, position)
+    steps = [_step(view, name, position) for name in shown]
     if len(rest := values.drop(shown)):
         steps.append(Step(count(len(rest), "other predictor"), rest.sum(), is_rest=True))
     if view.is_psi:
@@ -57,10 +57,10 @@ def steps_of(view: View, row: Hashable, most: int | None) -> Steps:
     return Steps(steps, e.baseline, e.baseline + shapley.sum())
 
 
-def _step(view: View, name: str, place: int) -> Step:
+def _step(view: View, name: str, row: int) -> Step:
     inside, bounds = view.members(name), view.bounds(name)
-    interval = None if bounds is None else (bounds[0, place], bounds[1, place])
-    label, size = view.label(name), view.values[name].iloc[place]
+    interval = None if bounds is None else (bounds[0, row], bounds[1, row])
+    label, size = view.label(name), view.values[name].iloc[row]
     if len(inside) > 1:
         return Step(f"{label} ({len(inside)} predictors)", size, "", interval)
-    return Step(label, size, view.value_text(inside[0], place), interval)
+    return Step(label, size, view.value_text(inside[0], row), interval)

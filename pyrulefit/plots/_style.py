@@ -75,9 +75,9 @@ def generator(purpose: str) -> np.random.Generator:
     return np.random.default_rng(list(f"pyrulefit {purpose}".encode()))
 
 
-def series(place: int) -> dict[str, Any]:
+def series(number: int) -> dict[str, Any]:
     """The colour and marker of one of several series."""
-    return {"color": COLORS[place % len(COLORS)], "marker": MARKERS[place % len(MARKERS)]}
+    return {"color": COLORS[number % len(COLORS)], "marker": MARKERS[number % len(MARKERS)]}
 
 
 def key(color: str, marker: str = "o") -> Line2D:

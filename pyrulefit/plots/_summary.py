@@ -63,10 +63,10 @@ def summary(
     style.zero_line(ax, vertical=True)
     values, has_grey = view.values[shown].to_numpy(), False
     edges = np.histogram_bin_edges(values, _N_BINS)
-    for place, (column, key) in enumerate(zip(values.T, keys, strict=True)):
+    for line, (column, key) in enumerate(zip(values.T, keys, strict=True)):
         rows = thinned(column, _MOST_DOTS_IN_A_LINE)
         x, shades = column[rows], _shades(key, len(column))[rows]
-        y, is_grey = place + _offsets(x, edges, place), np.isnan(shades)
+        y, is_grey = line + _offsets(x, edges, line), np.isnan(shades)
         options = dot_style(len(rows) * len(shown), 1.1)
         ax.scatter(x[is_grey], y[is_grey], color=style.GREY, **options)
         options.update(cmap=style.ORDERED_COLORS, vmin=0, vmax=1)
@@ -97,12 +97,12 @@ def _name(label: str, key: Scale | None) -> str:
 def _shades(key: Scale | None, n_rows: int) -> Floats:
     if key is None:
         return np.full(n_rows, np.nan)
-    return np.where(key.places == key.gap, np.nan, np.interp(key.places, key.bulk, [0, 1]))
+    return np.where(key.positions == key.gap, np.nan, np.interp(key.positions, key.bulk, [0, 1]))
 
 
-def _offsets(values: Floats, edges: Floats, place: int) -> Floats:
+def _offsets(values: Floats, edges: Floats, line: int) -> Floats:
     """Random heights within the outline of a violin."""
     density = gaussian_filter1d(np.histogram(values, edges)[0].astype(float), 2)
     # The root keeps the tails visible beside ψ's pile at zero.
     width = np.sqrt(np.interp(values, (edges[1:] + edges[:-1]) / 2, density / density.max()))
-    return width * style.generator(f"line {place}").uniform(-0.38, 0.38, len(values))
+    return width * style.generator(f"line {line}").uniform(-0.38, 0.38, len(values))

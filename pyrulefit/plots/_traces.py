@@ -90,14 +90,14 @@ def _title(name: str, label: Labels, table: pd.DataFrame) -> str:
 def _draw_chains(ax: Axes, draws: Floats) -> dict[str, Artist]:
     n_sets, n_chains, n_draws = draws.shape
     colors = [style.series(chain)["color"] for chain in range(n_chains)]
-    for place, chains in enumerate(draws):
-        x = place * n_draws + np.arange(1, n_draws + 1)
+    for rule_set, chains in enumerate(draws):
+        x = rule_set * n_draws + np.arange(1, n_draws + 1)
         for chain, color in zip(chains, colors, strict=True):
             ax.plot(x, chain, color=color, linewidth=0.6, alpha=0.8, gid="chain")
-        if place % 2:
+        if rule_set % 2:
             ax.axvspan(x[0], x[-1], color="#F0F0F0", linewidth=0, zorder=0)
     if n_sets > 1:
-        places = np.arange(n_sets)[:: -(-n_sets // 12)]
-        ax.set_xticks((places + 0.5) * n_draws, [str(place + 1) for place in places])
+        ticks = np.arange(n_sets)[:: -(-n_sets // 12)]
+        ax.set_xticks((ticks + 0.5) * n_draws, [str(tick + 1) for tick in ticks])
     ax.margins(x=0)
     return {f"Chain {k + 1}": Line2D([], [], color=color) for k, color in enumerate(colors)}

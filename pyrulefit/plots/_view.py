@@ -68,7 +68,9 @@ class View:
         if most is not None:
             check_integer("max_predictors", most, 1)
         tables = self.result.values.abs(), self.values.abs()
-        sizes = [-(self.result._mean(own) if row is None else own.iloc[row]) for own in tables]
+        sizes = [
+            -(self.result._mean(table) if row is None else table.iloc[row]) for table in tables
+        ]
         return self.values.columns[np.lexsort(sizes)[:most]]
 
     def left_out(self, shown: pd.Index) -> str:

@@ -59,17 +59,17 @@ def waterfall(
     ax.use_sticky_edges = False
     ax.barh(rows, sizes, 0.62, left=ends[:-1], color=[s.color for s in path.steps], gid="bar")
     ax.vlines(ends, np.arange(last), np.arange(last) + 1, style.GREY, linewidth=0.7, zorder=0)
-    for place, step, start in zip(rows, path.steps, ends, strict=False):
+    for line, step, start in zip(rows, path.steps, ends, strict=False):
         text = path.text(step.size, "+")
         if step.interval is not None:
             low, high = start + step.interval
-            ax.hlines(place, low, high, style.INK, linewidth=1.1, gid="interval")
+            ax.hlines(line, low, high, style.INK, linewidth=1.1, gid="interval")
             text += "  ({} to {})".format(*map(path.text, step.interval))
-        style.side_text(ax, place, text)
-    for place, value in ((0, path.baseline), (last, path.prediction)):
-        ax.plot(value, place, "D", color=style.INK, markersize=5)
-        style.side_text(ax, place, path.text(value), **bold())
-        ax.get_yticklabels()[place].set(**bold())
+        style.side_text(ax, line, text)
+    for line, value in ((0, path.baseline), (last, path.prediction)):
+        ax.plot(value, line, "D", color=style.INK, markersize=5)
+        style.side_text(ax, line, path.text(value), **bold())
+        ax.get_yticklabels()[line].set(**bold())
     ax.xaxis.set_major_locator(round_ticks(5, is_whole=False))
     style.x_label(ax, view.outcome, 45)
     style.note(

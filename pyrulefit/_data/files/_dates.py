@@ -55,7 +55,7 @@ def _year_first(column: Column, texts: pd.Series) -> pd.Series:
     if not has_century.all():
         raise ColumnError(f"{column.holds(has_century.idxmin())}, a date with no century.", _CURE)
     parts = texts.str.extract(r"^([0-9]{1,2})([-/.])([0-9]{1,2})[-/.]([0-9]{4})(.*)").dropna()
-    first, mark, second, year, clock = (parts[place] for place in parts)
+    first, mark, second, year, clock = (parts[group] for group in parts)
     beyond_twelve = first.astype(int) > 12, second.astype(int) > 12
     day_first = beyond_twelve[0].any() or (not beyond_twelve[1].any() and (mark == ".").all())
     differ = first.astype(int) != second.astype(int)

@@ -85,7 +85,7 @@ def _only_filled(pages: list[CalamineSheet]) -> CalamineSheet:
 
 def _named_sheet(workbook: CalamineWorkbook, sheet: str | int) -> str:
     names = workbook.sheet_names
-    choices = {str(place): name for place, name in enumerate(names, start=1)}
+    choices = {str(number): name for number, name in enumerate(names, start=1)}
     if isinstance(sheet, str) or str(sheet) not in choices:
         choices |= {name: name for name in names}
     if str(sheet) not in choices:

@@ -35,8 +35,8 @@ def named_columns(
     if len(cells[0]) == 0:
         raise InputError(f"There are no rows below the header in {row_word} {header[0]}.")
     columns = [
-        Column(name or f"column {place}", values, row_word, unnamed=not name)
-        for place, (name, values) in enumerate(zip(names, cells, strict=True), start=1)
+        Column(name or f"column {position}", values, row_word, unnamed=not name)
+        for position, (name, values) in enumerate(zip(names, cells, strict=True), start=1)
         if name or (values != "").any()
     ]
     _refuse_repeated_header(columns)
@@ -61,19 +61,19 @@ def _split_at_header(
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
         raise InputError("The file is empty.")
-    place = _count_titles(sample)
-    _refuse_values_as_names(sample[place:], row_word)
-    return sample[place], chain(sample[place + 1 :], rows)
+    n_titles = _count_titles(sample)
+    _refuse_values_as_names(sample[n_titles:], row_word)
+    return sample[n_titles], chain(sample[n_titles + 1 :], rows)
 
 
 def _count_titles(sample: list[Row]) -> int:
     """Titles and comments fill only the first cell of a table that is wider."""
-    filled = [[place for place, cell in enumerate(cells) if cell.strip()] for _, cells in sample]
+    filled = [[column for column, cell in enumerate(cells) if cell.strip()] for _, cells in sample]
     width = max(Counter(map(len, filled)).items(), key=lambda pair: pair[::-1])[0]
-    left = min(places[0] for places in filled)
-    for count, places in enumerate(filled):
-        is_comment = sample[count][1][places[0]].startswith("# ")
-        if len(places) >= width or not (places == [left] or is_comment):
+    left = min(columns[0] for columns in filled)
+    for count, columns in enumerate(filled):
+        is_comment = sample[count][1][columns[0]].startswith("# ")
+        if len(columns) >= width or not (columns == [left] or is_comment):
             return count
     return 0
 
@@ -113,7 +113,7 @@ def _first_value(cells: list[str]) -> str | None:
 
 def _of_equal_width(body: Iterator[Row], header: Row, row_word: str) -> Iterator[Row]:
     width = len(header[1])
-    named = max(place for place, cell in enumerate(header[1], start=1) if cell.strip())
+    named = max(column for column, cell in enumerate(header[1], start=1) if cell.strip())
     for number, cells in body:
         if len(cells) != width:
             if len(cells) < named or any(map(str.strip, cells[width:])):
@@ -137,8 +137,8 @@ def _gather(body: Iterator[Row], width: int) -> list[pd.Series]:
         numbers += [number for number, _ in batch]
         flat = pa.array([cell for _, cells in batch for cell in cells], pa.large_string())
         flat = pc.utf8_trim_whitespace(flat)
-        for place, column in enumerate(chunks):
-            column.append(flat.take(np.arange(place, len(flat), width)))
+        for position, column in enumerate(chunks):
+            column.append(flat.take(np.arange(position, len(flat), width)))
     index = pd.Index(numbers)
     arrays = (pa.chunked_array(column, pa.large_string()) for column in chunks)
     return [pd.Series(pd.arrays.ArrowStringArray(array), index, TEXT) for array in arrays]

@@ -153,4 +153,4 @@ def in_natural_order(levels: list[str]) -> list[str]:
 
 def _natural_key(text: str) -> tuple[list[str | float], str]:
     pieces = re.split(r"([0-9]+(?:\.[0-9]+)?)", text.casefold())
-    return [float(piece) if place % 2 else piece for place, piece in enumerate(pieces)], text
+    return [float(piece) if position % 2 else piece for position, piece in enumerate(pieces)], text

@@ -95,8 +95,8 @@ def select(columns: list[Column], keep: Names | None, exclude: Names) -> list[Co
     names = [column.name for column in columns]
     left_out = known_names("exclude", exclude, names)
     wanted = dict.fromkeys(names if keep is None else known_names("columns", keep, names))
-    places = {name: place for place, name in enumerate(wanted) if name not in left_out}
-    chosen = sorted((c for c in columns if c.name in places), key=lambda c: places[c.name])
+    positions = {name: position for position, name in enumerate(wanted) if name not in left_out}
+    chosen = sorted((c for c in columns if c.name in positions), key=lambda c: positions[c.name])
     if not chosen:
         raise InputError(
             with_options("The {columns} and {exclude} options leave no column to read.")

@@ -24,10 +24,10 @@ def csv_bytes(frame: pd.DataFrame, *, index: bool) -> bytes:
     which Excel would garble accents.
     """
     safe = frame.copy(deep=False)
-    for place, dtype in enumerate(frame.dtypes):
+    for column, dtype in enumerate(frame.dtypes):
         if dtype.kind in "OU":
-            cells = map(_as_text, frame.iloc[:, place].astype(object))
-            safe.isetitem(place, pd.Series(list(cells), frame.index, dtype=object))
+            cells = map(_as_text, frame.iloc[:, column].astype(object))
+            safe.isetitem(column, pd.Series(list(cells), frame.index, dtype=object))
     safe.columns = _safe_axis(frame.columns)
     safe.index = _safe_axis(frame.index)
     return safe.to_csv(index=index, lineterminator="\r\n").encode("utf-8-sig")

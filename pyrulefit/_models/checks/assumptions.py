@@ -70,8 +70,8 @@ def adjusted_p_values(training: Training) -> dict[str, float]:
         return {}
     tests = np.array(
         [
-            [test.p_value(sample.study, len(sample)) for test in own]
-            for own in score_tests(sample, at, list(bases.values()), fit)
+            [test.p_value(sample.study, len(sample)) for test in of_output]
+            for of_output in score_tests(sample, at, list(bases.values()), fit)
         ]
     )
     return dict(zip(bases, np.minimum(1, tests.size * tests.min(axis=0)).tolist(), strict=True))

@@ -24,7 +24,9 @@ def repeated_rows(training: Training) -> Check | None:
     sample = training.sample
     predictors = list(sample.x.T)
     # Rows that differ only in their time at risk or their weight are no copies.
-    others = [own for own in (sample.study.offset, sample.study.weights) if own is not None]
+    others = [
+        values for values in (sample.study.offset, sample.study.weights) if values is not None
+    ]
     groups = _unlikely_repeats([*predictors, *np.column_stack([sample.y, *others]).T])
     if groups is not None:
         fault = "an earlier row in every column"

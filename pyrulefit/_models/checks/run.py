@@ -23,8 +23,8 @@ from pyrulefit._models.monitor import single_threaded_blas
 def checked(fitted: Fitted, sample: Sample, filled: Floats, positions: Ints, X: Any) -> Fitted:
     """The model with its checks. ``X`` is the user's table, and the rest is as in ``Training``."""
     with single_threaded_blas:
-        own = fitted.family.own_coefficients(fitted.ensemble.auxiliary_estimates)
-        at = Point(fitted.linear_predictor(filled) + sample.offset, own)
+        own_coef = fitted.family.own_coefficients(fitted.ensemble.auxiliary_estimates)
+        at = Point(fitted.linear_predictor(filled) + sample.offset, own_coef)
         training = Training(sample, filled, at, positions, fitted.record.outcome)
         return replace(fitted, checks=run_checks(training, getattr(X, "attrs", {})))
 

@@ -43,7 +43,9 @@ def _has_two_sides(has: Mask) -> bool:
 
 def _by_one_predictor(training: Training, label: str, has: Mask) -> Check | None:
     sides = (np.flatnonzero(side) for side in (has, ~has))
-    rows = np.concatenate([own[sampled_positions(len(own), _MOST_ROWS_OF_A_SIDE)] for own in sides])
+    rows = np.concatenate(
+        [side[sampled_positions(len(side), _MOST_ROWS_OF_A_SIDE)] for side in sides]
+    )
     columns = zip(training.sample.schema.columns, training.sample.x[rows].T, strict=True)
     if names := [column.name for column, values in columns if _parts(column, values, has[rows])]:
         return _separated(label, f"{listed(names)} alone", tuple(names))

@@ -36,6 +36,6 @@ def predictor_basis(column: Column, values: Floats, size: int) -> Floats:
 
 def pair_basis(first: Floats, second: Floats, are_smooth: tuple[bool, bool]) -> Floats:
     """Products of two bases, from that of the trends on."""
-    sizes = (2 if all(are_smooth) else 1 if own else _MOST_LEVELS_IN_PAIRS for own in are_smooth)
+    sizes = (2 if all(are_smooth) else 1 if flag else _MOST_LEVELS_IN_PAIRS for flag in are_smooth)
     first, second = (basis[:size] for basis, size in zip((first, second), sizes, strict=True))
     return (first[:, None] * second).reshape(-1, first.shape[1])

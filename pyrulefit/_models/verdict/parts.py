@@ -35,10 +35,10 @@ def fitted_parts(ensembles: Sequence[Ensemble], x: Floats, pairs: Sequence[Team]
     pair_rows = {pair: x.shape[1] + k for k, pair in enumerate(pairs)}
     parts, holds = np.zeros((len(coef), x.shape[1] + len(pairs), len(x))), ConditionCache(x)
     shares: dict[object, float] = {}
-    for term, own in zip(terms, coef.T[:, :, None], strict=True):
+    for term, term_coef in zip(terms, coef.T[:, :, None], strict=True):
         if term.is_ramp:
             values = term_values([term], x)[0]
-            parts[:, term.ramp.column] += own * (values - values.mean())
+            parts[:, term.ramp.column] += term_coef * (values - values.mean())
             continue
         rule, columns = term.conditions, term.columns
         for condition in rule:
@@ -52,7 +52,7 @@ def fitted_parts(ensembles: Sequence[Ensemble], x: Floats, pairs: Sequence[Team]
         for row, team in teams:
             table = [0.0] * 2 ** len(rule)
             _fill(table, len(table) - 1, [(1 << k, shares[rule[k]]) for k in team], 1.0)
-            parts[:, row] += (own * table).take(bits, axis=1)
+            parts[:, row] += (term_coef * table).take(bits, axis=1)
     return parts
 
 

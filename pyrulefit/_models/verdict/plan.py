@@ -64,9 +64,9 @@ def make_plan(
     trends = np.array(
         [basis[0] if len(basis) else 0 * sample.offset for basis in bases[:n_predictors]]
     )
-    own = parts[:, :n_predictors] - parts[:, :n_predictors].mean(axis=2, keepdims=True)
-    sizes = np.mean(own**2, axis=2)
-    bends = (sizes - np.mean(own * trends, axis=2) ** 2).max(axis=0)
+    centred = parts[:, :n_predictors] - parts[:, :n_predictors].mean(axis=2, keepdims=True)
+    sizes = np.mean(centred**2, axis=2)
+    bends = (sizes - np.mean(centred * trends, axis=2) ** 2).max(axis=0)
     sizes = sizes.max(axis=0)
 
     def with_neighbours(squares: Floats) -> list[int]:

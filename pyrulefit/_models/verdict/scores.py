@@ -94,10 +94,12 @@ class Adjusted:
         is_outside = ~np.isin(tested, self.nuisance)
         inside, outside = np.searchsorted(self.nuisance, tested[~is_outside]), tested[is_outside]
         # Each tested column less its regression on the others, as weights on the columns.
-        own = self.inverse[:, inside] @ np.linalg.inv(self.inverse[np.ix_(inside, inside)])
+        of_inside = self.inverse[:, inside] @ np.linalg.inv(self.inverse[np.ix_(inside, inside)])
         slopes = self.inverse @ self._rows[:, outside]
         residuals = np.zeros((len(self.nuisance) + len(outside), len(tested)))
-        residuals[: len(self.nuisance)] = np.hstack([own, own @ slopes[inside] - slopes])
+        residuals[: len(self.nuisance)] = np.hstack(
+            [of_inside, of_inside @ slopes[inside] - slopes]
+        )
         residuals[len(self.nuisance) :, len(inside) :] = np.eye(len(outside))
         used = np.r_[self.nuisance, outside]
         gram = residuals.T @ information.take(used, axis=0).take(used, axis=1) @ residuals

@@ -100,7 +100,7 @@ def _score(scorer: Scorer, plan: Plan, bases: list[Floats], parts: Floats) -> li
         by_output = np.add.outer(width * np.arange(n_outputs), np.arange(len(allowed))).ravel()
         nuisance = np.r_[by_output, n_outputs * width : len(derivatives.score)]
         adjusted = Adjusted(derivatives, nuisance)
-        ends = len(allowed) + np.cumsum([len(own) for own in further])
+        ends = len(allowed) + np.cumsum([len(vectors) for vectors in further])
         for output, result in enumerate(results):
             slopes = adjusted.inverse[output * len(allowed) + starts[trended]]
             for k, team in enumerate(batch):
@@ -138,7 +138,9 @@ def _pool(
     n_predictors = len(smooth)
     smooth += [smooth[a] and smooth[b] for a, b in plan.pairs]
     by_test = zip(*(scores.z_scores for scores in imputations), strict=True)
-    p_values = np.array([_p_value(own, flag) for own, flag in zip(by_test, smooth, strict=True)])
+    p_values = np.array(
+        [_p_value(z_scores, flag) for z_scores, flag in zip(by_test, smooth, strict=True)]
+    )
     alone, pairs = p_values[:n_predictors], np.array(plan.pairs, dtype=int).reshape(-1, 2)
     # Most interactions are between predictors that matter alone, so those pairs get half of the
     # level. The tests of main effects are independent of those of products.
@@ -166,7 +168,7 @@ def _pool(
 
 def _p_value(imputations: Sequence[Floats], is_ordered: bool) -> float:
     """Rubin's rules add the variance between imputations."""
-    z_scores = np.array([own[: min(map(len, imputations))] for own in imputations])
+    z_scores = np.array([scores[: min(map(len, imputations))] for scores in imputations])
     if not z_scores.any():
         return 1.0
     pooled = z_scores.mean(axis=0)

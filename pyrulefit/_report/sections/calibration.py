@@ -37,15 +37,19 @@ _TITLES = {
 
 def findings(comparison: Comparison) -> list[Block]:
     every = calibrations_of(comparison)
-    faults = [_fault(own, fault) for own in every for fault in own.faults]
+    faults = [_fault(calibration, fault) for calibration in every for fault in calibration.faults]
     told: list[Block] = [paragraph(_summary(every[0]))] if len(every) == 1 else []
     if faults:
         return [*told, warning("Poor calibration.", " ".join(faults[: 3 * _MOST_CLASSES_TOLD]))]
     return told or [paragraph("No class's predicted probability is clearly miscalibrated.")]
 
 
-def _summary(own: Calibration) -> str:
-    table, kind, parts = own.statistics.dropna(), f"{percent(own.level)} CI", list[str]()
+def _summary(calibration: Calibration) -> str:
+    table, kind, parts = (
+        calibration.statistics.dropna(),
+        f"{percent(calibration.level)} CI",
+        list[str](),
+    )
     names = {
         "slope": "the calibration slope",
         "intercept": "the intercept",
@@ -53,45 +57,50 @@ def _summary(own: Calibration) -> str:
     }
     for measure, name in names.items():
         if measure in table.index:
-            parts.append(f"{name} is {_statistic(own, measure, kind * (not parts))}")
+            parts.append(f"{name} is {_statistic(calibration, measure, kind * (not parts))}")
     return sentences(
-        f"For the predicted {own.name} in held-out rows, {joined(parts)}." * bool(parts),
+        f"For the predicted {calibration.name} in held-out rows, {joined(parts)}." * bool(parts),
         "These rows do not determine a calibration slope." * ("slope" not in table.index),
     )
 
 
-def _fault(own: Calibration, fault: Miscalibration) -> str:
-    kind, numbers = f"{percent(own.level)} CI", (fault.estimate, fault.lower, fault.upper)
+def _fault(calibration: Calibration, fault: Miscalibration) -> str:
+    kind, numbers = f"{percent(calibration.level)} CI", (fault.estimate, fault.lower, fault.upper)
     if fault.kind == "slope":
         return (
-            f"The predicted {own.name} is too "
+            f"The predicted {calibration.name} is too "
             f"{'extreme' if fault.estimate < 1 else 'moderate'}: the calibration slope is "
             f"{estimate(*numbers, scale=1, kind=kind)}, where 1 is ideal."
         )
     where = "Over all held-out rows"
     if fault.group is not None:
-        where = f"In group {fault.group + 1} of {len(own.groups)} by rising prediction"
+        where = f"In group {fault.group + 1} of {len(calibration.groups)} by rising prediction"
+    predicted = _mean(calibration, fault.expected, np.nan, np.nan)
     return (
-        f"{where}, the predicted {own.name} is {_mean(own, fault.expected, np.nan, np.nan)}, but "
-        f"{_mean(own, *numbers, kind=kind)} was observed."
+        f"{where}, the predicted {calibration.name} is {predicted}, but "
+        f"{_mean(calibration, *numbers, kind=kind)} was observed."
     )
 
 
-def _mean(own: Calibration, value: float, lower: float, upper: float, *, kind: str = "") -> str:
-    if own.is_risk:
+def _mean(
+    calibration: Calibration, value: float, lower: float, upper: float, *, kind: str = ""
+) -> str:
+    if calibration.is_risk:
         return percentages(value, lower, upper, kind=kind)
-    predicted = own.groups["predicted"]
+    predicted = calibration.groups["predicted"]
     scale = min(predicted.abs().max(), 10 * np.ptp(predicted) or np.inf)
     return estimate(value, lower, upper, scale=scale, kind=kind)
 
 
-def _statistic(own: Calibration, measure: str, kind: str = "") -> str:
-    numbers = own.statistics.loc[measure]
+def _statistic(calibration: Calibration, measure: str, kind: str = "") -> str:
+    numbers = calibration.statistics.loc[measure]
     if measure == "predicted":
-        return _mean(own, numbers["estimate"], np.nan, np.nan)
-    is_in_units = measure == "intercept" and "observed_over_expected" not in own.statistics.index
+        return _mean(calibration, numbers["estimate"], np.nan, np.nan)
+    is_in_units = (
+        measure == "intercept" and "observed_over_expected" not in calibration.statistics.index
+    )
     if measure == "observed" or is_in_units:
-        return _mean(own, *numbers, kind=kind)
+        return _mean(calibration, *numbers, kind=kind)
     return estimate(*numbers, scale=1, kind=kind)
 
 
@@ -118,13 +127,13 @@ def blocks(analysis: Analysis, comparison: Comparison) -> Iterator[Block]:
         )
         curves = [
             Figure(
-                f"Net benefit of acting on the {own.name}.",
+                f"Net benefit of acting on the {calibration.name}.",
                 "",
                 (5.2, 4.2),
-                on_axes(comparison.plot_decision_curve, output=own.output),
+                on_axes(comparison.plot_decision_curve, output=calibration.output),
                 "small" if len(every) == 1 else "half",
             )
-            for own in every
+            for calibration in every
         ]
         yield curves[0] if len(curves) == 1 else Gallery(curves)
 
@@ -136,7 +145,7 @@ def _statistics(analysis: Analysis, comparison: Comparison) -> Table:
         [
             "" if line or pair[0].output is None else level_label(pair[0].output),
             _TITLES[measure],
-            *(_statistic(own, measure) for own in pair),
+            *(_statistic(calibration, measure) for calibration in pair),
         ]
         for pair in zip(*by_model, strict=True)
         for line, measure in enumerate(pair[0].statistics.index)
@@ -153,19 +162,20 @@ def _statistics(analysis: Analysis, comparison: Comparison) -> Table:
     return Table("calibration_statistics", caption, shown, data, note, shown.shape[1] - 2)
 
 
-def _groups(own: Calibration) -> Table:
-    data = own.groups
+def _groups(calibration: Calibration) -> Table:
+    data = calibration.groups
     shown = pd.DataFrame({"Group": [str(group + 1) for group in data.index]})
     for column in data.columns.intersection(["rows", "events"]):
         shown[sentence(column)] = data[column].map("{:,}".format)
-    shown["Predicted"] = [_mean(own, value, np.nan, np.nan) for value in data["predicted"]]
-    shown[f"Observed ({percent(own.level)} CI)"] = [
-        _mean(own, *numbers) for numbers in data[["observed", "lower", "upper"]].to_numpy()
+    shown["Predicted"] = [_mean(calibration, value, np.nan, np.nan) for value in data["predicted"]]
+    shown[f"Observed ({percent(calibration.level)} CI)"] = [
+        _mean(calibration, *numbers) for numbers in data[["observed", "lower", "upper"]].to_numpy()
     ]
     note = sentences(
-        "Rows and events are counted without their weights." * (own.held.study.weights is not None),
+        "Rows and events are counted without their weights."
+        * (calibration.held.study.weights is not None),
         "Events are those seen by the horizon, and the observed risk allows for censoring."
-        * (own.held.time is not None),
+        * (calibration.held.time is not None),
     )
-    caption = f"The rule ensemble's predicted and the observed {own.name}, by group."
+    caption = f"The rule ensemble's predicted and the observed {calibration.name}, by group."
     return Table("calibration", caption, shown, data, note)

@@ -63,7 +63,7 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
     exposure, lines, records, n_hidden = analysis.record.exposure, list[list[str]](), [], 0
     minor = set(first.importance.index[_MOST_PREDICTORS:])
     variables = [(name, analysis.labels[name], values) for name, values in analysis.data.items()]
-    variables = [own for own in variables if own[0] != exposure or by is None]
+    variables = [variable for variable in variables if variable[0] != exposure or by is None]
     if exposure or by is None:
         variables += [(None, *column) for column in analysis.outcome_columns.items()]
     for name, label, observed in variables:
@@ -72,8 +72,8 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
         difference = {"standardised_difference": balance.get(name, np.nan)} if balance else {}
         records += [
             {"variable": label, "group": group, **record, **difference}
-            for group, own in zip(groups, by_group, strict=True)
-            for record in own
+            for group, of_group in zip(groups, by_group, strict=True)
+            for record in of_group
         ]
         if name in minor:
             n_hidden += len(by_group[0])
@@ -129,9 +129,9 @@ def _in_own_order(analysis: Analysis, name: str) -> pd.Series:
     if analysis.column(name).kind != "factor":
         return values
     given = analysis.X.iloc[:, analysis.schema.names.index(name)].astype("category")
-    places = {level_label(level): place for place, level in enumerate(given.cat.categories)}
+    ranks = {level_label(level): rank for rank, level in enumerate(given.cat.categories)}
     return values.cat.reorder_categories(
-        sorted(values.cat.categories, key=lambda level: places.get(level, len(places)))
+        sorted(values.cat.categories, key=lambda level: ranks.get(level, len(ranks)))
     )
 
 
@@ -164,5 +164,7 @@ def _cell(record: dict, scale: float | None) -> str:
     if not record["n"]:
         return UNKNOWN
     numbers = (float(record[name]) for name in QUANTILES)
-    texts = (value_text(own) if scale is None else number_text(own, scale) for own in numbers)
+    texts = (
+        value_text(number) if scale is None else number_text(number, scale) for number in numbers
+    )
     return "{} [{} to {}]".format(*texts)

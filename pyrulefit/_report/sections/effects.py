@@ -90,7 +90,7 @@ def told(output: Output, name: str) -> str:
         return text
     others = [analysis.labels[pair[pair[0] == name]] for pair in output.clear_pairs if name in pair]
     varies = f"This varies with {joined(others)}." * bool(others)
-    shows_something = any(own.is_clear for own in every)
+    shows_something = any(contrast.is_clear for contrast in every)
     if name not in output.mattering:
         return sentences(text, "By the verdict's test this is not clear." * shows_something, varies)
     if shows_something:
@@ -155,7 +155,9 @@ def _legs(analysis: Analysis, name: str, legs: list[Contrast]) -> str:
     percentiles, texts = _percentiles(analysis, name), list[str]()
     remarks = dict(zip(percentiles, (" (the 5th percentile)", " (the 95th)"), strict=False))
     for previous, leg in zip([None, *legs], legs, strict=False):
-        start, end = (_stop(own, percentiles) + remarks.pop(float(own), "") for own in leg[:2])
+        start, end = (
+            _stop(value, percentiles) + remarks.pop(float(value), "") for value in leg[:2]
+        )
         span = f"{'there' if previous and previous.end == leg.start else start} to {end}"
         texts.append(f"{span} {_change(analysis, leg, analysis.credible * (not texts))}")
     return f"From {'; from '.join(texts)}."
@@ -176,18 +178,18 @@ def _change(analysis: Analysis, leg: Contrast, kind: str) -> str:
 
 def _levels(analysis: Analysis, name: str, every: list[Contrast]) -> str:
     column, words = analysis.column(name), analysis.words
-    shown = [own for own in every if own.is_clear] or every[: len(every) == 1]
+    shown = [contrast for contrast in every if contrast.is_clear] or every[: len(every) == 1]
     reference = level_words(column, (shown or every)[0].start)
     if not shown:
         return f"Averaged over all rows, no level differs clearly from “{reference}”."
     parts: list[str] = []
-    for own in sorted(shown, key=lambda own: -abs(own.estimate))[:_MOST_LEVELS_TOLD]:
+    for contrast in sorted(shown, key=lambda found: -abs(found.estimate))[:_MOST_LEVELS_TOLD]:
         kind = analysis.credible * (not parts)
-        change = _numbers(analysis, own, kind)
+        change = _numbers(analysis, contrast, kind)
         if not words.ratio:
-            side = f"{'higher' if own.estimate > 0 else 'lower'} by {_size(own, kind)}"
-            change = side if own.is_clear else f"not clearly different, at {change},"
-        parts.append(f"{change} for “{level_words(column, own.end)}”")
+            side = f"{'higher' if contrast.estimate > 0 else 'lower'} by {_size(contrast, kind)}"
+            change = side if contrast.is_clear else f"not clearly different, at {change},"
+        parts.append(f"{change} for “{level_words(column, contrast.end)}”")
     if (n_more := len(shown) - len(parts)) > 0:
         parts.append(f"also differs for {count(n_more, 'other level')}")
     return f"Compared with “{reference}”, the {words.ratio or words.quantity} is {joined(parts)}."
@@ -200,16 +202,16 @@ def _size(contrast: Contrast, kind: str) -> str:
 
 def _differences(output: Output) -> Table:
     analysis, lines, records = output.analysis, [], []
-    sizes = (abs(own.estimate) for every in output.differences.values() for own in every)
+    sizes = (abs(contrast.estimate) for every in output.differences.values() for contrast in every)
     numbers = partial(_numbers, analysis, largest=max(sizes, default=0))
     for name, contrasts in output.differences.items():
         is_unclear = analysis.has_intervals and name not in output.mattering
         label = analysis.labels[name] + " (not clear)" * is_unclear
         lines += [
-            ["" if line else label, _compared(analysis, name, own), numbers(own)]
-            for line, own in enumerate(contrasts[:_MOST_CONTRASTS])
+            ["" if line else label, _compared(analysis, name, contrast), numbers(contrast)]
+            for line, contrast in enumerate(contrasts[:_MOST_CONTRASTS])
         ]
-        records += [[name, analysis.labels[name], *own] for own in contrasts]
+        records += [[name, analysis.labels[name], *contrast] for contrast in contrasts]
     data = pd.DataFrame(records, columns=["predictor", "label", "reference", "value", *ESTIMATES])
     caption = f"Adjusted differences in {analysis.outcome}"
     if measure := analysis.words.ratio:

@@ -37,11 +37,14 @@ _MOST_TOLD = 4
 def findings(exposure: Exposure) -> list[Block]:
     """What the Findings open with."""
     analysis, chief = exposure.analysis, exposure.chief_measures
-    told = [own for own in exposure.estimates if own.asked in chief]
+    told = [estimates for estimates in exposure.estimates if estimates.asked in chief]
     n_others, blocks = len(analysis.labels) - 1, list[Block]()
     adjusted = f", adjusted for {count(n_others, 'other predictor')}" * bool(n_others)
     for position in range(min(len(told[0].crude), _MOST_TOLD)):
-        parts = [_told(exposure, own, position, is_first=own is told[0]) for own in told]
+        parts = [
+            _told(exposure, estimates, position, is_first=estimates is told[0])
+            for estimates in told
+        ]
         compared = f"{exposure.label} ({_compared(exposure, told[0].crude.iloc[position])})"
         text = f"For {compared}, {joined(parts, _MOST_TOLD)}{adjusted * (not position)}."
         blocks.append(Paragraph([text], "plain" if position else "lead"))
@@ -129,8 +132,8 @@ def _beside(exposure: Exposure, estimates: Estimates) -> str:
 def _uncertain(exposure: Exposure, told: list[Estimates]) -> str:
     if not exposure.analysis.has_intervals:
         return ""
-    for own in told:
-        table, null = own.ensemble.table, float(measure_of(own.ensemble).is_ratio)
+    for estimates in told:
+        table, null = estimates.ensemble.table, float(measure_of(estimates.ensemble).is_ratio)
         if ((table["lower"] > null) | (table["upper"] < null)).any():
             return ""
     return "The data are compatible with no association, which does not show that there is none."
@@ -153,7 +156,8 @@ def _subgroups_told(exposure: Exposure, by: str) -> Spans:
     """Of the first measure and the first pair of values. The table has the others."""
     analysis, result = exposure.analysis, exposure.subgroups[by][0]
     table, between = (
-        own[own["value"] == result.table["value"].iloc[0]] for own in (result.table, result.between)
+        part[part["value"] == result.table["value"].iloc[0]]
+        for part in (result.table, result.between)
     )
     title, name = f"By {analysis.labels[by]}.", _name(exposure, result)
     if len(table) < len(result.table):
@@ -242,10 +246,14 @@ def _title(exposure: Exposure, result: ContrastResult) -> str:
 
 def _estimates(exposure: Exposure) -> Table:
     analysis, lines, tables = exposure.analysis, [], []
-    for own in exposure.estimates:
-        result = own.ensemble
-        by_method = {"crude": own.crude, "regression": own.adjusted, "rule ensemble": result.table}
-        for position in range(len(own.crude)):
+    for estimates in exposure.estimates:
+        result = estimates.ensemble
+        by_method = {
+            "crude": estimates.crude,
+            "regression": estimates.adjusted,
+            "rule ensemble": result.table,
+        }
+        for position in range(len(estimates.crude)):
             rows = [table.iloc[position] for table in by_method.values()]
             title = "" if position else _title(exposure, result)
             cells = (_numbers(exposure, result, row) for row in rows)
@@ -299,7 +307,7 @@ def _subgroups(exposure: Exposure, by: str, name: str) -> Table:
         f"The unshrunk interaction is a trend in {analysis.labels[by]}, so the subgroups borrow "
         "from one another." * (analysis.column(by).is_numeric and analysis.data[by].nunique() > 2),
         _modification(exposure, by),
-        *dict.fromkeys(str(own.problem) for result in results for own in result.notes),
+        *dict.fromkeys(str(note.problem) for result in results for note in result.notes),
     )
     caption = (
         f"The association of {exposure.label} with {analysis.subject}, by {analysis.labels[by]}."

@@ -50,7 +50,9 @@ def section(
     blocks.append(paragraph(performance.summary(analysis, comparison)))
     if comparison is not None:
         blocks += calibration.findings(comparison)
-        blocks += [warning("Beyond the training data.", own) for own in notes_on_range(comparison)]
+        blocks += [
+            warning("Beyond the training data.", note) for note in notes_on_range(comparison)
+        ]
     return Section("findings", "Findings", [*blocks, _caution(analysis)])
 
 
@@ -65,7 +67,9 @@ def _warnings(analysis: Analysis, worded: Callable[[str], str]) -> Iterator[Para
         yield warning(f"Check failed: {check.name}.", worded(check.text))
     if analysis.has_intervals and (caveat := caveat_of(analysis.fitted)):
         yield warning("The verdicts have no known error.", worded(caveat))
-    columns = [(str(name), analysis.labels[name], own) for name, own in analysis.data.items()]
+    columns = [
+        (str(name), analysis.labels[name], observed) for name, observed in analysis.data.items()
+    ]
     if (outcome := analysis.outcome_columns.get(analysis.outcome)) is not None:
         columns.insert(0, (analysis.record.outcome, analysis.outcome, outcome))
     for name, label, values in columns:

@@ -53,7 +53,7 @@ def _model(analysis: Analysis, cite: Citations) -> str:
         f"{count(len(analysis.labels), 'predictor')} with {cite('a rule ensemble', 'rulefit')}: "
         f"{analysis.words.regression} on {terms}."
     )
-    if sources := joined(cite(*RULE_SOURCES[own]) for own in record.methods["rule_sources"]):
+    if sources := joined(cite(*RULE_SOURCES[source]) for source in record.methods["rule_sources"]):
         text += f" Candidate rules came from {sources}."
     if record.winsorize and "linear" in kinds:
         text += f" Linear terms were winsorized at {percent(record.winsorize)} in each tail."

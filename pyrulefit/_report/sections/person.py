@@ -29,7 +29,9 @@ def section(outputs: list[Output], row: int | None) -> Section:
     if row is None:
         row = analysis.typical_high_row()
         why = f"This row was chosen for a prediction near the {PERSON_PERCENTILE}th percentile."
-    predictions = (_predicted(analysis, row, own) for own in analysis.targets[:_MOST_CLASSES_TOLD])
+    predictions = (
+        _predicted(analysis, row, target) for target in analysis.targets[:_MOST_CLASSES_TOLD]
+    )
     clusters = "Predictions are averaged over the clusters, and the figure is for a typical one."
     is_averaged = analysis.record.study.has_random_intercepts and analysis.words.link is not None
     text = paragraph(why, *predictions, _observed(analysis, row), clusters * is_averaged)

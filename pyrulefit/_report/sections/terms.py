@@ -34,9 +34,9 @@ def section(outputs: list[Output]) -> Section:
         text += " For the exposure's effect, quote its own section and not a term."
     blocks: list[Block] = [paragraph(text)]
     for output in outputs:
-        own = summary[summary["output"] == output.label] if analysis.has_outputs else summary
-        if not own.empty:
-            blocks.append(_table(output, own.copy()))
+        terms = summary[summary["output"] == output.label] if analysis.has_outputs else summary
+        if not terms.empty:
+            blocks.append(_table(output, terms.copy()))
     return Section("terms", "The model in brief", blocks)
 
 

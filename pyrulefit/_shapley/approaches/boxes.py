@@ -47,9 +47,9 @@ class Boxes:
             return
         size = np.abs(self._between(parts[:, -2], parts[:, -1]))
         for most, n_nodes in _NODES.items():
-            if (places := np.flatnonzero(is_left & (depth == 2) & (size <= most))).size:
-                yield places, self._pairs(parts[places, -2], parts[places, -1], n_nodes)[:, :, None]
-                is_left[places] = False
+            if (pairs := np.flatnonzero(is_left & (depth == 2) & (size <= most))).size:
+                yield pairs, self._pairs(parts[pairs, -2], parts[pairs, -1], n_nodes)[:, :, None]
+                is_left[pairs] = False
         if is_left.any():
             yield np.flatnonzero(is_left), self._sampled(parts[is_left])
 
@@ -69,11 +69,11 @@ class Boxes:
             (1, self._lower, self._lower, self._two_sided[first] & self._two_sided[second]),
         ]
         for sign, h, k, has_corner in corners:
-            places = np.flatnonzero(has_corner)
-            for part in row_chunks(len(places), 200 * chances.shape[1]):
-                own = places[part]
-                chances[own] += sign * _excess(
-                    h[first[own]], k[second[own]], correlation[own], n_nodes
+            cornered = np.flatnonzero(has_corner)
+            for part in row_chunks(len(cornered), 200 * chances.shape[1]):
+                pairs = cornered[part]
+                chances[pairs] += sign * _excess(
+                    h[first[pairs]], k[second[pairs]], correlation[pairs], n_nodes
                 )
         return chances
 

@@ -43,15 +43,21 @@ class Catalogue:
     @cached_property
     def bounds(self) -> tuple[Floats, Mask]:
         """Of shape (conditions, 2): the bounds, and whether a value equal to one lies below it."""
-        intervals = [own for own in self.conditions if isinstance(own, Interval)]
+        intervals = [condition for condition in self.conditions if isinstance(condition, Interval)]
         assert len(intervals) == len(self.conditions)
-        below = [(not own.includes_lower, not own.excludes_upper) for own in intervals]
-        return np.array([(own.lower, own.upper) for own in intervals]), np.array(below)
+        below = [
+            (not interval.includes_lower, not interval.excludes_upper) for interval in intervals
+        ]
+        return np.array([(interval.lower, interval.upper) for interval in intervals]), np.array(
+            below
+        )
 
     def evaluate(self, x: Floats) -> Evaluated:
         x = np.asfortranarray(x)
         ramps = x.T[self.ramp_columns].clip(self.ramp_bounds[:, :1], self.ramp_bounds[:, 1:])
-        bits = np.array([packed(own.holds(x[:, own.column])) for own in self.conditions])
+        bits = np.array(
+            [packed(condition.holds(x[:, condition.column])) for condition in self.conditions]
+        )
         return Evaluated(ramps, bits, len(x))
 
     def restricted(self, kept: Mask) -> Ints:

@@ -64,7 +64,9 @@ class Causal(Approach):
 
     def _check(self) -> None:
         is_sequence = isinstance(self.ordering, Sequence) and not isinstance(self.ordering, str)
-        if not is_sequence or not all(is_list_like(own) and len(own) for own in self.ordering):
+        if not is_sequence or not all(
+            is_list_like(component) and len(component) for component in self.ordering
+        ):
             raise ValueError(
                 'ordering must be a list of lists of names, causes first, as in [["age", "sex"], '
                 f'["bmi"]], not {self.ordering!r}.'
@@ -83,20 +85,20 @@ class Causal(Approach):
 
     def _components(self, setting: Setting) -> Ints:
         """The number of each predictor's component."""
-        placed = [
+        assigned = [
             (setting.schema.position(member, "ordering"), number)
             for number, component in enumerate(self.ordering)
             for name in component
             for member in setting.players.members.get(name, [name])
         ]
-        uses = Counter(setting.schema.names[place] for place, _ in placed)
+        uses = Counter(setting.schema.names[column] for column, _ in assigned)
         if repeated := [name for name, times in uses.items() if times > 1]:
             raise ValueError(f"ordering has {listed(repeated)} more than once. Keep one of each.")
         if absent := [name for name in setting.schema.names if name not in uses]:
             raise ValueError(
                 f"ordering lacks {listed(absent)}. Put every predictor in a component."
             )
-        return np.array([number for _, number in sorted(placed)])
+        return np.array([number for _, number in sorted(assigned)])
 
     def _stages(self, setting: Setting) -> list[Ints]:
         if not self.asymmetric:
@@ -130,7 +132,9 @@ class Causal(Approach):
 def _causal_steps(components: Ints, confounded: list[bool], known: Mask) -> list[tuple[Mask, Mask]]:
     steps = []
     for number, is_confounded in enumerate(confounded):
-        own, earlier = components == number, components < number
-        if (own & ~known).any():
-            steps.append((earlier if is_confounded else earlier | (own & known), own & ~known))
+        members, earlier = components == number, components < number
+        if (members & ~known).any():
+            steps.append(
+                (earlier if is_confounded else earlier | (members & known), members & ~known)
+            )
     return steps

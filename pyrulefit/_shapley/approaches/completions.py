@@ -49,11 +49,11 @@ class Neighbours:
         _, first, kind_of = np.unique(x[:, known], axis=0, return_index=True, return_inverse=True)
         weights, means = sparse.csr_array(self.weights), []
         for part in row_chunks(len(first), np.diff(weights.indptr).max() * len(known)):
-            own = weights[self.set_of[first[part]]]
-            filled = np.empty((len(known), own.nnz))
-            filled[known] = x[first[part]].T[known].repeat(np.diff(own.indptr), axis=1)
-            filled[~known] = self.background.T[~known].take(own.indices, axis=1)
-            sums = sparse.csr_array((own.data, np.arange(own.nnz), own.indptr))
+            neighbours = weights[self.set_of[first[part]]]
+            filled = np.empty((len(known), neighbours.nnz))
+            filled[known] = x[first[part]].T[known].repeat(np.diff(neighbours.indptr), axis=1)
+            filled[~known] = self.background.T[~known].take(neighbours.indices, axis=1)
+            sums = sparse.csr_array((neighbours.data, np.arange(neighbours.nnz), neighbours.indptr))
             means.append(sums @ predict(filled.T))
         return np.concatenate(means)[kind_of.ravel(), None]
 
@@ -61,9 +61,9 @@ class Neighbours:
         return (catalogue.background.ramps[ramps] @ self.weights.T)[:, self.set_of, None]
 
     def chances(self, catalogue: Catalogue, parts: Ints) -> Blocks:
-        for places in row_chunks(len(parts), len(self.background)):
-            chances = self._set_chances(all_of(catalogue.background.bits, parts[places]))
-            yield places, chances.take(self.set_of, axis=1)[:, :, None]
+        for chunk in row_chunks(len(parts), len(self.background)):
+            chances = self._set_chances(all_of(catalogue.background.bits, parts[chunk]))
+            yield chunk, chances.take(self.set_of, axis=1)[:, :, None]
 
     def _set_chances(self, bits: Ints) -> Floats:
         return unpacked(bits, len(self.background)).astype(float) @ self.weights.T
@@ -74,7 +74,7 @@ class Leaves(Neighbours):
 
     def _set_chances(self, bits: Ints) -> Floats:
         members = self.weights > 0
-        counts = np.array([count_bits(bits & own) for own in packed(members)])
+        counts = np.array([count_bits(bits & member_bits) for member_bits in packed(members)])
         return counts.T / members.sum(axis=1)
 
 
@@ -95,7 +95,7 @@ class Draws:
         return predictions.reshape(*filled.shape[1:], *predictions.shape[1:]).mean(axis=2)
 
     def ramp_means(self, catalogue: Catalogue, ramps: Ints) -> Floats:
-        wanted = [catalogue.ramps[place] for place in ramps]
+        wanted = [catalogue.ramps[ramp] for ramp in ramps]
         return np.array([self._of(r.column).clip(r.lower, r.upper).mean(axis=2) for r in wanted])
 
     def chances(self, catalogue: Catalogue, parts: Ints) -> Blocks:
@@ -103,8 +103,11 @@ class Draws:
         everywhere = np.ones(self.values.shape[1:], dtype=bool)
         conditions = (catalogue.conditions[number] if number else None for number in numbers)
         bits = np.array(
-            [packed(own.holds(self._of(own.column)) if own else everywhere) for own in conditions]
+            [
+                packed(condition.holds(self._of(condition.column)) if condition else everywhere)
+                for condition in conditions
+            ]
         )
-        for places in row_chunks(len(parts), 8 * bits[0].size):
-            joint = all_of(bits, renumbered.reshape(parts.shape)[places])
-            yield places, count_bits(joint) / self.values.shape[3]
+        for chunk in row_chunks(len(parts), 8 * bits[0].size):
+            joint = all_of(bits, renumbered.reshape(parts.shape)[chunk])
+            yield chunk, count_bits(joint) / self.values.shape[3]

@@ -160,8 +160,11 @@ class _StepSampler(Sampler):
         x, steps = self._setting.x[rows], self._steps(known)
         shares = uniforms(len(steps), self._size, self._setting.generator(known))
         filled = x.T.repeat(shares[0].size, axis=1)
-        for step, own in zip(steps, shares, strict=True):
-            share, drawn = np.tile(own.ravel(), len(x)), np.empty(filled.shape[1], dtype=np.intp)
+        for step, step_shares in zip(steps, shares, strict=True):
+            share, drawn = (
+                np.tile(step_shares.ravel(), len(x)),
+                np.empty(filled.shape[1], dtype=np.intp),
+            )
             for node, members in self._trees[np.array(step).tobytes()].leaves_of(filled.T):
                 drawn[node.rows] = members[(share[node.rows] * len(members)).astype(np.intp)]
             filled[step[1]] = self._setting.background.T[step[1]].take(drawn, axis=1)
@@ -175,8 +178,10 @@ class _StepSampler(Sampler):
         )
 
         def find_splits(asked: list[tuple[int, Ints]]) -> list[Split | None]:
-            own = steps[[tree for tree, _ in asked]]
-            splits = self._splitter([rows for _, rows in asked], own[:, 0], own[:, 1])
+            asked_steps = steps[[tree for tree, _ in asked]]
+            splits = self._splitter(
+                [rows for _, rows in asked], asked_steps[:, 0], asked_steps[:, 1]
+            )
             for (tree, _), split in zip(asked, splits, strict=True):
                 trees[tree].splits.append(split)
             return splits

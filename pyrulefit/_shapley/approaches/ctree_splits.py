@@ -49,8 +49,8 @@ class JointSplitter:
         large = np.flatnonzero(sizes >= max(self._limits.min_split, 2 * self._limits.min_leaf))
         for part in np.array_split(large, 1 + len(large) * len(self._owner) ** 2 // 4_000_000):
             found = self._split([nodes[k] for k in part], sizes[part], given[part], wanted[part])
-            for place, split in found:
-                splits[part[place]] = split
+            for node, split in found:
+                splits[part[node]] = split
         return splits
 
     def _split(
@@ -67,25 +67,29 @@ class JointSplitter:
         for node in np.flatnonzero(by_levels).tolist():
             yield node, self._part(chosen[node], nodes[node], products[node], responses[node])
         scales = np.divide(1, squares, out=np.zeros(squares.shape), where=responses)
-        for places, rows in batches:
-            if (is_cut := (chosen[places] >= 0) & ~by_levels[places]).any():
-                own = places[is_cut]
-                cuts = self._cuts(chosen[own], rows[is_cut], sizes[own], means[own], scales[own])
-                for node, j, cut in zip(own.tolist(), chosen[own].tolist(), cuts, strict=True):
+        for batch, rows in batches:
+            if (is_cut := (chosen[batch] >= 0) & ~by_levels[batch]).any():
+                to_cut = batch[is_cut]
+                cuts = self._cuts(
+                    chosen[to_cut], rows[is_cut], sizes[to_cut], means[to_cut], scales[to_cut]
+                )
+                for node, j, cut in zip(
+                    to_cut.tolist(), chosen[to_cut].tolist(), cuts, strict=True
+                ):
                     yield node, None if cut is None else cut_at(j, self._columns[j], cut)
 
     def _moments(self, batches: list[tuple[Ints, Ints]], sizes: Ints) -> tuple[Floats, Floats]:
         """Each node's means, and its centred sums of products."""
         shape = len(sizes), len(self._owner)
         means, products = np.empty(shape), np.empty((*shape, shape[1]))
-        for places, rows in batches:
+        for batch, rows in batches:
             # Measured from a node's first row, its constant columns and its padding are exactly 0.
             block, first = self._coded.take(rows, axis=0), self._coded[rows[:, 0]]
             block -= first[:, None]
             sums = np.ones(rows.shape[1]) @ block
-            shift = sums / sizes[places, None]
-            means[places] = first + shift
-            products[places] = block.transpose(0, 2, 1) @ block - sums[:, :, None] * shift[:, None]
+            shift = sums / sizes[batch, None]
+            means[batch] = first + shift
+            products[batch] = block.transpose(0, 2, 1) @ block - sums[:, :, None] * shift[:, None]
         return means, products
 
     def _strongest(
@@ -127,19 +131,21 @@ class JointSplitter:
         gain.cumsum(axis=1, out=gain)
         gain *= gain
         gain *= balance[node]
-        places, best = np.zeros(scales.shape, dtype=int), np.zeros(scales.shape)
-        places[node, response] = peaks = gain.argmax(axis=1)
+        positions, best = np.zeros(scales.shape, dtype=int), np.zeros(scales.shape)
+        positions[node, response] = peaks = gain.argmax(axis=1)
         best[node, response] = gain[np.arange(len(gain)), peaks]
         every = np.arange(len(rows))
-        place = places[every, (best * scales).argmax(axis=1)]
-        found = zip(values[every, place].tolist(), allowed[every, place].tolist(), strict=True)
+        position = positions[every, (best * scales).argmax(axis=1)]
+        found = zip(
+            values[every, position].tolist(), allowed[every, position].tolist(), strict=True
+        )
         return [value if is_allowed else None for value, is_allowed in found]
 
-    def _part(self, place: int, rows: Ints, products: Floats, responses: Mask) -> Split | None:
+    def _part(self, column: int, rows: Ints, products: Floats, responses: Mask) -> Split | None:
         """The subset of levels that best parts any one response."""
-        counts = np.bincount(self._x[place][rows].astype(np.intp))
+        counts = np.bincount(self._x[column][rows].astype(np.intp))
         present = np.flatnonzero(counts)
-        sums = products[self._starts[place] + present][:, responses]
+        sums = products[self._starts[column] + present][:, responses]
         sums, counts = sums / np.sqrt(products.diagonal()[responses]), counts[present]
         clearest = (sums**2 / counts[:, None]).sum(axis=0).argmax()
         subsets = level_subsets(sums[:, clearest] / counts)
@@ -152,7 +158,7 @@ class JointSplitter:
             return None
         # Levels that the node lacks go right, with the larger side.
         left = present[subsets[best] == (n_left[best] <= n_right[best])]
-        return part_levels(int(place), left, np.arange(len(self._columns[place].levels)))
+        return part_levels(int(column), left, np.arange(len(self._columns[column].levels)))
 
 
 def _padded(nodes: list[Ints], sizes: Ints, width: int) -> Iterator[tuple[Ints, Ints]]:
@@ -161,11 +167,11 @@ def _padded(nodes: list[Ints], sizes: Ints, width: int) -> Iterator[tuple[Ints, 
     while len(order):
         longest = sizes[order[0]]
         most = max(1, _CELLS_AT_ONCE // (longest * width))
-        places = order[:most][sizes[order[:most]] >= 0.7 * longest]
-        order, own = order[len(places) :], [nodes[k] for k in places.tolist()]
-        rows = np.repeat([[node[0]] for node in own], longest, axis=1)
-        rows[np.arange(longest) < sizes[places, None]] = np.concatenate(own)
-        yield places, rows
+        batch = order[:most][sizes[order[:most]] >= 0.7 * longest]
+        order, members = order[len(batch) :], [nodes[k] for k in batch.tolist()]
+        rows = np.repeat([[node[0]] for node in members], longest, axis=1)
+        rows[np.arange(longest) < sizes[batch, None]] = np.concatenate(members)
+        yield batch, rows
 
 
 def _explained(products: Floats, responses: Mask) -> tuple[Floats, Ints]:

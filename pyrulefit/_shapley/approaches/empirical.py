@@ -50,7 +50,10 @@ class _EmpiricalSampler(Sampler):
     def __init__(self, setting: Setting, sigma: float, eta: float, most: int) -> None:
         margins = LinearMargins(setting.background)
         self._background, self._sigma, self._eta, self._most = setting.background, sigma, eta, most
-        self._own, self._others = margins.scores(setting.x), margins.scores(setting.background)
+        self._explained, self._others = (
+            margins.scores(setting.x),
+            margins.scores(setting.background),
+        )
         self._root = covariance_root(self._others)
         self.cells_per_row = len(setting.background)
 
@@ -68,9 +71,9 @@ class _EmpiricalSampler(Sampler):
     def _kernel(self, known: Mask, rows: slice) -> Floats:
         """Shape (rows, background), with 1 for the nearest."""
         whiten = principal_axes(self._root[:, known])[1] / (self._sigma * known.sum())
-        own, others = self._own[rows, known] @ whiten, self._others[:, known] @ whiten
+        explained, others = self._explained[rows, known] @ whiten, self._others[:, known] @ whiten
         # A row's own square is the same for all its neighbours, and cancels.
-        exponents = own @ others.T
+        exponents = explained @ others.T
         exponents -= np.einsum("ij,ij->i", others, others) / 2
         exponents -= exponents.max(axis=1, keepdims=True)
         # Weights near underflow are slow to compute with, and add nothing.

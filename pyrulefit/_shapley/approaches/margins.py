@@ -68,18 +68,18 @@ class RankMargins(Margins):
     def shares(self, x: Floats) -> Floats:
         """For a background row this is its rank, with ties averaged, over n + 1."""
         counts = [
-            own.searchsorted(values, "left") + own.searchsorted(values, "right")
-            for own, values in zip(self._sorted, x.T, strict=True)
+            ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
+            for ordered, values in zip(self._sorted, x.T, strict=True)
         ]
         return (np.array(counts).T + 1) / 2 / (self._sorted.shape[1] + 1)
 
     def quantiles(self, column: int, shares: Floats) -> Floats:
-        own = self._sorted[column]
+        ordered = self._sorted[column]
         if self._is_code[column]:
-            return own.take((shares * len(own)).astype(np.intp), mode="clip")
-        position = shares * (len(own) - 1)
+            return ordered.take((shares * len(ordered)).astype(np.intp), mode="clip")
+        position = shares * (len(ordered) - 1)
         below = position.astype(np.intp)
-        return own[below] + np.diff(own, append=own[-1])[below] * (position - below)
+        return ordered[below] + np.diff(ordered, append=ordered[-1])[below] * (position - below)
 
     def scores(self, x: Floats) -> Floats:
         return ndtri(self.shares(x))
@@ -89,12 +89,12 @@ class RankMargins(Margins):
 
     def _cuts(self, columns: Ints, bounds: Floats, tie_is_below: Mask) -> Floats:
         shares = np.empty(bounds.shape)
-        for (place, side), bound in np.ndenumerate(bounds):
-            own = self._sorted[columns[place]]
-            k = own.searchsorted(bound, "right" if tie_is_below[place, side] else "left")
-            if 0 < k < len(own):
-                position = k - 1 + (bound - own[k - 1]) / (own[k] - own[k - 1])
-                shares[place, side] = position / (len(own) - 1)
+        for (condition, side), bound in np.ndenumerate(bounds):
+            ordered = self._sorted[columns[condition]]
+            k = ordered.searchsorted(bound, "right" if tie_is_below[condition, side] else "left")
+            if 0 < k < len(ordered):
+                position = k - 1 + (bound - ordered[k - 1]) / (ordered[k] - ordered[k - 1])
+                shares[condition, side] = position / (len(ordered) - 1)
             else:
-                shares[place, side] = k > 0
+                shares[condition, side] = k > 0
         return ndtri(shares)

@@ -106,8 +106,8 @@ class _NetworkSampler(Sampler):
     def complete(self, known: Mask, rows: slice) -> Completion:
         unknown, x = np.flatnonzero(~known).tolist(), self._scores(self._setting.x[rows])
         shares = uniforms(len(unknown) + self._n_latent, self._size, self._setting.generator(known))
-        own, latent = np.split(shares.reshape(len(shares), -1), [len(unknown)])
-        drawn = self._network.draw(x, known, ndtri(latent).T, own)
+        of_predictors, latent = np.split(shares.reshape(len(shares), -1), [len(unknown)])
+        drawn = self._network.draw(x, known, ndtri(latent).T, of_predictors)
         values = [
             self._margins.values(j, scores) if self._is_numeric[j] else scores
             for j, scores in zip(unknown, drawn, strict=True)

@@ -80,8 +80,8 @@ class Network(nn.Module):
         )
         misfit = ((numbers - centre) / spread) ** 2 / 2 + spread.log()
         total = (divergence - 0.5).sum() + (misfit * hidden[:, self._numeric]).sum()
-        for j, logits, own in zip(self._factors, outputs[2:], levels, strict=True):
-            total = total - (logits.log_softmax(dim=1) * own * hidden[:, [j]]).sum()
+        for j, logits, observed in zip(self._factors, outputs[2:], levels, strict=True):
+            total = total - (logits.log_softmax(dim=1) * observed * hidden[:, [j]]).sum()
         return total / len(rows)
 
     @torch.no_grad()
@@ -95,15 +95,15 @@ class Network(nn.Module):
         latent = mean + sd * torch.tensor(normals, dtype=torch.float32)
         inputs = torch.cat([visible[:, None].expand(-1, len(normals), -1), latent], dim=2)
         outputs = self.decoder(inputs).split(self._outputs, dim=2)
-        centre, spread = (own.numpy() for own in _normal(*outputs[:2]))
+        centre, spread = (moment.numpy() for moment in _normal(*outputs[:2]))
         logits, drawn = dict(zip(self._factors, outputs[2:], strict=True)), []
-        places = {j: place for place, j in enumerate(self._numeric)}
+        positions = {j: position for position, j in enumerate(self._numeric)}
         for j, share in zip(np.flatnonzero(~known).tolist(), shares, strict=True):
             if j in logits:
                 below = logits[j].softmax(dim=2).cumsum(dim=2).numpy()[:, :, :-1]
                 drawn.append((below < share[:, None]).sum(axis=2).astype(float))
             else:
-                drawn.append(centre[:, :, places[j]] + spread[:, :, places[j]] * ndtri(share))
+                drawn.append(centre[:, :, positions[j]] + spread[:, :, positions[j]] * ndtri(share))
         return drawn
 
 

@@ -100,17 +100,19 @@ class _VineSampler(Sampler):
         if order not in self._copulas:
             self._walk(order, self._training)
         noise = uniforms(len(wanted), self._size, self._setting.generator(known))
-        behind = [own.repeat(noise[0].size) for own in self._walk(tuple(given), self._shares[rows])]
+        behind = [cdf.repeat(noise[0].size) for cdf in self._walk(tuple(given), self._shares[rows])]
         values, n_rows = {}, len(self._shares[rows])
-        for column, own in zip(wanted, noise, strict=True):
-            share, end = np.tile(own.ravel(), n_rows), len(behind) + 1
-            for place, other in enumerate(behind):
-                if (copula := self._copulas[order[place:end]]) is not None:
+        for column, column_noise in zip(wanted, noise, strict=True):
+            share, end = np.tile(column_noise.ravel(), n_rows), len(behind) + 1
+            for position, other in enumerate(behind):
+                if (copula := self._copulas[order[position:end]]) is not None:
                     share = copula.hinv1(_pair(other, share))
                     if end < len(order):
-                        behind[place] = copula.hfunc2(_pair(other, share))
+                        behind[position] = copula.hfunc2(_pair(other, share))
             behind.append(share)
-            values[column] = self._margins.quantiles(column, share).reshape(n_rows, *own.shape)
+            values[column] = self._margins.quantiles(column, share).reshape(
+                n_rows, *column_noise.shape
+            )
         return Draws(known, np.array([values[column] for column in sorted(values)]))
 
     def _walk(self, order: tuple[int, ...], shares: Floats) -> list[Floats]:
@@ -118,12 +120,12 @@ class _VineSampler(Sampler):
         behind: list[Floats] = []
         for end, column in enumerate(order, start=1):
             share = shares[:, column]
-            for place in reversed(range(len(behind))):
-                pair, stretch = _pair(behind[place], share), order[place:end]
+            for position in reversed(range(len(behind))):
+                pair, stretch = _pair(behind[position], share), order[position:end]
                 if stretch not in self._copulas:
                     self._copulas[stretch] = self._fitted(pair)
                 if (copula := self._copulas[stretch]) is not None:
-                    behind[place], share = copula.hfunc2(pair), copula.hfunc1(pair)
+                    behind[position], share = copula.hfunc2(pair), copula.hfunc1(pair)
             behind.append(shares[:, column])
         return behind
 
@@ -140,7 +142,7 @@ class _VineSampler(Sampler):
                 selection_criterion=criterion,
             )
             candidates.append(pv.Bicop.from_data(pair, controls=controls))
-        copula = min(candidates, key=lambda own: own.bic(pair))
+        copula = min(candidates, key=lambda candidate: candidate.bic(pair))
         return None if copula.family == pv.BicopFamily.indep else copula
 
 

@@ -35,14 +35,16 @@ class Game(ABC):
         proper = np.flatnonzero((sizes > 0) & (sizes < len(self.players)))
         chunks = list(row_chunks(n_rows, max(self.cells_per_row, self.sampler.cells_per_row)))
         steps = (
-            (place, rows, known, completion)
+            (coalition, rows, known, completion)
             for rows in chunks
-            for place, (known, completion) in zip(
+            for coalition, (known, completion) in zip(
                 proper, self.completions(coalitions[proper], rows), strict=True
             )
         )
-        for place, rows, known, completion in progress(steps, "step", len(proper) * len(chunks)):
-            worth[place, rows] = self._worth(known, rows, completion)
+        for coalition, rows, known, completion in progress(
+            steps, "step", len(proper) * len(chunks)
+        ):
+            worth[coalition, rows] = self._worth(known, rows, completion)
         return worth
 
     def completions(self, coalitions: Mask, rows: slice) -> Iterator[tuple[Mask, Completion]]:

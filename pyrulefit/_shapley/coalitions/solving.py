@@ -54,11 +54,13 @@ class _Stage:
 
     def worth(self, coalitions: Mask, *, remember: bool = True) -> Floats:
         seen = self._seen if remember else dict(self._seen)
-        if new := {key: own for own in coalitions if (key := own.tobytes()) not in seen}:
+        if new := {
+            key: coalition for coalition in coalitions if (key := coalition.tobytes()) not in seen
+        }:
             worth = self._game.worth(self.widened(np.array(list(new.values()))))
             # Measuring from the baseline keeps a large intercept from costing digits.
             seen.update(zip(new, worth - self._game.subject.baseline, strict=True))
-        return np.array([seen[own.tobytes()] for own in coalitions])
+        return np.array([seen[coalition.tobytes()] for coalition in coalitions])
 
 
 def check_size(n_players: int, method: str) -> None:
@@ -89,11 +91,11 @@ def solve_in_stages(game: Game, stages: Sequence[Ints], effort: Effort) -> tuple
         coefficients.append(np.eye(shape[0])[:, members] @ solution.formula.coefficients)
         earlier[members] = True
     formula = _merged(np.vstack(coalitions), np.hstack(coefficients))
-    way = "kernel sampling of" if any(own.is_sampled for own in solutions) else "all"
+    way = "kernel sampling of" if any(part.is_sampled for part in solutions) else "all"
     error, rounding = np.sqrt(variance), game.subject.rounding
     values[np.abs(values) < rounding] = error[error < rounding] = 0
     method = f"{way} {count(len(formula.coalitions), 'coalition')}"
-    converged = all(own.converged for own in solutions)
+    converged = all(part.converged for part in solutions)
     return Estimate(values.T, error.T, game.subject.baseline, method, converged), formula
 
 
@@ -173,7 +175,7 @@ def _paired_regression(stage: _Stage, sampled: Mask, sampled_mass: float) -> _So
 
 
 def _merged(coalitions: Mask, coefficients: Floats) -> Formula:
-    distinct, places = np.unique(coalitions, axis=0, return_inverse=True)
+    distinct, which = np.unique(coalitions, axis=0, return_inverse=True)
     summed = np.zeros((len(distinct), len(coefficients)))
-    np.add.at(summed, places.ravel(), coefficients.T)
+    np.add.at(summed, which.ravel(), coefficients.T)
     return Formula(distinct, summed.T)

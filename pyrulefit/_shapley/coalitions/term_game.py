@@ -19,7 +19,7 @@ from pyrulefit._shapley.subject import Subject
 
 
 class TermGame(Game):
-    """``places`` are the terms that count, ramps first: the rows of ``term_means``."""
+    """``used_terms`` are the terms that count, ramps first: the rows of ``term_means``."""
 
     def __init__(self, subject: Subject, players: Players, sampler: Sampler) -> None:
         super().__init__(subject, players, sampler)
@@ -30,13 +30,13 @@ class TermGame(Game):
         ramps, rules = (
             [k for k in used if terms[k].is_ramp is is_ramp] for is_ramp in (True, False)
         )
-        self.places = np.array(ramps + rules, dtype=int)
+        self.used_terms = np.array(ramps + rules, dtype=int)
         self._ramp_coef, self._rule_coef = coef[ramps], coef[rules]
         self._intercept = subject.term_sum.intercept
         self.catalogue = Catalogue(
             [terms[k].ramp for k in ramps], [terms[k].conditions for k in rules], subject.background
         )
-        self.cells_per_row = len(self.places)
+        self.cells_per_row = len(self.used_terms)
         self._latest: tuple[slice, Evaluated] | None = None
 
     def _evaluated(self, rows: slice) -> Evaluated:
@@ -46,8 +46,8 @@ class TermGame(Game):
 
     def _fired(self, known: Mask, rows: slice) -> Mask:
         """Whether each rule's conditions on known predictors hold; shape (rules, rows)."""
-        own = self._evaluated(rows)
-        return unpacked(all_of(own.bits, self.catalogue.restricted(known)), own.n_rows)
+        evaluated = self._evaluated(rows)
+        return unpacked(all_of(evaluated.bits, self.catalogue.restricted(known)), evaluated.n_rows)
 
     def _ramp_means(self, known: Mask, completion: Completion) -> Iterator[tuple[Ints, Floats]]:
         if (unknown := np.flatnonzero(~known[self.catalogue.ramp_columns])).size:
@@ -63,8 +63,8 @@ class TermGame(Game):
         parts, part_of = self.catalogue.distinct_parts(~known)
         by_part = sparse.csc_array((self._rule_coef, part_of, np.arange(len(part_of) + 1)))
         stakes = by_part @ self._fired(known, rows).astype(float)
-        for places, chances in completion.chances(self.catalogue, parts):
-            worth = worth + np.einsum("pr,prb->rb", stakes[places], chances)
+        for block, chances in completion.chances(self.catalogue, parts):
+            worth = worth + np.einsum("pr,prb->rb", stakes[block], chances)
         return worth
 
     def term_means(self, known: Mask, rows: slice, completion: Completion, out: Floats) -> None:
@@ -78,7 +78,7 @@ class TermGame(Game):
             return
         parts, part_of = self.catalogue.distinct_parts(~known)
         table = np.empty((len(parts), out.shape[1]), dtype=out.dtype)
-        for places, chances in completion.chances(self.catalogue, parts):
-            table[places] = chances[:, :, 0] if chances.shape[2] == 1 else chances.mean(axis=2)
+        for block, chances in completion.chances(self.catalogue, parts):
+            table[block] = chances[:, :, 0] if chances.shape[2] == 1 else chances.mean(axis=2)
         table.take(part_of, axis=0, out=rules, mode="clip")
         rules *= self._fired(known, rows)

@@ -29,7 +29,7 @@ class CoalitionWeights:
     def __init__(self, game: TermGame, formula: Formula) -> None:
         self._game, self._formula = game, formula
         self.n_rows, self.n_players = len(game.subject.x), len(game.players)
-        self.cells_per_row = len(game.places)
+        self.cells_per_row = len(game.used_terms)
         n_cells = self.n_rows * self.n_players * self.cells_per_row
         self._dtype: Any = np.float64 if n_cells <= _MOST_CELLS_IN_DOUBLE else np.float32
         self._keeps_all = n_cells <= _MOST_CELLS_KEPT
@@ -48,7 +48,7 @@ class CoalitionWeights:
         ]
         for player in range(self.n_players):
             weights = np.hstack([piece[player] for piece in pieces], dtype=float)
-            yield player, self._game.places, weights
+            yield player, self._game.used_terms, weights
 
     def _block(self, rows: slice) -> Floats:
         if rows.start not in self._kept:
@@ -65,13 +65,20 @@ class CoalitionWeights:
         total = np.zeros((self.n_players, shape[0] * shape[1]), self._dtype)
         gemm, sizes = get_blas_funcs("gemm", dtype=self._dtype), np.zeros((shape[0], 1))
         for start in progress(range(0, len(coefficients), len(means)), "step"):
-            own = coefficients[start : start + len(means)]
-            for out, (known, completion) in zip(means, islice(steps, len(own)), strict=False):
+            batch = coefficients[start : start + len(means)]
+            for out, (known, completion) in zip(means, islice(steps, len(batch)), strict=False):
                 self._game.term_means(known, rows, completion, out)
             # Unlike matmul, gemm adds in place.
-            gemm(1, means[: len(own)].reshape(len(own), -1).T, own, 1, total.T, overwrite_c=True)
+            gemm(
+                1,
+                means[: len(batch)].reshape(len(batch), -1).T,
+                batch,
+                1,
+                total.T,
+                overwrite_c=True,
+            )
             if start == 0:
-                sizes = np.abs(means[: len(own)]).max(axis=(0, 2))[:, None]
+                sizes = np.abs(means[: len(batch)]).max(axis=(0, 2))[:, None]
         weights = total.reshape(self.n_players, *shape)
         # Rounding must not give a player with no effect an interval that excludes zero.
         for part, reach in zip(weights, np.abs(coefficients).sum(axis=0), strict=True):
@@ -86,7 +93,9 @@ class CoalitionWeights:
         everyone = Neighbours.everyone(subject.background, subject.weights, n_rows)
 
         def steps() -> Iterator[tuple[Mask, Completion]]:
-            yield from ((own[game.players.owner], everyone) for own in coalitions[is_end])
+            yield from (
+                (coalition[game.players.owner], everyone) for coalition in coalitions[is_end]
+            )
             yield from game.completions(coalitions[~is_end], rows)
 
         return np.vstack([coefficients.T[is_end], coefficients.T[~is_end]]), steps()

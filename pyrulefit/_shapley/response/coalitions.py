@@ -71,7 +71,7 @@ class CoalitionDraws(Draws):
                 draws += coefficients[:, None, None] * (worth - self._baseline)
             # Rounding must not give a player with no effect an interval that excludes zero.
             draws[np.abs(draws) < game.subject.rounding] = 0
-            yield from ((rows, player, own) for player, own in enumerate(draws))
+            yield from ((rows, player, values) for player, values in enumerate(draws))
 
     def _worths(self, rows: slice) -> Iterator[tuple[Floats, Floats]]:
         """Of every coalition but the empty one, whose worth is the baseline."""
@@ -80,8 +80,10 @@ class CoalitionDraws(Draws):
         yield coefficients[:, is_full].sum(axis=1), predict(x)
         is_proper = coalitions.any(axis=1) & ~is_full
         completions = self.game.completions(coalitions[is_proper], rows)
-        for own, (known, completion) in zip(coefficients.T[is_proper], completions, strict=True):
-            yield own, completion.function_means(predict, x, known).mean(axis=1)
+        for weights, (known, completion) in zip(
+            coefficients.T[is_proper], completions, strict=True
+        ):
+            yield weights, completion.function_means(predict, x, known).mean(axis=1)
 
 
 def completions_per_row(game: Game) -> int:

@@ -85,9 +85,11 @@ class Response:
     def draws(self) -> Iterator[Coefficients]:
         """One rule set after another."""
         for rule_sets in zip(*(e.rule_sets for e in self.fitted.ensembles), strict=True):
-            intercept = np.array([own.posterior.intercept_draws for own in rule_sets])
+            intercept = np.array([rule_set.posterior.intercept_draws for rule_set in rule_sets])
             slopes = np.zeros((len(rule_sets), len(self.terms), intercept.shape[1]))
-            slopes[:, rule_sets[0].places] = [own.posterior.coef_draws.T for own in rule_sets]
+            slopes[:, rule_sets[0].places] = [
+                rule_set.posterior.coef_draws.T for rule_set in rule_sets
+            ]
             yield Coefficients(intercept, slopes, rule_sets[0].posterior.auxiliary, False)
 
     def thinned(self, step: int) -> "Response":
@@ -123,8 +125,8 @@ class Hybrids:
 
     def eta(self, known: Mask) -> Floats:
         """With the ``known`` predictors from the explained row."""
-        own = self.coefficients
-        return self._sum(own.used, [(1, known)]) + own.intercept[:, None, None]
+        coefficients = self.coefficients
+        return self._sum(coefficients.used, [(1, known)]) + coefficients.intercept[:, None, None]
 
     def change(self, before: Mask, after: Mask) -> Floats:
         """What knowing more predictors adds to ``eta``. Only their terms are computed."""
@@ -134,24 +136,24 @@ class Hybrids:
 
     def _sum(self, terms: Ints, signed: list[tuple[int, Mask]]) -> Floats:
         """Terms that depend on one of the two rows only need no product."""
-        own, other = (
+        on_row, other = (
             np.concatenate(
                 [self.response.conditions_on(terms, known ^ flip) for _, known in signed]
             )
             for flip in (False, True)
         )
         slopes = np.hstack([sign * self.coefficients.slopes[:, terms] for sign, _ in signed])
-        terms, is_split = np.tile(terms, len(signed)), (own > 0) & (other > 0)
+        terms, is_split = np.tile(terms, len(signed)), (on_row > 0) & (other > 0)
         of_row, of_background = (
             side.factors(terms[alone], conditions[alone]).T @ slopes[:, alone]
             for side, conditions, alone in (
-                (self.rows, own, other == 0),
-                (self.background, other, own == 0),
+                (self.rows, on_row, other == 0),
+                (self.background, other, on_row == 0),
             )
         )
         total = of_row[:, :, None] + of_background[:, None]
         if is_split.any():
-            left = self.rows.factors(terms[is_split], own[is_split])
+            left = self.rows.factors(terms[is_split], on_row[is_split])
             right = self.background.factors(terms[is_split], other[is_split])
             for eta, split in zip(total, slopes[:, is_split], strict=True):
                 scaled = (right[:, :, None] * split[:, None]).reshape(len(right), -1)

@@ -104,7 +104,10 @@ def _add_linear_part(
 ) -> None:
     """Add the exact values on the link scale, times the slopes of each part of the draws."""
     for player, terms, weights in walker.link_weights(rows):
-        linear = [np.sum(slopes * (weights.T @ own.slopes[:, terms]), 0) for own, slopes in parts]
+        linear = [
+            np.sum(slopes * (weights.T @ coefficients.slopes[:, terms]), 0)
+            for coefficients, slopes in parts
+        ]
         gains[player] += np.hstack(linear)
 
 
@@ -172,16 +175,18 @@ class WalkedDraws(Draws):
         for rows in progress(list(row_chunks(len(self.values), cells)), "step"):
             gains = self._gains(rows, every)
             draws = gains[..., 1:] + (self.values[rows].T - gains[..., 0])[..., None]
-            yield from ((rows, player, own) for player, own in enumerate(draws))
+            yield from ((rows, player, values) for player, values in enumerate(draws))
 
     def _gains(self, rows: slice, every: list[Coefficients]) -> Floats:
         walker, parts, gains = self.walker, [], []
         side = Side(self.response.terms, walker.subject.x[rows])
-        for own in every:
-            walks = [(Hybrids(walker.response, own, side, b), order) for b, order in self.walks]
+        for coefficients in every:
+            walks = [
+                (Hybrids(walker.response, coefficients, side, b), order) for b, order in self.walks
+            ]
             slopes = np.mean([walker.slopes(hybrids) for hybrids, _ in walks], axis=0)
             gains.append(sum(walker.curvature(*walk, slopes) for walk in walks) / len(walks))
-            parts.append((own, slopes))
+            parts.append((coefficients, slopes))
         joined = np.concatenate(gains, axis=2)
         _add_linear_part(joined, walker, rows, parts)
         return joined

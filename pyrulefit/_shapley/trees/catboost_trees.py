@@ -87,7 +87,9 @@ def _encode(
     """Numbers as float32, with a missing one at either end, and categories by their rank."""
     features = np.zeros(x.shape, dtype=np.float32)
     columns = [feature["flat_feature_index"] for feature in numeric]
-    gaps = [np.inf if own["nan_value_treatment"] == "AsTrue" else -np.inf for own in numeric]
+    gaps = [
+        np.inf if feature["nan_value_treatment"] == "AsTrue" else -np.inf for feature in numeric
+    ]
     numbers = _columns(rows, columns, np.float32)
     features[:, columns] = np.where(np.isnan(numbers), gaps, numbers)
     for column, distinct in codes.items():

@@ -30,8 +30,8 @@ def leaf_values(
         tabulate, width = _occurring_patterns, max(n_rows * n_teams, pairs // 8)
     # Small chunks stay in the processor's cache.
     for leaves in row_chunks(n_leaves, 8 * max(width, len(shares))):
-        table, places = tabulate(fails[leaves], background[leaves], shares, n_players, order)
-        yield leaves, table.take(places, axis=0)
+        table, entries = tabulate(fails[leaves], background[leaves], shares, n_players, order)
+        yield leaves, table.take(entries, axis=0)
 
 
 def _all_patterns(
@@ -62,9 +62,9 @@ def _distinct(patterns: Ints) -> tuple[Ints, Ints]:
     )
     rank += np.arange(len(patterns))[:, None] * distinct.shape[1]
     distinct.put(rank, ordered)
-    places = np.empty_like(rank)
-    np.put_along_axis(places, order, rank, axis=1)
-    return distinct, places
+    entries = np.empty_like(rank)
+    np.put_along_axis(entries, order, rank, axis=1)
+    return distinct, entries
 
 
 def _occurring_patterns(
@@ -73,11 +73,11 @@ def _occurring_patterns(
     """A row reaches the leaf if the players that fail the background row are known, and those
     that fail the row itself are not. So only pairs of disjoint patterns count.
     """
-    (own, places), (other, other_places) = _distinct(fails), _distinct(background)
-    mass = np.bincount(other_places.ravel(), np.tile(shares, len(fails)), other.size)
-    first, second = _disjoint_pairs(own, other)
-    starts = np.searchsorted(first, np.arange(own.size + 1))
-    barred, needed = (pattern_bits(side.ravel(), n_players) for side in (own, other))
+    (explained, entries), (other, other_entries) = _distinct(fails), _distinct(background)
+    mass = np.bincount(other_entries.ravel(), np.tile(shares, len(fails)), other.size)
+    first, second = _disjoint_pairs(explained, other)
+    starts = np.searchsorted(first, np.arange(explained.size + 1))
+    barred, needed = (pattern_bits(side.ravel(), n_players) for side in (explained, other))
     n_barred, n_needed = (side.sum(axis=1).astype(np.intp) for side in (barred, needed))
     sizes, pair_mass = n_needed[second] * (n_players + 1) + n_barred[first], mass[second]
 
@@ -86,26 +86,26 @@ def _occurring_patterns(
         rest = np.arange(n_players + 1)
         weight = beta((rest[:, None] - in_needed).clip(0) + 1, (rest - in_barred).clip(0) + 1)
         matrix = (weight.take(sizes) * pair_mass, second, starts)
-        return sparse.csr_array(matrix, shape=(own.size, other.size)) @ columns
+        return sparse.csr_array(matrix, shape=(explained.size, other.size)) @ columns
 
     ones = np.ones((other.size, 1))
     singles = summed(1, 0, needed) - barred * summed(0, 1, ones)
     if order == 1:
-        return singles, places
+        return singles, entries
     left, right = np.triu_indices(n_players, 1)
     mixed = summed(1, 1, needed)
     pairs = summed(2, 0, needed[:, left] * needed[:, right])
     pairs += barred[:, left] * barred[:, right] * summed(0, 2, ones)
     pairs -= mixed[:, left] * barred[:, right] + mixed[:, right] * barred[:, left]
     members = np.eye(n_players)[left] + np.eye(n_players)[right]
-    return np.hstack([singles - pairs @ members / 2, pairs]), places
+    return np.hstack([singles - pairs @ members / 2, pairs]), entries
 
 
-def _disjoint_pairs(own: Ints, other: Ints) -> tuple[Ints, Ints]:
+def _disjoint_pairs(explained: Ints, other: Ints) -> tuple[Ints, Ints]:
     """Flat places in both, within each leaf, ordered by the first."""
-    firsts, leaf_of = [], np.arange(own.size) // own.shape[1]
-    for part in row_chunks(own.size, other.shape[1]):
-        disjoint = (own.ravel()[part, None] & other[leaf_of[part]]) == 0
+    firsts, leaf_of = [], np.arange(explained.size) // explained.shape[1]
+    for part in row_chunks(explained.size, other.shape[1]):
+        disjoint = (explained.ravel()[part, None] & other[leaf_of[part]]) == 0
         firsts.append(np.flatnonzero(disjoint) + part.start * other.shape[1])
     flat = np.concatenate(firsts)
     first = flat // other.shape[1]

@@ -167,7 +167,9 @@ def _encode(
 ) -> np.ndarray:
     if isinstance(rows, pd.DataFrame):
         rows = rows.copy(deep=False)
-        columns = [j for j, own in enumerate(rows.dtypes) if isinstance(own, pd.CategoricalDtype)]
+        columns = [
+            j for j, dtype in enumerate(rows.dtypes) if isinstance(dtype, pd.CategoricalDtype)
+        ]
         for column, trained in zip(columns, categories, strict=False):
             codes = rows.iloc[:, column].cat.set_categories(trained).cat.codes
             rows.isetitem(column, codes.where(codes >= 0))

@@ -25,8 +25,8 @@ def forest_values(
     for rows, (nodes, players, fails) in blocks_of_rows(forest, x, owner, background):
         ends = np.sort(players[:, [(t[0], t[-1]) for t in teams(players.shape[1], order)]])
         keys = ends[:, :, 0] * n_players + ends[:, :, 1]
-        own, other = np.hsplit(fails, [-len(background)])
-        for leaves, values in leaf_values(own, other, shares, players.shape[1], order):
+        explained, other = np.hsplit(fails, [-len(background)])
+        for leaves, values in leaf_values(explained, other, shares, players.shape[1], order):
             for key, part in sums_by_team(keys[leaves], forest.value[nodes[leaves]], values):
                 totals[key][rows] += part
     singles = [player * (n_players + 1) for player in range(n_players)]
@@ -37,7 +37,7 @@ def forest_values(
 
 def sums_by_team(keys: Ints, worth: Floats, values: Floats) -> list[tuple[int, Floats]]:
     """Sum values of shape (leaves, rows, teams) over the leaves in which each team occurs."""
-    distinct, places = np.unique(keys.ravel(), return_inverse=True)
-    adder = sparse.csc_array((worth.repeat(keys.shape[1]), places, np.arange(keys.size + 1)))
+    distinct, which = np.unique(keys.ravel(), return_inverse=True)
+    adder = sparse.csc_array((worth.repeat(keys.shape[1]), which, np.arange(keys.size + 1)))
     sums = adder @ values.transpose(0, 2, 1).reshape(keys.size, -1)
     return list(zip(distinct.tolist(), sums, strict=True))

@@ -23,6 +23,7 @@ FAMILIES = FOR_NUMBERS | FOR_CLASSES | _by_name(Cox)
 
 
 def usual_for_classes(outcome: pd.Series) -> type[Family]:
+    """The family that "auto" stands for: binomial, ordinal if ordered, or else multinomial."""
     if outcome.nunique() <= 2:
         return Binomial
     is_ordered = isinstance(outcome.dtype, pd.CategoricalDtype) and outcome.cat.ordered

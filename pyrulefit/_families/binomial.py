@@ -97,7 +97,7 @@ class Binomial(Family):
         return f"probability of {outcome} = {level_label(self._label(target))}"
 
     def population_scales(self, eta: Floats, parameters: Parameters) -> tuple[float, float]:
-        """The approximation of Zeger, Liang and Albert (1988)."""
+        """The attenuation and dispersion, as Zeger, Liang and Albert (1988) approximate them."""
         variance = float(np.mean(parameters.get("cluster_sd", 0.0))) ** 2
         attenuation = (1 + 0.346 * variance) ** -0.5
         information = np.mean(expit(attenuation * eta) * expit(-attenuation * eta))
@@ -111,7 +111,7 @@ class Binomial(Family):
         return [{"family": self.glmnet, "y": sample.y, "kind": sample.y + 1, "least": 2}]
 
     def subject(self, outcome: str, output: Any = None) -> str:
-        """A yes, or a 1 beside a 0, goes without saying."""
+        """The outcome's name, with its event unless that is plainly a yes or a 1."""
         labels = [self.event, *(label for label in self.classes if label != self.event)]
         is_plain = tuple(level_label(label).casefold() for label in labels) in _PLAIN_CLASSES
         return outcome if is_plain else f"{outcome} = {level_label(self.event)}"
@@ -130,7 +130,7 @@ class Binomial(Family):
         return {level_label(other): y == 0, level_label(self.event): y == 1}
 
     def tree_response(self, sample: "Sample", at: Point, *, is_first: bool) -> Floats:
-        """pre takes Pearson's residuals, and the log loss for its first tree."""
+        """Pearson's residuals, or for the first tree the log loss, as in ``pre``."""
         risk = expit(at.eta.clip(-_LARGEST_LOG_ODDS_IN_TREES, _LARGEST_LOG_ODDS_IN_TREES))
         if is_first:
             return -np.log(np.where(sample.y, risk, 1 - risk))

@@ -31,9 +31,10 @@ def concordance(y: Floats, scores: Floats, weights: Floats) -> tuple[float, Floa
 
 
 def _sums_before(keys: Ints, ranks: Ints, mass: Floats, limits: Ints, query_ranks: Ints) -> Floats:
-    """The mass with a key below each limit: that of a lower rank (half if equal), and all of it.
+    """For each query, the mass with a key below its limit: of a lower rank, and in all.
 
-    Two ranks first differ in exactly one binary digit, so one search for each digit finds them all.
+    An equal rank counts as half. Two ranks first differ in exactly one binary digit, so one search
+    for each digit finds them all.
     """
     span = max(keys.max(initial=0), limits.max(initial=0)) + 1
     lowest = min(ranks.min(initial=0), query_ranks.min(initial=0))

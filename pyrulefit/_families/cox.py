@@ -151,7 +151,7 @@ class Cox(Family):
         return CoxExpansion.of(y, weights, at.eta)
 
     def for_sampler(self, y: Floats, weights: Floats) -> dict[str, Any]:
-        """The causes' slots follow one another, and so do their rows."""
+        """The risk sets as arrays, with the slots and the rows of one cause after another."""
         parts, n_slots = [], 0
         for output in range(self.n_outputs):
             sets = RiskSets.of(y, output + 1)
@@ -253,7 +253,7 @@ class Cox(Family):
         return float(time)
 
     def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
-        """The cause, or 0, by the end of follow-up in the first stratum."""
+        """The cause, or 0 for none, of each row and draw by the end of the first stratum."""
         first = Target(None, self.ends[0], np.zeros(eta.shape[1], dtype=int))
         risks = [self.mean(eta, parameters, first._replace(output=cause)) for cause in self.outputs]
         draws = np.random.default_rng(seed).random(risks[0].shape)
@@ -277,7 +277,7 @@ class Cox(Family):
         return y[:, 1] == 1
 
     def tree_response(self, sample: "Sample", at: Point, *, is_first: bool) -> Floats:
-        """pre's martingale residuals have Breslow's ties."""
+        """Martingale residuals with Breslow's ties, as in ``pre``."""
         residuals, weights = [], sample.weights[:, None]
         for code, eta in enumerate(at.eta, start=1):
             sets = RiskSets.of(sample.y, code)
@@ -287,7 +287,7 @@ class Cox(Family):
         return np.array(residuals)
 
     def described(self, y: Floats, outcome: str) -> dict[str, Any]:
-        """With one cause the status is yes or no, however it was coded."""
+        """The status, any entry time and the exit time. A single cause is shown as yes or no."""
         status = {self.subject(outcome): y[:, 1]}
         if self.n_outputs > 1:
             labels = ["censored", *map(level_label, self.outputs)]
@@ -300,7 +300,10 @@ class Cox(Family):
         return {f"{outcome} = {level_label(cause)}": y[:, 1] == code for code, cause in causes}
 
     def measurement(self, y: Floats) -> Floats:
-        """The time from entry to an event. That to censoring may well follow from a predictor."""
+        """The time from entry to an event, or NaN if censored.
+
+        A censoring time may well follow from a predictor, so it is no sign of a leak.
+        """
         return np.where(y[:, 1] > 0, y[:, 0] - y[:, 2].clip(0), np.nan)
 
     def departures(self, y: Floats, weights: Floats, at: Point, x: Floats) -> list[Departure]:

@@ -56,7 +56,7 @@ def cross_products(x: Floats, weights: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class OwnExpansion(Expansion):
-    """The same for a family with coefficients of its own, such as cut points.
+    """An expansion that also has the family's own coefficients, such as cut points.
 
     ``own_score`` and ``cross_information``, with the linear predictor, have a row for each row.
     """

@@ -190,7 +190,7 @@ class Family(ABC):
 
     @property
     def own_prior_sd(self) -> tuple[float, ...]:
-        """Of the wide normal prior of each coefficient that belongs to no term."""
+        """The SD of the wide normal prior of each coefficient that belongs to no term."""
         return ()
 
     def own_coefficients(self, parameters: Parameters) -> Floats:
@@ -198,7 +198,7 @@ class Family(ABC):
         return np.empty(0)
 
     def population_scales(self, eta: Floats, parameters: Parameters) -> tuple[float, float]:
-        """How far random intercepts flatten effects in the population, and the dispersion left."""
+        """The attenuation of effects by random intercepts, and the dispersion that is left."""
         return 1.0, 1.0
 
     def for_sampler(self, y: Floats, weights: Floats) -> dict[str, Any]:
@@ -224,8 +224,8 @@ class Family(ABC):
     ) -> dict[str, Floats]:
         """The draws of the parameters that ``mean`` needs, other than the noise's.
 
-        They follow from the draws of the ``own`` coefficients and of the training rows' ``eta``,
-        which come a few draws at a time. Without a generator, those are point estimates.
+        They follow from the draws of ``own_coef``, which belong to no term, and of the training
+        rows' ``eta``, a few draws at a time. Without a generator, those are point estimates.
         """
         return {}
 
@@ -280,11 +280,11 @@ class Family(ABC):
         return {outcome: pd.Categorical.from_codes(codes, list(classes))}
 
     def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
-        """The kinds of row without which a subgroup's effect is infinite, each by its words."""
+        """Named sets of rows, such as the events. A level without any has an infinite effect."""
         return {f"{outcome} = {label}": has for label, has in self.rows_by_class(y).items()}
 
     def measurement(self, y: Floats) -> Floats:
-        """What was measured of each row's outcome, or NaN where nothing was."""
+        """Each row's outcome as a measured number, or NaN if it is a class or censored."""
         return np.full(len(y), np.nan) if self.classes else y
 
     def misfit(self, y: Floats, at: Point, outcome: str) -> InputWarning | None:
@@ -296,7 +296,7 @@ class Family(ABC):
         return []
 
     def location_and_unit(self, sample: "Sample") -> tuple[float, float]:
-        """What the linear predictor is standardised by, so that priors have no units."""
+        """The centre and the scale that standardise the linear predictor for the priors."""
         return 0.0, 1.0
 
     def imputation_columns(self, sample: "Sample") -> Floats:

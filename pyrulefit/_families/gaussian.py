@@ -82,5 +82,5 @@ class Gaussian(Family):
 
 
 def noise_sd(parameters: Parameters) -> Floats:
-    """Of a new row in a new cluster."""
+    """The SD of a new row in a new cluster: the residual and the cluster's together."""
     return np.hypot(parameters["sigma"], parameters.get("cluster_sd", 0.0))

@@ -52,7 +52,7 @@ class LeastSquares:
         return replace(self, x=x, y=self.y[rows], weights=self.weights[rows], study=study)
 
     def whiten(self, values: Floats) -> Floats:
-        """Rows whose ordinary least squares are these rows' generalised least squares."""
+        """The values, transformed so that ordinary least squares is generalised least squares."""
         return (np.sqrt(self.weights) * self._less_cluster_means(values, 0.5).T).T
 
     def within(self, residual: Floats) -> Floats:

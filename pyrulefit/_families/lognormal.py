@@ -73,7 +73,7 @@ class Lognormal(Gaussian):
         eta: Iterator[Floats],
         generator: np.random.Generator | None,
     ) -> dict[str, Floats]:
-        """The mean needs the noise's size, which a lasso does not estimate."""
+        """For a point estimate, the residual SD: the mean needs it, and a lasso gives none."""
         if generator is not None:
             return {}
         return {"sigma": np.sqrt(sample.study.mean((sample.y[:, None] - next(eta)[0]) ** 2))}

@@ -17,7 +17,7 @@ _AS_CLASSES = either("RuleFitClassifier", parameter("family", "ordinal"))
 
 
 def spike(y: Floats, outcome: str) -> InputWarning | None:
-    """Two values only, or most rows at a floor or a ceiling."""
+    """A warning if the outcome has only two values, or most rows at a floor or a ceiling."""
     at_floor, at_ceiling = np.mean(y == y.min()), np.mean(y == y.max())
     if len(y) < _LEAST_ROWS:
         return None
@@ -36,7 +36,7 @@ def spike(y: Floats, outcome: str) -> InputWarning | None:
 
 
 def never_negative(y: Floats, fit: Floats, outcome: str) -> InputWarning | None:
-    """Zeros, counts or a long tail, under a model that expects some outcomes below zero."""
+    """A warning if the outcome has many zeros, or is a count or skewed, and the fit nears 0."""
     if len(y) < _LEAST_ROWS or y.min() < 0 or np.all((y == y.min()) | (y == y.max())):
         return None
     if (share := np.mean(y == 0)) > _SHARE_OF_A_SPIKE:

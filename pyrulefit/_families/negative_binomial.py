@@ -108,7 +108,7 @@ class NegativeBinomial(Poisson):
     def observation_bounds(
         self, eta: Floats, parameters: Parameters, probabilities: list[float], shape: Floats | None
     ) -> Floats:
-        """By bisection on the distribution function, averaged over some of the draws."""
+        """Quantiles of a new count, by bisection on the posterior mean distribution function."""
         step = max(1, eta.shape[2] // _DRAWS_FOR_BOUNDS)
         mean, size = np.exp(eta[0, :, ::step]), 1 / parameters["dispersion"][::step]
         goal, chance = np.array(probabilities)[:, None], size / (size + mean)

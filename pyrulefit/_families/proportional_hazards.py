@@ -8,7 +8,7 @@ from pyrulefit._families.risk_sets import RiskSets
 
 
 def drifting_effects(y: Floats, cause: int, weights: Floats, eta: Floats, x: Floats) -> Departure:
-    """The added columns are those of ``x`` times the Kaplan-Meier risk just before each time."""
+    """Scores and information for the products of ``x`` with the Kaplan-Meier risk over time."""
     sets, eta = RiskSets.of(y, cause), eta - eta.mean()
     risks, events = (weights * np.exp(eta))[:, None], sets.events
     jumps, totals = sets.hazard_jumps(weights[:, None], eta[:, None])

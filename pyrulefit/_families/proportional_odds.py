@@ -9,7 +9,7 @@ from pyrulefit._families.family import Departure, Point
 
 
 def spreading_effects(y: Floats, weights: Floats, at: Point, x: Floats) -> Departure:
-    """The added columns are those of ``x`` times the share of rows below each cut point.
+    """Scores and information for the products of ``x`` with the share below each cut point.
 
     One trend for each column keeps the test valid where some classes are rare.
     """

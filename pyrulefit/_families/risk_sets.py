@@ -14,11 +14,12 @@ from pyrulefit._families.study import group_sums
 
 @dataclass(frozen=True)
 class RiskSets:
-    """A slot is a distinct event time within a stratum. Slots are in the order of both.
+    """The rows at risk at each event, as ranges of slots.
 
-    A row is at risk from the slot ``entry`` to before ``exit``. ``events`` are the rows with the
-    event, in the order of their ``slots``. Efron takes the share ``fractions`` of the tied rows
-    out of the risk set of each.
+    A slot is a distinct event time within a stratum, and slots are sorted by stratum and time. A
+    row is at risk from the slot ``entry`` to before ``exit``. ``events`` are the rows with the
+    event, in the order of their ``slots``. Efron's method takes the share ``fractions`` of the tied
+    rows out of the risk set of each.
     """
 
     entry: Ints
@@ -42,7 +43,7 @@ class RiskSets:
         return cls(entry, exit_, events, slots, fractions, len(keys))
 
     def slot_sums(self, values: Floats, rows: slice = slice(None)) -> Floats:
-        """What ``at_risk`` needs of some rows' values, of shape (rows, columns). These add up."""
+        """Some rows' sums by slot, for ``at_risk``. Those of several chunks can be added."""
         size, is_event = self.n_slots + 1, np.zeros(len(self.exit), dtype=bool)
         is_event[self.events] = True
         exits, is_event = self.exit[rows], is_event[rows]
@@ -67,7 +68,10 @@ class RiskSets:
         return Accrued(self, np.pad(whole, [(1, 0), (0, 0)]), missed)
 
     def hazard_jumps(self, weights: Floats, eta: Floats) -> tuple[Floats, Floats]:
-        """Each event's step in the baseline hazard, and its risk set's sum, by column of both."""
+        """Each event's step in the baseline hazard, and the summed risk of its risk set.
+
+        Both have a column for each column of ``weights`` or ``eta``.
+        """
         risks = weights * np.exp(eta)
         # Taking the rows that have yet to enter from a running sum leaves rounding error.
         rounding = 1e-15 * risks[self.entry > 0].sum(axis=0) + 1e-300

@@ -17,10 +17,10 @@ from pyrulefit._families.study import Study
 class WorkingModel:
     """What a pilot fit tells the real one about the likelihood. The defaults change nothing.
 
-    The log likelihood is raised to ``power``, so that it holds as much information as the data
-    do. ``precision`` is each row's relative inverse variance. ``cluster_ratio`` is the variance of
-    random intercepts over the noise's. ``residual_inflation`` undoes the shrinking of squared
-    residuals by the fit.
+    ``centre`` is the pilot's fit. The log likelihood is raised to ``power``, so that it holds as
+    much information as the data do. ``precision`` is each row's relative weight, which is lower
+    where the noise is larger. ``cluster_ratio`` is the variance of random intercepts over the
+    noise's. ``residual_inflation`` undoes the shrinking of squared residuals by the fit.
     """
 
     centre: Point | None = None
@@ -43,7 +43,7 @@ class WorkingModel:
 
 @dataclass(frozen=True)
 class Sample:
-    """``x`` is coded by ``schema``, and ``y`` by ``family``."""
+    """Coded rows with their study design: ``x`` by ``schema``, and ``y`` by ``family``."""
 
     schema: Schema
     x: Floats
@@ -70,7 +70,7 @@ class Sample:
 
     @cached_property
     def has_random_intercepts(self) -> bool:
-        """Otherwise any clusters are allowed for by the sandwich variance."""
+        """Whether clusters get random intercepts, and not a sandwich variance."""
         is_modelled = self.study.is_clustered and not self.study.is_survey
         if not (is_modelled and self.family.supports(Feature.RANDOM_INTERCEPTS)):
             return False

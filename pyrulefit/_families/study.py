@@ -24,7 +24,7 @@ _LEAST_CLUSTERS_TO_SUBSAMPLE = 10
 
 @dataclass(frozen=True)
 class Study:
-    """Without any field, the rows are a simple random sample.
+    """The weights, sampling units, strata and offsets. With none, a simple random sample.
 
     ``weights`` have the mean 1. ``units`` numbers each row's sampling unit, which is its cluster
     if ``is_clustered`` and else the row itself. ``unit_strata`` has the stratum of every unit of
@@ -77,7 +77,7 @@ class Study:
         return np.sqrt(self.mean((values - self.mean(values)) ** 2) * n_rows / max(1, n_rows - 1))
 
     def quantile(self, values: Floats, shares: Any) -> Any:
-        """R's type 7, or with weights the inverse of the weighted distribution function."""
+        """Quantiles of R's type 7, or with weights by inverting the distribution function."""
         if self.weights is None:
             return np.quantile(values, shares)
         return np.quantile(values, shares, weights=self.weights, method="inverted_cdf")
@@ -93,11 +93,11 @@ class Study:
         return np.where(counts > 0, sums / np.maximum(counts, 1), np.nanmean(values, axis=0))
 
     def effective_size(self, n_rows: int) -> float:
-        """Kish's: the number of equally weighted rows that would estimate a mean as well."""
+        """Kish's effective sample size: how many equal weights would estimate a mean as well."""
         return n_rows if self.weights is None else n_rows / float(np.mean(self.weights**2))
 
     def degrees_of_freedom(self, n_rows: int) -> int:
-        """Those of a design-based variance: the units with any row, less their strata."""
+        """The design's degrees of freedom: the units with any row, less their strata."""
         if self.units is None or self.unit_strata is None:
             return max(1, n_rows - 1)
         present = np.unique(self.units)
@@ -132,7 +132,7 @@ class Study:
         return squares - sums.T @ (sums / sizes[:, None])
 
     def standard_error(self, influence: Floats) -> float:
-        """Of an estimate whose error is about the weighted mean of the rows' influence values."""
+        """The design-based standard error of an estimate, from the rows' influence values."""
         weights = 1.0 if self.weights is None else self.weights
         values = weights * (influence - self.mean(influence)) / len(influence)
         return float(np.sqrt(max(0, self.covariance([(slice(None), values[:, None])])[0, 0])))

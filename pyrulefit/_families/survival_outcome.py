@@ -77,7 +77,7 @@ def as_survival(y: Any) -> pd.DataFrame | None:
 
 
 def column_name(outcome: pd.DataFrame, column: str) -> str:
-    """What the user's own table called it."""
+    """The name that a column of a survival outcome had in the user's table."""
     return outcome.attrs.get("names", {}).get(column, column)
 
 

@@ -21,8 +21,8 @@ from pyrulefit._models.training_data import as_single
 class RuleFitClassifier(ClassifierMixin, RuleFitModel):
     """A rule ensemble for the log odds of an event, of a higher class, or of each class.
 
-    It has the parameters and attributes of ``RuleFitRegressor``, and those below.
-    Coefficients and explanations are on the scale of log odds.
+    It has the parameters and attributes of ``RuleFitRegressor``, other than ``noise``, and those
+    below. Coefficients and explanations are on the scale of log odds.
 
     Parameters
     ----------

@@ -110,7 +110,7 @@ def term_sources(designs: Sequence[Design]) -> dict[Term, int]:
 
 
 def _with_keys(terms: list[Term]) -> dict[Any, Term]:
-    """Given rules may repeat within one list, and each repeat stays a term of its own."""
+    """The terms by a key that ignores the order of conditions, and keeps repeats apart."""
     seen: Counter[Any] = Counter()
     keyed = {}
     for term in terms:

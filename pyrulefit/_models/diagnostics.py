@@ -133,7 +133,7 @@ class Diagnosis:
 def _largest_importances(
     ensembles: Sequence[Ensemble], x: Floats
 ) -> dict[str, tuple[Ints, Floats]]:
-    """Their names, with the terms and the Shapley weights that give them."""
+    """For the most important predictors, by name, their terms and Shapley weights."""
     first, rows = ensembles[0], sampled_rows(x, _ROWS_FOR_IMPORTANCES)
     parts = list(MarginalWeights(first.terms, first.background, rows).for_rows(slice(None)))
     coef = np.array([ensemble.coef for ensemble in ensembles])

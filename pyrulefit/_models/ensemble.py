@@ -29,7 +29,7 @@ class NoPosteriorError(ValueError, AttributeError):
 
 @dataclass(frozen=True)
 class RuleSet:
-    """One fit. ``places`` says which of the ensemble's terms its coefficients belong to."""
+    """One fit. ``places`` has the position in the ensemble's terms of each coefficient."""
 
     places: Ints
     posterior: Posterior
@@ -52,7 +52,10 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Ensemble:
-    """The posterior is the equal mixture of the rule sets', whose draws follow one another."""
+    """One linear predictor: its terms, and the equal mixture of the rule sets' posteriors.
+
+    The draws of one rule set follow those of another.
+    """
 
     schema: Schema
     terms: Sequence[Term]
@@ -85,7 +88,7 @@ class Ensemble:
 
     @cached_property
     def auxiliary_estimates(self) -> dict[str, Floats]:
-        """Their posterior means, each as a single draw."""
+        """The posterior means of the family's own parameters, each as a single draw."""
         return {name: draws.mean(axis=0, keepdims=True) for name, draws in self.auxiliary.items()}
 
     @property
@@ -102,7 +105,7 @@ class Ensemble:
 
     @cached_property
     def _positions(self) -> Ints:
-        """Shape (rule sets, terms): a term's place within each rule set, or -1."""
+        """Each term's position within each rule set, or -1; shape (rule sets, terms)."""
         positions = np.full((len(self.rule_sets), len(self.terms)), -1)
         for row, rule_set in zip(positions, self.rule_sets, strict=True):
             row[rule_set.places] = np.arange(len(rule_set.places))
@@ -116,7 +119,7 @@ class Ensemble:
         return draws
 
     def draws_in_parts(self, terms: Ints, weights: Floats) -> Iterator[tuple[slice, Floats]]:
-        """The same for a few sums at a time, in a buffer that stays in the processor's cache."""
+        """``draws_of`` for a few sums at a time, in a buffer that stays in the CPU's cache."""
         blocks, step = list(self._by_rule_set(terms, weights)), 1 + _CACHED_CELLS // self.n_draws
         buffer = np.empty((step, self.n_draws))
         for start in range(0, weights.shape[1], step):
@@ -150,7 +153,7 @@ class Ensemble:
         return self.intercept + weighted_sum(self.terms, self.coef, x)
 
     def prediction_draws(self, x: Floats) -> Iterator[Floats]:
-        """Chunks of shape (rows, draws)."""
+        """Posterior draws of the linear predictor, in chunks of shape (rows, draws)."""
         every = np.arange(len(self.terms))
         for rows in row_chunks(len(x), max(self.n_draws, len(self.terms))):
             yield self.intercept_draws + self.draws_of(every, term_values(self.terms, x[rows]))
@@ -166,7 +169,7 @@ class Ensemble:
         return pd.DataFrame(columns)
 
     def encode(self, aligned: pd.DataFrame) -> Floats:
-        """A level not seen in training is no error if it counts as a gap, or its row is dropped."""
+        """The coded rows. An unseen level is an error unless it is imputed or its row dropped."""
         if self.unseen_levels == "impute":
             return self.schema.encode(aligned, needed=np.zeros(len(aligned), dtype=bool))
         is_complete = aligned.notna().to_numpy().all(axis=1) if self.missing == "drop" else None

@@ -39,7 +39,7 @@ _EVERY_BIT = "%.17g"
 def export_fit(
     folder: str | os.PathLike[str], fitted: Fitted, params: Mapping[str, Any], sample: Sample
 ) -> None:
-    """``sample`` should hold the training rows, with their gaps."""
+    """Write the CSV files. ``sample`` should hold the training rows, with their gaps."""
     ensemble, recipe = fitted.ensemble, resolve(params, sample)
     _check_training(fitted, recipe, sample)
     codata = codata_sources(getattr(recipe.shrinkage, "codata", _THESIS_CODATA))
@@ -84,7 +84,10 @@ def _other_rows(evidence: str) -> ValueError:
 
 
 def _sources_of_format_1(fitted: Fitted, recipe: Recipe, sample: Sample) -> dict[Term, int]:
-    """It did not keep them. Named sources grow the same rules again, and "auto" grew the rest."""
+    """Each term's rule source, which format 1 lacks, found by growing the rules again.
+
+    Named sources grow the same rules as before, and "auto" grew the rest.
+    """
     names = fitted.record.methods["rule_sources"]
     sources = [GivenRules() if s._name == "auto" else s for s in recipe.sources]
     named, seed = replace(recipe, sources=tuple(sources)), fitted.record.seed

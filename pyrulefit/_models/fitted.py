@@ -127,7 +127,7 @@ class Fitted:
             )
 
     def parameters(self, x: Floats, *, as_draws: bool) -> Parameters:
-        """The family's own. A noise that varies has a ``sigma`` of shape (rows, draws)."""
+        """The family's own parameters. A varying ``sigma`` has the shape (rows, draws)."""
         ensemble = self.ensemble
         parameters = ensemble.auxiliary if as_draws else ensemble.auxiliary_estimates
         if self.noise is None:

@@ -132,7 +132,7 @@ class Fitter:
             )
 
     def _shrink(self, designs: list[Design], numbers: Sequence[int], effort: int) -> dict[int, Fit]:
-        """The cores are shared out between the rule sets and the chains within them."""
+        """The fits of some rule sets, with the cores shared between them and their chains."""
         n_runs, n_steps, _ = self.recipe.shrinkage._workload()
         n_cores = effective_n_jobs(self.n_jobs)
         n_at_once = min(n_cores, len(numbers))

@@ -12,7 +12,10 @@ from pyrulefit._terms.products import Product, polynomials, regression_columns
 
 
 def screened_interactions(sample: Sample, found: Found, shift: float) -> list[Product]:
-    """``shift`` moves the fine staircases' cuts, so that pooled rule sets smooth their steps."""
+    """Product columns for the screened pairs, and coarse ones for the strongest predictors.
+
+    ``shift`` moves the fine staircases' cuts, so that pooled rule sets smooth their steps.
+    """
     sides = cache(partial(polynomials, sample.schema, sampled_rows(sample.x, TUNING.most_rows)))
     coarse = 1, TUNING.product_steps_if_unscreened, 0.5
     fine = TUNING.product_degree, TUNING.product_steps, shift
@@ -26,6 +29,6 @@ def screened_interactions(sample: Sample, found: Found, shift: float) -> list[Pr
 
 
 def named_interactions(sample: Sample, named: Sequence[int]) -> list[Product]:
-    """``named`` has an exposure and then its modifiers."""
+    """The product columns of an exposure, which is first in ``named``, with each modifier."""
     sides = [regression_columns(sample.schema, sample.x, column) for column in named]
     return [Product(*columns) for modifier in sides[1:] for columns in product(sides[0], modifier)]

@@ -44,7 +44,7 @@ def profile_terms(
 
 
 def _merge(ensemble: Ensemble, x: Floats, importance: Floats) -> tuple[Ints, Floats]:
-    """The most important free term takes in those whose rows are nearly its own, and so on."""
+    """Each term's leader and sign: from the most important down, each absorbs its near copies."""
     terms = ensemble.terms
     fired = evaluate([term.conditions for term in terms], x).astype(np.float32)
     fired -= fired.mean(axis=1, keepdims=True)

@@ -38,7 +38,7 @@ def migrated(
 
 
 def _methods(rules: list[str], shrinkage: str, classes: Sequence[Any]) -> dict[str, Any]:
-    """Format 1 recorded its methods only as the calls that made them."""
+    """The record's ``methods``, from the text of the calls, which is all that format 1 has."""
     name = shrinkage.partition("(")[0]
     prior = {"Lasso": "lasso", "InformativeHorseshoe": "informative"}.get(name, "horseshoe")
     route = "augmentation" if classes else "gibbs"

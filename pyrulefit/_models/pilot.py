@@ -75,7 +75,7 @@ def _needs_sandwich(sample: Sample) -> bool:
 
 
 def _first_guess(sample: Sample) -> WorkingModel:
-    """From the fit without predictors, which overstates the noise and so errs on the safe side."""
+    """A working model from the fit without predictors, which overstates the noise."""
     working = WorkingModel(
         dispersion=_dispersion(sample),
         design_effect=len(sample) / sample.study.effective_size(len(sample)),
@@ -97,7 +97,11 @@ def _inflation(sample: Sample) -> float:
 
 
 def _dispersion(sample: Sample) -> float:
-    """A ratio of sums, since the rows with least information rule Pearson's mean of ratios."""
+    """The quasi-likelihood's dispersion, or 1.
+
+    It is a ratio of sums, since the rows with least information would rule Pearson's mean of
+    ratios.
+    """
     if not sample.family.supports(Feature.QUASI_LIKELIHOOD):
         return 1.0
     expansion = sample.expand(sample.centre)

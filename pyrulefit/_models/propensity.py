@@ -47,7 +47,7 @@ def _exposure_samples(sample: Sample, exposure: int) -> Iterator[Sample]:
 
 
 def _clustering(sample: Sample, y: Floats) -> float:
-    """Kish's design effect, lest rules learn an exposure that is shared by a cluster by heart."""
+    """Kish's design effect of ``y``, so that rules do not memorise a cluster's exposure."""
     if (clusters := sample.study.clusters) is None:
         return 1.0
     totals = np.bincount(clusters, y - y.mean())

@@ -93,11 +93,15 @@ class Recipe:
 
     @property
     def is_textbook(self) -> bool:
+        """Whether every rule source is a named one, so that none of the default's extras apply."""
         return not any(isinstance(source, ScreenedRules) for source in self.sources)
 
 
 def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
-    """Pooling, hinges and no clipping come with ``rules="auto"`` and a Bayesian shrinkage."""
+    """The recipe that the parameters stand for, with every "auto" settled and checked.
+
+    Pooling, hinges and no clipping come with ``rules="auto"`` and a Bayesian shrinkage.
+    """
     named = None if _is_auto(params["shrinkage"]) else _shrinkage(params["shrinkage"])
     sources = _sources(
         params["rules"], ConditionalTrees if isinstance(named, Lasso) else ScreenedRules
@@ -154,7 +158,7 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
 
 
 def _noise_level(noise: Any, recipe: Recipe, sample: Sample) -> float:
-    """How readily a change in the noise's size is believed, or 0 if it is taken as constant."""
+    """The false finds allowed in the screen for a varying noise, or 0 for a constant one."""
     check_choice("noise", noise, ("auto", "constant", "varying"))
     if noise == "varying":
         cure = "Use " + parameter("noise", "auto") + "."

@@ -28,7 +28,8 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         ``GivenRules``. A list, which may include "auto", gives their union.
     shrinkage : str or option object, default="auto"
         ``Lasso`` ("lasso"), ``Horseshoe`` ("horseshoe") or
-        ``InformativeHorseshoe`` ("informative"). The lasso gives no intervals.
+        ``InformativeHorseshoe`` ("informative"). "auto" is a horseshoe with a global scale for each
+        kind of term. The lasso gives no intervals, and with it ``rules="auto"`` is "conditional".
     family : {"gaussian", "lognormal", "poisson", "negative_binomial"}, default="gaussian"
         "lognormal" is for a positive, skewed outcome, and its effects are ratios of geometric
         means. "poisson" is for a count, rate or cost that is never negative: its effects are ratios
@@ -38,6 +39,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         Whether the size of a Gaussian or lognormal outcome's noise may change with the predictors.
         "auto" lets it where the data clearly show that, except in a textbook model.
     linear_terms : bool, default=True
+        Whether each predictor gets a linear term or dummies. Unpenalized ones always do.
     unpenalized : list of str, optional
         Predictors whose linear terms are not shrunk, such as known confounders.
     exposure : str, optional
@@ -46,14 +48,16 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         level. See ``contrast``.
     modifiers : list of str, optional
         Predictors by which the exposure's effect may differ. Those differences are not shrunk.
+        They need an ``exposure`` and the bundled Gibbs sampler.
     winsorize : float or "auto", default="auto"
-        The share of each tail at which linear terms are clipped; 0.025 in a textbook model.
+        The share of each tail at which linear terms are clipped. "auto" is 0.025 in a textbook
+        model, and otherwise 0.
     n_rule_sets : int or "auto", default="auto"
         How many rule sets are grown and fitted apart. Pooling their draws lets the intervals
-        carry the randomness of the rules.
+        carry the randomness of the rules. "auto" is 8, or 1 in a textbook model without gaps.
     n_knots : int or "auto", default="auto"
         The most hinges, or changes of slope, for a predictor in one rule set. It gets no more
-        than the rules have cuts on it.
+        than the rules have cuts on it. "auto" is 10, or 0 in a textbook model.
     missing : {"raise", "drop", "impute"}, default="raise"
         "impute" gives each rule set its own imputation. Rows without an outcome are dropped.
     unseen_levels : {"raise", "impute"}, default="raise"
@@ -76,6 +80,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         coefficient.
     intercept_ : float
     coef_draws_ : ndarray of shape (draws, terms)
+        Posterior draws of ``coef_``. A lasso has none.
     n_dropped_ : int
         The training rows left out for missing values.
     fit_kept_ : float

@@ -1,4 +1,4 @@
-"""What the regressor and the classifier have in common."""
+"""What the estimators have in common."""
 
 import os
 import warnings
@@ -218,7 +218,7 @@ class RuleFitModel(BaseEstimator, ABC):
         Returns
         -------
         DataFrame
-            Indexed by place in ``terms_``. ``support`` is the share of rows for which a rule
+            Indexed by position in ``terms_``. ``support`` is the share of rows for which a rule
             holds, and ``importance`` is the coefficient's size times the term's standard
             deviation. With several rule sets, near-equal terms are merged, their coefficients
             added, and ``stability`` is the share of rule sets that have one. A linear term is

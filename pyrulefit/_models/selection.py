@@ -56,7 +56,7 @@ def select_terms(
 
 
 def _with_exposure_at_random(fitted: Fitted, x: Floats) -> Floats:
-    """Or the exposure's coefficient would take on the effects of the confounders left out."""
+    """The rows with any exposure shuffled, so that it cannot stand in for a dropped confounder."""
     if fitted.record.exposure is None:
         return x
     x, column = x.copy(order="F"), fitted.ensemble.schema.names.index(fitted.record.exposure)

@@ -14,6 +14,7 @@ from pyrulefit._models.merging import TermProfile
 
 
 def tails(level: float) -> list[float]:
+    """The probabilities of the two ends of a central interval."""
     check_level(level)
     return [(1 - level) / 2, (1 + level) / 2]
 

@@ -38,7 +38,7 @@ class TrainingData(NamedTuple):
 
 
 def training_data(X: Any, y: Any, missing: str, **design: Any) -> TrainingData:
-    """``design`` has any of ``sample_weight``, ``clusters``, ``strata`` and ``offset``."""
+    """The usable rows, coded. ``design`` has any of ``fit``'s study arguments."""
     frame = as_frame(X)
     outcome = as_outcome(y, len(frame))
     for name, values in {"y": y, **design}.items():

@@ -66,7 +66,7 @@ class _Grower:
     def _best_splits(
         self, cells: Ints, weighted: Floats, weights: Floats, n_nodes: int
     ) -> tuple[Ints, Ints]:
-        """A node that cannot be split sends every row left."""
+        """Each node's column and last bin on the left. Without a split, every row goes left."""
 
         def up_to_bin(values: Floats | None) -> Floats:
             shape = n_nodes, len(self._columns), self._n_bins
@@ -87,7 +87,7 @@ class _Grower:
         return positions, np.where(gain.max(axis=1) > 0, last_bins, self._n_bins)
 
     def _rank_levels(self, rows: Ints, weighted: Floats) -> dict[int, Ints]:
-        """An unordered factor's levels are ranked anew for each tree, by their mean residual."""
+        """Each unordered factor's levels by mean residual, which also recodes their bins."""
         orders: dict[int, Ints] = {}
         for k in self._factors:
             codes, size = self._codes[rows, k], len(self._edges[k])
@@ -97,7 +97,7 @@ class _Grower:
         return orders
 
     def rules(self, levels: _Levels, orders: dict[int, Ints]) -> list[Rule]:
-        """One side of each split, since the other is its parent less that one."""
+        """A tree's rules: one side of each split, since the other is its parent less that one."""
         nodes: list[Rule] = [()]
         rules = []
         for positions, last_bins in levels:

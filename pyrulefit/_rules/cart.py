@@ -50,7 +50,7 @@ class CartGrower:
     def grow(
         self, rows: Ints, response: Floats, **limits: Any
     ) -> tuple[DecisionTreeRegressor, list[Rule]]:
-        """``response`` has one value for each of ``rows``. The tree predicts ``features``."""
+        """A tree fitted to ``features`` and its rules. ``response`` is that of ``rows``."""
         level_orders = self.rank_levels(rows, response)
         seed = int(self._generator.integers(2**31))
         tree = DecisionTreeRegressor(random_state=seed, **limits)

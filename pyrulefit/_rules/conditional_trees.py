@@ -99,7 +99,7 @@ class ConditionalTrees(RuleSource):
         return max(1, round(self.subsample * n_rows))
 
     def _stream_after_subsamples(self, n_rows: int, seed: int) -> RRandom:
-        """pre draws all its subsamples before it grows a tree."""
+        """R's random stream after ``pre`` has drawn all its subsamples, as it does first."""
         stream = RRandom(seed)
         for _ in range(self.n_trees if n_rows <= MOST_ROWS_MATCHING_R else 0):
             stream.uniform(self._subsample_size(n_rows))
@@ -165,7 +165,10 @@ def _routed(
 
 
 def _as_printed(condition: Condition, x: Floats) -> Condition:
-    """Bounds that 15 digits put below their own row. Tied rows stay, or a split would be lost."""
+    """The condition as ``pre`` reads it back from 15 digits, which can move one row across it.
+
+    A bound with tied rows stays, or the split would be lost.
+    """
     if not isinstance(condition, Interval):
         return condition
     values = x[:, condition.column]

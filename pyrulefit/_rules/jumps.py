@@ -42,7 +42,7 @@ def jump_rules(
 def _likely_cuts(
     values: Floats, root: Floats, basis: Floats, residual: Floats, generator: np.random.Generator
 ) -> list[float]:
-    """One jump after another, while a step explains much more than the basis does."""
+    """Cuts near one jump after another, while a step explains much more than the basis does."""
     order = values.argsort()
     values, root, basis, residual = values[order], root[order], basis[order], residual[order]
     ends = np.flatnonzero(values[:-1] < values[1:])

@@ -16,7 +16,7 @@ class Split(NamedTuple):
 
 
 class Node(NamedTuple):
-    """The training rows that reach a node, the rule that leads to it, and its place."""
+    """A node of a tree: the training rows that reach it, and the rule that leads to it."""
 
     rows: Ints
     rule: Rule

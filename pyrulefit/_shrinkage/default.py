@@ -32,5 +32,5 @@ def default_horseshoe(n_rule_sets: int, style: Style) -> Horseshoe:
 
 
 def short_horseshoe() -> Horseshoe:
-    """Long enough for a posterior mean, but not for an interval."""
+    """A horseshoe whose chain is long enough for a posterior mean, but not for an interval."""
     return Horseshoe(global_scale="kind", warmup=30, draws=30, thin=2, chains=1)

@@ -74,7 +74,10 @@ class BayesianShrinkage(Shrinkage):
         codata: Floats | None = None,
         **prior: Any,
     ) -> Fit:
-        """``group`` numbers the global scale of any intercept and of each term; 0 is for none."""
+        """The fit by the compiled sampler.
+
+        ``group`` numbers the global scale of any intercept and of each term, with 0 for none.
+        """
         family = problem.sample.family
         own_slab = np.array(family.own_prior_sd, dtype=float) ** -2
 

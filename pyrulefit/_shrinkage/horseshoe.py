@@ -25,8 +25,8 @@ class Horseshoe(BayesianShrinkage):
         How much harder rules on several predictors are shrunk. With ``mu`` and ``eta`` both
         None, rules stay 0/1 and are not standardised.
     global_scale : {"shared", "kind"}, default="shared"
-        One global scale, or one each for linear terms, hinges and rules, with floors that keep
-        weak effects inside their intervals.
+        One global scale, or one each for linear terms, hinges, rules and smooth interactions, with
+        floors that keep weak effects inside their intervals.
     draws : int, default=1000
         The draws kept from each chain.
     warmup : int, default=250
@@ -88,7 +88,10 @@ class Horseshoe(BayesianShrinkage):
         return self._sample(problem, run, group, np.zeros(2), tau_range=tau_range)
 
     def _samples_intercept(self, design: Design) -> bool:
-        """HorseRule centres it out, and keeps its degree of freedom for the noise's variance."""
+        """Whether the intercept is a column of the problem.
+
+        HorseRule centres it out, and keeps its degree of freedom for the noise's variance.
+        """
         sample = design.sample
         is_horserule = (
             self.global_scale == "shared"

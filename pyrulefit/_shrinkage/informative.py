@@ -150,7 +150,7 @@ class InformativeHorseshoe(BayesianShrinkage):
         )
 
     def _fit_without_penalty(self, problem: Problem, run: Run) -> Fit:
-        """No rule was found, so co-data have nothing to inform.
+        """The fit of a rule set without penalized terms, in which co-data inform nothing.
 
         The draws are laid out like those of the other rule sets, which may have found some.
         """

@@ -27,7 +27,7 @@ class Quadratic(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """The coefficients are those of one output after another, and then the family's own.
+    """A design's coefficients: those of one output after another, then the family's own.
 
     An output has an intercept, if ``has_ones``, and then the design's columns. The linear
     predictor is ``base`` plus the design's unit times their sum.
@@ -53,7 +53,7 @@ class Problem:
         return self.sample.offset + self.design.y_mean
 
     def columns(self, extra: Floats | None = None) -> Columns:
-        """``extra`` has the shape (further columns, rows)."""
+        """The columns in chunks of rows, followed by any ``extra``, of shape (columns, rows)."""
 
         def chunks() -> Iterator[tuple[slice, Floats]]:
             for rows, chunk in self.design.chunks():
@@ -88,7 +88,7 @@ class Problem:
         return Quadratic(information.take(kept, axis=0).take(kept, axis=1), products[kept])
 
     def meat(self, at: Point) -> dict[str, Any]:
-        """What gives each draw the sandwich covariance, if the likelihood is a working one."""
+        """The sampler's arguments for a sandwich covariance, or none if it is not needed."""
         sample = self.sample
         if not sample.working.needs_sandwich:
             return {}

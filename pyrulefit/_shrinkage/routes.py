@@ -63,7 +63,10 @@ class Sampler(NamedTuple):
         return Chains(self._chains(expanded, exact), "metropolis")
 
     def _suits_augmentation(self) -> bool:
-        """It needs no Gram matrix and no centre, which a small or wide sample defines poorly."""
+        """Whether to sample by data augmentation.
+
+        That needs no Gram matrix and no centre, which a small or wide sample defines poorly.
+        """
         sample = self.problem.sample
         if sample.has_random_intercepts:
             return True
@@ -89,7 +92,10 @@ class Sampler(NamedTuple):
         return {"name": self.problem.sample.family.likelihood}
 
     def _find_centre(self) -> tuple[Point, Quadratic, bool]:
-        """Newton steps towards the posterior mean, each to the mean under the last expansion."""
+        """The point of expansion, the quadratic there, and whether Newton's steps settled.
+
+        Each step goes to the posterior mean under the last expansion.
+        """
         sample, centre = self.problem.sample, self.problem.sample.centre
         settled = SAMPLING.settled_step if self.prior["group"].any() else SAMPLING.exact_step
         quadratic = self.problem.quadratic(centre)
@@ -125,7 +131,7 @@ class Sampler(NamedTuple):
         return self.problem.point(self._moments(self.problem.quadratic(sample.centre))[0])
 
     def _towards(self, start: Point, goal: Point) -> Point:
-        """With rare events a whole Newton step can overshoot by far, so it is halved."""
+        """A Newton step, halved while it overshoots, as it can by far with rare events."""
         expand = self.problem.sample.expand
         expansion, step, own_step = expand(start), goal.eta - start.eta, goal.own - start.own
         # The rows' own information would overstate the curvature of a partial likelihood.
@@ -143,7 +149,7 @@ class Sampler(NamedTuple):
         return start
 
     def _is_accurate(self, quadratic: Quadratic, draws: Floats) -> bool:
-        """Compares the expansion with the exact likelihood at some of the draws.
+        """Whether the expansion is close to the exact likelihood at some of the draws.
 
         To first order, no posterior mean is off by more of its SD than the SD of their log ratio.
         A rare exposure hardly shows in that, but its rows have a very uncertain linear predictor.

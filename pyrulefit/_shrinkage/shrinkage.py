@@ -22,7 +22,7 @@ SEED_LIMIT = 2**31
 
 
 def derived_seed(seed: int, *numbers: int) -> int:
-    """The first of everything starts from the user's own seed, as an R script would."""
+    """A seed for a numbered part of a fit. Part 0 has the user's own, as an R script would."""
     if not any(numbers):
         return seed
     return int(np.random.default_rng([seed, *numbers]).integers(SEED_LIMIT))

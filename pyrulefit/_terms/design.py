@@ -44,11 +44,12 @@ class SumColumn(NamedTuple):
 
 
 class Design:
-    """Column j is ``(term j - offset[j]) * scale[j]``; a numeric outcome is standardised.
+    """The design matrix of one rule set, built in chunks on demand.
 
-    ``sources`` numbers the rule source of each term, with -1 for none. Constant terms are left
-    out, and ``kept`` says which remain. After the terms' columns come the standardised ones of
-    ``sums``, whose coefficients are handed back to their terms.
+    Column j is ``(term j - offset[j]) * scale[j]``, and a numeric outcome is standardised.
+    ``sources`` numbers the rule source of each term, with -1 for none. Constant terms are left out,
+    and ``kept`` says which remain. After the terms' columns come the standardised ones of ``sums``,
+    whose coefficients are handed back to their terms.
     """
 
     def __init__(
@@ -175,7 +176,7 @@ class Design:
 
 
 def _edge_weight(hinge: Term, x: Floats) -> float:
-    """Keeps a few rows at the end of a range from getting a wild slope of their own.
+    """A factor that narrows the prior of a hinge with few rows on its sloping side.
 
     Among evenly spread values, the SD of a hinge falls as its share of the rows to the power 1.5.
     Standardising alone would widen the prior of its slope by as much.

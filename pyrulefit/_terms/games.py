@@ -35,7 +35,7 @@ def team_values(row: Ints, background: Ints, n_players: int, team: tuple[int, ..
 
 @cache
 def kernel(n_players: int, order: int) -> Floats:
-    """Shape (background patterns, teams, row patterns).
+    """One rule's values, of shape (background patterns, teams, row patterns).
 
     For order 2 a pair holds its whole interaction, and a single player what is left of its
     Shapley value after half of each of its pairs, so that the teams add up to the prediction.

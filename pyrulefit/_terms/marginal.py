@@ -27,10 +27,11 @@ class TermWeights(Protocol):
 
 
 class MarginalWeights:
-    """``players`` maps each predictor to its player, so that several can form a group.
+    """Each term's marginal Shapley values per unit of its coefficient.
 
-    With ``order=2`` the players that come out are ``self.teams``: every single player's main
-    effect, then each pair that shares a rule.
+    ``players`` maps each predictor to its player, so that several can form a group. With
+    ``order=2`` the players that come out are ``self.teams``: every single player's main effect,
+    then each pair that shares a rule.
     """
 
     def __init__(

@@ -66,7 +66,7 @@ class Term(NamedTuple):
 
 
 def term_values(terms: Sequence[Term], x: Floats, out: Floats | None = None) -> Floats:
-    """Shape (terms, rows)."""
+    """Each term's value on each row; shape (terms, rows)."""
     values = np.empty((len(terms), len(x))) if out is None else out
     holds = ConditionCache(x)
     for row, term in zip(values, terms, strict=True):

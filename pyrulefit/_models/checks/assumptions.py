@@ -32,7 +32,7 @@ class ScoreTest(NamedTuple):
     design_effect: float
 
     def p_value(self, study: Study, n_rows: int) -> float:
-        """Rao and Scott's correction. It also keeps a few rows from deciding a simple study."""
+        """The p-value with Rao and Scott's correction, which also tames a few influential rows."""
         if not self.freedom:
             return 1.0
         corrected = self.statistic / max(1.0, self.design_effect)
@@ -59,7 +59,10 @@ def broken_assumption(training: Training) -> Check | None:
 
 
 def adjusted_p_values(training: Training) -> dict[str, float]:
-    """Bonferroni's, over the predictors and the outputs. A large table is tested on some rows."""
+    """Each predictor's p-value, with Bonferroni's correction for the predictors and outputs.
+
+    A large table is tested on a sample of its rows.
+    """
     sample, at = replace(training.sample, x=training.filled, working=WorkingModel()), training.at
     if len(sample) > _MOST_ROWS:
         rows = sample.study.subsample(len(sample), _MOST_ROWS, np.random.default_rng(0))
@@ -78,7 +81,7 @@ def adjusted_p_values(training: Training) -> dict[str, float]:
 
 
 def _bases(sample: Sample, fit: Floats) -> dict[str, Floats]:
-    """Each predictor's trend or dummies. Of too many, those that the fit follows most closely."""
+    """Each predictor's trend or dummies; if too many, those that the fit follows most closely."""
     columns = zip(sample.schema.columns, sample.x.T, strict=True)
     bases = {c.name: predictor_basis(c, values, 1) for c, values in columns if np.ptp(values)}
     room = min(_MOST_COLUMNS, sample.family.n_informative(sample.y) // _EVENTS_PER_COLUMN)

@@ -13,10 +13,11 @@ LEAVE_OUT = "leave it out" + either("", " with " + parameter("exclude"))
 
 
 class Check(NamedTuple):
-    """``problem`` and ``cure`` keep their parameters, so that a command can word them as flags.
+    """A failed check.
 
-    They are saved with the model and printed in reports, so they quote no participant's value or
-    label. ``rows`` count from 1 in the table that ``fit`` was given.
+    ``problem`` and ``cure`` keep their parameters, so that a command can word them as flags. They
+    are saved with the model and printed in reports, so they quote no participant's value or label.
+    ``rows`` count from 1 in the table that ``fit`` was given.
     """
 
     name: str

@@ -15,7 +15,7 @@ _LEAST_VALUES = 25
 
 
 def repeating_identifier(training: Training, attrs: Mapping[str, Any]) -> Check | None:
-    """One that was left out when the file was read, or that is fitted as if it were a quantity."""
+    """A check that fails if an id repeats, whether it was left out or is a predictor."""
     sample = training.sample
     sizes = left_out_identifiers(attrs)
     for column, values in zip(sample.schema.columns, sample.x.T, strict=True):

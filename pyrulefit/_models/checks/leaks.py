@@ -24,7 +24,7 @@ CURE = "If a predictor was derived from the outcome, or recorded after it, " + L
 
 
 def refuse_leaked_time(sample: Sample) -> None:
-    """A predictor that orders the events has a hazard ratio too large to compute with."""
+    """Raise if a predictor orders the event times, which makes its hazard ratio infinite."""
     if not sample.family.supports(Feature.TIME):
         return
     times = sample.y[:, sample.family.outcome_columns.index("time")]
@@ -61,6 +61,7 @@ def exact_fit(training: Training) -> Check | None:
 
 
 def _followers(sample: Sample) -> list[str]:
+    """The predictors that are nearly a monotone function of the outcome, or its bands."""
     measured = sample.family.measurement(sample.y)
     rows = np.flatnonzero(~np.isnan(measured))
     rows = rows[sampled_positions(len(rows), _MOST_ROWS)]
@@ -85,7 +86,7 @@ def _follows(column: Column, values: Floats, y: Floats) -> bool:
 
 
 def _are_in_step(first: Floats, second: Floats) -> bool:
-    """Of centred ranks."""
+    """Whether two vectors of centred ranks are almost perfectly correlated."""
     return bool((first @ second) ** 2 > _LEAST_CORRELATION**2 * (first @ first) * (second @ second))
 
 
@@ -103,7 +104,11 @@ def _are_bands(values: Floats, y: Floats) -> bool:
 
 
 def _is_exact(training: Training) -> bool:
-    """Absolute residuals, so that fitting a few huge outcomes does not pass for fitting all."""
+    """Whether the fit leaves almost no residual.
+
+    Absolute residuals are summed, so that fitting a few huge outcomes does not pass for fitting
+    all.
+    """
     sample, family = training.sample, training.sample.family
     null = family.expand(sample.y, np.ones(len(sample)), family.null_fit(sample)).score[0]
     return bool(np.abs(training.residuals).sum() < _MOST_UNEXPLAINED**0.5 * np.abs(null).sum())

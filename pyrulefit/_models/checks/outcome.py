@@ -18,7 +18,10 @@ _LEAST_ROWS_OF_A_SUBGROUP = 5
 
 
 def outlying_outcomes(training: Training) -> Check | None:
-    """They are measured from the fit without predictors, which one wild value cannot bend."""
+    """A check that fails if some outcomes are far from all the others.
+
+    They are measured from the fit without predictors, which one wild value cannot bend.
+    """
     sample, family = training.sample, training.sample.family
     if family.classes:
         return None

@@ -20,7 +20,7 @@ _CLUSTERS = "name each row's person or unit in " + parameter("clusters") + "."
 
 
 def repeated_rows(training: Training) -> Check | None:
-    """Whole rows that are copies, or else equal predictors with correlated residuals."""
+    """A check that fails if rows are copies, or share their predictors and their residual."""
     sample = training.sample
     predictors = list(sample.x.T)
     # Rows that differ only in their time at risk or their weight are no copies.
@@ -69,7 +69,7 @@ def _unlikely_repeats(columns: list[Floats]) -> Ints | None:
 
 
 def _hashes(values: Floats, column: int) -> np.ndarray:
-    """Their sum over the columns identifies a row."""
+    """A hash of each value and its column. Their sum over the columns identifies a row."""
     return hash_array(hash_array(values + 0.0) + np.uint64(column))
 
 

@@ -35,7 +35,7 @@ def run_checks(training: Training, attrs: Mapping[str, object]) -> tuple[Check, 
 
 
 def _results(training: Training, attrs: Mapping[str, object]) -> Iterator[Check | None]:
-    """Where one fault would explain another, only the cause is told."""
+    """Each check's result, or None. Where one fault would explain another, only the cause."""
     dependence = None
     if not training.sample.study.is_clustered:
         yield (dependence := repeating_identifier(training, attrs) or repeated_rows(training))

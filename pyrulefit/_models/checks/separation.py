@@ -53,6 +53,7 @@ def _by_one_predictor(training: Training, label: str, has: Mask) -> Check | None
 
 
 def _parts(column: Column, values: Floats, has: Mask) -> bool:
+    """Whether one predictor alone separates the rows that have the outcome from the rest."""
     is_known = ~np.isnan(values)
     values, has = values[is_known], has[is_known]
     if not _has_two_sides(has):
@@ -95,6 +96,7 @@ def _empty_cells(training: Training) -> Check | None:
 def _lacking(
     column: Column, values: Floats, groups: dict[str, Mask], level: float
 ) -> Iterator[tuple[str, int, str]]:
+    """The level, its size and the outcome, for each cell that is empty beyond chance."""
     is_known = ~np.isnan(values)
     if not groups or (column.is_numeric and not np.isin(values[is_known], (0, 1, 2)).all()):
         return

@@ -15,7 +15,7 @@ from pyrulefit._models.checks.check import MOST_ROWS_KEPT
 class Training:
     """The fitted rows with their gaps, the same predictors ``filled`` in, and the fit ``at`` them.
 
-    ``positions`` has each row's place in the user's table, and ``outcome`` is the outcome's name.
+    ``positions`` has each row's index in the user's table, and ``outcome`` is the outcome's name.
     """
 
     sample: Sample
@@ -34,5 +34,5 @@ class Training:
         return self.sample.family.outcome_groups(self.sample.y, self.outcome)
 
     def numbers(self, rows: Ints) -> tuple[int, ...]:
-        """The first of these rows, as the user counts them."""
+        """The first of these rows, numbered from 1 in the user's table."""
         return tuple((self.positions[np.sort(rows)[:MOST_ROWS_KEPT]] + 1).tolist())

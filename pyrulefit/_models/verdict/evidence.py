@@ -49,7 +49,10 @@ class Evidence:
     trend_freedom: Floats
 
     def of_group(self, columns: Sequence[int]) -> float:
-        """Half of the level goes to the members one by one, and half to their trends together."""
+        """The p-value of a group: Bonferroni's of its members, or a joint test of their trends.
+
+        Each of the two gets half of the level.
+        """
         singly = min(1.0, len(columns) * float(self.predictors[list(columns)].min()))
         members = np.flatnonzero(np.isin(self.trend_columns, columns))
         if len(members) < 2:
@@ -80,7 +83,7 @@ def holm(p_values: Floats, level: float) -> tuple[np.ndarray, float]:
 
 
 def smooth_p_value(z_scores: Floats) -> float:
-    """Of independent z-scores, for the trend first and then ever higher polynomials.
+    """The p-value of independent z-scores: of the trend, and then of ever higher polynomials.
 
     The statistic is the Bayes factor of the plausible shapes. Its distribution under the null does
     not depend on the data, so the test is exact, and by Neyman and Pearson's lemma no other has

@@ -55,7 +55,7 @@ def make_plan(
     pairs: Sequence[Team],
     is_between: np.ndarray,
 ) -> Plan:
-    """Every trend if there is room, and the curves of the predictors that the fit bends.
+    """The nuisance columns: every trend if there is room, and the curves that the fit has.
 
     ``parts`` are in units of their standard error. A close correlate of a predictor is allowed for
     as fully as it is, since the fit may have taken one for the other.

@@ -52,7 +52,7 @@ class Scorer:
         return cls(sample, at, attenuation, dispersion, variance)
 
     def derivatives(self, columns: Floats) -> Derivatives:
-        """In the coefficients of ``columns``, of shape (rows, columns), and the family's own."""
+        """The score and its variances, for ``columns`` (rows, columns) and the family's own."""
         sample, study = self.sample, self.sample.study
         expansion = sample.expand(self.at)
         score, information = expansion.derivatives(in_one_chunk(columns))

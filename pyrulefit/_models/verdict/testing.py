@@ -39,7 +39,7 @@ _SHARE_FOR_PAIRS = 0.05
 
 
 class _Scores(NamedTuple):
-    """Of one output in one imputation: each test's z-scores, and the trends' joint estimates."""
+    """One output's results in one imputation: each test's z-scores, and the joint trends."""
 
     z_scores: list[Floats]
     estimates: Floats
@@ -83,7 +83,7 @@ def _bases(sample: Sample, pairs: Sequence[Team], sizes: Ints) -> list[Floats]:
 
 
 def _score(scorer: Scorer, plan: Plan, bases: list[Floats], parts: Floats) -> list[_Scores]:
-    """The tests go in batches, so that a wide table never needs the products of all its columns."""
+    """Each output's z-scores, in batches so that a wide table needs no full Gram matrix."""
     sample, n_outputs = scorer.sample, len(parts)
     ones = np.ones((int(sample.family.has_intercept), len(sample)))
     allowed = np.vstack([ones, *(b[:n] for b, n in zip(bases, plan.n_allowed, strict=True))])
@@ -167,7 +167,7 @@ def _pool(
 
 
 def _p_value(imputations: Sequence[Floats], is_ordered: bool) -> float:
-    """Rubin's rules add the variance between imputations."""
+    """One test's p-value, with the variance between imputations added by Rubin's rules."""
     z_scores = np.array([scores[: min(map(len, imputations))] for scores in imputations])
     if not z_scores.any():
         return 1.0

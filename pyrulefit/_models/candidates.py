@@ -42,7 +42,7 @@ def candidates_of(fitted: Fitted) -> list[Candidate]:
         p_values = [evidence.of_pair([first], [second]) for evidence in tests]
         return min(p_values, default=0) * len(tests) <= _LEVEL_OF_INTERACTIONS
 
-    kept, dropped = [], []
+    kept, dropped = list[Candidate](), list[Candidate]()
     for candidate in every:
         may_stay = all(is_supported(a, b) for a, b in combinations(candidate.term.columns, 2))
         (kept if may_stay else dropped).append(candidate)

@@ -27,7 +27,7 @@ def select_terms(
     """The sparse ensembles, their profile, and the share of the fit's variance that they keep."""
     x, every = _with_exposure_at_random(fitted, sampled_rows(x, _MOST_ROWS)), fitted.ensemble.terms
     fit = fitted.linear_predictor(x)
-    forced = {every[position] for position in np.flatnonzero(is_forced)}
+    forced = {every[position] for position in np.flatnonzero(is_forced).tolist()}
     chosen = _choose(candidates_of(fitted), x, fit, max_terms, forced)
     terms = [candidate.term for candidate in chosen]
     basis = term_values(terms, x)

@@ -44,13 +44,13 @@ class ConditionalSplitter:
         if total <= 1e-20 * (response @ response):
             return None
         least = max(MIN_LEAF, math.ceil(_MIN_LEAF_SHARE * size))
-        for place in self._significant(rows, weights, weighted / math.sqrt(total)):
-            values = self._x[:, place][rows]
-            if self._columns[place].kind == "factor":
-                split = _part_factor(place, values.astype(np.intp), weights, weighted, least)
+        for column in self._significant(rows, weights, weighted / math.sqrt(total)):
+            values = self._x[:, column][rows]
+            if self._columns[column].kind == "factor":
+                split = _part_factor(column, values.astype(np.intp), weights, weighted, least)
             else:
                 cut = _best_cut(values, weights, weighted, least)
-                split = None if cut is None else cut_at(place, self._columns[place], cut)
+                split = None if cut is None else cut_at(column, self._columns[column], cut)
             if split is not None:
                 return split
         return None
@@ -64,12 +64,12 @@ class ConditionalSplitter:
         varies = spread > 1e-13 * squares
         statistic = (size - 1) * (unit_response @ block) ** 2 / np.where(varies, spread, np.inf)
         freedom = np.ones(len(statistic))
-        for place in self._factors:
-            codes = self._x[:, place][rows].astype(np.intp)
+        for column in self._factors:
+            codes = self._x[:, column][rows].astype(np.intp)
             counts, sums = np.bincount(codes, weights), np.bincount(codes, unit_response)
             present = counts > 0
-            statistic[place] = (size - 1) * (sums[present] ** 2 / counts[present]).sum()
-            freedom[place] = max(1, present.sum() - 1)
+            statistic[column] = (size - 1) * (sums[present] ** 2 / counts[present]).sum()
+            freedom[column] = max(1, present.sum() - 1)
         statistic *= self._tie_breaker
         # With equal degrees of freedom the largest statistics have the smallest p-values.
         order = (-statistic).argsort(kind="stable")
@@ -100,7 +100,7 @@ def _best_cut(values: Floats, weights: Floats, weighted: Floats, least: int) -> 
 
 
 def _part_factor(
-    place: int, codes: Ints, weights: Floats, weighted: Floats, least: int
+    column: int, codes: Ints, weights: Floats, weighted: Floats, least: int
 ) -> Split | None:
     present = np.flatnonzero(np.bincount(codes, weights))
     counts, sums = (np.bincount(codes, v)[present].astype(float) for v in (weights, weighted))
@@ -109,7 +109,7 @@ def _part_factor(
     best = gain.argmax()
     if gain[best] < 0:
         return None
-    return part_levels(place, present[subsets[best] == subsets[best, 0]], present)
+    return part_levels(column, present[subsets[best] == subsets[best, 0]], present)
 
 
 def level_subsets(level_means: Floats) -> Mask:

@@ -55,6 +55,9 @@ class ContrastView:
         """Draw the line of no effect. Ratios get a log axis, where 0.5 and 2 are as far from 1."""
         (ax.axhline if vertical else ax.axvline)(self.null, color=style.GREY, linewidth=0.7)
         if not self.measure.is_ratio:
+            if not vertical:
+                # Matplotlib's nine labels collide when each is as long as -0.035.
+                ax.locator_params(axis="x", nbins=6)
             return
         (ax.set_yscale if vertical else ax.set_xscale)("log")
         ax.autoscale_view()
@@ -66,7 +69,7 @@ class ContrastView:
 
 def _ratio_ticks(low: float, high: float) -> list[float]:
     if high / low < 4:
-        even = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high))
+        even = np.asarray(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high))
         return even[(even >= low) & (even <= high)].tolist()
     powers = np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
     for mantissas in _TICK_MANTISSAS:

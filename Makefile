@@ -45,6 +45,7 @@ calibration: $(VENV)/.installed
 accuracy: $(VENV)/.installed-bench
 	$(call with,dbarts mgcv pre mboost randomforestsrc survival)
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.external_validation
 
 r: $(VENV)/.installed
 	$(BIN)/pyrulefit install-r

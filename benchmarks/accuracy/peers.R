@@ -23,6 +23,22 @@ additive <- function(train, test, kind) {
   stats::predict(fit, test, type = if (kind == "survival") "link" else "response")
 }
 
+# Natural cubic splines with three degrees of freedom. Ties, as of a count at 0, can merge knots.
+spline_cox <- function(train, test, kind) {
+  term <- function(name) {
+    x <- train[[name]]
+    if (is.factor(x) || length(unique(x)) <= 4) {
+      return(name)
+    }
+    at <- unique(stats::quantile(x, c(0.05, 0.35, 0.65, 0.95), names = FALSE))
+    ends <- c(1, length(at))
+    spline <- "splines::ns(%s, knots = %s, Boundary.knots = %s)"
+    sprintf(spline, name, deparse(at[-ends]), deparse(at[ends]))
+  }
+  formula <- stats::reformulate(vapply(names(test), term, ""), quote(survival::Surv(time, y)))
+  stats::predict(survival::coxph(formula, train), test)
+}
+
 rule_ensemble <- function(train, test, kind) {
   data <- train[names(test)]
   data$y <- switch(kind,
@@ -46,7 +62,10 @@ main <- function(method, kind) {
   predictors <- utils::read.csv("predictors.csv", stringsAsFactors = TRUE)
   outcome <- utils::read.csv("outcome.csv")
   known <- seq_len(nrow(outcome))
-  methods <- list(BART = bart, mgcv = additive, pre = rule_ensemble, forest = survival_forest)
+  methods <- list(
+    BART = bart, mgcv = additive, splines = spline_cox, pre = rule_ensemble,
+    forest = survival_forest
+  )
   set.seed(0)
   predictions <- methods[[method]](cbind(predictors[known, ], outcome), predictors[-known, ], kind)
   writeLines(format(as.numeric(predictions), digits = 15), "predictions.txt")

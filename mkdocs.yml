@@ -56,6 +56,10 @@ nav:
       - thesis.md
   - Vignettes:
       - vignettes/your_own_data.md
+      - vignettes/exposure.md
+      - vignettes/survival.md
+      - vignettes/counts.md
+      - vignettes/survey.md
       - vignettes/helius_style.md
       - vignettes/binary_outcome.md
       - vignettes/dependent_predictors.md

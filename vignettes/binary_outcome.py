@@ -6,25 +6,21 @@
 # are cross-sectional, so nothing here is a cause: low cholesterol, for one, can come from the
 # statins that people with diabetes are given.
 #
-# With `PYRULEFIT_QUICK=1` the fit is too small for its results to mean much.
+# The data are pyrulefit's extract of NHANES 2017-2018 (US National Center for Health Statistics).
+# It has no survey weights; [another vignette](survey.md) uses them.
 
 # %%
-import os
-import warnings
 
 from matplotlib import pyplot as plt
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 
 import pyrulefit as prf
-
-QUICK = os.environ.get("PYRULEFIT_QUICK") == "1"
 
 cohort = prf.datasets.load_nhanes().dropna(subset="diabetes")
 X = cohort.drop(columns="diabetes")
 y = cohort["diabetes"].eq("yes").map({True: "diabetes", False: "no diabetes"})
 X_train, X_test, y_train, y_test = train_test_split(
-    X, y, train_size=400 if QUICK else 3000, stratify=y, random_state=1
+    X, y, train_size=3000, stratify=y, random_state=1
 )
 print(y_train.value_counts(), X_train.isna().sum(), sep="\n\n")
 
@@ -36,12 +32,7 @@ print(y_train.value_counts(), X_train.isna().sum(), sep="\n\n")
 # carry that uncertainty too.
 
 # %%
-model = prf.RuleFitClassifier(event="diabetes", missing="impute", n_jobs=-1, random_state=1)
-if QUICK:
-    model.set_params(
-        n_rule_sets=2, shrinkage=prf.Horseshoe(chains=1, draws=200, warmup=50), n_jobs=1
-    )
-    warnings.simplefilter("ignore", ConvergenceWarning)  # The next line prints the same words.
+model = prf.RuleFitClassifier(event="diabetes", missing="impute", random_state=1)
 print(model.fit(X_train, y_train).diagnostics().message)
 
 # %% [markdown]

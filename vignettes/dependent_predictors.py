@@ -12,34 +12,20 @@
 #
 # All three explain the *model*. None turns a prediction into an effect on the outcome.
 #
-# This script explains total cholesterol in NHANES. `PYRULEFIT_QUICK=1` makes it much smaller.
+# This script explains total cholesterol in NHANES 2017-2018 (US National Center for Health
+# Statistics). Conditional values need a model for every subset of the predictors, so it takes five.
 
 # %%
-import os
-import warnings
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 
 import pyrulefit as prf
 
-QUICK = os.environ.get("PYRULEFIT_QUICK") == "1"
-N_EXPLAINED = 30 if QUICK else 300
-
-nhanes = prf.datasets.load_nhanes().dropna().sample(frac=1, random_state=0)
-X, y = nhanes.drop(columns="chol"), nhanes["chol"]
-if QUICK:
-    X, y = X[["age", "sex", "bmi", "sbp", "diabetes"]][:1000], y[:1000]
-    warnings.simplefilter("ignore", ConvergenceWarning)
-held_out, train = X[:N_EXPLAINED], X[N_EXPLAINED:]
-
-model = prf.RuleFitRegressor(
-    rules=prf.ConditionalTrees(n_trees=10 if QUICK else 60, learning_rate=0.1),
-    shrinkage=prf.Horseshoe(chains=1, draws=100, warmup=50) if QUICK else "horseshoe",
-    n_knots=4,
-    random_state=0,
-).fit(train, y[N_EXPLAINED:])
+nhanes = prf.datasets.load_nhanes().dropna().sample(2400, random_state=0)
+X, y = nhanes[["age", "sex", "bmi", "sbp", "diabetes"]], nhanes["chol"]
+held_out, train = X[:400], X[400:]
+model = prf.RuleFitRegressor(random_state=0).fit(train, y[400:])
 
 # %% [markdown]
 # ## Does the dependence matter?
@@ -47,7 +33,7 @@ model = prf.RuleFitRegressor(
 # A Shapley value is built from v(S), the expected prediction when only the predictors in S are
 # known. The better an approach has learnt the dependence, the closer v(S) comes to the predictions
 # of rows that it has not seen. `excess` is the distance from the best approach, and is real if it
-# is more than about twice `excess_se`.
+# is more than about twice `excess_se`. Mild dependence, as here, can leave no clear winner.
 #
 # There are factors here, so the candidates are conditional inference trees and, with torch,
 # `"vaeac"`. Small leaves follow the dependence closely but average over few rows.
@@ -62,13 +48,12 @@ print(comparison.round(1))
 # %% [markdown]
 # ## Three answers
 #
-# The causal order is an assumption that the data cannot check. Here age, sex and origin come
-# first, then education and income, then smoking and body mass, and last blood pressure and
-# diabetes. Within each component we take the dependence to come from common causes.
+# The causal order is an assumption that the data cannot check. Here age and sex come first,
+# then body mass, and last blood pressure and diabetes. Within each component we take the dependence
+# to come from common causes.
 
 # %%
-components = [["age", "sex", "eth"], ["educ", "income"], ["smoke", "bmi"], ["sbp", "diabetes"]]
-ordering = [kept for names in components if (kept := [name for name in names if name in X])]
+ordering = [["age", "sex"], ["bmi"], ["sbp", "diabetes"]]
 trees = prf.CTree(min_leaf=50)
 approaches = {
     "marginal": "marginal",
@@ -106,9 +91,7 @@ for row in axes:
 # `asymmetric=True`, age would take the whole of its indirect effect.
 #
 # The dependence in NHANES is mild, so the curves keep their shapes, and what changes is the spread
-# among people of one age or blood pressure. The clearest case is in the table above. The model
-# makes little use of income and education, but they say something about age and origin, so their
-# conditional values are larger. Setting them changes neither, so their causal values are not.
+# among people of one age or blood pressure.
 
 # %%
 gaps = {

@@ -2,25 +2,20 @@
 # # A Helius-style analysis of cholesterol
 #
 # Chapter 5 of Spadaccini (2023) models cholesterol in the Helius cohort, which is not public.
-# This is the same experiment on NHANES. Five standard normal columns are added. Four stay noise,
-# and the fifth adds x²/8 to the standardised outcome. A good analysis finds that parabola and
-# age's curve, which least squares cannot, and finds nothing in the noise.
-#
-# With `PYRULEFIT_QUICK=1` the fit is too small for its results to mean much.
+# This is the same experiment on NHANES 2017-2018 (US National Center for Health Statistics).
+# Five standard normal columns are added. Four stay noise, and the fifth adds x²/8 to the
+# standardised outcome. A good analysis finds that parabola and age's curve, which least squares
+# cannot, and finds nothing in the noise.
 
 # %%
-import os
-import warnings
 
 import numpy as np
 import pandas as pd
 from matplotlib import pyplot as plt
-from sklearn.exceptions import ConvergenceWarning
 
 import pyrulefit as prf
 
-QUICK = os.environ.get("PYRULEFIT_QUICK") == "1"
-N_TRAIN = 500 if QUICK else 2000
+N_TRAIN = 2000
 NOISE = ["noise1", "noise2", "noise3", "noise4"]
 
 generator = np.random.default_rng(1)
@@ -40,11 +35,7 @@ X_train, y_train, X_test, y_test = X[:N_TRAIN], y[:N_TRAIN], X[N_TRAIN:], y[N_TR
 # which pools several. On Helius, the test R² was 0.119 against 0.090 for least squares.
 
 # %%
-model = prf.RuleFitRegressor(n_jobs=-1, random_state=1)
-if QUICK:
-    short = prf.Horseshoe(global_scale="kind", chains=1, draws=200, warmup=50)
-    model.set_params(n_rule_sets=2, shrinkage=short, n_jobs=1)
-    warnings.simplefilter("ignore", ConvergenceWarning)  # The next line prints the same words.
+model = prf.RuleFitRegressor(random_state=1)
 print(model.fit(X_train, y_train).diagnostics().message)
 comparison = prf.compare_models(model, X_train, y_train, validation=(X_test, y_test))
 print(comparison)
@@ -52,8 +43,8 @@ print(comparison)
 # %% [markdown]
 # ## Which predictors matter?
 #
-# This is the thesis's Figure 5.2. A predictor matters if the posterior is sure of the direction
-# of its Shapley values, allowing for the number of predictors. No noise column should.
+# This is the thesis's Figure 5.2. [The verdict](../intervals.md#the-verdict) says which predictors
+# matter, allowing for their number. No noise column should.
 
 # %%
 e = prf.explain(model, X_train)

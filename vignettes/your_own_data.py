@@ -3,19 +3,15 @@
 #
 # Copy this file, fill in the settings, and run it as a script or as a notebook. It reads your
 # file, fits the default model, validates it, and writes a report and the model.
-# As it stands it analyses the NHANES extract.
-#
-# The default validation fits the model five more times. For a first look, set `VALIDATION = 0.25`.
+# As it stands it analyses 1,000 rows of NHANES 2017-2018 (US National Center for Health
+# Statistics). For other outcomes and designs, see [Choosing a model](../choosing.md).
 
 # %%
-import os
 import tempfile
-import warnings
 from pathlib import Path
 from typing import Any
 
 from matplotlib import pyplot as plt
-from sklearn.exceptions import ConvergenceWarning
 
 import pyrulefit as prf
 
@@ -26,7 +22,7 @@ import pyrulefit as prf
 DATA: str | None = None  # Such as "cohort.sav": CSV, TSV, Excel, SPSS, Stata, SAS or Parquet.
 OUTCOME = "chol"
 EVENT: Any = None  # For a yes/no outcome, the value whose odds to model, such as "case" or 1.
-UNPENALIZED: list[str] = []  # An exposure and its confounders, whose slopes are not shrunk.
+EXPOSURE: str | None = None  # The predictor that the study is about, if there is one.
 VALIDATION: Any = "auto"  # Or a number of folds, or a share of the rows to hold out.
 FOLDER: str | None = None  # Such as "results". By default a new temporary folder.
 READING: dict[str, Any] = {
@@ -44,10 +40,7 @@ LABELS: dict[str, str] = {}  # Such as {"sbp": "Systolic blood pressure (mmHg)"}
 # a gap, such as -9 or 999?
 
 # %%
-QUICK = os.environ.get("PYRULEFIT_QUICK") == "1"  # A small run, to test that the script works.
-
-cohort = prf.datasets.load_nhanes() if DATA is None else prf.read_table(DATA, **READING)
-cohort = cohort[:400] if QUICK else cohort
+cohort = prf.datasets.load_nhanes()[:1000] if DATA is None else prf.read_table(DATA, **READING)
 cohort.attrs["labels"] |= LABELS
 if OUTCOME not in cohort:
     raise ValueError(f"Set OUTCOME to one of {list(cohort)}.")
@@ -62,22 +55,19 @@ print(overview.assign(min=cohort.min(numeric_only=True), max=cohort.max(numeric_
 # ## Fit and validate
 #
 # Gaps in predictors are imputed, and rows without an outcome are left out. The model is saved
-# at once: `prf.load` brings it back, and then needs no R to predict or explain.
+# at once: `prf.load` brings it back, and then needs no R to predict or explain. The default
+# validation fits it five more times. For a large table, `n_jobs=-1` uses all cores.
 
 # %%
 folder = Path(FOLDER or tempfile.mkdtemp(prefix="pyrulefit-"))
 folder.mkdir(parents=True, exist_ok=True)
 
 model = prf.RuleFitRegressor() if EVENT is None else prf.RuleFitClassifier(event=EVENT)
-model.set_params(missing="impute", unpenalized=UNPENALIZED, n_jobs=-1, random_state=1)
-if QUICK:
-    short = prf.Horseshoe(global_scale="kind", chains=1, draws=200, warmup=50)
-    model.set_params(n_rule_sets=2, shrinkage=short, n_jobs=1)
-    warnings.simplefilter("ignore", ConvergenceWarning)  # The diagnostics are printed below.
+model.set_params(missing="impute", exposure=EXPOSURE, random_state=1)
 model.fit(X, y).save(folder / "model.rulefit")
 print(model.diagnostics().message)
 
-comparison = prf.compare_models(model, X, y, validation=0.25 if QUICK else VALIDATION)
+comparison = prf.compare_models(model, X, y, validation=VALIDATION)
 print(comparison)
 
 # %% [markdown]
@@ -100,4 +90,4 @@ plt.show()
 
 # %%
 prf.write_report(model, X, y, folder / "report.html", validation=comparison)
-print(f"The report and the model are in {folder.resolve()}")
+print(f"The report and the model are in {folder}")

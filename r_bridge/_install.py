@@ -78,7 +78,7 @@ def _bring_up_to_date(
             asyncio.run(_install(folder, channel, specs, installed))
         finally:
             # rattler's threads still use Python just after they deliver a result, and crash it
-            # if it is exiting by then. They cannot be joined (pyo3-async-runtimes, issue 40).
+            # if it is exiting by then. pyo3-async-runtimes gives no way to join them.
             time.sleep(0.25)
     draft = additions_file.with_suffix(".new")
     draft.write_text("".join(f"{spec}\n" for spec in additions.values()))

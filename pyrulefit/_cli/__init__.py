@@ -35,9 +35,8 @@ class _PlainErrors(click.Group):
 
 
 def _describe(error: Exception) -> str:
-    if isinstance(
-        error, ValueError | TypeError | OSError | RuntimeError | ImportError | MemoryError
-    ):
+    refusals = ValueError | TypeError | OSError | RuntimeError | ImportError
+    if isinstance(error, refusals | MemoryError | FloatingPointError):
         return with_flags(error)
     # Other errors are not worded for users, and make no sense without their type.
     return f"{error!r}. Set PYRULEFIT_TRACEBACK=1 to see where it arose."

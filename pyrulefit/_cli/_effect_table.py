@@ -11,7 +11,7 @@ from pyrulefit._cli._roles import Dataset
 from pyrulefit._data.files import write_csv
 from pyrulefit._data.messages import warn
 from pyrulefit._data.schema import level_label
-from pyrulefit._effects.contrast import ESTIMATES, ContrastResult
+from pyrulefit._effects.contrast import ESTIMATES, ContrastResult, measure_of
 from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.exposure import Exposure
@@ -70,7 +70,7 @@ def _effects(exposure: Exposure) -> pd.DataFrame:
 
 
 def _tidy(result: ContrastResult, table: pd.DataFrame, **labels: str | pd.Series) -> pd.DataFrame:
-    measure = result._question.measure
+    measure = measure_of(result)
     return table.assign(outcome=measure.subject, measure=measure.name, **{"method": OURS} | labels)
 
 

@@ -49,7 +49,7 @@ def predictions(model: RuleFitModel, new: NewRows, flags: Flags) -> pd.DataFrame
         is_ratio = family.supports(Feature.TIME) and time is None
         if is_ratio:
             say("Hazard ratios are against the average training row. --horizon gives risks.")
-            name = str(family.words.ratio).replace(" ", "_")
+            name = str(family.words.ratio_column)
             estimate = np.exp(fitted.linear_predictor(rows.x)[family.output_position(output)])
         else:
             target = target_of(fitted, new.table, output, time).take(rows.usable)

@@ -37,7 +37,7 @@ def print_terms(model: RuleFitModel, level: float) -> None:
     if summary.empty:
         click.echo("No term was kept: the model predicts the same for every row.")
         return
-    ratio = str(fitted_of(model).family.words.ratio).replace(" ", "_")
+    ratio = str(fitted_of(model).family.words.ratio_column)
     shown = ["term", "output", "support", "coefficient", "lower", "upper", ratio, "stability"]
     print_table(summary.filter(shown), "term")
 

@@ -55,8 +55,7 @@ class Measure:
             problem = f"There is no odds ratio for {words.outcome}."
             raise InputError(problem, "Use " + parameter("measure", "ratio") + ".")
         target = checked_target(fitted, X, output, time, parameter("measure", "conditional"))
-        mean = words.prediction.removeprefix("predicted ").replace("prediction", "mean")
-        name = "marginal odds ratio" if kind == "odds_ratio" else f"{mean} {kind}"
+        name = "marginal odds ratio" if kind == "odds_ratio" else f"{words.short_mean} {kind}"
         subject, outputs = partial(family.mean_name, target=target), list(range(family.n_outputs))
         return cls(kind, name, subject(outcome), kind != "difference", target, outputs, subject)
 

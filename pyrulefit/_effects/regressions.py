@@ -16,7 +16,6 @@ from scipy.special import stdtrit
 from pyrulefit._data.arrays import Floats
 from pyrulefit._effects.contrast import ContrastResult, Question
 from pyrulefit._families.expansion import in_one_chunk
-from pyrulefit._families.family import Feature
 from pyrulefit._families.regression import Estimates, maximum_likelihood
 from pyrulefit._families.sample import Sample, WorkingModel
 from pyrulefit._models.ensemble import RuleSet
@@ -108,10 +107,7 @@ class _Regression:
 
 def _covariance(sample: Sample, estimates: Estimates, design: Floats) -> Floats:
     family, study, inverse = sample.family, sample.study, estimates.covariance
-    has_dispersion = family.supports(Feature.GAUSSIAN_NOISE) or family.supports(
-        Feature.QUASI_LIKELIHOOD
-    )
-    if study.is_simple and not has_dispersion:
+    if study.is_simple and not family.has_dispersion:
         return inverse
     scores = sample.expand(estimates.at).row_scores(in_one_chunk(design))
     # This makes the variance of independent rows the HC1 estimate.

@@ -40,6 +40,7 @@ class Binomial(Family):
         quantity="odds",
         quantity_is_plural=True,
         prediction="predicted risk",
+        short_mean="risk",
         mean_is_share=True,
         assumptions="its terms add up on the scale of log odds",
     )

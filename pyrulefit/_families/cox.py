@@ -60,6 +60,7 @@ class Cox(Family):
         link="log hazard",
         quantity="hazard",
         prediction="predicted risk",
+        short_mean="risk",
         mean_is_share=True,
         assumptions="each hazard ratio is the same at all times (proportional hazards), and that "
         "censoring is unrelated to the hazard, given the predictors",

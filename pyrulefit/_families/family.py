@@ -46,7 +46,8 @@ class Words:
     ``ratio`` is an exponentiated difference on that scale, and ``link`` the scale's short name.
     Both are None where it is the outcome's own. ``quantity`` is what an effect raises or lowers,
     and ``prediction`` one row's mean, which is written as a percentage if ``mean_is_share``.
-    ``assumptions`` completes "The model assumes that ...".
+    ``short_mean`` is as in "risk difference", and ``direction`` says what an effect is on, given
+    the outcome's name. ``assumptions`` completes "The model assumes that ...".
     """
 
     outcome: str
@@ -59,7 +60,14 @@ class Words:
     quantity_is_plural: bool = False
     prediction: str = "prediction"
     mean_is_share: bool = False
+    short_mean: str = "mean"
+    direction: str = "{}"
     assumptions: str = ""
+
+    @property
+    def ratio_column(self) -> str | None:
+        """The name of a table's column of ratios, such as ``odds_ratio``."""
+        return self.ratio and self.ratio.replace(" ", "_")
 
 
 class Target(NamedTuple):
@@ -160,6 +168,16 @@ class Family(ABC):
     def mean_cost(self) -> int:
         """About how many inverse links it takes to compute one ``mean``."""
         return self.n_outputs
+
+    @property
+    def has_identity_link(self) -> bool:
+        """Whether the mean response is the linear predictor itself."""
+        return self.words.link is None
+
+    @property
+    def has_dispersion(self) -> bool:
+        """Whether the outcome's variance is estimated, and does not follow from its mean."""
+        return self.supports(Feature.GAUSSIAN_NOISE) or self.supports(Feature.QUASI_LIKELIHOOD)
 
     @property
     def strata_column(self) -> str | None:

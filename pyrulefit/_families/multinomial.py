@@ -55,6 +55,7 @@ class Multinomial(Classes):
         quantity="odds",
         quantity_is_plural=True,
         prediction="predicted probability",
+        short_mean="probability",
         mean_is_share=True,
         assumptions="its terms add up in the log odds of each class against the first",
     )

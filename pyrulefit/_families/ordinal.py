@@ -32,6 +32,8 @@ class Ordinal(Classes):
         quantity="odds of a higher class",
         quantity_is_plural=True,
         prediction="predicted probability",
+        short_mean="probability",
+        direction="a higher {}",
         mean_is_share=True,
         assumptions="each odds ratio is the same at every cut between classes (proportional odds)",
     )

@@ -34,6 +34,7 @@ class Poisson(Family):
         link="log rate",
         quantity="rate",
         prediction="predicted rate",
+        short_mean="rate",
         assumptions="its terms multiply the rate, but not that the variance equals the mean",
     )
     measures = ("deviance_explained", "rmse")

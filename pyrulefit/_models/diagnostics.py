@@ -16,6 +16,7 @@ from pyrulefit._terms.term import term_values
 
 MOST_R_HAT = 1.05
 LEAST_ESS = 100
+IMPORTANCE_OF = "importance of "
 _DIGITS = {"r_hat": 3, "ess": 0}
 _N_PREDICTIONS = 20
 _N_IMPORTANCES = 10
@@ -139,4 +140,4 @@ def _largest_importances(
     coef = np.array([ensemble.coef for ensemble in ensembles])
     sizes = np.array([np.abs(coef[:, terms] @ weights).mean() for _, terms, weights in parts])
     largest = np.argsort(-sizes)[: min(_N_IMPORTANCES, np.count_nonzero(sizes))]
-    return {f"importance of {first.schema.names[parts[k][0]]}": parts[k][1:] for k in largest}
+    return {IMPORTANCE_OF + first.schema.names[parts[k][0]]: parts[k][1:] for k in largest}

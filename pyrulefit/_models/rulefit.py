@@ -397,9 +397,28 @@ def fitted_of(model: RuleFitModel) -> Fitted:
     return model._state
 
 
+def is_fitted(model: RuleFitModel) -> bool:
+    return hasattr(model, "_fitted")
+
+
+def check_model(model: Any, opening: str = "model must be", cure: str = "") -> None:
+    """Raise unless it is one of pyrulefit's estimators. ``opening`` starts the message."""
+    if not isinstance(model, RuleFitModel):
+        raise TypeError(
+            f"{opening} a RuleFitRegressor, RuleFitClassifier or RuleFitSurvival, not "
+            f"{type(model).__name__}. {cure}".strip()
+        )
+
+
+def for_prediction_only(model: RuleFitModel) -> RuleFitModel:
+    """The same model, marked so that its fit skips the verdict's tests and the checks."""
+    model._needs_verdict = False
+    return model
+
+
 def family_of(model: RuleFitModel, outcome: pd.Series) -> Family:
     """A fitted model's family, or the one that a fit to this outcome would have."""
-    return fitted_of(model).family if hasattr(model, "coef_") else model._family_of(outcome)
+    return fitted_of(model).family if is_fitted(model) else model._family_of(outcome)
 
 
 def as_seed(random_state: Any) -> int:

@@ -34,8 +34,7 @@ def summary_table(fitted: Fitted, level: float, max_terms: int | None) -> pd.Dat
         for ensemble in fitted.ensembles
     ]
     table = pd.concat(tables)
-    if family.words.ratio is not None:
-        ratio = family.words.ratio.replace(" ", "_")
+    if ratio := family.words.ratio_column:
         names = {"coefficient": ratio, "lower": f"{ratio}_lower", "upper": f"{ratio}_upper"}
         for position, (source, name) in enumerate(names.items(), start=6):
             with np.errstate(over="ignore"):

@@ -41,8 +41,7 @@ def training_data(X: Any, y: Any, missing: str, **design: Any) -> TrainingData:
     """The usable rows, coded. ``design`` has any of ``fit``'s study arguments."""
     frame = as_frame(X)
     outcome = as_outcome(y, len(frame))
-    for name, values in {"y": y, **design}.items():
-        _warn_if_reordered(X, values, name)
+    warn_if_reordered(X, y=y, **design)
     schema = Schema.infer(frame, named=has_names(X))
     x = schema.encode(frame)
     dropped = lacks_outcome(outcome)
@@ -77,15 +76,16 @@ def training_data(X: Any, y: Any, missing: str, **design: Any) -> TrainingData:
     )
 
 
-def _warn_if_reordered(X: Any, y: Any, name: str) -> None:
-    if not (isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)):
-        return
-    if not X.index.equals(y.index) and set(X.index) == set(y.index):
-        warn(
-            f"X and {name} have the same row labels in another order. Rows are paired by place, "
-            f"not by label: pass {name}.loc[X.index] to pair by label, or {name}.to_numpy() if "
-            "this order is right."
-        )
+def warn_if_reordered(X: Any, **arguments: Any) -> None:
+    """Warn of each argument that has the row labels of ``X`` in another order."""
+    for name, values in arguments.items():
+        is_labelled = isinstance(X, pd.DataFrame) and isinstance(values, pd.Series | pd.DataFrame)
+        if is_labelled and not X.index.equals(values.index) and set(X.index) == set(values.index):
+            warn(
+                f"X and {name} have the same row labels in another order. Rows are paired by "
+                f"place, not by label: pass {name}.loc[X.index] to pair by label, or "
+                f"{name}.to_numpy() if this order is right."
+            )
 
 
 def as_outcome(y: Any, n_rows: int) -> pd.Series | pd.DataFrame:

@@ -11,14 +11,14 @@ from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_choice, check_level
 from pyrulefit._data.schema import labels_of
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._models.rulefit import RuleFitModel, check_model, fitted_of
 from pyrulefit._report import drawing
 from pyrulefit._report.analysis import Analysis, row_of
 from pyrulefit._report.content import Figure
 from pyrulefit._report.document import document_of
 from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.comparison import Comparison, measures_of
-from pyrulefit._validation.rows import Rows, check_model, require_study, usable_rows, was_fitted_on
+from pyrulefit._validation.rows import Rows, require_study, usable_rows, was_fitted_on
 from pyrulefit._validation.validating import compare_rows
 
 SUFFIXES = (".html", ".htm", ".docx")
@@ -60,7 +60,7 @@ def write_report(
         Ending in ``.html``, or in ``.docx`` for Word. It is written whole or not at all.
     validation : "auto", int, float, splitter, (X_test, y_test), Comparison or None, default="auto"
         As in ``compare_models``, or its result, or None to say nothing of performance.
-        "auto" fits the model five more times, or once for more than 10,000 rows.
+        "auto" fits the model five more times, or once for more than 10,000 rows or clusters.
     title : str, optional
     person : label in the index of X, "auto" or None, default="auto"
         The row whose values are shown and explained. "auto" is one with a high prediction.

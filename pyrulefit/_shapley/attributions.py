@@ -115,9 +115,9 @@ class Attributions:
     def _posterior(self) -> Draws:
         if self._draws is None:
             raise ValueError(
-                "Only a Bayesian rule ensemble has credible intervals. Fit a RuleFitRegressor or "
-                'RuleFitClassifier with shrinkage="auto", "horseshoe" or "informative". If it is '
-                "the last step of a Pipeline, call explain(pipe[-1], pipe[:-1].transform(X))."
+                "Only a Bayesian rule ensemble has credible intervals. Fit one of pyrulefit's "
+                'estimators with shrinkage="auto", "horseshoe" or "informative". If it is the last '
+                "step of a Pipeline, call explain(pipe[-1], pipe[:-1].transform(X))."
             )
         self._draws.ensemble.require_draws()
         return self._draws

@@ -19,7 +19,7 @@ class Explanation(Attributions):
     values : DataFrame
         The index of the rows, and a column for each predictor or group.
     baseline : float
-        The baseline plus a row's values is its prediction, as log odds for a classifier.
+        The baseline plus a row's values is its prediction, on the scale that ``outcome`` names.
     data : DataFrame
         The explained rows.
     groups : dict of str to list of str
@@ -82,7 +82,7 @@ class Explanation(Attributions):
             they add up to its Shapley value.
         """
         if self._draws is None:
-            raise ValueError("Only a RuleFitRegressor or RuleFitClassifier has terms to list.")
+            raise ValueError("Only pyrulefit's own rule ensembles have terms to list.")
         if not isinstance(self._draws, ShapleyDraws):
             raise ValueError('Terms add up only on the link scale. Explain with scale="link".')
         if predictor is not None:

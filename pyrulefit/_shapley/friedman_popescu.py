@@ -11,7 +11,7 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import count
 from pyrulefit._models.ensemble import Ensemble
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._models.rulefit import check_model, fitted_of
 from pyrulefit._terms.term import term_values
 
 
@@ -70,11 +70,7 @@ def friedman_popescu(model: Any, X: Any, *, output: Any = None) -> FriedmanPopes
     >>> friedman_popescu(model.fit(data.X, data.y), data.X).local.shape
     (200, 100)
     """
-    if not isinstance(model, RuleFitModel):
-        raise TypeError(
-            "Friedman and Popescu's importances need a RuleFitRegressor or RuleFitClassifier, "
-            f"not {type(model).__name__}. Use explain for other models."
-        )
+    check_model(model, "Friedman and Popescu's importances need", "Use explain for other models.")
     fitted = fitted_of(model)
     ensemble, n_train = (
         fitted.ensembles[fitted.family.output_position(output)],

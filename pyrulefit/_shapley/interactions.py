@@ -113,8 +113,8 @@ def explain_interactions(
     Parameters
     ----------
     model : estimator
-        A ``RuleFitRegressor`` or ``RuleFitClassifier``, or a tree, forest or gradient boosting
-        model of scikit-learn, XGBoost, LightGBM or CatBoost.
+        One of pyrulefit's estimators, or a tree, forest or gradient boosting model of
+        scikit-learn, XGBoost, LightGBM or CatBoost.
     X, background, background_weights, groups, output, sample_weight
         As in ``explain``.
 

@@ -30,7 +30,7 @@ def own_subject(
 ) -> Subject:
     fitted = fitted_of(model)
     record, family = fitted.record, fitted.family
-    is_linear = scale == "link" or family.words.link is None
+    is_linear = scale == "link" or family.has_identity_link
     if is_linear and time is not None:
         family.require(Feature.TIME, "Leave out " + parameter("time") + ".")
         problem = "The log hazard ratio is the same at every " + parameter("time") + "."

@@ -60,6 +60,7 @@ class Comparison:
     time: float | None = None
     _calibrations: list[ByModel] = field(default_factory=list)
     _notes_on_range: list[str] = field(default_factory=list)
+    _used_test_set: bool = False
 
     def __repr__(self) -> str:
         ours = self.calibration.xs(OURS, level="model")
@@ -166,6 +167,11 @@ def calibrations_of(comparison: Comparison, model: str = OURS) -> list[Calibrati
 def notes_on_range(comparison: Comparison) -> list[str]:
     """Those of its ``notes`` that tell of test rows beyond the training range."""
     return comparison._notes_on_range
+
+
+def used_test_set(comparison: Comparison) -> bool:
+    """Whether the rows that were predicted are a separate set, and not training rows."""
+    return comparison._used_test_set
 
 
 def has_risks(comparison: Comparison) -> bool:

@@ -20,10 +20,10 @@ from pyrulefit._data.schema import Schema, level_label
 from pyrulefit._families.family import Family, Parameters, Target
 from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.monitor import monitored, single_threaded_blas
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._models.rulefit import RuleFitModel, fitted_of, for_prediction_only, is_fitted
 from pyrulefit._validation.held_out import Prediction
 from pyrulefit._validation.rivals import Regression
-from pyrulefit._validation.rows import Rows, is_fitted
+from pyrulefit._validation.rows import Rows
 from pyrulefit._validation.scores import MEAN, scale_of
 from pyrulefit._validation.splits import Splits
 
@@ -70,14 +70,16 @@ def run_folds(
 
 
 def refit(model: RuleFitModel, train: Rows, **params: Any) -> RuleFitModel:
-    """The same pipeline from scratch, with the choice of terms if the model was pruned."""
+    """A new fit of the same pipeline to ``train``, pruned again if the model was pruned."""
+    is_pruned = is_fitted(model) and fitted_of(model).record.fit_kept < 1
+    again = clone(model).set_params(**params)
     with without_repeated_warnings():
-        fitted = clone(model).set_params(**params)
-        fitted._needs_verdict = False
-        fitted.fit(train.X, train.y, **train.fit_arguments())
-        if is_fitted(model) and model.fit_kept_ < 1:
-            return fitted.prune(train.X, max_terms=max(1, len(model.terms_)))
-    return fitted
+        # Pruning keeps only the interactions that the tests support, so it needs those.
+        again = again if is_pruned else for_prediction_only(again)
+        again.fit(train.X, train.y, **train.fit_arguments())
+        if is_pruned:
+            return again.prune(train.X, max_terms=max(1, len(fitted_of(model).ensemble.terms)))
+    return again
 
 
 def _run_fold(

@@ -40,7 +40,6 @@ def residuals(fitted: Fitted, sample: Sample, output: int, level: float) -> Resi
     expansion, along = sample.expand(at), eta[output]
     score, information = expansion.score[output], expansion.information[output]
     has_noise = family.supports(Feature.GAUSSIAN_NOISE)
-    has_dispersion = has_noise or family.supports(Feature.QUASI_LIKELIHOOD)
     n_groups = family.n_informative(sample.y) // _LEAST_PER_GROUP
     n_groups = int(np.clip(n_groups, _FEWEST_GROUPS, _MOST_GROUPS))
     # Groups of equal information have intervals of about equal length, even if events are rare.
@@ -56,7 +55,7 @@ def residuals(fitted: Fitted, sample: Sample, output: int, level: float) -> Resi
         centred = members * (score - shift * information)
         variance = study.covariance([(slice(None), centred[:, None])])[0, 0]
         # A group without events has equal scores, and so no variance of its own.
-        reach = critical * np.sqrt(max(variance, 0 if has_dispersion else total)) / total
+        reach = critical * np.sqrt(max(variance, 0 if family.has_dispersion else total)) / total
         centre = information[members] @ along[members] / total
         records.append([centre, shift, shift - reach, shift + reach])
     groups = pd.DataFrame(records, columns=["fitted", "residual", "lower", "upper"])

@@ -15,8 +15,8 @@ from pyrulefit._families.sample import Sample
 from pyrulefit._families.study import Study
 from pyrulefit._families.study_inputs import study_of
 from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
-from pyrulefit._models.training_data import as_outcome, lacks_outcome
+from pyrulefit._models.rulefit import RuleFitModel, check_model, fitted_of, is_fitted
+from pyrulefit._models.training_data import as_outcome, lacks_outcome, warn_if_reordered
 from pyrulefit._terms.background import Background
 
 _CHANCE_OF_FALSE_ALARM = 1e-6
@@ -62,18 +62,6 @@ class Rows:
         return Sample(ensemble.schema, x, family.code(self.y), family, self.study)
 
 
-def check_model(model: Any) -> None:
-    if not isinstance(model, RuleFitModel):
-        raise TypeError(
-            "model must be a RuleFitRegressor, RuleFitClassifier or RuleFitSurvival, not "
-            f"{type(model).__name__}."
-        )
-
-
-def is_fitted(model: RuleFitModel) -> bool:
-    return hasattr(model, "terms_")
-
-
 def usable_rows(model: RuleFitModel, X: Any, y: Any, **design: Any) -> Rows:
     """The rows that the model's treatment of gaps keeps, with only a fitted model's columns.
 
@@ -83,8 +71,9 @@ def usable_rows(model: RuleFitModel, X: Any, y: Any, **design: Any) -> Rows:
     schema = fitted_of(model).ensemble.schema if is_fitted(model) else None
     frame = as_frame(X) if schema is None else schema.align(X)
     outcome = as_outcome(y, len(frame))
+    warn_if_reordered(X, y=y, **design)
     if not has_names(X) and (schema is None or not schema.named):
-        # Parameters such as unpenalized=[0] refer to the columns of a bare array by place.
+        # Parameters such as unpenalized=[0] refer to the columns of a bare array by position.
         frame = frame.set_axis(range(frame.shape[1]), axis=1)
     is_unknown = lacks_outcome(outcome)
     has_gaps = frame.isna().any(axis=1).to_numpy() & ~is_unknown & (model.missing == "drop")
@@ -101,9 +90,11 @@ def require_study(model: RuleFitModel, rows: Rows) -> None:
     if not is_fitted(model):
         return
     record, study = fitted_of(model).record.study, rows.study
+    # Clusters of one row each leave units but no clusters, and so do strata alone.
+    has_clusters = study.is_clustered or (study.units is not None and not study.is_stratified)
     for name, noun, was_given, is_given in (
         ("sample_weight", "weights", record.is_weighted, study.weights is not None),
-        ("clusters", "clusters", record.n_clusters > 0, study.units is not None),
+        ("clusters", "clusters", record.n_clusters > 0, has_clusters),
         ("offset", "an offset", record.has_offset, study.offset is not None),
     ):
         if was_given and not is_given:
@@ -145,10 +136,10 @@ def _is_centred(fitted: Fitted, sample: Sample) -> bool:
 
 def refuse_overlap(fitted: Fitted, train: Rows, test: Rows) -> None:
     """Coarse data repeat rows by chance, as often between the sets as within the training set."""
-    schema = fitted.ensemble.schema
     seen, new = (
         pd.util.hash_pandas_object(
-            pd.DataFrame(np.c_[schema.encode(rows.X), fitted.family.code(rows.y)]), index=False
+            pd.DataFrame(np.c_[fitted.ensemble.encode(rows.X), fitted.family.code(rows.y)]),
+            index=False,
         )
         for rows in (train, test)
     )

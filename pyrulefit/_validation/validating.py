@@ -15,7 +15,7 @@ from pyrulefit._families.labels import label_array
 from pyrulefit._families.study import Study
 from pyrulefit._models.checks.extrapolation import rows_beyond_range
 from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.rulefit import RuleFitModel, as_seed, family_of, fitted_of
+from pyrulefit._models.rulefit import RuleFitModel, as_seed, family_of, fitted_of, is_fitted
 from pyrulefit._models.training_data import outcome_name
 from pyrulefit._validation.calibration import Calibration
 from pyrulefit._validation.censoring import horizon_of
@@ -25,7 +25,6 @@ from pyrulefit._validation.held_out import MODELS, HeldOut, Prediction, targets_
 from pyrulefit._validation.rivals import PRIOR_SD_UNDER_SEPARATION
 from pyrulefit._validation.rows import (
     Rows,
-    is_fitted,
     refuse_overlap,
     require_study,
     usable_rows,
@@ -148,6 +147,7 @@ def compare_rows(
         horizon,
         calibrations,
         on_range,
+        has_test_rows,
     )
 
 

@@ -1,12 +1,13 @@
 """Fresh data from a known truth."""
 
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from pyrulefit._data.messages import check_integer
 from pyrulefit.datasets import _cohort, _uniform
 from pyrulefit.datasets._truth import Truth
 
@@ -87,8 +88,8 @@ def simulate(
     function = _TRUTHS[truth]()
     if n_predictors is None:
         n_predictors = _cohort.N_NAMED if truth in _COHORT else 100
-    _check_count("n_rows", n_rows, 1)
-    _check_count(f"n_predictors for {truth!r}", n_predictors, max(1, len(function.active)))
+    check_integer("n_rows", n_rows, 1)
+    check_integer(f"n_predictors for {truth!r}", n_predictors, max(1, len(function.active)))
     _check_correlation(correlation, truth)
 
     rng = np.random.default_rng(random_state)
@@ -104,11 +105,6 @@ def _draw_outcome(rng: np.random.Generator, truth: Truth, X: pd.DataFrame) -> pd
     if truth.noise_sd is None:
         return pd.Series(rng.binomial(1, expit(signal)), name="y")
     return pd.Series(rng.normal(signal, truth.noise_sd), name="y")
-
-
-def _check_count(name: str, value: int, least: int) -> None:
-    if not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
 def _check_correlation(correlation: float | None, truth: str) -> None:

@@ -23,8 +23,7 @@ def importance(
     """Rank the predictors by their mean absolute Shapley value, with credible intervals.
 
     A bar is filled if ``explanation.verdict`` says that the predictor matters. The interval is
-    of each draw's mean size, so it never holds zero, and it can start beyond the bar of a
-    predictor whose draws differ in sign.
+    of each draw's mean size, which is never negative, so it says nothing of the verdict.
 
     Parameters
     ----------

@@ -25,7 +25,6 @@ def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
     bars = ax.barh(rows, sizes, 0.68, gid="bar", **_UNJUDGED)
     style.x_label(ax, f"Mean size of {view.quantity}")
     if view.has_bounds:
-        # Not error bars: the size of a noise predictor's mean can lie below its draws' sizes.
         table = result.importance(level).loc[shown]
         ax.hlines(rows, table["lower"], table["upper"], style.INK, linewidth=1.2, gid="interval")
         notes = (f"Lines are {percent(level)} credible intervals.", *notes)

@@ -4,8 +4,7 @@ from matplotlib.axes import Axes
 
 from pyrulefit._validation.residuals import Residuals
 from pyrulefit.plots import _style as style
-
-_MOST_DOTS = 5000
+from pyrulefit.plots._dots import MOST_DOTS
 
 
 def draw_residuals(residuals: Residuals, scale: str, *, ax: Axes) -> Axes:
@@ -13,7 +12,7 @@ def draw_residuals(residuals: Residuals, scale: str, *, ax: Axes) -> Axes:
     ax, groups = style.axes(ax), residuals.groups
     style.zero_line(ax)
     if residuals.values is not None:
-        rows = style.generator("residuals").permutation(len(residuals.values))[:_MOST_DOTS]
+        rows = style.generator("residuals").permutation(len(residuals.values))[:MOST_DOTS]
         x, y = residuals.fitted[rows], residuals.values[rows]
         ax.scatter(x, y, s=7, color=style.GREY, alpha=0.35, linewidths=0, rasterized=True)
     ax.vlines(groups["fitted"], groups["lower"], groups["upper"], style.BLUE, zorder=3)

@@ -12,11 +12,10 @@ from matplotlib.lines import Line2D
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_integer
+from pyrulefit._models.diagnostics import IMPORTANCE_OF
 from pyrulefit.plots import _style as style
 from pyrulefit.plots._text import Labels, one_line, plain, sentence
 from pyrulefit.plots._view import fitted
-
-_IMPORTANCE = "importance of "
 
 
 def traces(
@@ -61,7 +60,7 @@ def traces(
             "This fit used no Markov chain, so it has no traces. "
             'Fit with shrinkage="auto" or "horseshoe".'
         )
-    hidden = [name for name in draws if name.startswith(_IMPORTANCE)][max_predictors:]
+    hidden = [name for name in draws if name.startswith(IMPORTANCE_OF)][max_predictors:]
     names = [name for name in draws if name not in hidden]
     figure, axes = style.panels(figure, len(names), 2, 4.2, 1.8)
     for ax, name in zip(axes, names, strict=True):
@@ -77,7 +76,7 @@ def traces(
 
 
 def _title(name: str, label: Labels, table: pd.DataFrame) -> str:
-    predictor = name.removeprefix(_IMPORTANCE)
+    predictor = name.removeprefix(IMPORTANCE_OF)
     if predictor == name:
         title = sentence(name)
     else:

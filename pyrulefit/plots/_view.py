@@ -10,7 +10,7 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_choice, check_integer, check_level, listed
 from pyrulefit._data.schema import Column
 from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._models.rulefit import check_model, fitted_of
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._shapley.interactions import Interactions
 from pyrulefit.plots._scale import Scale, is_yes_no
@@ -120,11 +120,7 @@ def require(result: Any, kind: type) -> None:
 
 
 def fitted(model: Any) -> Fitted:
-    if not isinstance(model, RuleFitModel):
-        raise TypeError(
-            "This plot needs a RuleFitRegressor, RuleFitClassifier or RuleFitSurvival, not "
-            f"{type(model).__name__}."
-        )
+    check_model(model, "This plot needs")
     return fitted_of(model)
 
 

@@ -1,6 +1,7 @@
 """A report that leads with an exposure."""
 
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -103,3 +104,16 @@ def test_gaps_leave_a_yes_no_exposure_yes_or_no(write, no_figures):
         page.table("differences").query("predictor == 'treated'"),
     ):
         assert (table[["reference", "value"]].astype(float) == [0, 1]).all(axis=None)
+
+
+def test_the_methods_tell_of_uneven_noise_that_an_exposure_model_does_not_weight_by(
+    write, no_figures
+):
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame({"age": generator.uniform(20, 80, 400), "treated": np.arange(400) % 2})
+    y = X["treated"] + np.exp(X["age"] / 20) * generator.standard_normal(400)
+    with warnings.catch_warnings(action="ignore"):
+        model = small_fit(X, y, rules=RULES, exposure="treated", noise="varying")
+    methods = write(model, X, y, person=None).sections["methods"]
+    assert "The size of the errors changed with the predictors. Rows were not weighted" in methods
+    assert "taken as constant" not in methods

@@ -13,11 +13,13 @@ from pyrulefit._data.schema import Schema
 from pyrulefit._families import Binomial, Gaussian
 from pyrulefit._families.sample import Sample
 from pyrulefit._families.study import Study
+from pyrulefit._validation.folds import refit
 from pyrulefit._validation.held_out import HeldOut, Prediction
 from pyrulefit._validation.rivals import Regression
+from pyrulefit._validation.rows import usable_rows
 from pyrulefit._validation.scores import scale_of, score_tables
 from r_oracle import r_numbers
-from small_fits import small_fit, small_model
+from small_fits import mixed_cohort, small_fit, small_model
 
 FIXED = {"rules": GivenRules(["age > 50"])}
 
@@ -191,3 +193,29 @@ def test_too_few_events_and_the_wrong_plot_are_refused(cohort, validated):
         compare_models(small_model(estimator=RuleFitClassifier), cohort[0], np.arange(200) < 3)
     with pytest.raises(ValueError, match="needs predicted risks"):
         validated.plot_decision_curve()
+
+
+def test_a_new_level_in_a_test_set_is_a_gap_if_the_model_imputes_those():
+    X, y = mixed_cohort(160)
+    options = {"missing": "impute", "unseen_levels": "impute", "rules": GivenRules(["age > 50"])}
+    model = small_fit(X[:120], y[:120], "lasso", **options)
+    new = X[120:].assign(sex=["other", *X["sex"][121:]])
+    comparison = compare_models(model, X[:120], y[:120], validation=(new, y[120:]))
+    np.testing.assert_allclose(comparison.predictions["rule ensemble"], model.predict(new))
+
+
+def test_a_test_outcome_in_another_order_is_warned_of():
+    X, y = mixed_cohort(160)
+    model = small_fit(X[:120], y[:120], "lasso", rules=GivenRules(["age > 50"]))
+    with pytest.warns(UserWarning, match="same row labels in another order"):
+        compare_models(model, X[:120], y[:120], validation=(X[120:], y[120:].sort_values()))
+
+
+def test_a_pruned_model_is_validated_without_the_interactions_that_pruning_forbids():
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(generator.integers(2, size=(400, 3)), columns=["a", "b", "c"])
+    y = X["a"] + X["b"] + generator.normal(0, 0.5, 400)
+    rules = GivenRules(["a > 0 & b > 0"])
+    pruned = small_fit(X, y, rules=rules, linear_terms=True).prune(X, max_terms=1)
+    again = refit(pruned, usable_rows(pruned, X, y))
+    assert again.terms_ == pruned.terms_

@@ -200,3 +200,12 @@ def test_repeated_visits_do_not_flatter_the_ensemble():
     comparison = compare_models(model, X, visits["outcome"], clusters=patient)
     assert comparison.differences.at[("auc", "linear"), "lower"] < 0
     assert comparison.scores.at[("auc", "rule ensemble"), "estimate"] < 0.8
+
+
+def test_strata_do_not_pass_for_the_clusters_that_a_model_was_fitted_with(rows):
+    model, X, y, study = case(rows, "lognormal")
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(X, y, **study)
+    del study["clusters"]
+    with pytest.raises(ValueError, match="fitted with clusters, and these rows have none"):
+        compare_models(model, X, y, validation=2, **study)

@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from pyrulefit import plots
+from pyrulefit._models.diagnostics import IMPORTANCE_OF
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import (
     Block,
@@ -70,7 +71,7 @@ def _convergence(analysis: Analysis, worded: Callable[[str], str]) -> Iterator[B
         return
     yield Paragraph([worded(found.message)], "good" if found.converged else "warning")
     data = found.table.rename_axis("quantity").reset_index()
-    titles = {f"importance of {k}": f"Importance of {v}" for k, v in analysis.labels.items()}
+    titles = {IMPORTANCE_OF + k: f"Importance of {v}" for k, v in analysis.labels.items()}
     titles |= {"noise SD": "Residual standard deviation", "predictions": "Predictions (the worst)"}
     shown = {
         "Quantity": [titles.get(name, sentence(name)) for name in data["quantity"]],

@@ -215,7 +215,7 @@ def _differences(output: Output) -> Table:
     data = pd.DataFrame(records, columns=["predictor", "label", "reference", "value", *ESTIMATES])
     caption = f"Adjusted differences in {analysis.outcome}"
     if measure := analysis.words.ratio:
-        stem, caption = measure.replace(" ", "_"), f"Adjusted {plural(measure)}"
+        stem, caption = analysis.words.ratio_column, f"Adjusted {plural(measure)}"
         data[[stem, f"{stem}_lower", f"{stem}_upper"]] = np.exp(data[ESTIMATES].astype(float))
     title = analysis.titled(sentence(measure or "difference"))
     named = joined(map(analysis.labels.__getitem__, analysis.record.unpenalized))

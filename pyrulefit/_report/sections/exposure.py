@@ -9,6 +9,7 @@ import pandas as pd
 
 from pyrulefit import plots
 from pyrulefit._data.messages import count
+from pyrulefit._data.schema import level_label
 from pyrulefit._effects.contrast import ESTIMATES, ContrastResult, measure_of
 from pyrulefit._report.content import (
     Block,
@@ -62,7 +63,7 @@ def _name(exposure: Exposure, result: ContrastResult, of_outcome: str = "") -> s
     analysis, measure = exposure.analysis, measure_of(result)
     name, target = measure.name + of_outcome, measure.target
     if target.output is not None:
-        return f"{name} for {analysis.outcome} = {target.output}"
+        return f"{name} for {analysis.outcome} = {level_label(target.output)}"
     if analysis.has_outputs:
         output = analysis.family.outputs[measure.outputs[0]]
         name += f" for {analysis.family.subject(analysis.outcome, output)}"
@@ -96,8 +97,7 @@ def _told(exposure: Exposure, estimates: Estimates, position: int, *, is_first: 
     result, analysis = estimates.ensemble, exposure.analysis
     name, row = _name(exposure, result), result.table.iloc[position]
     if is_first and not analysis.has_outputs:
-        # The end of the scale's name, as in "a higher grade".
-        subject = analysis.words.scale.rpartition(" of ")[2].format(analysis.subject)
+        subject = analysis.words.direction.format(analysis.subject)
         name = _name(
             exposure, result, f" {'for' if analysis.words.mean_is_share else 'in'} {subject}"
         )
@@ -119,7 +119,7 @@ def _beside(exposure: Exposure, estimates: Estimates) -> str:
     row, means = result.table.iloc[0], ""
     if "mean" in row:
         means = " against ".join(_means(exposure, row))
-        means = f"By the ensemble, the standardised {_mean_word(exposure)} is {means}."
+        means = f"By the ensemble, the standardised {analysis.words.short_mean} is {means}."
     which = f"For {_compared(exposure, row)}, the" if len(result.table) > 1 else "The"
     return sentences(
         "The two values are its quartiles." * exposure.spans_quartiles,
@@ -137,12 +137,6 @@ def _uncertain(exposure: Exposure, told: list[Estimates]) -> str:
         if ((table["lower"] > null) | (table["upper"] < null)).any():
             return ""
     return "The data are compatible with no association, which does not show that there is none."
-
-
-def _mean_word(exposure: Exposure) -> str:
-    return exposure.analysis.words.prediction.removeprefix("predicted ").replace(
-        "prediction", "mean"
-    )
 
 
 def _means(exposure: Exposure, row: Any) -> list[str]:
@@ -266,6 +260,10 @@ def _estimates(exposure: Exposure) -> Table:
         f"{sentence(analysis.words.regression)} {confidence}",
         analysis.titled("Rule ensemble"),
     ]
+    # A risk is averaged over the random intercepts, so only its conditional ratio is within one.
+    within = "estimates are"
+    if analysis.words.mean_is_share:
+        within = f"conditional {analysis.words.ratio} is"
     note = sentences(
         "The regression and the rule ensemble adjust for all other predictors: the regression by "
         "a slope for each, and the ensemble also by curves and interactions. Estimates are "
@@ -274,7 +272,7 @@ def _estimates(exposure: Exposure) -> Table:
         f"A conditional {analysis.words.ratio} compares rows that are alike in the other "
         "predictors." * bool(analysis.words.ratio),
         "The two values are the exposure's quartiles." * exposure.spans_quartiles,
-        "The ensemble's estimates are within a cluster, and the others are averaged over the "
+        f"The ensemble's {within} within a cluster, and the others are averaged over the "
         "population." * analysis.record.study.has_random_intercepts,
         "The ensemble gives less weight to rows with larger errors, and the regression does not."
         * analysis.record.study.has_varying_noise,

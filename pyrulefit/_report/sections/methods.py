@@ -132,12 +132,16 @@ def _noise(analysis: Analysis) -> str:
     if study.has_varying_noise:
         return (
             "The size of the errors changed with the predictors, so it was modelled too, and rows "
-            "were weighted by their inverse variance."
+            "with larger errors were given less weight."
         )
-    was_tested = analysis.fitted.noise is not None
-    return "The errors' variance was taken as constant" + (
-        ", since a pilot fit showed no clear change in it." if was_tested else "."
-    )
+    if (noise := analysis.fitted.noise) is None:
+        return "The errors' variance was taken as constant."
+    if noise.terms:
+        return (
+            "The size of the errors changed with the predictors. Rows were not weighted by it, "
+            "but intervals for a new observation allow for it."
+        )
+    return "The errors' variance was taken as constant, since the residuals showed no clear change."
 
 
 def _gaps(analysis: Analysis, cite: Citations) -> str:

@@ -7,7 +7,7 @@ from pyrulefit._report.content import Block, Paragraph, Section, Table, paragrap
 from pyrulefit._report.measures import MEASURE_WORDS, directions
 from pyrulefit._report.sections import calibration
 from pyrulefit._report.words import difference, estimate
-from pyrulefit._validation.comparison import SPLINES_OVERFIT, Comparison
+from pyrulefit._validation.comparison import SPLINES_OVERFIT, Comparison, used_test_set
 from pyrulefit._validation.held_out import LINEAR, OURS, SPLINES
 from pyrulefit.plots._text import number_text, percent, sentence
 
@@ -48,7 +48,7 @@ def summary(analysis: Analysis, comparison: Comparison | None) -> str:
         f"By this measure it is {rivals}.",
         "The latter has too few rows for its size, so that shows little." * int(is_hollow),
         f"All other estimates here come from the fit to all {len(analysis):,} rows."
-        * ("test set" not in comparison.design),
+        * (not used_test_set(comparison)),
     )
 
 

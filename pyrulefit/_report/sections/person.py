@@ -33,7 +33,9 @@ def section(outputs: list[Output], row: int | None) -> Section:
         _predicted(analysis, row, target) for target in analysis.targets[:_MOST_CLASSES_TOLD]
     )
     clusters = "Predictions are averaged over the clusters, and the figure is for a typical one."
-    is_averaged = analysis.record.study.has_random_intercepts and analysis.words.link is not None
+    is_averaged = (
+        analysis.record.study.has_random_intercepts and not analysis.family.has_identity_link
+    )
     text = paragraph(why, *predictions, _observed(analysis, row), clusters * is_averaged)
     blocks: list[Block] = [text]
     blocks += [block for output in outputs for block in _blocks(output, row)]

@@ -99,8 +99,8 @@ def _refuse_without_background(model: Any) -> None:
             "rows as background=."
         )
     raise ValueError(
-        "Only a RuleFitRegressor or RuleFitClassifier remembers its background. Pass the "
-        "training rows, or X itself, as background=."
+        "Only pyrulefit's own rule ensembles remember their background. Pass the training rows, "
+        "or X itself, as background=."
     )
 
 

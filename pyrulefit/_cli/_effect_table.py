@@ -112,7 +112,7 @@ def _footnote(exposure: Exposure) -> str:
 
 
 def _subgroup(row: dict) -> str:
-    """Thirds of a number have labels such as "≤ 40", which need no equals sign."""
+    """A subgroup's row name. Labels such as "≤ 40" need no equals sign."""
     joint = " " if row["subgroup"].startswith(("≤", ">")) else " = "
     against = f", against {row['against']}" if row["against"] else ""
     return f"  {row['by']}{joint}{row['subgroup']}{against}"

@@ -69,7 +69,7 @@ def _question(fitted: Fitted, flags: Flags) -> dict[str, Any]:
 
 
 def _long(explanation: Explanation, X: pd.DataFrame, level: float) -> pd.DataFrame:
-    """A row that the model cannot use keeps its lines, without Shapley values."""
+    """A line for each row and predictor, without a value where the model cannot use the row."""
     cells = pd.MultiIndex.from_product([X.index, X.columns], names=["row", "predictor"])
     table = explanation.to_frame(level).set_index(["row", "predictor"]).reindex(cells)
     table["value"] = X.to_numpy(dtype=object).ravel()

@@ -165,7 +165,7 @@ def run_with(model: RuleFitModel, jobs: int | None) -> RuleFitModel:
 
 
 def open_model(path: Path) -> RuleFitModel:
-    """A saved model, after its fit's warnings. Their cures were for whoever fitted it."""
+    """A saved model, after warning of its failed checks. Their cures were for its fitter."""
     model = load(path)
     for check in fitted_of(model).checks or ():
         warn(f"When {path.name} was fitted: " + check.problem)

@@ -24,7 +24,10 @@ def tell_of_codes(
     codes: Mapping[str, list[str]],
     shared: Collection[str],
 ) -> None:
-    """``shared`` are the codes that were given for every column, and so may hit real values."""
+    """Say what each missing code blanked, and warn of codes that seem wrong or forgotten.
+
+    ``shared`` are the codes that were given for every column, and so may hit real values.
+    """
     for column in (column for column in columns if column.name in table):
         values, declared = table[column.name], codes.get(column.name, [])
         counts = {code: count_code(column, code, values.isna().to_numpy()) for code in declared}
@@ -44,7 +47,7 @@ def tell_of_codes(
 
 
 def tell_of_gap_levels(X: pd.DataFrame, exempt: Collection[str]) -> None:
-    """A level such as "Unknown" can be meant as one, so it is kept."""
+    """Say which levels, such as "Unknown", were kept although they sound like gaps."""
     for name, values in X.select_dtypes("category").drop(columns=exempt, errors="ignore").items():
         if levels := list(filter(_LIKE_A_GAP.fullmatch, map(str, values.cat.categories))):
             say(

@@ -57,7 +57,7 @@ def _parts(flag: str, value: str, names: list[str]) -> list[tuple[str | None, st
 
 
 def values_of(flag: str, listing: str, names: list[str]) -> list[str]:
-    """Codes or levels. A column's name among them was nearly always meant as a column."""
+    """The codes or levels in a listing. A column's name among them is refused as a slip."""
     values = items([listing])
     if strays := [value for value in values if value in names and f'"{value}"' not in listing]:
         option = "--" + flag.replace("_", "-")

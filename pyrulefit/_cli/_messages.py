@@ -81,13 +81,13 @@ def _is_offered(name: str) -> bool:
 
 
 def say(message: str) -> None:
-    """Progress and choices, unless --quiet was given."""
+    """Print progress or a choice on stderr, unless --quiet was given."""
     if not is_quiet():
         click.echo(message, err=True)
 
 
 def say_stage(message: str) -> None:
-    """A log gets one line where a terminal gets a progress bar."""
+    """Print a stage's name in a log. A terminal gets a progress bar instead."""
     if not sys.stderr.isatty():
         say(message)
 

@@ -139,7 +139,7 @@ def _as_yes_no(y: pd.Series, values: list[Any], event: str | None) -> Choice:
 
 
 def _flag_for_unknown(y: pd.Series) -> str:
-    """Beside a yes and a no, the other levels are the likely gaps."""
+    """The flag that marks the likely gaps: beside a yes and a no, the other levels."""
     sounds = {level: _sounds_like_event(level) for level in y.cat.categories}
     others = [level for level, sound in sounds.items() if not sound]
     has_both = sorted(filter(None, sounds.values())) == [-1, 1]
@@ -202,6 +202,9 @@ def _usual_event(y: pd.Series, values: list[Any]) -> tuple[Any, str]:
 
 
 def _sounds_like_event(label: str) -> int:
-    """The first word decides, so that "no event" and "non-smoker" are not events."""
+    """1 for a word such as "yes", -1 for one such as "no", and else 0.
+
+    The first word decides, so that "no event" and "non-smoker" are not events.
+    """
     words = re.findall(r"[^\W\d_]+", label.casefold()) or [label]
     return (words[0] in _EVENT_WORDS) - (words[0] in _OTHER_WORDS)

@@ -12,7 +12,7 @@ _OTHER_SPELLINGS = (".zip", ".htm")
 
 
 def check_output(path: Path, suffixes: tuple[str, ...], inputs: Iterable[Path | None]) -> None:
-    """The suffix is checked too, so that a slip of the keyboard cannot replace a data file."""
+    """Raise if the output is an input, cannot be written, or has a suffix of another kind."""
     target = path.expanduser()
     for given in inputs:
         if given is not None and target.exists() and target.samefile(given):

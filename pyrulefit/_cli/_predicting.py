@@ -67,7 +67,7 @@ def predictions(model: RuleFitModel, new: NewRows, flags: Flags) -> pd.DataFrame
 
 
 def _targets(family: Family, flags: Flags) -> Iterator[tuple[str, Target]]:
-    """Each with the ending of its columns' names, which a single one does without."""
+    """The means to predict, each with the suffix of its columns. A single one has none."""
     found: dict[Any, Target] = {target.output: target for target in targets_of(family, None)}
     if flags["event"] is not None:
         found = {None: Target(class_named(family, flags["event"]))}

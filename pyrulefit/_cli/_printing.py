@@ -17,7 +17,7 @@ _MOST_PREDICTORS = 20
 
 
 def print_table(table: pd.DataFrame, first: str) -> None:
-    """The column ``first`` is text, set flush left. Columns with no value are left out."""
+    """Print a table without its empty columns. The column ``first`` is set flush left."""
     table = table.dropna(axis=1, how="all")
     width = max(len(first), *table[first].str.len())
     table = table.assign(**{first: table[first].str.ljust(width)})

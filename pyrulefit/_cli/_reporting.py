@@ -21,7 +21,8 @@ from pyrulefit._models.rulefit import RuleFitModel, family_of, fitted_of
 from pyrulefit._report.report import WORDING, write_report
 from pyrulefit._shapley.judge import caveat_of
 from pyrulefit._validation.censoring import horizon_of
-from pyrulefit._validation.rows import Rows, require_study, usable_rows, was_fitted_on
+from pyrulefit._validation.provenance import require_study, was_fitted_on
+from pyrulefit._validation.rows import Rows, usable_rows
 from pyrulefit._validation.splits import settle, splits
 from pyrulefit._validation.validating import compare_rows
 
@@ -78,7 +79,10 @@ class _Reader(NamedTuple):
 
 
 def _saved_roles(model: RuleFitModel, file: DataFile) -> Roles:
-    """A model that was fitted in Python knows only its outcome, and needs the other flags."""
+    """The columns' roles: those that the model remembers, with those of the flags.
+
+    A model that was fitted in Python knows only its outcome, and needs the other flags.
+    """
     fitted, given = fitted_of(model), file.roles()
     record, family = fitted.record, fitted.family
     roles = Roles({"outcome": [record.outcome]}) | Roles.remembered(record.reading) | given

@@ -40,7 +40,7 @@ class Roles:
 
     @classmethod
     def remembered(cls, reading: Mapping[str, Any]) -> "Roles":
-        """Those of the command that fitted a model, from its record of how the file was read."""
+        """The roles in the command that fitted a model, from its record of the reading."""
         return cls(reading.get(_KEY, {}))
 
     def note_in(self, X: pd.DataFrame) -> None:
@@ -63,7 +63,7 @@ class Roles:
         return list(dict.fromkeys(named))
 
     def without_absent_sampling(self, names: list[str]) -> "Roles":
-        """Test rows need not have been sampled as the training rows were."""
+        """These roles, less any weights, clusters or strata that a test file lacks."""
         kept = {
             role: columns
             for role, columns in self.columns.items()
@@ -72,7 +72,7 @@ class Roles:
         return Roles(kept)
 
     def check(self, predictors: list[str]) -> None:
-        """``predictors`` are those that flags ask for by name."""
+        """Raise if a column has two roles that clash. ``predictors`` are those named in flags."""
         for first, second in combinations(self.columns, 2):
             shared = set(self.columns[first]) & set(self.columns[second])
             if shared and not {first, second} <= set(OF_GROUPS):

@@ -81,7 +81,7 @@ class DataFile:
         }
 
     def predictors(self, roles: Roles) -> list[str]:
-        """Those of --columns, or else all without a role, and any that are named in advance."""
+        """The predictors: --columns, or else all without a role; and any named in advance."""
         chosen, excluded = self.named("columns"), self.named("exclude")
         if roles["outcome"] in excluded:
             raise click.UsageError(
@@ -203,7 +203,7 @@ class DataFile:
         return [name for name in counts if name not in unclear]
 
     def _as_labels(self, groups: list[str], numeric: Collection[str] = ()) -> dict[str, None]:
-        """Ids can mix numbers and words, which would be a fault in any other column."""
+        """The grouping columns to read as factors, since ids can mix numbers and words."""
         numbers = {*numeric, *self.named("numeric")}
         return dict.fromkeys(name for name in groups if name not in numbers)
 
@@ -253,7 +253,7 @@ def beside(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
 
 
 def _needs_levels(column: Column) -> bool:
-    """Truths and ordered numbers match by value, which their spelling as text might not."""
+    """Whether to read a column as text levels. Logicals and ordered numbers match by value."""
     if column.is_numeric or set(column.levels) <= {"TRUE", "FALSE"}:
         return False
     are_numbers = pd.to_numeric(pd.Series(column.levels), errors="coerce").notna().all()
@@ -269,5 +269,5 @@ def _spelt_as_in_training(values: pd.Series, column: Column) -> pd.Series:
 
 
 def _as_cell(value: Any) -> Any:
-    """A negative number must not be exported as text, which would get an apostrophe."""
+    """A copied cell, with a negative number as a number so that it gets no apostrophe."""
     return Decimal(value) if isinstance(value, str) and _NEGATIVE_NUMBER.fullmatch(value) else value

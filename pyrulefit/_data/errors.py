@@ -122,7 +122,7 @@ def text_of(error: BaseException | str) -> str:
 
 
 def prefixed(prefix: str, error: Exception) -> InputError:
-    """The same error, with its place in front, such as the name of a file."""
+    """The same error with a prefix, such as the name of a file."""
     if isinstance(error, InputError):
         return InputError(prefix + error.problem, error.cure)
     return InputError(prefix + text_of(error))

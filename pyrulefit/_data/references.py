@@ -40,7 +40,10 @@ def with_usual_references(schema: Schema, x: Floats, table: Any) -> dict[str, An
 
 
 def _has_arbitrary_order(column: Column) -> bool:
-    """With two levels the reference changes only a sign, so "yes" stays compared with "no"."""
+    """Whether a factor has over two levels, in alphabetical order.
+
+    With two the reference changes only a sign, so "yes" stays compared with "no".
+    """
     levels = list(column.levels)
     is_alphabetical = levels in (sorted(levels), sorted(levels, key=str.casefold))
     return column.kind == "factor" and len(levels) > 2 and is_alphabetical

@@ -8,13 +8,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from pandas.api import types
-from scipy.sparse import issparse
-from sklearn.utils import check_array
 
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.errors import InputError, either, joined, parameter, text_of
+from pyrulefit._data.frames import as_frame, has_names
 from pyrulefit._data.messages import MOST_FAULTS_SHOWN, count, listed
-from pyrulefit._data.names import respelt_names
 
 MAX_LEVELS = 500
 # Sums of squares must stay finite. Stata and SPSS store their missing codes near 1e308.
@@ -30,7 +28,7 @@ _UNSEEN_AS_GAPS = either(
 
 @dataclass(frozen=True)
 class Column:
-    """One predictor. A factor's values are coded by their place in ``levels``.
+    """One predictor. A factor's values are coded by their position in ``levels``.
 
     ``numbers`` says what a numeric predictor held in training, and changes only how it is worded.
     """
@@ -97,7 +95,7 @@ class Schema:
         return {column.name: column.label for column in self.columns if column.label}
 
     def position(self, name: str, context: str) -> int:
-        """Where a predictor stands; ``context`` says who asked, for the error."""
+        """A predictor's column number. ``context`` says who asked, for the error."""
         if name not in self.names:
             close = get_close_matches(str(name), self.names, n=1)
             raise InputError(
@@ -108,7 +106,7 @@ class Schema:
         return self.names.index(name)
 
     def align(self, X: Any) -> pd.DataFrame:
-        """The predictors of ``X`` in training order: by name if both have names, else by place."""
+        """The predictors of ``X`` in training order: by name if both have names, else as given."""
         by_name = self.named and has_names(X)
         frame = as_frame(X, only=self.names if by_name else None)
         if by_name:
@@ -132,7 +130,7 @@ class Schema:
         return frame.set_axis(self.names, axis=1)
 
     def encode(self, aligned: pd.DataFrame, *, needed: Mask | None = None) -> Floats:
-        """Shape (rows, predictors), column-major, with NaN for a missing value.
+        """The coded table, of shape (rows, predictors), column-major, with NaN for a gap.
 
         An unknown level is an error in the rows that are ``needed``, by default all, else a gap.
         """
@@ -167,50 +165,6 @@ class Schema:
             incomplete = np.flatnonzero(gaps)
             where = listed((f"{gaps[j]} in {self.names[j]!r}" for j in incomplete), quote=False)
             raise InputError(parameter("X") + f" has missing values (NaN): {where}.", cure)
-
-
-def has_names(X: Any) -> bool:
-    return any(isinstance(name, str) for name in _column_names(X))
-
-
-def _column_names(X: Any) -> Any:
-    # An Arrow table's ``columns`` are its arrays.
-    return X.schema.names if hasattr(X, "num_columns") else getattr(X, "columns", ())
-
-
-def as_frame(X: Any, *, only: list[str] | None = None) -> pd.DataFrame:
-    """Any table, or ``only`` some of its columns, as a DataFrame with distinct text names."""
-    if hasattr(X, "to_pandas"):
-        X = X.to_pandas()
-    if isinstance(X, pd.Series):
-        raise InputError(
-            "X is a Series, but a table is needed.",
-            "Reshape your data with double brackets: "
-            "table.iloc[[row]] for one row, or table[[name]] for one predictor.",
-        )
-    if issparse(X):
-        raise TypeError(
-            "X is sparse, but dense data is required. Factors need no encoder, so pass them as "
-            "they are; or set the encoder's sparse_output=False, or call X.toarray()."
-        )
-    if not isinstance(X, pd.DataFrame):
-        X = np.array(X, dtype=object) if isinstance(X, list) else X
-        X = pd.DataFrame(X).to_numpy() if np.ma.is_masked(X) else X
-        X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False), copy=False)
-    if 0 in X.shape:
-        raise InputError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} columns.")
-    prefix = "" if has_names(X) else "x"
-    names = pd.Index([f"{prefix}{name}" for name in X.columns])
-    if only is not None:
-        wanted = {found: name for name, found in respelt_names(only, names).items()}
-        names = pd.Index([wanted.get(name, name) for name in names]) if wanted else names
-        X, names = X.loc[:, names.isin(only)], names[names.isin(only)]
-    if names.has_duplicates:
-        raise InputError(
-            f"More than one column is named {listed(names[names.duplicated()].unique())}.",
-            "Rename or drop the repeats.",
-        )
-    return X.set_axis(names, axis=1)
 
 
 def level_label(value: Any) -> str:
@@ -321,9 +275,3 @@ def _numbers(name: str, values: pd.Series) -> Floats:
             "If that is a code for a gap, mark it as missing; otherwise change the units.",
         )
     return numbers
-
-
-def labels_of(*tables: Any) -> dict[Any, Any]:
-    """The labels in the ``attrs`` of some tables or columns. An earlier one's take precedence."""
-    every = (getattr(table, "attrs", {}).get("labels", {}) for table in reversed(tables))
-    return {name: label for labels in every for name, label in labels.items()}

@@ -84,7 +84,7 @@ class Overlap(NamedTuple):
 
 
 def overlap(sample: Sample, exposure: str) -> Overlap:
-    """Whether each group of the exposure has rows like those of the first: positivity.
+    """The share of rows with few counterparts in another exposure group (positivity).
 
     The propensity score is a logistic regression on the other predictors, each of which may bend
     at its median. A numeric exposure is cut into thirds.

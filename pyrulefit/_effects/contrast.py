@@ -106,19 +106,21 @@ def contrast(
         The population to average over, usually the training rows. Any offset is taken as 0, so a
         rate is for one unit of time.
     predictor : str
+        The predictor that is set, such as the model's ``exposure``.
     values : sequence, optional
         The reference, and then the values to compare with it. By default they are a factor's
         levels, the two values of a 0/1 column, or the median and then a grid of percentiles.
     by : str, optional
-        A column whose subgroups each get an estimate. A number with more than five values is cut
-        into thirds.
+        A predictor, or another column of ``X``, whose subgroups each get an estimate. A number with
+        more than five values is cut into thirds.
     measure : {"difference", "ratio", "odds_ratio", "conditional"}, default="difference"
         The first three compare the mean response over the rows. "conditional" is the mean
         difference on the link scale, given as an odds, rate or hazard ratio where it has one.
     time : float, optional
-        The horizon of a survival model's risks.
+        The horizon of a survival model's risks, which every measure but "conditional" needs.
     output : label, optional
-        The class or the competing cause.
+        The class or the competing cause. It is needed for the probability of one of several
+        classes, and for a multinomial model's odds ratio.
     weights : array of shape (rows,), optional
         The rows' sampling weights.
     level : float, default=0.95

@@ -29,7 +29,7 @@ def judge_groups(
     output: Any = None,
     weights: Any = None,
 ) -> Groups | None:
-    """Judge groups of the predictors that are not clear. None if there is no such group.
+    """The verdict on groups of correlated, unclear predictors; None if there is no group.
 
     ``is_clear`` is the verdict on each predictor, by name and with the most important first.
     Looser groups are tried only if nothing at all is clear, since each try is another chance

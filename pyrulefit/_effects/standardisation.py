@@ -45,7 +45,10 @@ def other_factors(terms: Sequence[Term], column: int, x: Floats) -> Floats:
 
 
 def sums_of(ensemble: Ensemble, terms: Ints, weights: Floats) -> Floats:
-    """Shape (sums, draws). A model without a posterior has its estimate as the only draw."""
+    """Draws of weighted sums of coefficients, of shape (sums, draws).
+
+    A model without a posterior has its estimate as the only draw.
+    """
     if ensemble.n_draws:
         return ensemble.draws_of(terms, weights)
     return (ensemble.coef[terms] @ weights)[:, None]

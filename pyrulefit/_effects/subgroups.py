@@ -12,8 +12,9 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.errors import InputError, InputWarning, either, parameter
+from pyrulefit._data.frames import as_frame
 from pyrulefit._data.messages import count, listed
-from pyrulefit._data.schema import as_frame, level_label
+from pyrulefit._data.schema import level_label
 from pyrulefit._effects.standardisation import Population, link_differences, terms_on
 from pyrulefit._effects.values import RowGroups, groups_of
 from pyrulefit._models.ensemble import Ensemble, Rows, RuleSet
@@ -93,7 +94,7 @@ def estimable_differences(
 
 
 def _only_terms_on(ensemble: Ensemble, column: int) -> Ensemble:
-    """The same with every other term's coefficient at 0."""
+    """The ensemble with only the terms that involve this column."""
     kept, rule_sets = terms_on(ensemble.terms, column), []
     for rule_set in ensemble.rule_sets:
         is_kept, whole = np.isin(rule_set.places, kept), rule_set.posterior
@@ -105,6 +106,7 @@ def _only_terms_on(ensemble: Ensemble, column: int) -> Ensemble:
 def why_withheld(
     fitted: Fitted, column: int, by: str, labels: list[Any], is_estimable: Mask
 ) -> InputWarning:
+    """The note that says which differences between subgroups are withheld, and the cure."""
     names = fitted.ensemble.schema.names
     name, (first, *later) = names[column], map(level_label, labels)
     lacking = [label for label, flags in zip(later, is_estimable, strict=True) if not flags.all()]

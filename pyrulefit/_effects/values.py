@@ -26,7 +26,7 @@ class RowGroups(NamedTuple):
 
 
 def quantiles(values: Floats, shares: Any, weights: Floats | None) -> Floats:
-    """Values that occur, so that whole numbers stay whole, rounded for a sentence to quote."""
+    """Quantiles that are observed values, rounded so that a sentence can quote them."""
     found = np.quantile(values, shares, weights=weights, method="inverted_cdf")
     low, high = np.quantile(values, [0.1, 0.9])
     spread = high - low or np.ptp(values) or 1

@@ -17,10 +17,10 @@ from sklearn.utils import Tags, check_random_state
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, either, parameter
+from pyrulefit._data.frames import as_frame, labels_of
 from pyrulefit._data.meanings import cell_meanings_of
 from pyrulefit._data.messages import check_choice, check_integer, warn
 from pyrulefit._data.references import with_usual_references
-from pyrulefit._data.schema import as_frame, labels_of
 from pyrulefit._families.family import Family, Feature, Target
 from pyrulefit._families.sample import Sample
 from pyrulefit._families.study_inputs import row_numbers

@@ -8,8 +8,9 @@ from sklearn.utils import column_or_1d
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.frames import as_frame, has_names
 from pyrulefit._data.messages import count, warn
-from pyrulefit._data.schema import Schema, as_frame, has_names
+from pyrulefit._data.schema import Schema
 from pyrulefit._families.study import Study
 from pyrulefit._families.study_inputs import study_of
 from pyrulefit._families.survival_outcome import as_survival, column_name

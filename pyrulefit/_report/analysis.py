@@ -66,7 +66,7 @@ class Analysis:
 
     @property
     def has_propensity_score(self) -> bool:
-        """Whether the sampler was given one, as it is for an exposure with shrunk confounders."""
+        """Whether the fit had a propensity score, as an exposure with shrunk confounders has."""
         is_bundled = getattr(self.model.shrinkage, "engine", "bundled") == "bundled"
         is_gibbs = self.has_intervals and self.record.methods["route"] != "variational"
         has_shrunk = not unpenalized_terms(self.fitted.ensemble, self.record.unpenalized).all()

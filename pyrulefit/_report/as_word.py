@@ -147,7 +147,7 @@ class _Writer:
         self._caption("Figure", spans, container.add_paragraph())
 
     def _grid(self, n_rows: int, shares: Sequence[float], style: str | None) -> Any:
-        """Word reads the widths of the cells, and LibreOffice those of the columns."""
+        """An empty table. Word reads the widths of its cells, and LibreOffice of its columns."""
         table = self.file.add_table(n_rows, len(shares), style)
         table.autofit = False
         widths = [Emu(int(share * TEXT_WIDTH)) for share in shares]
@@ -158,7 +158,7 @@ class _Writer:
 
 
 def _column_shares(lines: list[list[str]]) -> list[float]:
-    """As a browser does: each column gets its longest word, and the rest goes by need."""
+    """Each column's share of the width: its longest word, and the rest by need."""
     columns = list(zip(*lines, strict=True))
     words = [max(len(word) for text in column for word in text.split(" ")) for column in columns]
     least = np.minimum(words, _LONGEST_WORD) + _PADDING

@@ -112,7 +112,7 @@ class Document:
 
 
 def sentences(*texts: str | None) -> str:
-    """Those that are not empty, with spaces between them."""
+    """The texts that are not empty, joined by spaces."""
     return " ".join(filter(None, texts))
 
 

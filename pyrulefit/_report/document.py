@@ -33,7 +33,7 @@ def document_of(
     row: int | Literal["auto"] | None,
     worded: Callable[[str], str],
 ) -> Document:
-    """``row`` is the person to explain. ``worded`` puts advice in the user's terms."""
+    """The whole report. ``row`` is the person to explain, and ``worded`` words its advice."""
     outputs = [Output(analysis, position) for position in range(analysis.family.n_outputs)]
     name = analysis.record.exposure
     exposure = None if name is None else Exposure(analysis, name)

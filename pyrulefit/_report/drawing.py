@@ -40,7 +40,7 @@ def ranking_height(n_rows: int, per_row: float = 0.3) -> float:
 
 
 def xml_text(text: str) -> str:
-    """With spaces for the control characters that XML cannot hold."""
+    """The text with spaces for the control characters that XML cannot hold."""
     return _NOT_XML.sub(" ", text)
 
 

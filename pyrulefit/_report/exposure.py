@@ -36,7 +36,10 @@ class Estimates(NamedTuple):
 
 
 class Exposure:
-    """``values`` are those that are compared, the reference first. None stands for all levels."""
+    """An exposure's estimates, overlap and subgroups.
+
+    ``values`` are those that are compared, the reference first. None stands for all levels.
+    """
 
     def __init__(self, analysis: Analysis, name: str) -> None:
         self.analysis, self.name, self.label = analysis, name, analysis.labels[name]
@@ -77,7 +80,7 @@ class Exposure:
 
     @property
     def chief_measures(self) -> list[Asked]:
-        """Those that the Findings tell, and that each subgroup gets."""
+        """The measures that the Findings tell, and that each subgroup gets."""
         has_one_mean = len(self.analysis.targets) == 1
         kinds = ("difference", "conditional") if has_one_mean else ("conditional",)
         return [asked for asked in self._measures if asked.measure in kinds]
@@ -111,7 +114,7 @@ class Exposure:
         return overlap(self._observed, self.name)
 
     def interaction_p_value(self, modifier: str) -> float | None:
-        """That of the verdict on the pair, which is None for a model without tests."""
+        """The p-value of the exposure's pair with a modifier; None for a model without tests."""
         fitted, names = self.analysis.fitted, self.analysis.schema.names
         judge = Judge.of(fitted, range(len(fitted.ensembles)))
         if not judge.evidence:

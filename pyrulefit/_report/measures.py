@@ -98,7 +98,7 @@ MEASURE_WORDS = {
 
 
 def directions(measures: tuple[str, ...]) -> str:
-    """As in "A higher AUC is better, and so is a lower log loss."."""
+    """A sentence such as "A higher AUC is better, and so is a lower log loss"."""
     every = [MEASURE_WORDS[name] for name in measures]
     higher = [words.phrase for words in every if words.higher_is_better]
     lower = [words.phrase for words in every if not words.higher_is_better]

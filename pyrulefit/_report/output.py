@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._effects.contrast import ESTIMATES, quiet_contrast
-from pyrulefit._effects.contrasts import Contrast, contrasts
 from pyrulefit._effects.groups import Groups, judge_groups
+from pyrulefit._effects.partial_dependence import Contrast, contrasts
 from pyrulefit._effects.regressions import regression_contrast
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Heading
@@ -76,7 +76,7 @@ class Output:
 
     @cached_property
     def importance(self) -> pd.DataFrame:
-        """Largest first, with the verdict's columns and its ``attrs``."""
+        """The importances, largest first, with the verdict's columns and its ``attrs``."""
         return self._ranked(self.explanation)
 
     @cached_property
@@ -97,7 +97,7 @@ class Output:
 
     @cached_property
     def mattering(self) -> list[str]:
-        """Largest first. A lasso has no verdict, so these are then the predictors that it kept."""
+        """The predictors that matter, largest first. For a lasso, those that it kept."""
         return self.importance.index[self.importance["matters"]].tolist()
 
     @property
@@ -106,7 +106,7 @@ class Output:
 
     @cached_property
     def effects(self) -> dict[str, list[Contrast]]:
-        """Of the predictors that are drawn: those that matter, and those that the user named."""
+        """The contrasts of each predictor that is drawn: the clear and the unpenalized ones."""
         analysis = self.analysis
         most = _MOST_SHAPES if analysis.has_intervals else _MOST_SHAPES_WITHOUT_VERDICT
         most = max(_LEAST_SHAPES, most // analysis.family.n_outputs)
@@ -115,9 +115,9 @@ class Output:
 
     @cached_property
     def differences(self) -> dict[str, list[Contrast]]:
-        """``effects``, and the contrasts of the predictors that are not drawn.
+        """The contrasts of the most important predictors, whether they are drawn or not.
 
-        Only a clear predictor's curve is cut at its turning points. Another's would be noise.
+        Only a clear predictor's curve is cut at its turning points, since another's would be noise.
         """
         names = self.importance.index[: _MOST_DIFFERENCES * self.analysis.has_intervals]
         return self.effects | {

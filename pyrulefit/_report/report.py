@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.frames import labels_of
 from pyrulefit._data.messages import check_choice, check_level
-from pyrulefit._data.schema import labels_of
 from pyrulefit._models.rulefit import RuleFitModel, check_model, fitted_of
 from pyrulefit._report import drawing
 from pyrulefit._report.analysis import Analysis, row_of
@@ -18,7 +18,8 @@ from pyrulefit._report.content import Figure
 from pyrulefit._report.document import document_of
 from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.comparison import Comparison, measures_of
-from pyrulefit._validation.rows import Rows, require_study, usable_rows, was_fitted_on
+from pyrulefit._validation.provenance import require_study, was_fitted_on
+from pyrulefit._validation.rows import Rows, usable_rows
 from pyrulefit._validation.validating import compare_rows
 
 SUFFIXES = (".html", ".htm", ".docx")
@@ -161,7 +162,7 @@ def _validated(
 
 
 def _writer(path: Path) -> Any:
-    """Imported only now, since each format has a library of its own to load."""
+    """The module that writes this format, imported late since each loads a library."""
     if path.suffix.lower() == ".docx":
         from pyrulefit._report import as_word
 
@@ -185,7 +186,7 @@ def _figure_folder(path: str | os.PathLike[str], kind: str) -> Path:
 
 
 def _save_figures(images: list[bytes], folder: Path, kind: str) -> None:
-    """An earlier report's further figures are removed, lest they be taken for this one's."""
+    """Write the numbered figures, and remove any further ones of an earlier report."""
     folder.mkdir(exist_ok=True)
     for number, image in enumerate(images, start=1):
         with atomic_path(folder / f"figure-{number}.{kind}") as temporary:

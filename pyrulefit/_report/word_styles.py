@@ -43,7 +43,7 @@ _LOOKS = {
 
 
 def element(tag: str, *children: Any, **attributes: str) -> Any:
-    """For the parts of WordprocessingML that python-docx has no objects for."""
+    """A WordprocessingML element, for the parts that python-docx has no objects for."""
     made = OxmlElement(f"w:{tag}", {qn(f"w:{name}"): value for name, value in attributes.items()})
     made.extend(children)
     return made

@@ -16,7 +16,7 @@ UNKNOWN = "–"
 
 
 def estimate(value: float, lower: float, upper: float, *, scale: float = 0, kind: str = "") -> str:
-    """As in "2.31 (1.05 to 3.60)", with three digits for the largest unless ``scale`` is given."""
+    """Text such as "2.31 (1.05 to 3.60)", with three digits for the largest or for ``scale``."""
     if math.isnan(value):
         return UNKNOWN
     scale = scale or float(np.nanmax(np.abs([value, lower, upper])))
@@ -27,7 +27,7 @@ def estimate(value: float, lower: float, upper: float, *, scale: float = 0, kind
 
 
 def difference(value: float, lower: float, upper: float, *, scale: float) -> str:
-    """With up to two more decimals, if a bound would otherwise hide which side of 0 it is on."""
+    """``estimate`` with up to two more decimals, if a bound would otherwise round to 0."""
     for _ in range(2):
         if all(number_text(end, scale).strip("0.") for end in (lower, upper) if end):
             break
@@ -36,7 +36,7 @@ def difference(value: float, lower: float, upper: float, *, scale: float) -> str
 
 
 def ratio(value: float, lower: float, upper: float, *, kind: str = "") -> str:
-    """From logarithms. A ratio near 1, as for one unit of income, gets more decimals."""
+    """A ratio and its interval as text, from their logarithms. Near 1 it gets more decimals."""
     if math.isnan(value):
         return UNKNOWN
     size = min(float(np.nanmax(np.abs([value, lower, upper]))), 1)
@@ -57,7 +57,7 @@ def with_article(noun: str) -> str:
 
 
 def share(value: float) -> str:
-    """Neither rounded down to 0% nor up to 100%."""
+    """A share as a percentage that is neither rounded down to 0% nor up to 100%."""
     if 0 < value < 0.001 or 0.999 < value < 1:
         return "<0.1%" if value < 0.5 else ">99.9%"
     return f"{value:.1%}"
@@ -73,7 +73,7 @@ def p_value(value: float) -> str:
 
 
 def percentages(value: float, lower: float, upper: float, *, kind: str = "") -> str:
-    """As in "52.0% (48.1% to 55.9%)"."""
+    """Text such as "52.0% (48.1% to 55.9%)"."""
     if math.isnan(lower + upper):
         return UNKNOWN if math.isnan(value) else share(value)
     return f"{share(value)} ({kind} {share(lower)} to {share(upper)})".replace("( ", "(")
@@ -98,7 +98,7 @@ def with_levels(values: pd.Series) -> pd.Series:
 
 
 def plural(noun: str) -> str:
-    """As in "odds ratios" and "ratios of geometric means"."""
+    """The plural of a measure, as in "odds ratios" and "ratios of geometric means"."""
     head, of, rest = noun.partition(" of ")
     return f"{head}s{of}{rest}"
 
@@ -113,12 +113,12 @@ def round_step(values: np.ndarray) -> float:
 
 
 def unbroken(text: str) -> str:
-    """In a narrow column, a line may break before an interval but not within it."""
+    """The text with no-break spaces in its closing interval, so that a line breaks before it."""
     return re.sub(r"[(\[][^()\[\]]*[)\]]$", lambda end: end[0].replace(" ", "\xa0"), text)
 
 
 def joined(items: Iterable[str], most: int = 8) -> str:
-    """Items that hold commas themselves are parted by semicolons."""
+    """A list in prose, cut after ``most`` items. Semicolons part items that hold commas."""
     texts = list(items)
     if len(texts) > most + 1:
         texts = [*texts[:most], f"{len(texts) - most:,} others"]

@@ -101,7 +101,7 @@ class Attributions:
         return table
 
     def _verdict(self, level: float) -> pd.DataFrame:
-        """Without the warning, for a caller that shows the caveat itself."""
+        """``verdict`` without its warning, for a caller that shows the caveat itself."""
         check_level(level)
         draws, columns = self._posterior(), self.values.columns
         if not draws.judge.evidence:
@@ -140,7 +140,7 @@ class Attributions:
         return self._posterior().spread(self.values.to_numpy())
 
     def _mean(self, table: pd.DataFrame) -> pd.Series:
-        """Of each column over the explained rows, with their weights."""
+        """The weighted mean of each column over the explained rows."""
         if self._weights is None:
             return table.mean()
         return pd.Series(np.average(table.to_numpy(float), 0, self._weights), table.columns)

@@ -54,7 +54,7 @@ def _of_terms(subject: Subject, model: TermSum, players: Players, order: int) ->
 def _of_trees(
     subject: Subject, trees: TreeModel, players: Players, order: int
 ) -> ClosedForm | None:
-    """None unless the trees, as read, add up to what the model itself predicts."""
+    """The values of a sum of trees; None unless they add up to the model's own predictions."""
     gains = subject.predictions - subject.baseline
     if (forest := trees.forest) is None:
         return None

@@ -80,7 +80,8 @@ def explain(
         The time at which a survival model's risk is explained.
     output : class label or int, optional
         The class or competing cause to explain, or the column of a prediction that has several.
-        The default is the second of two classes; more classes have no default.
+        The default is a rule ensemble's ``event_``, or the second of another model's two classes.
+        More classes have no default, but an ordinal model's link scale needs none.
     sample_weight : array of shape (rows,), optional
         The sampling weights of the rows of ``X``. They weight the importances and their
         intervals, and so the plots' ranking. They change no row's own values.

@@ -16,7 +16,10 @@ _FIRST_ROWS = 128
 def grown_values(
     subject: Subject, solve: Callable[[Subject, Effort], Estimate], effort: Effort
 ) -> Estimate:
-    """Marginal values are means over background rows, so batches of rows give their error."""
+    """Marginal values against ever more background rows, until they reach the tolerance.
+
+    They are means over background rows, so batches of rows give their error.
+    """
     generator = np.random.default_rng(effort.seed)
     weights = np.ones(len(subject.background)) if subject.weights is None else subject.weights
     order = generator.permutation(np.flatnonzero(weights))

@@ -82,7 +82,7 @@ def interactions_from(
     outcome: str,
     weights: Floats | None,
 ) -> Interactions:
-    """``cells`` has a column for each team: every single player, then the pairs."""
+    """The result, strongest pair first. ``cells`` has the single players and then the pairs."""
     strength = np.average(np.abs(cells), axis=0, weights=weights)[len(names) :]
     ranked = len(names) + np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
     sides = [[names[teams[team][side]] for team in ranked] for side in (0, 1)]

@@ -87,7 +87,7 @@ class Judge:
         return joined(" ", (CAVEATS[reason] for reason in self.reasons)) or None
 
     def by_tests(self, columns: pd.Index, level: float) -> pd.DataFrame:
-        """Several outputs share the level equally."""
+        """The verdict on each column from the fit's tests. Several outputs share the level."""
         smallest = np.min([self._p_values(evidence, columns) for evidence in self.evidence], axis=0)
         p_values = np.minimum(1, len(self.evidence) * smallest)
         is_named = np.array([self._is_named(column) for column in columns], dtype=bool)
@@ -113,7 +113,7 @@ class Judge:
     def by_posterior(
         self, columns: pd.Index, level: float, doubt: Floats, n_tests: int
     ) -> pd.DataFrame:
-        """For a model without tests: ``doubt`` is the share of draws that point the other way."""
+        """The verdict of a model without tests. ``doubt`` is the share of contrary draws."""
         limit = (1 - level) / max(_LEAST_POSTERIOR_TESTS, n_tests)
         return self._table(columns, np.round(doubt - limit, 12) <= 0, doubt, limit)
 

@@ -76,6 +76,6 @@ class Subject:
         return 1e-12 * max(np.abs(self.predictions).max(), abs(self.baseline), 1e-100)
 
     def against(self, rows: Ints) -> "Subject":
-        """The same with only some rows of the background."""
+        """This subject with only some rows of the background."""
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, given_background=self.background[rows], weights=weights)

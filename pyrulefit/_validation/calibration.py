@@ -88,7 +88,10 @@ class Calibration:
 
     @cached_property
     def groups(self) -> pd.DataFrame:
-        """Up to ten groups of about equal weight. ``events`` counts those that were seen."""
+        """The observed and predicted means in up to ten groups of about equal weight.
+
+        ``events`` counts those that were seen.
+        """
         rows = []
         for members, part, observed, predicted in self._groups:
             bounds = self._observed_bounds(part, observed, self.level)
@@ -99,7 +102,7 @@ class Calibration:
 
     @cached_property
     def curve(self) -> pd.DataFrame:
-        """A natural spline of the prediction, with a pointwise band. Empty if it cannot be had."""
+        """A smooth calibration curve with a pointwise band; empty if the rows determine none."""
         columns, study = ["predicted", "observed", "lower", "upper"], self.held.study
         basis = Basis.of(Column("prediction"), self._linear, splines=True)
         if not self._varies or (fit := self._regress(basis(self._linear))) is None:
@@ -113,7 +116,7 @@ class Calibration:
 
     @cached_property
     def faults(self) -> list[Miscalibration]:
-        """What a summary should remark on. Of the groups, only the worst can be among them.
+        """The departures from calibration that deserve a remark, with only the worst group.
 
         A group's interval has Bonferroni's correction for all groups and classes. Each gap must be
         as large as an odds or rate ratio of 1.22, or a fifth of the outcome's standard deviation.

@@ -88,7 +88,7 @@ class Censored:
         return group_sums(sets.slots, (self._sampling_weights * values)[sets.events], sets.n_slots)
 
     def influence(self, terms: Floats) -> Floats:
-        """Those of the mean of ``terms``, allowing for the estimation of the ``weights`` in them.
+        """The influence values of the mean of ``terms``, allowing for the estimated ``weights``.
 
         Each is the derivative by the row's sampling weight (the infinitesimal jackknife).
         """

@@ -160,12 +160,12 @@ def measures_of(comparison: Comparison) -> tuple[str, ...]:
 
 
 def calibrations_of(comparison: Comparison, model: str = OURS) -> list[Calibration]:
-    """A model's: one, or one for each class. Their ``faults`` deserve a remark."""
+    """One model's calibrations: a single one, or one for each class."""
     return [models[model] for models in comparison._calibrations]
 
 
 def notes_on_range(comparison: Comparison) -> list[str]:
-    """Those of its ``notes`` that tell of test rows beyond the training range."""
+    """The comparison's notes about test rows beyond the training range."""
     return comparison._notes_on_range
 
 

@@ -42,7 +42,7 @@ class Fold(NamedTuple):
 
 @contextmanager
 def without_repeated_warnings() -> Iterator[None]:
-    """The fit to all rows warns of the data, and the comparison's notes tell of the chains."""
+    """Silence a refit's warnings, which the fit to all rows or the notes give already."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", InputWarning)
@@ -52,7 +52,7 @@ def without_repeated_warnings() -> Iterator[None]:
 def run_folds(
     model: RuleFitModel, rows: Rows, pairs: Splits, targets: list[Target], seed: int
 ) -> list[Fold]:
-    """The cores are shared out between the folds and the chains within them."""
+    """Each fold's predictions, with the cores shared between the folds and their chains."""
     n_cores = effective_n_jobs(model.n_jobs)
     n_at_once = min(n_cores, len(pairs))
     params = {"n_jobs": n_cores // n_at_once, "random_state": seed, "verbose": False}
@@ -99,7 +99,10 @@ def _run_fold(
 
 
 def evaluate(fitted: Fitted, train: Rows, test: Rows, targets: list[Target]) -> Fold:
-    """The regressions see the model's own rows, with gaps filled as it fills a new row's."""
+    """The test rows' predictions by the model, and by regressions fitted to ``train``.
+
+    The regressions see the gaps filled as the model fills a new row's.
+    """
     family, seen, x = fitted.family, train.coded(fitted), fitted.ensemble.rows(test.X).x
     if absent := [t.output for t in targets if t.output not in (None, *family.classes)]:
         raise InputError(f"None of them has the class {listed(absent)}.", "Merge it with another.")
@@ -134,7 +137,7 @@ def _prediction(
 def _with_known_levels(
     schema: Schema, train: pd.DataFrame, test: pd.DataFrame
 ) -> tuple[pd.DataFrame, int]:
-    """A level that only held-out rows have becomes the commonest, so that no row is lost."""
+    """The test rows with each unseen level recoded to the commonest, and how many were."""
     known, is_recoded = test.copy(), np.zeros(len(test), dtype=bool)
     for position, column in enumerate(schema.columns):
         if not column.is_numeric:

@@ -28,9 +28,10 @@ class Residuals(NamedTuple):
 
 
 def residuals(fitted: Fitted, sample: Sample, output: int, level: float) -> Residuals:
-    """A group's residual is its score over its information.
+    """The working residuals of one output, with their means in groups of rows.
 
-    That is about how far its linear predictor would have to move to match its outcomes.
+    A group's residual is its score over its information: about how far its linear predictor would
+    have to move to match its outcomes.
     """
     family, study, parameters = sample.family, sample.study, fitted.ensemble.auxiliary_estimates
     eta, flattening = fitted.linear_predictor(sample.x), 1.0

@@ -45,7 +45,7 @@ def _r2(held: HeldOut, prediction: Prediction) -> Score:
 
 
 def _deviance_explained(held: HeldOut, prediction: Prediction) -> Score:
-    """Of Poisson's deviance about a constant rate, so that the offset itself earns nothing."""
+    """The share of Poisson's deviance explained, against a constant rate with the offset."""
     y, study = held.y, held.study
     exposure = np.ones(len(y)) if study.offset is None else np.exp(study.offset)
     constant = exposure * study.mean(y) / study.mean(exposure)
@@ -78,7 +78,7 @@ def _auc(held: HeldOut, prediction: Prediction, target: int = 0) -> Score:
 
 
 def _mean_auc(held: HeldOut, prediction: Prediction) -> Score:
-    """Of each class that occurs against all the others."""
+    """The mean AUC of each class that occurs, against all the others."""
     aucs = [_auc(held, prediction, int(k)) for k in np.flatnonzero(held.observed.any(axis=1))]
     return Score(*(np.mean(parts, axis=0) for parts in zip(*aucs, strict=True)))
 
@@ -95,7 +95,7 @@ def _concordance(held: HeldOut, prediction: Prediction) -> Score:
 
 
 def _ordinal_concordance(held: HeldOut, prediction: Prediction) -> Score:
-    """Rows are ranked by their expected class, which unlike eta compares across folds."""
+    """The concordance of the expected class, which unlike eta compares across folds."""
     ones, expected = np.ones(len(held.y)), np.arange(len(prediction.means)) @ prediction.means
     as_times = np.c_[held.y.max() - held.y, ones, -ones, 0 * ones]
     return Score(*concordance(as_times, expected.round(12), held.weights))

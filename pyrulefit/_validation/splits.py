@@ -23,7 +23,7 @@ Splits = list[tuple[Ints, Ints]]
 
 
 def settle(validation: Any, rows: Rows) -> Any:
-    """A number of folds, a held-out share or a splitter.
+    """``validation`` with "auto" settled: a number of folds, a held-out share or a splitter.
 
     A fifth of many rows is enough, and is one fit. A fifth of the clusters may be very few.
     """
@@ -112,7 +112,10 @@ def _balanced(family: Family, y: Floats, n_folds: int) -> Ints | None:
 
 
 def _by_splitter(splitter: Any, rows: Rows, family: Family, y: Floats) -> Splits:
-    """It splits all the rows that were given, since a PredefinedSplit refers to those."""
+    """A splitter's splits of the usable rows.
+
+    It is handed all the rows that were given, since a PredefinedSplit refers to those.
+    """
     kept = np.ones(len(rows), dtype=bool) if rows.kept is None else rows.kept
     usable = (kept.cumsum() - 1).clip(0)
     labels, units = family.split_strata(y), rows.study.units

@@ -13,28 +13,20 @@ from pyrulefit._data.schema import level_label
 from pyrulefit._families.family import Family, Target
 from pyrulefit._families.labels import label_array
 from pyrulefit._families.study import Study
-from pyrulefit._models.checks.extrapolation import rows_beyond_range
-from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.rulefit import RuleFitModel, as_seed, family_of, fitted_of, is_fitted
 from pyrulefit._models.training_data import outcome_name
 from pyrulefit._validation.calibration import Calibration
 from pyrulefit._validation.censoring import horizon_of
-from pyrulefit._validation.comparison import SPLINES_OVERFIT, ByModel, Comparison
-from pyrulefit._validation.folds import Fold, evaluate, refit, run_folds
+from pyrulefit._validation.comparison import ByModel, Comparison
+from pyrulefit._validation.folds import evaluate, refit, run_folds
 from pyrulefit._validation.held_out import MODELS, HeldOut, Prediction, targets_of
-from pyrulefit._validation.rivals import PRIOR_SD_UNDER_SEPARATION
-from pyrulefit._validation.rows import (
-    Rows,
-    refuse_overlap,
-    require_study,
-    usable_rows,
-    was_fitted_on,
-)
+from pyrulefit._validation.notes import fold_notes, left_out, range_notes, study_notes
+from pyrulefit._validation.provenance import refuse_overlap, require_study, was_fitted_on
+from pyrulefit._validation.rows import Rows, usable_rows
 from pyrulefit._validation.scores import MEAN, scale_of, score_tables
 from pyrulefit._validation.splits import LEAST_TEST_ROWS, Splits, describe, settle, splits
 
 _STUDY_ARGUMENTS = {"sample_weight", "clusters", "strata", "offset"}
-_FEW_CLUSTERS = 10
 
 
 def compare_models(
@@ -133,9 +125,9 @@ def compare_rows(
             table[
                 name if calibration.output is None else f"{name}: {level_label(calibration.output)}"
             ] = calibration.means
-    notes = _left_out(tested, "test row" if has_test_rows else "row")
-    notes += _study_notes(rows.study, held) + _fold_notes(folds, family)
-    on_range = _range_notes(fitted_of(fitted), tested) if has_test_rows else []
+    notes = left_out(tested, "test row" if has_test_rows else "row")
+    notes += study_notes(rows.study, held) + fold_notes(folds, family)
+    on_range = range_notes(fitted_of(fitted), tested) if has_test_rows else []
     for note in on_range:
         warn(note)
     return Comparison(
@@ -173,7 +165,7 @@ def _test_rows(fitted: RuleFitModel, train: Rows, X: Any, y: Any, study: Any = N
 
 
 def _horizon(family: Family, outcomes: list[np.ndarray], time: Any) -> float | None:
-    """The training rows' own, unless the test rows are followed for a shorter time."""
+    """The horizon of the training rows, or that of the test rows if it is earlier."""
     horizons = [horizon_of(family, y, time) for y in outcomes]
     return (
         None if horizons[0] is None else min(horizon for horizon in horizons if horizon is not None)
@@ -181,7 +173,7 @@ def _horizon(family: Family, outcomes: list[np.ndarray], time: Any) -> float | N
 
 
 def _held_out_study(rows: Rows, order: Ints) -> Study:
-    """A row that a splitter holds out several times is a cluster of its predictions."""
+    """The held-out rows' design, in which a row that is held out repeatedly is a cluster."""
     study = rows.study
     if len(np.unique(order)) < len(order) and not study.is_clustered:
         if study.units is None:
@@ -239,58 +231,3 @@ def _observed_table(held: HeldOut) -> pd.DataFrame:
         table["event"] = label_array(held.family.classes)[table["event"].astype(int)]
         table = table[["time", "event", *["entry"] * held.has_delayed_entry]].copy()
     return table
-
-
-def _left_out(rows: Rows, noun: str) -> list[str]:
-    reasons = {"a missing outcome": rows.n_without_outcome, "missing predictors": rows.n_with_gaps}
-    return [f"Left out for {reason}: {count(n, noun)}." for reason, n in reasons.items() if n]
-
-
-def _range_notes(fitted: Fitted, test: Rows) -> list[str]:
-    notes = []
-    for name, rows in rows_beyond_range(fitted, fitted.ensemble.encode(test.X)).items():
-        low, high = fitted.record.ranges[name]
-        notes.append(
-            f"In {count(len(rows), 'test row')}, {name!r} lies outside the range that the model "
-            f"was fitted on, {low:g} to {high:g}. Those predictions are extrapolations, and the "
-            "scores include them. Look for other units, or a code for a gap."
-        )
-    return notes
-
-
-def _study_notes(training: Study, held: HeldOut) -> list[str]:
-    notes, study = [], held.study
-    if training.weights is not None and study.weights is None:
-        notes.append("The training rows were weighted, and the test rows were not.")
-    if training.is_clustered and study.units is None:
-        notes.append("The training rows had clusters, and the test rows were taken as independent.")
-    if 0 < study.n_clusters < _FEW_CLUSTERS:
-        notes.append(f"The intervals rest on only {study.n_clusters} clusters, and are rough.")
-    if held.has_delayed_entry:
-        notes.append(
-            "Scores and calibration at the horizon assume that the time of entry is unrelated to "
-            "the predictors. The concordance does not."
-        )
-    return notes
-
-
-def _fold_notes(folds: list[Fold], family: Family) -> list[str]:
-    notes = []
-    if n_recoded := sum(fold.n_recoded for fold in folds):
-        notes.append(
-            f"{count(n_recoded, 'held-out row')} had a level that no training row had. All "
-            "three models took it for the commonest level."
-        )
-    if any(fold.is_separated for fold in folds):
-        notes.append(
-            f"The {family.words.regression} predicted some training rows with certainty "
-            "(separation), so its slopes were given a weak normal prior with a standard "
-            f"deviation of {PRIOR_SD_UNDER_SEPARATION}."
-        )
-    if any(fold.is_overfitted for fold in folds):
-        notes.append(SPLINES_OVERFIT)
-    if n_poor := sum(not fold.converged for fold in folds):
-        notes.append(
-            f"The chains mixed poorly in {n_poor} of {count(len(folds), 'validated fit')}."
-        )
-    return notes

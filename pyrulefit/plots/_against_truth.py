@@ -110,7 +110,7 @@ def _true_table(view: View, truth: Any) -> pd.DataFrame:
 
 
 def _panels(view: View, table: pd.DataFrame) -> list[_Panel]:
-    """Components that share a player are merged, as an estimate cannot be split among them."""
+    """A panel for each true component. Those that share a player are merged."""
     owner = {member: name for name, members in view.result.groups.items() for member in members}
     owner |= {name: name for name in view.values.columns}
     positions = {name: position for position, name in enumerate(view.values.columns)}
@@ -174,7 +174,7 @@ def _draw_panel(ax: Axes, view: View, panel: _Panel, estimates: dict[str, Floats
 
 
 def _draw_truth(ax: Axes, view: View, panel: _Panel) -> Floats:
-    """Returns each row's place along the horizontal axis."""
+    """Draw the true contribution, and return each row's position on the horizontal axis."""
     members = [member for name in panel.players for member in view.members(name)]
     names = " + ".join(map(view.label, panel.players))
     scale = view.scale(members[0])
@@ -193,7 +193,7 @@ def _draw_truth(ax: Axes, view: View, panel: _Panel) -> Floats:
 
 
 def _share_heights(axes: list[Axes]) -> None:
-    """On a scale of its own, a noise predictor's error would look as large as an effect."""
+    """Give all panels one vertical range, or a noise predictor's error would look large."""
     limits = np.array([ax.get_ylim() for ax in axes])
     for ax in axes:
         ax.set_ylim(limits.min(), limits.max())

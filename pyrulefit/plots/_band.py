@@ -27,9 +27,9 @@ def draw_band(
     rows: Mask | None = None,
     **style: Any,
 ) -> Artist:
-    """Fill from the lowest to the highest bound among the ``rows`` at each place.
+    """Fill from the lowest to the highest bound among the ``rows`` at each position.
 
-    Under an interaction, rows at one place have different intervals. An average of their bounds
+    Under an interaction, rows at one position have different intervals. An average of their bounds
     would be no row's interval, and could exclude zero where theirs do not.
     """
     style = {"linewidth": 0, "zorder": 1, "gid": "band", **style}
@@ -49,7 +49,7 @@ def draw_band(
 
 
 def _stretches(table: pd.DataFrame, every: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
-    """The envelope of some rows, broken where there are only others. ``every`` has all places."""
+    """The envelope of some rows, broken where ``every`` has only other rows' positions."""
     occupied = np.unique(table["x"])
     is_break = (np.diff(every.searchsorted(occupied)) > 1) & (
         np.diff(occupied) > _LEAST_BREAK * np.ptp(every)
@@ -104,7 +104,7 @@ def _local_means(table: pd.DataFrame) -> pd.DataFrame:
 def draw_line(
     ax: Axes, scale: Scale, positions: Floats, values: Floats, **style: Any
 ) -> tuple[Artist, bool]:
-    """The mean at each place, and whether rows stray from it by more than the eye would miss."""
+    """Draw the local mean. Return its legend key, and whether rows stray visibly from it."""
     style = {"linewidth": 1.6, "zorder": 4, "gid": "line", **style}
     table = pd.DataFrame({"x": positions, "y": values}).dropna()
     is_slot = scale.is_slot(table["x"].to_numpy())

@@ -53,7 +53,7 @@ def _draw_model(ax: Axes, calibration: Calibration, label: str, color: str, mark
 
 
 def _square(ax: Axes, shown: list[Calibration]) -> None:
-    """The groups set the limits, since the curve's tail and band can reach far beyond them."""
+    """Give both axes the range of the groups, which the curve's tail can far exceed."""
     points = pd.concat(
         [calibration.groups[["predicted", "observed"]] for calibration in shown]
     ).stack()
@@ -88,7 +88,7 @@ def _rival(calibration: Calibration) -> str:
 
 
 def _legend_above(ax: Axes, n_columns: int) -> None:
-    """Points and their intervals can reach any corner."""
+    """Put the legend above the axes, since points and intervals can reach any corner."""
     spacing = {"columnspacing": 1, "handletextpad": 0.3, "handlelength": 1.4}
     # Given lines and labels, a legend keeps a class whose name starts with an underscore.
     lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]

@@ -70,7 +70,7 @@ def coefficients(model: Any, *, standardize: bool = True, ax: Axes | None = None
 
 
 def _sizes(state: Fitted, standardize: bool) -> pd.DataFrame:
-    """Averaging over rule sets would shrink each rule, which few of them share."""
+    """The size of each rule set's coefficients. Their average would shrink each rare rule."""
     sets = [rule_set for ensemble in state.ensembles for rule_set in ensemble.rule_sets]
     terms = np.concatenate([rule_set.places for rule_set in sets])
     sizes = np.abs(np.concatenate([rule_set.posterior.coef for rule_set in sets]))

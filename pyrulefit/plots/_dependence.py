@@ -114,7 +114,7 @@ def dependence(
 
 
 def _draw_bands_by_sign(ax: Axes, scale: Scale, bounds: Floats) -> dict[str, Artist]:
-    """One band for all rows would hold zero under some whose own intervals exclude it."""
+    """Draw separate bands for the rows whose intervals are above, below and around zero."""
     is_above, is_below = bounds[0] > 0, bounds[1] < 0
     draw = partial(draw_band, ax, scale, scale.positions, bounds)
     unclear = draw(~is_above & ~is_below, color=_PALEST_GREY, zorder=0.9)

@@ -26,7 +26,7 @@ _SHAPES = {
 
 
 def thinned(values: Floats, most: int = MOST_DOTS) -> Ints:
-    """The places of a fixed random sample that keeps the smallest and the largest value.
+    """The rows of a fixed random sample that keeps the smallest and the largest value.
 
     They are shuffled, so that in a sorted table no kind of row is always drawn on top.
     """

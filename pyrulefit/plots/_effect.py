@@ -84,7 +84,7 @@ def effect(
 
 
 def _draw_curve(ax: Axes, view: ContrastView, grid: Floats, table: Floats, series: int) -> Line2D:
-    """A monotone interpolation never overshoots, so it adds no crossing of the null."""
+    """Draw a monotone interpolation and its band, which add no crossing of the null."""
     x = np.union1d(grid, np.linspace(grid[0], grid[-1], _N_POINTS))
     is_ratio, is_withheld = view.measure.is_ratio, np.isnan(table[:, 1])
     knots = np.where(np.isnan(table), table[:, :1], table)
@@ -97,7 +97,7 @@ def _draw_curve(ax: Axes, view: ContrastView, grid: Floats, table: Floats, serie
 
 
 def _draw_rug(ax: Axes, values: Floats) -> None:
-    """Tied values are spread out, or a value of one row would look like one of hundreds."""
+    """Draw the rug, with ties spread out so that one row does not look like hundreds."""
     if len(values):
         marks, gaps = values[thinned(values, _MOST_RUG_MARKS)], np.diff(np.unique(values))
         spread = min(0.3 * gaps.min(initial=np.inf), 0.02 * np.ptp(values))

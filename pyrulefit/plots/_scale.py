@@ -67,7 +67,7 @@ class Scale:
             self._tails[self.high + self.step] = f"> {value_text(self.high)}"
 
     def locate(self, values: pd.Series) -> Floats:
-        """The places of any values, with NaN for those that the scale has no place for."""
+        """The positions of any values, with NaN for those that the scale lacks."""
         if self.is_numeric:
             positions = values.to_numpy(dtype=float, na_value=np.nan)
             for slot in self._tails:
@@ -83,7 +83,7 @@ class Scale:
         return np.isin(positions, list(self._tails))
 
     def is_slot(self, positions: Floats) -> Mask:
-        """Whether each place is a level, a tail or the gap, and not a point on a number line."""
+        """Whether each position is a level, a tail or the gap, and not a point on a number line."""
         if not self.is_numeric:
             return np.isfinite(positions)
         return self.is_tail(positions) | (positions == self.gap) & self.has_gaps

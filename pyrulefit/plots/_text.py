@@ -30,7 +30,7 @@ def plain() -> dict[str, Any]:
 
 
 def bold() -> dict[str, Any]:
-    """For our own words. Matplotlib complains of each fallback font that has no bold face."""
+    """Bold text options without fallback fonts, many of which lack a bold face."""
     return {"weight": "bold", "family": rcParams["font.family"]}
 
 
@@ -65,7 +65,7 @@ def _n_fitting(text: str, width: int) -> int:
 
 
 def wrapped(text: str, width: int = 38, n_lines: int = 2) -> str:
-    """What does not fit is cut from the middle, as long names tend to differ at their ends."""
+    """The text in so many lines, cut in the middle as long names tend to differ at their ends."""
     width = _n_fitting(text, width)
     lines = textwrap.wrap(text, width)
     if len(lines) > n_lines:
@@ -84,7 +84,7 @@ def value_text(value: Any) -> str:
 
 
 def number_text(value: float, scale: float, sign: str = "") -> str:
-    """With the decimals that give a number the size of ``scale`` three digits."""
+    """A number with the decimals that would give one of the size ``scale`` three digits."""
     decimals = max(0, 2 - math.floor(math.log10(scale))) if scale > 0 else 2
     form = f"z,.{decimals}f" if decimals < 8 else ".3g"
     is_zero = not float(format(value, form.replace(",", "")))

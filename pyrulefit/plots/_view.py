@@ -41,7 +41,7 @@ class View:
 
     @property
     def has_bounds(self) -> bool:
-        """ψ, being an end of an interval, has none of its own."""
+        """Whether the values have intervals. ψ, being an end of one, has none."""
         return self.result.has_intervals and not self.is_psi
 
     def bounds(self, column: Hashable) -> Floats | None:
@@ -86,7 +86,7 @@ class View:
         raise ValueError(f"{name!r} is not a predictor. The predictors are {listed(groups)}.")
 
     def scale(self, name: str, option: str = "predictor", *, pools_tails: bool = False) -> Scale:
-        """Of one predictor's values. ``option`` is the argument that named it."""
+        """The scale of one predictor's values. ``option`` is the argument that named it."""
         check_choice(option, name, list(self.data.columns))
         return Scale(self.data[name], self._model_column(name), pools_tails=pools_tails)
 

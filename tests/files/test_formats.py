@@ -11,7 +11,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from pyrulefit._data.files import read_table
-from pyrulefit._data.schema import Schema, as_frame, has_names
+from pyrulefit._data.frames import as_frame, has_names
+from pyrulefit._data.schema import Schema
 from pyrulefit.datasets import load_nhanes
 
 WRITERS = {

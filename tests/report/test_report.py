@@ -20,7 +20,7 @@ from pyrulefit import (
     load,
     write_report,
 )
-from pyrulefit._effects.contrasts import contrasts
+from pyrulefit._effects.partial_dependence import contrasts
 from pyrulefit._models.rulefit import fitted_of
 from pyrulefit._report import analysis, drawing, words
 from pyrulefit._report.content import Figure

@@ -16,7 +16,8 @@ from pyrulefit import (
     Surv,
     compare_models,
 )
-from pyrulefit._validation.rows import usable_rows, was_fitted_on
+from pyrulefit._validation.provenance import was_fitted_on
+from pyrulefit._validation.rows import usable_rows
 from r_oracle import r_numbers
 from small_fits import short_chains_allowed, small_model
 

@@ -79,7 +79,7 @@ def convert(
 
 
 def _if_plain(column: Column, options: ColumnOptions, numbers: NumberReader) -> Values | None:
-    """A short cut for the usual column of bare numbers or words, which makes wide files quick."""
+    """The values of a column of bare numbers or words, by a quick route; otherwise None."""
     if not column.is_text or column.value_labels or options.wants_levels:
         return None
     texts = pa.array(column.cells.array)
@@ -186,7 +186,7 @@ def _from_text(
 
 
 def _composed(texts: pd.Series) -> pd.Series:
-    """macOS can save ö as o and two dots, which looks the same but would be another level."""
+    """The texts in Unicode's composed form, since macOS can save ö as o and two dots."""
     return (
         texts if pc.all(pc.string_is_ascii(pa.array(texts))).as_py() else texts.str.normalize("NFC")
     )
@@ -227,7 +227,7 @@ def _truths_or_dates(column: Column, texts: pd.Series, options: ColumnOptions) -
 
 
 def _without_gap_marks(column: Column, texts: pd.Series, notes: list[InputWarning]) -> pd.Series:
-    """Among words, NA is nearly always R's gap, but it could be North America: so say it."""
+    """The texts without marks such as NA, with a note, since NA could be North America."""
     marks = [text for text in texts.unique() if re.fullmatch(_GAP_MARK, text)]
     is_gap = texts.isin(marks)
     if marks:

@@ -81,12 +81,12 @@ def _find_separator(head: list[str], header_row: int | None) -> str:
 
 
 def _is_header_from_r(line: str, separator: str) -> bool:
-    """By default write.table quotes every name."""
+    """Whether every name is quoted, as by default in write.table's header."""
     return bool(re.fullmatch(rf"{_QUOTED}(?:{re.escape(separator)}{_QUOTED})+\s*", line))
 
 
 def _has_row_names_from_r(head: list[str], separator: str) -> bool:
-    """write.table starts each row with its quoted name, for which the header has no cell."""
+    """Whether rows start with a quoted name that has no header cell, as write.table's do."""
     if not (len(head) > 1 and _is_header_from_r(head[0], separator) and head[1].startswith('"')):
         return False
     header, *rows = (cells for _, cells in islice(_rows(head, separator), 2))

@@ -98,7 +98,7 @@ def _named_sheet(workbook: CalamineWorkbook, sheet: str | int) -> str:
 
 
 def _restore_errors(cells: list[list[Any]], path: Path, sheet: str) -> None:
-    """Calamine gives #DIV/0! as an empty cell. openpyxl is slow, so it runs only for those."""
+    """Put back the errors, such as #DIV/0!, that calamine gives as empty cells."""
     import openpyxl
 
     with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
@@ -119,7 +119,7 @@ def _as_text(cell: object, decimal: str) -> str:
 def _refuse_merged_cells(
     merged: list[tuple[tuple[int, int], tuple[int, int]]], first_row: int
 ) -> None:
-    """Only the first of the merged cells holds the value, so the others would seem missing."""
+    """Raise if data cells are merged, since all but the first would seem missing."""
     for (top, left), (bottom, _) in merged:
         if bottom + 1 >= first_row:
             raise InputError(

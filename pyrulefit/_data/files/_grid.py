@@ -67,7 +67,7 @@ def _split_at_header(
 
 
 def _count_titles(sample: list[Row]) -> int:
-    """Titles and comments fill only the first cell of a table that is wider."""
+    """The number of leading rows that are titles or comments, which fill only one cell."""
     filled = [[column for column, cell in enumerate(cells) if cell.strip()] for _, cells in sample]
     width = max(Counter(map(len, filled)).items(), key=lambda pair: pair[::-1])[0]
     left = min(columns[0] for columns in filled)
@@ -159,7 +159,7 @@ def _refuse_repeated_header(columns: list[Column]) -> None:
 
 
 def _refuse_footer(columns: list[Column]) -> None:
-    """A total or a note under the table would pass for one more participant."""
+    """Raise if the last row is a total or a note, which would pass for a participant."""
     first, *others = columns
     text, number = first.cells.iloc[-1], first.cells.index[-1]
     alone = len(others) > 0 and not any(column.cells.iloc[-1] for column in others)
@@ -173,7 +173,7 @@ def _refuse_footer(columns: list[Column]) -> None:
 
 
 def _holds_row_names(column: Column) -> bool:
-    """R and pandas write the row names first, under an empty name."""
+    """Whether this is a column of row names, which R and pandas write under an empty name."""
     cells = column.cells
     blank_or_decimal = r"(?:-?\d*[.,]\d+)?"
     return column.unnamed and cells.is_unique and not cells.str.fullmatch(blank_or_decimal).any()

@@ -28,7 +28,7 @@ def from_codes(column: Column, codes: pd.Series, options: ColumnOptions) -> pd.S
 
 
 def from_text(column: Column, texts: pd.Series, options: ColumnOptions) -> pd.Series:
-    """Text has no order of its own, unless each level starts with its number."""
+    """A factor of texts, which only a list or their leading numbers can put in order."""
     levels = in_natural_order(list(texts.unique()))
     if options.ordered and options.order is None and not all(x[0].isdigit() for x in levels):
         raise ColumnError(
@@ -76,7 +76,7 @@ def order_is_lost(column: Column, levels: list[str]) -> InputWarning:
 
 
 def refuse_partial_labels(column: Column, codes: pd.Series) -> None:
-    """One labelled code among measurements can be a gap, an end of a scale, or a group."""
+    """Raise if only some codes have a label, which could mark a gap, an extreme or a group."""
     labelled = codes.isin(list(column.value_labels))
     if labelled.any() and not labelled.all():
         row = labelled.idxmax()

@@ -86,7 +86,7 @@ class NumberReader:
         )
 
     def _comma_unless_mixed(self, column: Column, marked: pd.Series) -> str:
-        """Beside decimal points, 1,2 may well be two answers to one question."""
+        """The decimal comma, unless the file has decimal points: 1,2 may then be two answers."""
         if self._point_is_usual and "." in self._plain_marks:
             raise ColumnError(
                 f"{column.holds(marked.str.contains(',').idxmax())}, but other numbers in the "

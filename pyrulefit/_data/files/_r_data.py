@@ -126,7 +126,7 @@ class _FrameReader:
         return self._with_haven_labels(column, vector)
 
     def _with_haven_labels(self, column: Column, vector: RObject) -> Column:
-        """haven keeps the value labels and missing codes of SPSS and Stata as attributes."""
+        """The column with the value labels and missing codes that haven keeps as attributes."""
         texts = self.get(_attribute(vector, "labels"), "names")
         labels = dict(zip(self.get(vector, "labels"), texts, strict=False))
         is_gap = column.cells.isin(self.get(vector, "na_values"))

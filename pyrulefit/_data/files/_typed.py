@@ -80,7 +80,7 @@ def _call(
 
 
 def _iconv_name(encoding: str) -> str:
-    """pyreadstat decodes by iconv, which lacks Python's aliases, such as latin-1."""
+    """The encoding's name in iconv, which pyreadstat uses and which lacks Python's aliases."""
     with suppress(LookupError):
         return codecs.lookup(encoding).name.replace("_", "-").replace("mac-roman", "macintosh")
     return encoding

@@ -124,7 +124,7 @@ def _grouping(analysis: Analysis) -> tuple[str | None, dict[str, Mask], dict]:
 
 
 def _in_own_order(analysis: Analysis, name: str) -> pd.Series:
-    """The model puts a factor's reference level first, but a reader expects the data's order."""
+    """A predictor's values with its levels in the data's order, and not the model's."""
     values = analysis.data[name]
     if analysis.column(name).kind != "factor":
         return values
@@ -156,7 +156,7 @@ def _lines(
 
 
 def _cell(record: dict, scale: float | None) -> str:
-    """Whole numbers, such as years, have no ``scale``, and get no padding with decimals."""
+    """One group's count and share, or its median and quartiles. Whole numbers have no scale."""
     if "level" in record:
         return (
             UNKNOWN if np.isnan(record["share"]) else f"{record['n']:,} ({share(record['share'])})"

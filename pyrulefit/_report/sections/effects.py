@@ -10,7 +10,7 @@ import pandas as pd
 from pyrulefit import plots
 from pyrulefit._data.messages import count
 from pyrulefit._effects.contrast import ESTIMATES
-from pyrulefit._effects.contrasts import Contrast, spans_percentiles
+from pyrulefit._effects.partial_dependence import Contrast, spans_percentiles
 from pyrulefit._effects.values import quantiles
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Figure, Gallery, Section, Table, paragraph, sentences
@@ -101,7 +101,7 @@ def told(output: Output, name: str) -> str:
 
 
 def _unshrunk(output: Output, name: str) -> str:
-    """The verdict's test is not shrunk, so it can find what the ensemble's intervals do not."""
+    """Sentences for a predictor that the test finds, although its shrunk intervals hold 0."""
     analysis, found = output.analysis, output.by_regression(name)
     opening = "The test finds an association, but the ensemble's shrunk estimate leaves its"
     if not (found.is_clear and math.isfinite(found.estimate)):
@@ -120,7 +120,7 @@ def _has_levels(analysis: Analysis, name: str) -> bool:
 
 
 def _percentiles(analysis: Analysis, name: str) -> list[float]:
-    """The 5th and the 95th, if the predictor is followed between those."""
+    """The 5th and 95th percentiles if the predictor is followed between those, else none."""
     values, weights = analysis.values(name), analysis.study.weights
     if _has_levels(analysis, name) or not spans_percentiles(values, weights):
         return []
@@ -128,7 +128,7 @@ def _percentiles(analysis: Analysis, name: str) -> list[float]:
 
 
 def _stop(value: float | str, percentiles: list[float]) -> str:
-    """The data place a turning point only roughly."""
+    """A contrast's end in words. A turning point is only roughly known, so it is rounded."""
     if not percentiles or not percentiles[0] < float(value) < percentiles[1]:
         return point(float(value))
     decimals = 1 - math.floor(math.log10(percentiles[1] - percentiles[0]))
@@ -144,7 +144,7 @@ def _compared(analysis: Analysis, name: str, contrast: Contrast) -> str:
 
 
 def _numbers(analysis: Analysis, contrast: Contrast, kind: str = "", largest: float = 0) -> str:
-    """A difference gets the decimals of the ``largest`` in its table, unless it is far smaller."""
+    """A contrast as text. A difference takes the decimals of ``largest`` unless far smaller."""
     if analysis.words.ratio:
         return ratio(*contrast[2:], kind=kind)
     size = np.nanmax(np.abs(contrast[2:]))

@@ -17,8 +17,13 @@ from pyrulefit._report.content import (
 )
 from pyrulefit._report.exposure import Exposure
 from pyrulefit._report.output import Output
-from pyrulefit._report.sections import calibration, effects, interactions, performance
-from pyrulefit._report.sections import exposure as exposure_section
+from pyrulefit._report.sections import (
+    calibration,
+    effects,
+    exposure_findings,
+    interactions,
+    performance,
+)
 from pyrulefit._report.words import joined, plural
 from pyrulefit._shapley.judge import caveat_of
 from pyrulefit._validation.comparison import Comparison, notes_on_range
@@ -41,7 +46,7 @@ def section(
     analysis = outputs[0].analysis
     blocks: list[Block] = [*_warnings(analysis, worded)]
     if exposure is not None:
-        blocks += exposure_section.findings(exposure)
+        blocks += exposure_findings.findings(exposure)
     if exposure is None or len(analysis.labels) > 1:
         for output in outputs:
             blocks += _associations(output)
@@ -112,7 +117,7 @@ def _others(output: Output) -> list[str]:
 
 
 def headline(output: Output) -> str:
-    """Any exposure has been told already, and is left out."""
+    """The sentence that names the clear predictors, other than any exposure."""
     analysis, target = output.analysis, output.subject
     names, has_exposure = (
         [analysis.labels[n] for n in _others(output)],
@@ -143,7 +148,10 @@ def headline(output: Output) -> str:
 
 
 def _the_rest(output: Output) -> str:
-    """A near miss is told apart, since an ordinary regression might well call it significant."""
+    """Sentences on the unclear predictors.
+
+    A near miss is told apart, since an ordinary regression might well call it significant.
+    """
     analysis, table = output.analysis, output.importance
     told = [analysis.record.exposure, *(name for group in output.clear_groups for name in group)]
     rest = table[~table["matters"] & ~table.index.isin(told)].rename(index=analysis.labels)

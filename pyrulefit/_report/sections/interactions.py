@@ -75,7 +75,7 @@ def _blocks(output: Output) -> Iterator[Block]:
 
 
 def _pair(output: Output, pair: tuple[str, str]) -> Figure:
-    """The predictor with more values goes along the axis, and the other gives the colours."""
+    """A pair's dependence plot, along the predictor with more values and coloured by the other."""
     analysis = output.analysis
     colour, along = sorted(pair, key=lambda name: analysis.data[name].nunique())
     return Figure(

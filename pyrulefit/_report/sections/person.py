@@ -24,7 +24,7 @@ _MOST_CLASSES_TOLD = 6
 
 
 def section(outputs: list[Output], row: int | None) -> Section:
-    """Without a ``row``, one with a high prediction is chosen."""
+    """The section on one row. Without a ``row``, one with a high prediction is chosen."""
     analysis, why = outputs[0].analysis, ""
     if row is None:
         row = analysis.typical_high_row()

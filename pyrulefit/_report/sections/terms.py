@@ -89,7 +89,7 @@ def _table(output: Output, data: pd.DataFrame) -> Table:
 
 
 def _step(analysis: Analysis, term: Term) -> float:
-    """One unit can be far more than a predictor's whole range, or a trifle."""
+    """The increase that a slope is quoted for, since one unit can be huge or a trifle."""
     return round_step(analysis.sample.x[:, term.ramp.column]) if term.is_ramp else 1.0
 
 

@@ -30,7 +30,7 @@ def section(analysis: Analysis) -> Section:
 
 
 def _rules_text(analysis: Analysis) -> str:
-    """What "auto" stands for has no public name."""
+    """The rule sources and their settings, with "auto" under that name."""
     record = analysis.record
     sources = zip(record.methods["rule_sources"], record.rules, strict=True)
     names = (source if source == "auto" else text for source, text in sources)
@@ -46,7 +46,7 @@ def _shrinkage_text(analysis: Analysis) -> str:
 
 
 def _r_versions(analysis: Analysis) -> list[str]:
-    """A saved model can be reported on where there is no R."""
+    """The versions of R and of the packages used, or none where there is no R."""
     packages = _R_PACKAGES.get(analysis.record.methods["route"], [])
     found = []
     with suppress(r_bridge.RNotFoundError, r_bridge.RError, r_bridge.RCrashError, KeyError):

@@ -63,7 +63,7 @@ class Setting:
         return self.find_codes() if self.find_codes else np.zeros(len(self.schema), dtype=bool)
 
     def generator(self, known: Mask) -> np.random.Generator:
-        """The same numbers whenever a coalition is visited, and for whichever rows."""
+        """A coalition's random stream, which is the same at every visit and for any rows."""
         return np.random.default_rng([self.seed, *np.packbits(known).tolist()])
 
 
@@ -75,7 +75,7 @@ class Sampler(ABC):
 
     @abstractmethod
     def complete(self, known: Mask, rows: slice) -> Completion:
-        """Some predictors are known, but not all."""
+        """The distribution of the rows' unknown predictors, given at least one known."""
 
     def complete_all(self, coalitions: Mask, rows: slice) -> Iterator[Completion]:
         return (self.complete(known, rows) for known in coalitions)

@@ -39,7 +39,7 @@ class Boxes:
         self._single[self._two_sided] -= ndtr(self._lower[self._two_sided])
 
     def chances(self, parts: Ints) -> Blocks:
-        """``parts`` has rows of condition numbers, padded on the left with 0."""
+        """The chance that each part holds. A part is condition numbers, left-padded with 0."""
         depth = np.count_nonzero(parts, axis=1)
         is_left = depth > 1
         yield np.flatnonzero(~is_left), self._single[parts[~is_left, -1]][:, :, None]

@@ -19,7 +19,10 @@ class Evaluated(NamedTuple):
 
 
 class Catalogue:
-    """A rule is a row of numbers of conditions. Number 0 always holds, and pads short rules."""
+    """A model's ramps, and its rules as rows of condition numbers.
+
+    Condition 0 always holds, and pads short rules.
+    """
 
     def __init__(
         self, ramps: Sequence[Interval], rules: Sequence[Rule], background: Floats

@@ -28,7 +28,7 @@ class Completion(Protocol):
         """The means of some ramps on unknown predictors, of shape (ramps, rows, batches)."""
 
     def chances(self, catalogue: Catalogue, parts: Ints) -> Blocks:
-        """Places among ``parts``, and the chance that they hold: (places, rows, batches)."""
+        """Blocks of ``parts``, each with the chances that they hold: (parts, rows, batches)."""
 
 
 @dataclass(frozen=True)

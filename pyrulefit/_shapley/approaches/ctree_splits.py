@@ -43,7 +43,7 @@ class JointSplitter:
         self._coded_by_column = np.ascontiguousarray(self._coded.T)
 
     def __call__(self, nodes: Sequence[Ints], given: Mask, wanted: Mask) -> list[Split | None]:
-        """Each node's rows, and the predictors to split on and to predict: (nodes, predictors)."""
+        """Each node's split, or None. ``given`` and ``wanted`` are (nodes, predictors)."""
         splits: list[Split | None] = [None] * len(nodes)
         sizes = np.array([len(rows) for rows in nodes], dtype=int)
         large = np.flatnonzero(sizes >= max(self._limits.min_split, 2 * self._limits.min_leaf))
@@ -162,7 +162,7 @@ class JointSplitter:
 
 
 def _padded(nodes: list[Ints], sizes: Ints, width: int) -> Iterator[tuple[Ints, Ints]]:
-    """Places of nodes of similar size, and their rows, padded with each node's first."""
+    """Batches of nodes of similar size, with their rows padded by each node's first."""
     order = np.argsort(-sizes, kind="stable")
     while len(order):
         longest = sizes[order[0]]

@@ -69,7 +69,7 @@ class _EmpiricalSampler(Sampler):
         return Neighbours(self._background, weights, np.arange(len(weights)))
 
     def _kernel(self, known: Mask, rows: slice) -> Floats:
-        """Shape (rows, background), with 1 for the nearest."""
+        """The kernel weights, of shape (rows, background), with 1 for the nearest."""
         whiten = principal_axes(self._root[:, known])[1] / (self._sigma * known.sum())
         explained, others = self._explained[rows, known] @ whiten, self._others[:, known] @ whiten
         # A row's own square is the same for all its neighbours, and cancels.

@@ -66,7 +66,7 @@ class RankMargins(Margins):
         self._sorted, self._is_code = np.sort(background.T, axis=1), is_code
 
     def shares(self, x: Floats) -> Floats:
-        """For a background row this is its rank, with ties averaged, over n + 1."""
+        """The empirical distribution function: for a background row, its mid-rank over n + 1."""
         counts = [
             ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
             for ordered, values in zip(self._sorted, x.T, strict=True)

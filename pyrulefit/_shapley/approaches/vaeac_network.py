@@ -114,7 +114,7 @@ def _normal(mean: Tensor, raw_sd: Tensor) -> tuple[Tensor, Tensor]:
 def trained(
     shape: Shape, x: Floats, owner: Ints, *, epochs: int, learning_rate: float, seed: int
 ) -> Network:
-    """``owner`` is each predictor's player: predictors are hidden a player at a time."""
+    """The network at its best epoch. ``owner`` has each predictor's player, hidden as one."""
     # The caller's own stream of random numbers is left as it was.
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(seed)

@@ -130,7 +130,7 @@ class _VineSampler(Sampler):
         return behind
 
     def _fitted(self, pair: Floats) -> Any:
-        """None for independence."""
+        """The pair copula with the best BIC, or None for independence."""
         import pyvinecopulib as pv
 
         candidates = []

@@ -24,10 +24,10 @@ class Game(ABC):
 
     @abstractmethod
     def _worth(self, known: Mask, rows: slice, completion: Completion) -> Floats:
-        """Shape (rows, batches), with one batch if it is exact."""
+        """One coalition's worth, of shape (rows, batches), with one batch if it is exact."""
 
     def worth(self, coalitions: Mask) -> Floats:
-        """Coalitions of shape (coalitions, players) give (coalitions, rows, batches)."""
+        """The worth of coalitions (coalitions, players), of shape (coalitions, rows, batches)."""
         n_rows, sizes = len(self.subject.x), coalitions.sum(axis=1)
         worth = np.empty((len(coalitions), n_rows, self.sampler.n_batches))
         worth[sizes == 0] = self.subject.baseline

@@ -128,7 +128,7 @@ def kernel_sample(n_players: int, sizes: Ints, n: int, generator: np.random.Gene
 
 
 def _kernel(stage: _Stage, effort: Effort, generator: np.random.Generator) -> _Solution:
-    """Single players are all taken, larger coalitions sampled, and each with its complement."""
+    """KernelSHAP on all single players and sampled larger coalitions, each with its complement."""
     n_players = stage.n_players
     most = effort.max_samples or max(_MOST_COALITIONS, 40 * n_players)
     most_pairs, sizes = most // 2 - n_players - 1, np.arange(2, n_players - 1)

@@ -40,7 +40,7 @@ def check_fitted(model: Any) -> None:
 
 
 def acceptable_table(model: Any, table: Any) -> Any:
-    """LightGBM aborts the interpreter on a polars or Arrow table that has categories."""
+    """The table, in pandas for LightGBM, which aborts on polars' or Arrow's categories."""
     model = getattr(model, "best_estimator_", model)
     model = model[-1] if isinstance(model, Pipeline) and len(model) == 1 else model
     is_lightgbm = tree_library(getattr(model, "__self__", model)) is lightgbm_trees

@@ -108,7 +108,7 @@ def _spaced(n_rows: int, most: int = _ROWS_PROBED) -> Ints:
 
 
 def attempt(ask: Ask, rows: Any) -> Floats | None:
-    """None if the model refuses the rows, as it then gives no wrong answer for them."""
+    """The model's predictions, or None if it refuses the rows."""
     with warnings.catch_warnings(action="ignore"):
         try:
             return ask(rows)
@@ -117,7 +117,7 @@ def attempt(ask: Ask, rows: Any) -> Floats | None:
 
 
 def _tolerance(predictions: Floats) -> float:
-    """Beyond what the order of a float32 sum can change."""
+    """The change in a prediction that is more than the order of a float32 sum can make."""
     finite = np.nan_to_num(predictions, posinf=0, neginf=0)
     return float(1e-4 * np.ptp(finite) + 1e-6 * np.abs(finite).max() + 1e-12)
 

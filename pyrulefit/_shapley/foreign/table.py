@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.schema import Column, Schema, as_frame, level_label
+from pyrulefit._data.frames import as_frame
+from pyrulefit._data.schema import Column, Schema, level_label
 from pyrulefit._shapley.foreign.codings import Coding, code_column
 from pyrulefit._shapley.foreign.columns import check_width, positions_by_name
 from pyrulefit._shapley.foreign.containers import SparseContainer, container_of

@@ -74,7 +74,7 @@ class CoalitionDraws(Draws):
             yield from ((rows, player, values) for player, values in enumerate(draws))
 
     def _worths(self, rows: slice) -> Iterator[tuple[Floats, Floats]]:
-        """Of every coalition but the empty one, whose worth is the baseline."""
+        """The coefficients and the draws of the worth of every coalition but the empty one."""
         (coalitions, coefficients), predict = self.formula, self.response.predict_draws
         x, is_full = self.game.subject.x[rows], coalitions.all(axis=1)
         yield coefficients[:, is_full].sum(axis=1), predict(x)

@@ -83,7 +83,7 @@ class Response:
         return Coefficients(intercept, np.array(slopes)[..., None], parameters, is_estimate=True)
 
     def draws(self) -> Iterator[Coefficients]:
-        """One rule set after another."""
+        """The coefficients' posterior draws, one rule set after another."""
         for rule_sets in zip(*(e.rule_sets for e in self.fitted.ensembles), strict=True):
             intercept = np.array([rule_set.posterior.intercept_draws for rule_set in rule_sets])
             slopes = np.zeros((len(rule_sets), len(self.terms), intercept.shape[1]))
@@ -93,7 +93,7 @@ class Response:
             yield Coefficients(intercept, slopes, rule_sets[0].posterior.auxiliary, False)
 
     def thinned(self, step: int) -> "Response":
-        """The same with one posterior draw in every ``step``."""
+        """The response with one posterior draw in every ``step``."""
         first, *others = (_thinned(ensemble, step) for ensemble in self.fitted.ensembles)
         return replace(self, fitted=replace(self.fitted, ensemble=first, others=tuple(others)))
 
@@ -124,7 +124,7 @@ class Hybrids:
     background: Side
 
     def eta(self, known: Mask) -> Floats:
-        """With the ``known`` predictors from the explained row."""
+        """The linear predictor, with the ``known`` predictors from the explained row."""
         coefficients = self.coefficients
         return self._sum(coefficients.used, [(1, known)]) + coefficients.intercept[:, None, None]
 
@@ -135,7 +135,10 @@ class Hybrids:
         return self._sum(terms, [(1, after), (-1, before)])
 
     def _sum(self, terms: Ints, signed: list[tuple[int, Mask]]) -> Floats:
-        """Terms that depend on one of the two rows only need no product."""
+        """A signed sum of the terms' part of ``eta`` under some coalitions.
+
+        Terms that depend on only one of the two rows need no product.
+        """
         on_row, other = (
             np.concatenate(
                 [self.response.conditions_on(terms, known ^ flip) for _, known in signed]

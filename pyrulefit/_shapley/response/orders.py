@@ -51,7 +51,7 @@ class Walker:
         generator: np.random.Generator,
         favour: Floats | None = None,
     ) -> list[Walk]:
-        """The background rows are a systematic sample, from low to high predictions.
+        """Random orders, each with a systematic sample of background rows by their prediction.
 
         A row is drawn ``favour`` times as often as its weight says, and counts that much less.
         """

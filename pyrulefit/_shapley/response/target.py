@@ -10,7 +10,10 @@ from pyrulefit._models.rulefit import target_of
 
 
 def checked_target(fitted: Fitted, X: Any, output: Any, time: Any, timeless: str) -> Target:
-    """``timeless`` is the option that asks for hazard ratios instead, which need no time."""
+    """The mean that is asked for, having checked that a risk has a horizon.
+
+    ``timeless`` is the option that asks for hazard ratios instead, which need no time.
+    """
     if fitted.family.supports(Feature.TIME):
         if time is None:
             cure = "Give " + parameter("time") + ", or for hazard ratios use " + timeless + "."

@@ -52,7 +52,7 @@ def scales(model: Any) -> Scales:
 
 
 def read(request: Request) -> Forest | None:
-    """None for text and embeddings, or for combinations of too many categories."""
+    """The model's trees; None for text, embeddings, or combinations of too many categories."""
     model = request.model
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
         return None

@@ -37,7 +37,7 @@ def leaf_values(
 def _all_patterns(
     fails: Ints, background: Ints, shares: Floats, n_players: int, order: int
 ) -> tuple[Floats, Ints]:
-    """A table of (leaves × patterns, teams), and each leaf and row's place in it."""
+    """A table of (leaves × patterns, teams), and each leaf and row's entry in it."""
     n_leaves, n_patterns = len(fails), 2**n_players
     starts = np.arange(n_leaves)[:, None] * n_patterns
     mass = np.bincount(
@@ -52,7 +52,7 @@ def _all_patterns(
 
 
 def _distinct(patterns: Ints) -> tuple[Ints, Ints]:
-    """Each leaf's distinct patterns, padded with all bits set, and each row's flat place there."""
+    """Each leaf's distinct patterns, padded with all bits set, and each row's flat index there."""
     order = patterns.argsort(axis=1, kind="stable")
     ordered = np.take_along_axis(patterns, order, axis=1)
     rank = np.zeros(patterns.shape, dtype=np.intp)
@@ -70,8 +70,10 @@ def _distinct(patterns: Ints) -> tuple[Ints, Ints]:
 def _occurring_patterns(
     fails: Ints, background: Ints, shares: Floats, n_players: int, order: int
 ) -> tuple[Floats, Ints]:
-    """A row reaches the leaf if the players that fail the background row are known, and those
-    that fail the row itself are not. So only pairs of disjoint patterns count.
+    """The table and the entries of ``_all_patterns``, for only the patterns that occur.
+
+    A row reaches the leaf if the players that fail the background row are known, and those that
+    fail the row itself are not. So only pairs of disjoint patterns count.
     """
     (explained, entries), (other, other_entries) = _distinct(fails), _distinct(background)
     mass = np.bincount(other_entries.ravel(), np.tile(shares, len(fails)), other.size)
@@ -102,7 +104,7 @@ def _occurring_patterns(
 
 
 def _disjoint_pairs(explained: Ints, other: Ints) -> tuple[Ints, Ints]:
-    """Flat places in both, within each leaf, ordered by the first."""
+    """The flat indices of each leaf's disjoint pairs of patterns, ordered by the first."""
     firsts, leaf_of = [], np.arange(explained.size) // explained.shape[1]
     for part in row_chunks(explained.size, other.shape[1]):
         disjoint = (explained.ravel()[part, None] & other[leaf_of[part]]) == 0

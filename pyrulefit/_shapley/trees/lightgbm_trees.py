@@ -29,7 +29,7 @@ def feature_names(model: Any) -> list[str] | None:
 
 
 def category_columns(model: Any) -> list[int]:
-    """A number's entry is its range in brackets, and a category's the list of its codes."""
+    """The categorical columns, whose entry lists codes where a number's has a range."""
     entries = _header(model)["feature_infos"].split()
     return [j for j, entry in enumerate(entries) if entry != "none" and entry[0] != "["]
 
@@ -57,7 +57,7 @@ def scales(model: Any) -> Scales:
 
 
 def read(request: Request) -> Forest | None:
-    """None if there is no tree, or if the leaves hold linear models."""
+    """The model's trees; None if there is none, or if the leaves hold linear models."""
     booster = _booster_of(request.model)
     # Like predict, this stops at the best iteration.
     head, *blocks = booster.model_to_string().partition("end of trees")[0].split("\nTree=")
@@ -86,7 +86,7 @@ def _header(model: Any) -> Fields:
 
 
 def _n_averaged(booster: Any, header: Fields) -> int:
-    """A random forest's raw score is the sum of its trees, but its link applies to their mean."""
+    """What the raw score is divided by: a random forest's number of trees, or else 1."""
     if "average_output" not in header:
         return 1
     return booster.best_iteration if booster.best_iteration > 0 else booster.current_iteration()

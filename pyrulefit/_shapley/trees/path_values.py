@@ -26,7 +26,7 @@ _quadrature = cache(roots_sh_legendre)
 
 
 def forest_path_values(forest: Forest, x: Floats, owner: Ints) -> Floats:
-    """Shape (rows, players)."""
+    """The path-dependent Shapley values, of shape (rows, players)."""
     totals, parent = np.zeros((owner.max() + 1, len(x))), _parents(forest)
     for rows, paths in blocks_of_rows(forest, x, owner):
         shares = _shares(forest, parent, paths, owner)

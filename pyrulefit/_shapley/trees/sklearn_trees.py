@@ -28,7 +28,7 @@ def category_columns(model: Any) -> list[int]:
 
 
 def read(request: Request) -> Forest | None:
-    """None if the model is not a constant plus a sum of trees."""
+    """The model's trees; None if it is not a constant plus a sum of trees."""
     model, output = request.model, request.output
     if isinstance(model, _HISTOGRAM):
         return _read_histogram(request)

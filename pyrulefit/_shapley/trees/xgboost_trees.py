@@ -50,7 +50,7 @@ def scales(model: Any) -> Scales:
 
 
 def read(request: Request) -> Forest | None:
-    """None for a linear booster, or one with no tree or with vectors in its leaves."""
+    """The model's trees; None for a linear booster, no trees, or vectors in the leaves."""
     model, booster = request.model, booster_of(request.model)
     boosting = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
     content = boosting.get("gbtree", boosting)["model"]

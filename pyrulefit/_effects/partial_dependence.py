@@ -76,7 +76,7 @@ def contrasts(
     turns: bool = True,
     output: Any = None,
 ) -> list[Contrast]:
-    """Each level against the model's first, or the rises and falls along a numeric predictor.
+    """Contrasts of each level with the first, or of the rises and falls along a number.
 
     They are on the link scale of the class or cause ``output``, by default the first, and are
     averaged with the sample's weights. ``turns`` is for a predictor that is known to matter: if
@@ -128,7 +128,7 @@ def _grid(values: Floats, weights: Floats | None) -> Floats:
 
 
 def _legs(curve: _Curve, *, only_clear_turns: bool) -> list[Contrast]:
-    """From end to end, by way of the highest and the lowest point if the curve turns there."""
+    """Contrasts from end to end, by way of the highest and lowest point if the curve turns."""
     values, last = curve.values, len(curve.values) - 1
     points = sorted({0, int(values.argmin()), int(values.argmax()), last})
 

@@ -43,9 +43,10 @@ def subgroups_of(
         schema.position(by, parameter("by"))
         values = schema.decode(rows.given[rows.usable])[by]
     groups = groups_of(values, weights)
-    if not 2 <= len(groups.labels) <= _MOST_SUBGROUPS:
+    n_groups = len(np.unique(groups.codes[(groups.codes >= 0) & (weights > 0)]))
+    if not 2 <= n_groups <= _MOST_SUBGROUPS:
         raise InputError(
-            f"{by!r} divides these rows into {count(len(groups.labels), 'subgroup')}, and there "
+            f"{by!r} divides these rows into {count(n_groups, 'subgroup')}, and there "
             f"may be from 2 to {_MOST_SUBGROUPS}.",
             "Choose another " + parameter("by") + ", or merge its levels.",
         )

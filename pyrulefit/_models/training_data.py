@@ -15,6 +15,7 @@ from pyrulefit._families.study import Study
 from pyrulefit._families.study_inputs import study_of
 from pyrulefit._families.survival_outcome import as_survival, column_name
 
+UNNAMED_OUTCOME = "y"
 _LEAST_ROWS = 3
 _DROP = "Fit with " + parameter("missing", "drop") + " to leave those rows out"
 _CURE = _DROP + ", or " + parameter("missing", "impute") + " to keep them."
@@ -105,7 +106,9 @@ def as_outcome(y: Any, n_rows: int) -> pd.Series | pd.DataFrame:
         y = y.mask(np.ma.getmaskarray(values).ravel()) if np.ma.is_masked(values) else y
     if len(y) != n_rows:
         raise ValueError(f"X has {n_rows:,} rows, but y has {len(y):,}. They must match.")
-    return y if survival is not None else y.rename("y" if y.name is None else str(y.name))
+    return (
+        y if survival is not None else y.rename(UNNAMED_OUTCOME if y.name is None else str(y.name))
+    )
 
 
 def outcome_name(outcome: pd.Series | pd.DataFrame) -> str:

@@ -12,12 +12,13 @@ from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.frames import labels_of
 from pyrulefit._data.messages import check_choice, check_level
 from pyrulefit._models.rulefit import RuleFitModel, check_model, fitted_of
+from pyrulefit._models.training_data import UNNAMED_OUTCOME, outcome_name
 from pyrulefit._report import drawing
 from pyrulefit._report.analysis import Analysis, row_of
 from pyrulefit._report.content import Figure
 from pyrulefit._report.document import document_of
 from pyrulefit._validation.censoring import horizon_of
-from pyrulefit._validation.comparison import Comparison, measures_of
+from pyrulefit._validation.comparison import Comparison, measures_of, validated_outcome
 from pyrulefit._validation.provenance import require_study, was_fitted_on
 from pyrulefit._validation.rows import Rows, usable_rows
 from pyrulefit._validation.validating import compare_rows
@@ -151,6 +152,12 @@ def _validated(
         raise InputError(
             parameter("validation")
             + " is the comparison of another kind of outcome than this model's.",
+            "Give the result of compare_models for this model.",
+        )
+    theirs, ours = validated_outcome(validation), outcome_name(rows.y)
+    if theirs != ours and UNNAMED_OUTCOME not in (theirs, ours):
+        raise InputError(
+            parameter("validation") + f" is a comparison for {theirs!r}, not for {ours!r}.",
             "Give the result of compare_models for this model.",
         )
     if time is not None and validation.time != horizon:

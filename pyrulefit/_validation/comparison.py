@@ -9,6 +9,7 @@ import pandas as pd
 
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._families.labels import label_position
+from pyrulefit._models.training_data import UNNAMED_OUTCOME
 from pyrulefit._validation.calibration import Calibration
 from pyrulefit._validation.held_out import OURS
 
@@ -61,6 +62,7 @@ class Comparison:
     _calibrations: list[ByModel] = field(default_factory=list)
     _notes_on_range: list[str] = field(default_factory=list)
     _used_test_set: bool = False
+    _outcome: str = UNNAMED_OUTCOME
 
     def __repr__(self) -> str:
         ours = self.calibration.xs(OURS, level="model")
@@ -167,6 +169,11 @@ def calibrations_of(comparison: Comparison, model: str = OURS) -> list[Calibrati
 def notes_on_range(comparison: Comparison) -> list[str]:
     """The comparison's notes about test rows beyond the training range."""
     return comparison._notes_on_range
+
+
+def validated_outcome(comparison: Comparison) -> str:
+    """The name of the outcome that was predicted."""
+    return comparison._outcome
 
 
 def used_test_set(comparison: Comparison) -> bool:

@@ -95,7 +95,7 @@ def compare_rows(
     require_study(model, rows)
     family = family_of(model, rows.y)
     seed = fitted_of(model).record.seed if is_fitted(model) else as_seed(model.random_state)
-    has_test_rows = isinstance(validation, tuple | list) and len(validation) in (2, 3)
+    has_test_rows = _is_test_set(validation)
     if has_test_rows:
         fitted = model if was_fitted_on(model, rows) else refit(model, rows, random_state=seed)
         tested = _test_rows(fitted, rows, *validation)
@@ -140,7 +140,14 @@ def compare_rows(
         calibrations,
         on_range,
         has_test_rows,
+        outcome_name(rows.y),
     )
+
+
+def _is_test_set(validation: Any) -> bool:
+    """Whether it is X, y and perhaps a study, and not a list of scikit-learn's index pairs."""
+    is_sequence = isinstance(validation, tuple | list) and len(validation) in (2, 3)
+    return is_sequence and not all(isinstance(item, tuple) for item in validation)
 
 
 def _test_rows(fitted: RuleFitModel, train: Rows, X: Any, y: Any, study: Any = None) -> Rows:

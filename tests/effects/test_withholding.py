@@ -12,7 +12,7 @@ from pyrulefit._effects.contrast import ESTIMATES
 from pyrulefit._effects.partial_dependence import contrasts
 from pyrulefit._models.rulefit import fitted_of
 from pyrulefit._validation.rows import usable_rows
-from small_fits import small_fit
+from small_fits import mixed_cohort, small_fit
 
 DRAWS = Horseshoe(chains=1, draws=400, warmup=100)
 
@@ -122,3 +122,10 @@ def test_a_question_without_an_answer_is_refused_in_words(name, predictor, optio
     model, X, *_ = family_fit(name)
     with pytest.raises(InputError, match=words):
         contrast(model, X, predictor, **options)
+
+
+def test_weights_that_leave_one_subgroup_are_refused():
+    X, y = mixed_cohort()
+    model = small_fit(X, y, rules=GivenRules(["age > 50"]), exposure="smoker", modifiers=["sex"])
+    with pytest.raises(ValueError, match="into 1 subgroup"):
+        contrast(model, X, "smoker", by="sex", weights=1.0 * (X["sex"] == "male"))

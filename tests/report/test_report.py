@@ -26,7 +26,7 @@ from pyrulefit._report import analysis, drawing, words
 from pyrulefit._report.content import Figure
 from pyrulefit._validation.rows import usable_rows
 from report_pages import AWKWARD, SECTIONS
-from small_fits import small_fit
+from small_fits import small_fit, small_model
 
 
 def test_it_has_every_section_and_leads_with_the_findings(known_page):
@@ -252,3 +252,11 @@ def test_a_model_saved_without_tests_or_checks_says_so(known, write, no_figures)
     assert "The verdicts have no known error" in page.sections["findings"]
     assert "saved without checks" in page.sections["diagnostics"]
     assert not re.search("p-value|Holm|family-wise", page.text)
+
+
+def test_the_comparison_of_another_outcome_is_refused(known, write):
+    model, X, y = known
+    other = small_model("lasso", rules=GivenRules(["age > 40"]))
+    comparison = compare_models(other, X, y.rename("dbp"), validation=0.3)
+    with pytest.raises(ValueError, match="a comparison for 'dbp', not for 'sbp'"):
+        write(model, X[:400], y[:400], validation=comparison)

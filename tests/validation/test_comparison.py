@@ -7,6 +7,7 @@ from pandas.testing import assert_frame_equal
 from scipy.special import expit, ndtri
 from sklearn import metrics
 from sklearn.base import clone
+from sklearn.model_selection import KFold
 
 from pyrulefit import GivenRules, RuleFitClassifier, compare_models, explain_linear
 from pyrulefit._data.schema import Schema
@@ -219,3 +220,9 @@ def test_a_pruned_model_is_validated_without_the_interactions_that_pruning_forbi
     pruned = small_fit(X, y, rules=rules, linear_terms=True).prune(X, max_terms=1)
     again = refit(pruned, usable_rows(pruned, X, y))
     assert again.terms_ == pruned.terms_
+
+
+def test_a_list_of_index_pairs_is_not_taken_for_a_test_set():
+    X, y = mixed_cohort(60)
+    with pytest.raises(ValueError, match="a splitter or a pair"):
+        compare_models(small_model("lasso"), X, y, validation=list(KFold(2).split(X)))

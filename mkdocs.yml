@@ -37,38 +37,40 @@ plugins:
 
 nav:
   - Home: index.md
-  - Using it:
+  - Where do I start?:
+      - choosing.md
       - installation.md
       - getting-started.md
-      - choosing.md
-      - intervals.md
+      - command-line.md
+  - Will it take my data?:
       - data.md
-      - checks.md
       - files.md
+      - checks.md
+  - What did it find?:
       - effects.md
       - plots.md
-      - shapley-approaches.md
-      - validation.md
+      - Other Shapley values: shapley-approaches.md
       - report.md
-      - command-line.md
-  - Beside R:
+  - Can I trust it?:
+      - intervals.md
+      - validation.md
+      - limits.md
       - r-users.md
       - thesis.md
-  - Vignettes:
-      - vignettes/your_own_data.md
-      - vignettes/exposure.md
-      - vignettes/survival.md
-      - vignettes/counts.md
-      - vignettes/survey.md
-      - vignettes/helius_style.md
-      - vignettes/binary_outcome.md
-      - vignettes/dependent_predictors.md
-      - vignettes/thesis.md
+  - Worked examples:
+      - An exposure: vignettes/exposure.md
+      - A yes/no outcome: vignettes/binary_outcome.md
+      - Survival: vignettes/survival.md
+      - Counts and rates: vignettes/counts.md
+      - A weighted survey: vignettes/survey.md
+      - Curves among noise: vignettes/helius_style.md
+      - Dependent predictors: vignettes/dependent_predictors.md
+      - The thesis's tables: vignettes/thesis.md
+      - Your own data: vignettes/your_own_data.md
   - Reference:
       - api.md
       - methods.md
       - performance.md
-      - limits.md
       - file-format.md
       - glossary.md
       - contributing.md

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import redirect_stdout
@@ -33,6 +34,11 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
         for name, content in {f"{script.stem}.md": page, **images}.items():
             files.append(File.generated(config, f"vignettes/{name}", content=content))
     return files
+
+
+def on_page_markdown(markdown: str, **_: Any) -> str:
+    """A link to a vignette's script, which works in the repository, becomes one to its page."""
+    return re.sub(r"\]\((?:\.\./)?(vignettes/\w+)\.py\)", r"](\1.md)", markdown)
 
 
 def _blocks(script: Path, images: dict[str, bytes]) -> Iterator[str]:

@@ -142,6 +142,16 @@ def show(title: str, table: pd.DataFrame) -> None:
 show("Table 4.1: test error", beside_the_thesis(PRINTED_4_1))
 
 # %% [markdown]
+# pyrulefit's default model, which grows its own rules, is not in the thesis. It has no quick
+# setting.
+
+# %%
+for name in DATA_SETS:
+    data = load_thesis(name)
+    default = prf.RuleFitRegressor(random_state=SEED, verbose=False).fit(data.X_train, data.y_train)
+    print(f"The default's test error on {name.upper()}: {scaled_error(name, default):.4f}")
+
+# %% [markdown]
 # ## Table 4.2: the informative horseshoe with the structured penalty
 #
 # The three cells for D2 with mu 2 come out 0.005 too low, because they have not settled by sweep

@@ -10,25 +10,6 @@ static double log_likelihood(const Outcome *outcome, const double *eta, const do
   return -dot(outcome->weight, loss, n_rows);
 }
 
-static void sum_clusters(Problem *problem, const int *cluster) {
-  size_t n_clusters = problem->n_clusters;
-  memset(problem->cluster_weight, 0, n_clusters * sizeof(double));
-  memset(problem->cluster_y, 0, n_clusters * sizeof(double));
-  memset(problem->cluster_x, 0, n_clusters * problem->n_coefficients * sizeof(double));
-  for (int row = 0; row < problem->n_rows; row++) {
-    problem->cluster_weight[cluster[row]] += problem->weight[row];
-    problem->cluster_y[cluster[row]] += problem->weight[row] * problem->response[row];
-  }
-  /* Eight columns at a time, or each addition would wait for the last one to the same sum. */
-  for (int first = 0; first < problem->n_coefficients; first += 8) {
-    int end = first + 8 < problem->n_coefficients ? first + 8 : problem->n_coefficients;
-    for (int row = 0; row < problem->n_rows; row++)
-      for (int column = first; column < end; column++)
-        problem->cluster_x[column * n_clusters + cluster[row]] +=
-            problem->weight[row] * problem->x[(size_t)column * problem->n_rows + row];
-  }
-}
-
 /* Given Polya-Gamma weights, a logistic likelihood is a weighted Gaussian one with sigma2 = 1
    (Polson, Scott and Windle, 2013). */
 static void augment(Chain *chain) {
@@ -42,12 +23,12 @@ static void augment(Chain *chain) {
   for (int c = 0; c < problem->n_clusters; c++)
     intercepts[c] += sqrt(problem->cluster_variance[c]) * normal();
   for (int row = 0; row < problem->n_rows; row++) {
-    double fit = problem->response[row] - problem->state[row] / problem->weight[row];
+    double fit = problem->response[row] - rows_value(problem, problem->state, row);
     double eta = fit + outcome->offset[row] + (cluster ? intercepts[cluster[row]] : 0);
     problem->weight[row] = polya_gamma(eta);
     problem->response[row] = (outcome->y[row] - 0.5) / problem->weight[row] - outcome->offset[row];
   }
-  if (cluster) sum_clusters(problem, cluster);
+  if (cluster) rows_sum_clusters(problem, cluster);
   problem_reset(problem, chain->beta);
 }
 

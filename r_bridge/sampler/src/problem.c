@@ -6,10 +6,6 @@
 
 static int base_size(const Problem *problem) { return problem->state_size - problem->n_clusters; }
 
-static const float *rows_of(const Problem *problem, int column) {
-  return problem->x + (size_t)column * problem->n_rows;
-}
-
 static const double *sums_of(const Problem *problem, int column) {
   return problem->cluster_x + (size_t)column * problem->n_clusters;
 }
@@ -37,8 +33,9 @@ void problem_read(Problem *problem, SEXP list, int n_coefficients) {
     problem->response = copied(list, "response", n_rows);
     problem->weight = zeros(n_rows);
     for (int row = 0; row < n_rows; row++) problem->weight[row] = 1;
+    rows_read(problem);
   }
-  problem->state_size = (problem->gram ? n_coefficients : problem->n_rows) + n_clusters;
+  problem->state_size = (problem->gram ? n_coefficients : problem->n_rows + 2) + n_clusters;
   problem->state = zeros(problem->state_size);
   problem->scratch = zeros(problem->state_size);
   problem->plain_size = zeros(width);
@@ -61,19 +58,18 @@ static double *image_of(const Problem *problem, int column) {
 /* Computes the state anew, after a change of weights or to clear its rounding errors. */
 void problem_reset(Problem *problem, const double *beta) {
   double *intercepts = problem_intercepts(problem);
-  if (problem->gram) copy(problem->state, problem->products, problem->n_coefficients);
-  for (int row = 0; row < problem->n_rows; row++)
-    problem->state[row] = problem->weight[row] * problem->response[row];
+  if (problem->gram)
+    copy(problem->state, problem->products, problem->n_coefficients);
+  else
+    rows_reset(problem);
   for (int c = 0; c < problem->n_clusters; c++) {
     problem->cluster_variance[c] = 1;
     intercepts[c] = problem->cluster_y[c];
   }
   for (int column = 0; column < problem->n_coefficients; column++) {
     problem_add_column(problem, problem->state, column, -beta[column]);
-    problem->plain_size[column] =
-        problem->gram
-            ? problem->gram[(size_t)column * problem->n_coefficients + column]
-            : dot_single(rows_of(problem, column), image_of(problem, column), problem->n_rows);
+    if (problem->gram)
+      problem->plain_size[column] = problem->gram[(size_t)column * problem->n_coefficients + column];
   }
   problem_set_cluster_ratio(problem, problem->cluster_ratio);
 }
@@ -97,8 +93,7 @@ void problem_set_cluster_ratio(Problem *problem, double ratio) {
 }
 
 static double product_with(const Problem *problem, int column, const double *state) {
-  double product = problem->gram ? state[column]
-                                 : dot_single(rows_of(problem, column), state, problem->n_rows);
+  double product = problem->gram ? state[column] : rows_product(problem, column, state);
   if (!problem->n_clusters) return product;
   return product - dot(sums_of(problem, column), state + base_size(problem), problem->n_clusters);
 }
@@ -119,7 +114,7 @@ void problem_add_column(const Problem *problem, double *state, int column, doubl
   if (problem->gram)
     add_scaled(state, factor, problem->gram + (size_t)column * size, size);
   else
-    add_product_single(state, factor, rows_of(problem, column), problem->weight, size);
+    rows_add(problem, state, column, factor);
   add_to_intercepts(problem, state, column, factor);
 }
 
@@ -130,7 +125,7 @@ void problem_add_little(const Problem *problem, double *state, int column, doubl
   if (problem->gram)
     add_scaled_single(state, factor, problem->rounded_gram + (size_t)column * size, size);
   else
-    add_product_single(state, factor, rows_of(problem, column), problem->weight, size);
+    rows_add(problem, state, column, factor);
   add_to_intercepts(problem, state, column, factor);
 }
 
@@ -157,7 +152,8 @@ void problem_block(const Problem *problem, const int *columns, int size, double 
    from the rows and the clusters. */
 static double inner_product(const Problem *problem, const double *a, const double *b) {
   double sum = 0;
-  for (int row = 0; row < problem->n_rows; row++) sum += a[row] * b[row] / problem->weight[row];
+  for (int row = 0; row < problem->n_rows; row++)
+    sum += problem->weight[row] * rows_value(problem, a, row) * rows_value(problem, b, row);
   for (int c = 0, k = base_size(problem); c < problem->n_clusters; c++, k++)
     sum -= a[k] * b[k] / problem->cluster_variance[c];
   return sum;

@@ -59,6 +59,12 @@ void solve_lower(const double *root, double *vector, int size);
 void solve_upper(const double *root, double *vector, int size);
 void invert_from_root(const double *root, double *inverse, int size);
 
+/* A column with two values is `common`, plus `step` in `size` of the `rows`. */
+typedef struct {
+  double common, step, weighted_sum;
+  int size, *rows;
+} Column;
+
 /* problem.c: a weighted Gaussian regression, with any random intercepts integrated out. */
 typedef struct {
   int n_coefficients, n_rows, n_clusters;
@@ -67,8 +73,9 @@ typedef struct {
   float *rounded_gram;
   double squares;
   const float *x;
-  double *weight, *response;
-  /* X'W times the residual if there is a Gram matrix, else W times the residual. Each cluster's
+  Column *columns;
+  double *weight, *response, total_weight;
+  /* X'W times the residual if there is a Gram matrix, else as rows.c describes. Each cluster's
      predicted intercept follows. */
   double *state;
   int state_size;
@@ -92,6 +99,14 @@ void problem_block(const Problem *problem, const int *columns, int size, double 
 void problem_along(const Problem *problem, const double *direction, double *image, double *slope,
                    double *curvature);
 double problem_misfit(const Problem *problem, const double *beta);
+
+/* rows.c */
+void rows_read(Problem *problem);
+void rows_reset(Problem *problem);
+double rows_product(const Problem *problem, int column, const double *state);
+void rows_add(const Problem *problem, double *restrict state, int column, double factor);
+double rows_value(const Problem *problem, const double *state, int row);
+void rows_sum_clusters(Problem *problem, const int *cluster);
 
 typedef struct Chain Chain;
 

@@ -227,7 +227,7 @@ def _extrapolation(question: Question) -> list[InputWarning]:
         return []
     problem = (
         f"The model saw {name!r} from {low:g} to {high:g}, so its effect at {listed(beyond)} is "
-        "an extrapolation, which the interval does not allow for."
+        "an extrapolation, which rests on the model's form and not on the data."
     )
     return [InputWarning(problem, "Choose " + parameter("values") + " within that range.")]
 

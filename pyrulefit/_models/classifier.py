@@ -12,8 +12,8 @@ from pyrulefit._data.messages import check_choice
 from pyrulefit._families import FOR_CLASSES, Family, usual_for_classes
 from pyrulefit._families.family import Target
 from pyrulefit._families.labels import sorted_labels
-from pyrulefit._models.ensemble import sorted_quantiles
 from pyrulefit._models.fitted import Fitted
+from pyrulefit._models.quantiles import row_quantiles
 from pyrulefit._models.rulefit import RuleFitModel
 from pyrulefit._models.training_data import as_single
 
@@ -158,4 +158,4 @@ def _quantiles_by_log_odds(chances: Floats, probabilities: list[float]) -> Float
     """Quantiles interpolated on the log odds, so that bounds on the two scales correspond."""
     limits = np.finfo(float)
     log_odds = logit(chances.clip(limits.tiny, 1 - limits.epsneg))
-    return expit(sorted_quantiles(log_odds, probabilities))
+    return expit(row_quantiles(log_odds, probabilities))

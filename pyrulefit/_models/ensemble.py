@@ -193,15 +193,3 @@ class Ensemble:
             )
             x = np.asfortranarray(x[usable])
         return Rows(x, given, frame.index, usable)
-
-
-def sorted_quantiles(draws: Floats, probabilities: Sequence[float]) -> Floats:
-    """Each row's type 7 quantiles, of shape (probabilities, rows). The rows are sorted in place.
-
-    A vectorised sort is several times quicker than ``np.quantile``'s search.
-    """
-    position = np.array(probabilities) * (draws.shape[1] - 1)
-    below = np.minimum(position.astype(int), draws.shape[1] - 2)
-    draws.sort(axis=1)
-    low, high = draws[:, below], draws[:, below + 1]
-    return (low + (high - low) * (position - below)).T

@@ -3,7 +3,6 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from dataclasses import replace
 from importlib.metadata import version
 from numbers import Integral
@@ -12,43 +11,39 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.errors import InputError, either, parameter
-from pyrulefit._data.frames import as_frame, labels_of
+from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.frames import labels_of
 from pyrulefit._data.meanings import cell_meanings_of
 from pyrulefit._data.messages import check_choice, check_integer, warn
 from pyrulefit._data.references import with_usual_references
-from pyrulefit._families.family import Family, Feature, Target
+from pyrulefit._families.family import Family
 from pyrulefit._families.sample import Sample
-from pyrulefit._families.study_inputs import row_numbers
 from pyrulefit._models.checks.check import checks_table
-from pyrulefit._models.checks.extrapolation import tail_lengths, warn_of_extrapolation
+from pyrulefit._models.checks.extrapolation import tail_lengths
 from pyrulefit._models.checks.leaks import refuse_leaked_time
 from pyrulefit._models.checks.run import checked
 from pyrulefit._models.diagnostics import Diagnostics
-from pyrulefit._models.ensemble import Ensemble, Rows, sorted_quantiles
 from pyrulefit._models.export import export_fit
 from pyrulefit._models.fitted import FitRecord, Fitted, StudyRecord
 from pyrulefit._models.fitting import Fitter
 from pyrulefit._models.merging import profile_terms
+from pyrulefit._models.predicting import Predicting
 from pyrulefit._models.recipe import RULE_SOURCES, SHRINKAGES, resolve
 from pyrulefit._models.saving import write_model
 from pyrulefit._models.selection import select_terms
-from pyrulefit._models.summary import summary_table, tails, unpenalized_terms
+from pyrulefit._models.summary import summary_table, unpenalized_terms
 from pyrulefit._models.training_data import outcome_name, training_data
 from pyrulefit._shrinkage.shrinkage import SEED_LIMIT
 
-Bounds = tuple[pd.Series, pd.Series]
+_INCIDENTAL = ("n_jobs", "verbose", "random_state", "unseen_levels")
 
 
-class RuleFitModel(BaseEstimator, ABC):
+class RuleFitModel(Predicting, BaseEstimator, ABC):
     """The parameters and attributes are described under ``RuleFitRegressor``."""
-
-    # A fit that only predicts, as in a fold of a validation, can skip the tests and the checks.
-    _needs_verdict = True
 
     def __init__(
         self,
@@ -173,8 +168,13 @@ class RuleFitModel(BaseEstimator, ABC):
                 f"n_jobs must be a number of cores, or -1 for all of them, not {self.n_jobs!r}."
             )
 
+    def _settings(self) -> dict[str, str]:
+        """The parameters that decide what is fitted, as text."""
+        params = self.get_params(deep=False)
+        return {name: repr(params[name]) for name in params if name not in _INCIDENTAL}
+
     def _adopt(self, fitted: Fitted) -> Self:
-        self._fitted = fitted
+        self._fitted, self._settings_of_fit = fitted, self._settings()
         ensemble, schema = fitted.ensemble, fitted.ensemble.schema
         self.terms_ = [term.text(schema) for term in ensemble.terms]
         self.rules_ = self.terms_[sum(term.kind != "rule" for term in ensemble.terms) :]
@@ -187,16 +187,6 @@ class RuleFitModel(BaseEstimator, ABC):
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         return self
-
-    @property
-    def _state(self) -> Fitted:
-        if not hasattr(self, "_fitted"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self._fitted
-
-    @property
-    def _ensemble(self) -> Ensemble:
-        return self._state.ensemble
 
     @property
     def coef_draws_(self) -> Floats:
@@ -308,53 +298,6 @@ class RuleFitModel(BaseEstimator, ABC):
         sample = Sample(schema, x, family.code(data.outcome), family, data.study)
         export_fit(folder, self._state, self.get_params(deep=False), sample)
 
-    def _new_rows(self, X: Any, offset: Any) -> tuple[Rows, Floats]:
-        rows = self._ensemble.rows(X)
-        if self._needs_verdict:
-            warn_of_extrapolation(self._state, rows.given)
-        if offset is None:
-            return rows, np.zeros(len(rows.x))
-        return rows, row_numbers("offset", offset, rows.usable)[rows.usable]
-
-    def _linear_predictor(self, X: Any, offset: Any) -> Floats:
-        rows, offsets = self._new_rows(X, offset)
-        return np.array(
-            [rows.spread(eta + offsets) for eta in self._state.linear_predictor(rows.x)]
-        )
-
-    def _means(self, X: Any, targets: list[Target], offset: Any) -> Floats:
-        """Shape (rows, targets)."""
-        rows, offsets = self._new_rows(X, offset)
-        means = self._state.means(rows.x, [target.take(rows.usable) for target in targets], offsets)
-        return np.column_stack([rows.spread(mean) for mean in means])
-
-    def _mean_interval(
-        self, X: Any, level: float, target: Target, offset: Any, quantiles: Any = sorted_quantiles
-    ) -> Bounds:
-        probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
-        chunks = self._state.mean_draws(rows.x, target.take(rows.usable), offsets)
-        return _bounds(rows, (quantiles(chunk, probabilities) for chunk in chunks))
-
-    def _link_interval(self, X: Any, level: float, output: Any, offset: Any) -> Bounds:
-        probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
-        position, chunks = (
-            self._state.family.output_position(output),
-            self._state.linear_predictor_draws(rows.x),
-        )
-        return _bounds(
-            rows,
-            (
-                sorted_quantiles(eta[position], probabilities) + offsets[part]
-                for part, eta in chunks
-            ),
-        )
-
-    def _observation_interval(self, X: Any, level: float, offset: Any) -> Bounds:
-        cure = "Use " + either('kind="mean"', parameter("interval", "mean")) + "."
-        self._state.family.require(Feature.OBSERVATION_INTERVAL, cure)
-        probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
-        return _bounds(rows, self._state.observation_bounds(rows.x, probabilities, offsets))
-
     def set_params(self, **params: Any) -> Self:
         """Set parameters. ``shrinkage__eta`` works on a named option, too."""
         for name, options in (("rules", RULE_SOURCES), ("shrinkage", SHRINKAGES)):
@@ -370,28 +313,6 @@ class RuleFitModel(BaseEstimator, ABC):
         return tags
 
 
-def _bounds(rows: Rows, chunks: Iterable[Floats]) -> Bounds:
-    lower, upper = np.hstack(list(chunks))
-    return (
-        pd.Series(rows.spread(lower), rows.index, name="lower"),
-        pd.Series(rows.spread(upper), rows.index, name="upper"),
-    )
-
-
-def target_of(fitted: Fitted, X: Any, output: Any = None, time: Any = None) -> Target:
-    """The mean that the user asks for, with the stratum of every row of ``X`` if it has one."""
-    family = fitted.family
-    if time is not None:
-        family.require(Feature.TIME, "Leave out " + parameter("time") + ".")
-    if output is not None and not family.classes:
-        family.output_position(output)
-    strata = None
-    if (name := family.strata_column) is not None:
-        table = as_frame(X)
-        strata = family.strata_codes(table.get(name), len(table))
-    return Target(output, time, strata)
-
-
 def fitted_of(model: RuleFitModel) -> Fitted:
     """All that a fit left behind: the one way in which other layers read a model."""
     return model._state
@@ -399,6 +320,13 @@ def fitted_of(model: RuleFitModel) -> Fitted:
 
 def is_fitted(model: RuleFitModel) -> bool:
     return hasattr(model, "_fitted")
+
+
+def refuse_changed_settings(model: RuleFitModel) -> None:
+    """Raise if a fitted model would now be fitted in another way, as its validation would be."""
+    before = model._settings_of_fit if is_fitted(model) else {}
+    if changed := [name for name, text in before.items() if model._settings()[name] != text]:
+        raise InputError(parameter(changed[0]) + " was changed after the fit.", "Fit again first.")
 
 
 def check_model(model: Any, opening: str = "model must be", cure: str = "") -> None:

@@ -14,7 +14,8 @@ from pyrulefit._families import Cox, Family
 from pyrulefit._families.concordance import concordance
 from pyrulefit._families.study_inputs import study_of
 from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.rulefit import RuleFitModel, target_of
+from pyrulefit._models.predicting import target_of
+from pyrulefit._models.rulefit import RuleFitModel
 from pyrulefit._models.training_data import as_outcome, lacks_outcome
 
 
@@ -118,6 +119,10 @@ class RuleFitSurvival(RuleFitModel):
         With competing causes this is the cumulative incidence of ``event_``, or of the cause that
         ``output`` names. If the outcome had strata, ``X`` needs that column too.
         """
+        if not np.size(times):
+            raise InputError(
+                "times is empty.", "Give one or more, in the units of the outcome's times."
+            )
         return self._means(
             X, [target_of(self._state, X, output, t) for t in np.ravel(times)], offset
         )

@@ -11,7 +11,7 @@ from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.frames import labels_of
 from pyrulefit._data.messages import check_choice, check_level
-from pyrulefit._models.rulefit import RuleFitModel, check_model, fitted_of
+from pyrulefit._models.rulefit import RuleFitModel, check_model, fitted_of, refuse_changed_settings
 from pyrulefit._models.training_data import UNNAMED_OUTCOME, outcome_name
 from pyrulefit._report import drawing
 from pyrulefit._report.analysis import Analysis, row_of
@@ -87,6 +87,7 @@ def write_report(
     ...     write_report(model, X, y, pathlib.Path(folder, "report.html"), validation=3)
     """
     check_model(model)
+    refuse_changed_settings(model)
     check_level(level)
     if not os.fspath(path).lower().endswith(SUFFIXES):
         raise InputError(

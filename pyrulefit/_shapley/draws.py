@@ -9,7 +9,8 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import row_chunks
-from pyrulefit._models.ensemble import Ensemble, sorted_quantiles
+from pyrulefit._models.ensemble import Ensemble
+from pyrulefit._models.quantiles import row_quantiles
 from pyrulefit._shapley.judge import Judge
 from pyrulefit._terms.marginal import MarginalWeights, TermWeights
 
@@ -62,7 +63,7 @@ class Draws(ABC):
         bounds, mean_abs = np.zeros((2, *self._shape)), np.zeros((self._shape[1], self.n_draws))
         for rows, column, draws in self.chunks():
             mean_abs[column] += shares[rows] @ np.abs(draws)
-            bounds[:, rows, column] = sorted_quantiles(draws, probabilities)
+            bounds[:, rows, column] = row_quantiles(draws, probabilities)
         return Quantiles(bounds[0], bounds[1], mean_abs)
 
     def agreement(self, values: Floats) -> Floats:
@@ -146,7 +147,7 @@ class ShapleyDraws(Draws):
             if len(terms) == 1:
                 # Most predictors of a wide table have one term, whose own quantiles serve.
                 coef = self.ensemble.draws_of(terms, np.ones((1, 1)))
-                rising, falling = (sorted_quantiles(sign * coef, probabilities) for sign in (1, -1))
+                rising, falling = (row_quantiles(sign * coef, probabilities) for sign in (1, -1))
                 bounds[:, rows, column] = np.abs(weights) * np.where(weights < 0, falling, rising)
                 total[column] += (np.abs(weights[0]) @ shares[rows]) * np.abs(coef[0])
                 continue
@@ -155,7 +156,7 @@ class ShapleyDraws(Draws):
             ends = np.empty((2, len(first)))
             for part, draws in self.ensemble.draws_in_parts(terms, weights[:, first]):
                 total[column] += masses[part] @ np.abs(draws)
-                ends[:, part] = sorted_quantiles(draws, probabilities)
+                ends[:, part] = row_quantiles(draws, probabilities)
             bounds[:, rows, column] = ends[:, which]
         return Quantiles(bounds[0], bounds[1], total)
 

@@ -1,4 +1,5 @@
 import re
+from copy import copy
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -260,3 +261,9 @@ def test_the_comparison_of_another_outcome_is_refused(known, write):
     comparison = compare_models(other, X, y.rename("dbp"), validation=0.3)
     with pytest.raises(ValueError, match="a comparison for 'dbp', not for 'sbp'"):
         write(model, X[:400], y[:400], validation=comparison)
+
+
+def test_a_model_whose_parameters_were_changed_after_its_fit_is_refused(known, write):
+    model, X, y = known
+    with pytest.raises(ValueError, match="linear_terms was changed after the fit"):
+        write(copy(model).set_params(linear_terms=False), X[:400], y[:400])

@@ -6,7 +6,7 @@ from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_number
 from pyrulefit._families.family import Feature, Target
 from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.rulefit import target_of
+from pyrulefit._models.predicting import target_of
 
 
 def checked_target(fitted: Fitted, X: Any, output: Any, time: Any, timeless: str) -> Target:

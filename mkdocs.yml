@@ -11,7 +11,8 @@ validation:
 theme:
   name: material
   font: false
-  features: [navigation.sections, content.code.copy]
+  features: [navigation.sections, toc.integrate, content.code.copy]
+extra_css: [style.css]
 
 markdown_extensions:
   - admonition
@@ -25,6 +26,7 @@ plugins:
         python:
           options:
             docstring_style: numpy
+            docstring_section_style: list
             docstring_options: {warn_missing_types: false, warn_unknown_params: false}
             filters: ["!^_"]
             heading_level: 3

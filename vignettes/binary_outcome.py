@@ -7,7 +7,7 @@
 # statins that people with diabetes are given.
 #
 # The data are pyrulefit's extract of NHANES 2017-2018 (US National Center for Health Statistics).
-# It has no survey weights; [another vignette](survey.md) uses them.
+# It has no survey weights; for those, see [the survey](survey.md).
 
 # %%
 
@@ -18,7 +18,7 @@ import pyrulefit as prf
 
 cohort = prf.datasets.load_nhanes().dropna(subset="diabetes")
 X = cohort.drop(columns="diabetes")
-y = cohort["diabetes"].eq("yes").map({True: "diabetes", False: "no diabetes"})
+y = cohort["diabetes"].eq("yes").map({True: "case", False: "control"})
 X_train, X_test, y_train, y_test = train_test_split(
     X, y, train_size=3000, stratify=y, random_state=1
 )
@@ -28,11 +28,11 @@ print(y_train.value_counts(), X_train.isna().sum(), sep="\n\n")
 # ## Fit
 #
 # Name the event. By default it is the last label in sorted order, which here would be
-# "no diabetes". With `missing="impute"` each rule set gets its own imputation, so the intervals
-# carry that uncertainty too.
+# "control". With `missing="impute"` each rule set gets its own imputation, so the intervals carry
+# that uncertainty too.
 
 # %%
-model = prf.RuleFitClassifier(event="diabetes", missing="impute", random_state=1)
+model = prf.RuleFitClassifier(event="case", missing="impute", random_state=1)
 print(model.fit(X_train, y_train).diagnostics().message)
 
 # %% [markdown]
@@ -49,6 +49,10 @@ comparison.plot_calibration()
 plt.show()
 
 # %% [markdown]
+# Here the splines do as well. The mean risk is right, but a calibration slope under 1 says that the
+# predictions are too extreme: in the top tenth the ensemble and the regression both predict too
+# much.
+#
 # ## What the risk goes with
 #
 # Shapley values are in log odds: 0.7 doubles the odds of the average person.
@@ -73,8 +77,8 @@ plt.show()
 # %%
 short = model.prune(X_train, max_terms=8)
 print(f"{len(short.terms_)} terms keep {short.fit_kept_:.0%} of the variance of the log odds.")
-columns = ["term", "odds_ratio", "odds_ratio_lower", "odds_ratio_upper"]
-print(short.summary()[columns].round(3).to_string(index=False))
+columns = ["odds_ratio", "odds_ratio_lower", "odds_ratio_upper", "term"]
+print(short.summary()[columns].round(3).to_string(index=False, max_colwidth=55))
 
 # %% [markdown]
 # ## One new person

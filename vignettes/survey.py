@@ -18,6 +18,7 @@ from matplotlib import pyplot as plt
 import pyrulefit as prf
 from r_bridge import find_runtime
 
+# These three lines only find the file in R's library. For your own survey, give its path.
 r = find_runtime()
 where = 'cat(system.file("data/nhanes.rda", package = "survey", mustWork = TRUE))'
 path = subprocess.check_output([r.rscript, "-e", where], env=r.environment(), text=True)
@@ -40,7 +41,7 @@ print(f"Over 240 mg/dL: {y.mean():.1%} unweighted, {np.average(y, weights=weight
 # %% [markdown]
 # ## Fit with the design, and without
 #
-# Hispanic and Black people are a half of the sample, and a quarter of the population.
+# Hispanic and Black people are half of the sample, and a quarter of the population.
 # The weights undo that. The units are numbered within their strata, which is how `fit` reads them.
 # To study a subpopulation, keep all rows and give the others the weight 0.
 

@@ -72,6 +72,11 @@ patients = X_test[:4]
 lower, upper = model.predict_interval(patients, time=5)
 risk = model.predict_risk(patients, [5])[:, 0]
 print(patients.assign(risk=risk, lower=lower, upper=upper).round(2).to_string())
+
+# %% [markdown]
+# `contrast` compares the cohort's mean risks, here with 3 and with 10 positive nodes against none.
+
+# %%
 print(prf.contrast(model, X, "nodes", values=[0, 3, 10], time=5))
 
 # %% [markdown]
@@ -101,8 +106,8 @@ comparison.plot_calibration()
 plt.show()
 
 # %% [markdown]
-# By concordance the ensemble ranks the trial's patients better than the linear Cox model, and about
-# as well as the one with splines: what these data need is curves, not interactions. Its mean risk
-# is a few points below the trial's, so it should be recalibrated before it is used there.
+# The ensemble ranks the trial's patients better than the linear Cox model, and nearly as well as
+# the one with splines: what these data need is curves, not interactions. Its mean risk is a few
+# points below the trial's, so it should be recalibrated before it is used there.
 # `python -m benchmarks.external_validation` [sets it beside](../performance.md#accuracy) `pre` and
 # a random survival forest.

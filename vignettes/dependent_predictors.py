@@ -13,7 +13,7 @@
 # All three explain the *model*. None turns a prediction into an effect on the outcome.
 #
 # This script explains total cholesterol in NHANES 2017-2018 (US National Center for Health
-# Statistics). Conditional values need a model for every subset of the predictors, so it takes five.
+# Statistics). It uses five predictors, since conditional values need a model for every subset.
 
 # %%
 

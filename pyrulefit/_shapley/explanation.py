@@ -68,7 +68,7 @@ class Explanation(Attributions):
 
         Parameters
         ----------
-        row : label in the index of ``values``
+        row : label in the index of values
         predictor : str, optional
             Show only the terms' shares of this predictor's, or group's, Shapley value.
 

@@ -34,7 +34,7 @@ def effect(
 
     Parameters
     ----------
-    contrast : result of ``contrast``
+    contrast : result of contrast
     labels : dict of str to str, optional
         Text to show for the names of predictors and the outcome.
     ax : Axes, optional

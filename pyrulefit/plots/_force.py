@@ -34,7 +34,7 @@ def force(
     Parameters
     ----------
     explanation : Explanation
-    row : label in the index of ``explanation.values``
+    row : label in the index of explanation.values
     max_predictors : int or None, default=5
         The others are summed in one arrow. The figure widens with the number of arrows.
     measure : {"shapley", "minimum_effect"}, default="shapley"

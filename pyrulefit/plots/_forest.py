@@ -36,7 +36,7 @@ def forest(
 
     Parameters
     ----------
-    contrasts : result of ``contrast``, or a list or dict of them
+    contrasts : result of contrast, or a list or dict of them
         Several must share a measure and a level. A dict's keys are put before its lines' names.
     labels : dict of str to str, optional
         Text to show for the names of predictors and the outcome.

@@ -30,7 +30,7 @@ def waterfall(
     Parameters
     ----------
     explanation : Explanation
-    row : label in the index of ``explanation.values``
+    row : label in the index of explanation.values
     max_predictors : int or None, default=10
         The others are summed in one bar.
     measure : {"shapley", "minimum_effect"}, default="shapley"

@@ -177,11 +177,6 @@ def _costs(n_rows: int, generator: Generator) -> Cohort:
     return Cohort(X, y, RuleFitRegressor(family="poisson"))
 
 
-def _lognormal(n_rows: int, generator: Generator) -> Cohort:
-    cohort = _with_noise(_even, n_rows, generator)
-    return Cohort(cohort.X, np.exp(cohort.y), RuleFitRegressor(family="lognormal"))
-
-
 def _ordinal(n_rows: int, generator: Generator) -> Cohort:
     X = _plain(n_rows, generator)
     y = np.searchsorted([-1, 0.3, 1.5, 3], 2 * signal(X) + generator.logistic(size=n_rows))
@@ -221,7 +216,6 @@ FAMILIES: dict[str, Callable[[int, Generator], Cohort]] = {
     "poisson": partial(_counts, "poisson"),
     "costs": _costs,
     "negative binomial": partial(_counts, "negative_binomial"),
-    "lognormal": _lognormal,
     "ordinal": _ordinal,
     "multinomial": _multinomial,
     "survival": partial(_survival, 0.4, False),

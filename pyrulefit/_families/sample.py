@@ -21,6 +21,7 @@ class WorkingModel:
     much information as the data do. ``precision`` is each row's relative weight, which is lower
     where the noise is larger. ``cluster_ratio`` is the variance of random intercepts over the
     noise's. ``residual_inflation`` undoes the shrinking of squared residuals by the fit.
+    ``information_share`` is what random intercepts leave of the information on a typical slope.
     """
 
     centre: Point | None = None
@@ -29,6 +30,7 @@ class WorkingModel:
     design_effect: float = 1.0
     cluster_ratio: float = 0.0
     residual_inflation: float = 1.0
+    information_share: float = 1.0
     needs_sandwich: bool = False
 
     @property

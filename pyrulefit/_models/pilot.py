@@ -62,6 +62,8 @@ def piloted(sample: Sample, recipe: Recipe, seed: int) -> tuple[Sample, Recipe]:
         working = replace(working, precision=precision if recipe.exposure is None else None)
         working = replace(working, dispersion=_dispersion(filled) * _inflation(filled))
         is_uneven = precision is not None and not sample.has_random_intercepts
+        if sample.has_random_intercepts:
+            working = replace(working, information_share=_information_share(filled))
         if needs_sandwich:
             effect = _design_effect(replace(filled, working=working), sigma)
             working = replace(working, design_effect=effect)
@@ -120,6 +122,16 @@ def _precision(sample: Sample, false_finds: float) -> Floats | None:
     precision = 1 / np.maximum(variance, np.median(variance) / TUNING.most_relative_precision)
     precision **= TUNING.power_of_precision
     return precision / sample.study.mean(precision)
+
+
+def _information_share(sample: Sample) -> float:
+    rows, trends = (
+        LeastSquares.of(sample),
+        rank_scores(sample.x[:, :_MOST_COLUMNS_FOR_DESIGN_EFFECT]),
+    )
+    trends = trends[:, np.ptp(trends, axis=0) > 0]
+    shares = np.sum(rows.whiten(trends) ** 2, axis=0) / (rows.weights @ trends**2)
+    return float(np.median(shares)) if len(shares) else 1.0
 
 
 def _design_effect(sample: Sample, sigma: float) -> float:

@@ -38,10 +38,11 @@ class Tuning(NamedTuple):
     plausible_linear_terms: int = 22
     plausible_hinge_terms: int = 15
     plausible_rule_terms: int = 15
-    plausible_product_terms: int = 5
+    plausible_product_terms: int = 12
     # In a smaller sample most real curves are weak, so the default raises the floors of all but the
     # linear terms in proportion, up to a limit. That costs some accuracy, and keeps the coverage.
     rows_of_a_small_sample: int = 1000
+    rows_per_event: int = 3
     most_floor_factor: float = 3.3
 
     # Rules are grown on at most so many rows and cells. More would not change which are grown.

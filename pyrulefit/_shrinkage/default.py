@@ -11,7 +11,10 @@ class DefaultHorseshoe(Horseshoe):
     """Not public, so that "auto" can stay the prior that measures best."""
 
     def _n_plausible(self, kind: str, sample: Sample) -> float:
-        smallness = TUNING.rows_of_a_small_sample / len(sample)
+        n_rows = min(len(sample), TUNING.rows_per_event * sample.family.n_informative(sample.y))
+        smallness = TUNING.rows_of_a_small_sample / max(
+            1, n_rows * sample.working.information_share
+        )
         factor = 1 if kind == "linear" else min(max(1, smallness), TUNING.most_floor_factor)
         return factor * super()._n_plausible(kind, sample)
 

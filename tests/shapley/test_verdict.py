@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy.stats import binom
 
 from enumeration import enumerated, shapley_draws
-from pyrulefit import GivenRules, explain, explain_interactions
+from pyrulefit import GivenRules, RuleFitRegressor, datasets, explain, explain_interactions
 from pyrulefit._data.errors import InputWarning
 from pyrulefit._effects.groups import judge_groups
 from pyrulefit._models.rulefit import fitted_of
@@ -104,3 +105,12 @@ def test_groups_of_noise_are_rarely_named_and_a_group_that_acts_together_is_foun
         n_found += groups["a"] in judge_groups(model, X, singly, 0.95).clear
     assert n_false <= binom.ppf(0.99, n_sets, 0.05)
     assert n_found > 0.75 * n_sets > 3 * n_found_singly
+
+
+def test_an_interaction_does_not_hide_the_effect_of_a_rare_and_confounded_predictor():
+    rows = datasets.load_nhanes().dropna().sample(2000, random_state=0)
+    regression = smf.ols("chol ~ cr(age, df=4) + cr(bmi, df=4) + sbp + sex + diabetes", rows).fit()
+    assert regression.pvalues.filter(like="diabetes").min() < 1e-6
+    X = rows.drop(columns="chol")
+    model = RuleFitRegressor(n_rule_sets=2, random_state=0).fit(X, rows["chol"])
+    assert explain(model, X[:5]).verdict().loc["diabetes", "evidence"] > 0.9999

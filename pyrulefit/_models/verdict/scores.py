@@ -85,23 +85,25 @@ class Adjusted:
         ridge = _RIDGE * np.maximum(block.diagonal(), 1e-3 * block.diagonal().max(initial=1e-100))
         self.inverse = inv(block + np.diag(ridge)) if len(block) else block
 
-    def z_scores(self, tested: Ints, part: int) -> tuple[Floats, Floats]:
+    def z_scores(self, tested: Ints, part: int, also_null: Ints) -> tuple[Floats, Floats]:
         """Each tested column's z-score given those before it, and its design effect.
 
         The score is taken at the fit less column ``part``, which is the fit under the null.
+        ``also_null`` are nuisance columns that vanish under that null, and are not allowed for.
         """
         score, information, variance = self.derivatives
         is_outside = ~np.isin(tested, self.nuisance)
-        inside, outside = np.searchsorted(self.nuisance, tested[~is_outside]), tested[is_outside]
+        inside = np.searchsorted(self.nuisance, np.r_[also_null, tested[~is_outside]])
+        outside = tested[is_outside]
         # Each tested column less its regression on the others, as weights on the columns.
         of_inside = self.inverse[:, inside] @ np.linalg.inv(self.inverse[np.ix_(inside, inside)])
         slopes = self.inverse @ self._rows[:, outside]
-        residuals = np.zeros((len(self.nuisance) + len(outside), len(tested)))
+        residuals = np.zeros((len(self.nuisance) + len(outside), len(inside) + len(outside)))
         residuals[: len(self.nuisance)] = np.hstack(
             [of_inside, of_inside @ slopes[inside] - slopes]
         )
         residuals[len(self.nuisance) :, len(inside) :] = np.eye(len(outside))
-        used = np.r_[self.nuisance, outside]
+        residuals, used = residuals[:, len(also_null) :], np.r_[self.nuisance, outside]
         gram = residuals.T @ information.take(used, axis=0).take(used, axis=1) @ residuals
         least = _LEAST_OWN_INFORMATION * information.diagonal()[tested]
         directions = residuals @ _orthonormalising(gram, least)

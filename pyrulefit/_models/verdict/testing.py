@@ -107,7 +107,9 @@ def _score(scorer: Scorer, plan: Plan, bases: list[Floats], parts: Floats) -> li
                 inside = starts[team] + np.arange(plan.n_allowed[team])
                 tested = output * width + np.r_[inside, ends[k] - len(further[k]) : ends[k]]
                 part = output * width + ends[-1] + output * len(batch) + k
-                z_scores, effects = adjusted.z_scores(tested, part)
+                z_scores, effects = adjusted.z_scores(
+                    tested, part, output * width + _products_with(team, plan, starts)
+                )
                 z_scores /= np.sqrt(np.maximum(1, inflation[team] * effects))
                 result.z_scores.append(_as_normal(z_scores, freedom[team]))
                 result.estimates[1:][trended == team] = (
@@ -121,6 +123,13 @@ def _score(scorer: Scorer, plan: Plan, bases: list[Floats], parts: Floats) -> li
                         slopes @ derivatives.variance[np.ix_(nuisance, nuisance)] @ slopes.T
                     )
     return results
+
+
+def _products_with(predictor: int, plan: Plan, starts: Ints) -> Ints:
+    """The nuisance columns of its pairs, which would hide much of a rare predictor's effect."""
+    first = len(starts) - len(plan.pairs)
+    teams = [first + k for k, pair in enumerate(plan.pairs) if predictor in pair]
+    return np.array([starts[t] + k for t in teams for k in range(plan.n_allowed[t])], dtype=int)
 
 
 def _trend_columns(plan: Plan) -> Ints:

@@ -109,7 +109,7 @@ def test_groups_of_noise_are_rarely_named_and_a_group_that_acts_together_is_foun
 
 def test_an_interaction_does_not_hide_the_effect_of_a_rare_and_confounded_predictor():
     rows = datasets.load_nhanes().dropna().sample(2000, random_state=0)
-    regression = smf.ols("chol ~ cr(age, df=4) + cr(bmi, df=4) + sbp + sex + diabetes", rows).fit()
+    regression = smf.ols("chol ~ bs(age, df=4) + bs(bmi, df=4) + sbp + sex + diabetes", rows).fit()
     assert regression.pvalues.filter(like="diabetes").min() < 1e-6
     X = rows.drop(columns="chol")
     model = RuleFitRegressor(n_rule_sets=2, random_state=0).fit(X, rows["chol"])

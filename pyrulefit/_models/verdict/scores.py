@@ -93,7 +93,7 @@ class Adjusted:
         """
         score, information, variance = self.derivatives
         is_outside = ~np.isin(tested, self.nuisance)
-        inside = np.searchsorted(self.nuisance, np.r_[also_null, tested[~is_outside]])
+        inside = self.nuisance.searchsorted(np.concatenate([also_null, tested[~is_outside]]))
         outside = tested[is_outside]
         # Each tested column less its regression on the others, as weights on the columns.
         of_inside = self.inverse[:, inside] @ np.linalg.inv(self.inverse[np.ix_(inside, inside)])

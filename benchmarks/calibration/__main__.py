@@ -32,6 +32,7 @@ SCORERS: dict[str, Callable[[str, int, int], Scores]] = {
     "exposure": score_exposure,
     "prune": score_pruning,
     "truth": score_truth,
+    "wide": partial(score_truth, n_predictors=200),
     "HorseRule": partial(score_truth, is_textbook=True),
 }
 
@@ -64,6 +65,7 @@ def plan(first_seed: int) -> dict[str, list[Trial]]:
         "truths": trials("truth", ["d1", "d2", "noise"], 50)
         + trials("truth", ["cohort"], 50, 300)
         + trials("HorseRule", ["d2"], 50),
+        "wide": trials("wide", ["linear"], 50, 400) + trials("wide", ["linear"], 50, 100),
     }
 
 

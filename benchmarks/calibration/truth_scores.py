@@ -16,10 +16,10 @@ _NEAR_A_JUMP = 0.02
 
 
 def score_truth(
-    name: str, n_rows: int, seed: int, *, is_textbook: bool = False
+    name: str, n_rows: int, seed: int, *, n_predictors: int = 0, is_textbook: bool = False
 ) -> dict[str, float]:
     """Errors and widths are in units of the noise. The textbook model is HorseRule."""
-    n_predictors = 20 if name == "cohort" else 40
+    n_predictors = n_predictors or (20 if name == "cohort" else 40)
     train, test = (
         simulate(name, n_rows=size, n_predictors=n_predictors, random_state=generator)
         for size, generator in zip(

@@ -44,6 +44,9 @@ class Tuning(NamedTuple):
     rows_of_a_small_sample: int = 1000
     rows_per_event: int = 3
     most_floor_factor: float = 3.3
+    # Together, more predictors than rows can pass for the noise, whose SD then drifts to 0 while
+    # noise predictors are named. A ceiling allows one effective linear term for so many rows.
+    rows_per_linear_term: int = 4
 
     # Rules are grown on at most so many rows and cells. More would not change which are grown.
     most_rows: int = 40_000

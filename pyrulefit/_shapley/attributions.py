@@ -84,7 +84,7 @@ class Attributions:
         ``1 - level``. The tests were made on the training rows when the model was fitted, and
         allow for weights, clusters and imputation. Where that error does not hold, there is a
         warning, whose text is in ``attrs["caveat"]``. ``attrs["reasons"]`` then lists any of
-        "grown rules", "conditional approach" and "no tests".
+        "grown rules", "wide table", "conditional approach" and "no tests".
 
         Returns
         -------

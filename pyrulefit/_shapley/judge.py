@@ -11,6 +11,7 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import either, joined, parameter
 from pyrulefit._models.fitted import Fitted
 from pyrulefit._models.verdict.evidence import Evidence, holm
+from pyrulefit._models.verdict.plan import ROWS_PER_NUISANCE
 from pyrulefit._shapley.groups import Players
 
 # The way that a column points is read from the same draws, which flatters a posterior probability.
@@ -29,6 +30,11 @@ CAVEATS = {
             " For a verdict with a known error, leave out " + parameter("rules") + ".",
         )
     ),
+    "wide table": (
+        f"With fewer than {ROWS_PER_NUISANCE} rows for each predictor, a test cannot allow for all "
+        "the others, so the verdict can name noise more often than its level says. Confirm its "
+        "findings on other data, or fit fewer predictors, chosen without the outcome."
+    ),
     "conditional approach": (
         "The verdict is about each predictor's own association with the outcome. Under a "
         "conditional approach a predictor also gets values for its correlates, and whether those "
@@ -46,7 +52,8 @@ def _reasons(fitted: Fitted) -> list[str]:
     if fitted.ensemble.evidence is None:
         return ["no tests"]
     is_grown = set(fitted.record.methods.get("rule_sources", ())) - {"auto", "given"}
-    return ["grown rules"] if is_grown else []
+    is_wide = fitted.record.n_rows < ROWS_PER_NUISANCE * len(fitted.ensemble.schema)
+    return ["grown rules"] * bool(is_grown) + ["wide table"] * is_wide
 
 
 @dataclass(frozen=True)

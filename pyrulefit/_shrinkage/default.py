@@ -7,16 +7,26 @@ from pyrulefit._rules.tuning import TUNING, Style
 from pyrulefit._shrinkage.horseshoe import Horseshoe
 
 
-class DefaultHorseshoe(Horseshoe):
+class _CappedHorseshoe(Horseshoe):
+    """Its linear terms cannot take the place of the noise, however many they are."""
+
+    def _most_plausible(self, kind: str, sample: Sample) -> float:
+        most = _effective_rows(sample) / TUNING.rows_per_linear_term
+        return most if kind == "linear" else math.inf
+
+
+class DefaultHorseshoe(_CappedHorseshoe):
     """Not public, so that "auto" can stay the prior that measures best."""
 
     def _n_plausible(self, kind: str, sample: Sample) -> float:
-        n_rows = min(len(sample), TUNING.rows_per_event * sample.family.n_informative(sample.y))
-        smallness = TUNING.rows_of_a_small_sample / max(
-            1, n_rows * sample.working.information_share
-        )
+        smallness = TUNING.rows_of_a_small_sample / _effective_rows(sample)
         factor = 1 if kind == "linear" else min(max(1, smallness), TUNING.most_floor_factor)
         return factor * super()._n_plausible(kind, sample)
+
+
+def _effective_rows(sample: Sample) -> float:
+    n_rows = min(len(sample), TUNING.rows_per_event * sample.family.n_informative(sample.y))
+    return max(1, n_rows * sample.working.information_share)
 
 
 def default_horseshoe(n_rule_sets: int, style: Style) -> Horseshoe:
@@ -36,4 +46,4 @@ def default_horseshoe(n_rule_sets: int, style: Style) -> Horseshoe:
 
 def short_horseshoe() -> Horseshoe:
     """A horseshoe whose chain is long enough for a posterior mean, but not for an interval."""
-    return Horseshoe(global_scale="kind", warmup=30, draws=30, thin=2, chains=1)
+    return _CappedHorseshoe(global_scale="kind", warmup=30, draws=30, thin=2, chains=1)

@@ -78,12 +78,11 @@ class Horseshoe(BayesianShrinkage):
             return self._sample_by_package("reference_horseshoe", problem, run)
         penalized, column_kinds = design.penalized_columns()
         group = penalized.astype(int)
-        floors = np.array([1 / max(2, penalized.sum())])[: group.max(initial=0)]
+        tau_range = np.array([1 / max(2, penalized.sum()), 1])[: 2 * group.max(initial=0)]
         if self.global_scale == "kind" and penalized.any():
             kinds, positions = np.unique(column_kinds, return_inverse=True)
             group[penalized] += positions
-            floors = self._least_scales(kinds, np.bincount(positions), design.sample)
-        tau_range = np.column_stack([floors, np.ones(len(floors))]).ravel()
+            tau_range = self._scale_ranges(kinds, np.bincount(positions), design.sample).ravel()
         group = np.r_[0, group] if problem.has_ones else group
         return self._sample(problem, run, group, np.zeros(2), tau_range=tau_range)
 
@@ -102,15 +101,24 @@ class Horseshoe(BayesianShrinkage):
         )
         return (sample.family.has_intercept or not len(design)) and not is_horserule
 
-    def _least_scales(self, kinds: np.ndarray, sizes: Ints, sample: Sample) -> Floats:
-        """Floors under the global scales, in the manner of Piironen and Vehtari (2017).
+    def _scale_ranges(self, kinds: np.ndarray, sizes: Ints, sample: Sample) -> Floats:
+        """Each global scale's floor and ceiling, in the manner of Piironen and Vehtari (2017).
 
         Left alone, a scale collapses when its terms' effects are all weak, and their intervals then
         rule those effects out. A floor keeps so many terms of each kind plausible.
         """
         information = sample.expand(sample.family.null_fit(sample)).information.sum(axis=1).mean()
         plausible = np.array([self._n_plausible(kind, sample) for kind in kinds])
-        return np.minimum(np.minimum(plausible / sizes, 2) / np.sqrt(information), 0.5)
+        floors = np.minimum(np.minimum(plausible / sizes, 2) / np.sqrt(information), 0.5)
+        most = np.array([self._most_plausible(kind, sample) for kind in kinds])
+        ceilings = np.ones(len(kinds))
+        is_cut = sizes > most
+        ceilings[is_cut] = most[is_cut] / (sizes - most)[is_cut] / np.sqrt(information)
+        return np.column_stack([floors, ceilings.clip(2 * floors, 1)])
 
     def _n_plausible(self, kind: str, sample: Sample) -> float:
         return getattr(TUNING, f"plausible_{kind}_terms")
+
+    def _most_plausible(self, kind: str, sample: Sample) -> float:
+        """The effective number of terms that a kind's global scale may stand for."""
+        return np.inf

@@ -10,6 +10,7 @@ from pyrulefit import GivenRules, RuleFitClassifier, RuleFitRegressor, explain
 from pyrulefit._data.schema import Schema
 from pyrulefit._families.least_squares import LeastSquares
 from pyrulefit._families.sample import Sample
+from pyrulefit._models.rulefit import fitted_of
 from pyrulefit._rules.jumps import jump_rules
 from pyrulefit._rules.screened_rules import ScreenedRules
 from pyrulefit._rules.screening import screen
@@ -74,6 +75,18 @@ def test_the_default_recovers_a_parabola_and_names_only_its_predictor():
     assert np.sqrt(np.mean((e.values["x0"] - truth) ** 2)) < 0.2
     assert truth.between(lower["x0"], upper["x0"]).mean() > 0.8
     assert e.verdict().query("matters").index.tolist() == ["x0"]
+
+
+def test_many_more_predictors_than_rows_do_not_pass_for_the_noise():
+    generator = np.random.default_rng(0)
+    X = generator.standard_normal((80, 1500))
+    y = 3 * X[:, 0] - 3 * X[:, 1] + generator.standard_normal(80)
+    model = RuleFitRegressor(rules=[], random_state=0).fit(X, y)
+    assert 0.5 < fitted_of(model).ensemble.auxiliary["sigma"].mean() < 1.5
+    with pytest.warns(UserWarning, match="fewer than 4 rows for each predictor"):
+        verdict = explain(model, X[:3]).verdict()
+    assert verdict.query("matters").index.tolist() == ["x0", "x1"]
+    assert verdict.attrs["reasons"] == ["wide table"]
 
 
 def test_given_rules_can_join_the_default_ones():

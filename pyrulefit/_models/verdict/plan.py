@@ -13,7 +13,7 @@ from pyrulefit._models.verdict.parts import Team
 
 _MOST_NUISANCE = 300
 # Rows, or events, for each column that is allowed for. Each costs a little power.
-_ROWS_PER_NUISANCE = 4
+ROWS_PER_NUISANCE = 4
 _ROWS_PER_POLYNOMIAL = 15
 # A part of the fit is worth allowing for if it is so many standard errors in size.
 _NOTABLE_Z = 1.5
@@ -78,7 +78,7 @@ def make_plan(
 
     smooth = [*map(is_smooth, sample.schema.columns), *[True] * len(pairs)]
     first = [min(1, len(b)) if flag else len(b) for b, flag in zip(bases, smooth, strict=True)]
-    room = min(_MOST_NUISANCE, sample.family.n_informative(sample.y) // _ROWS_PER_NUISANCE)
+    room = min(_MOST_NUISANCE, sample.family.n_informative(sample.y) // ROWS_PER_NUISANCE)
     is_narrow = sum(first[:n_predictors]) <= room
     wanted = [(k, first[k]) for k in (range(n_predictors) if is_narrow else with_neighbours(sizes))]
     wanted += [(k, min(3, len(bases[k]))) for k in with_neighbours(bends)]

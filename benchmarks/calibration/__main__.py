@@ -50,7 +50,7 @@ def plan(first_seed: int) -> dict[str, list[Trial]]:
         return [Trial(scorer, name, n_rows, seed) for name in names for seed in seeds]
 
     designs = [name for name in DESIGNS if name != "survey"]
-    variants = ["binomial in centres", "costs", "competing risks"]
+    variants = ["binomial in centres", "costs"]
     return {
         "designs": trials("default", designs, 200) + trials("default", ["survey"], 50),
         "families": trials("default", [name for name in FAMILIES if name not in variants], 100)
@@ -63,7 +63,7 @@ def plan(first_seed: int) -> dict[str, list[Trial]]:
         "exposure": trials("exposure", ["weak"], 200) + trials("exposure", ["curved"], 100),
         "prune": trials("prune", ["constant"], 100, 600) + trials("prune", ["threshold"], 50),
         "truths": trials("truth", ["d1", "d2", "noise"], 50)
-        + trials("truth", ["cohort"], 50, 300)
+        + trials("truth", ["cohort"], 300, 300)
         + trials("HorseRule", ["d2"], 50),
         "wide": trials("wide", ["linear"], 50, 400) + trials("wide", ["linear"], 50, 100),
     }

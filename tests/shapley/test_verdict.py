@@ -14,6 +14,7 @@ from pyrulefit import GivenRules, RuleFitRegressor, datasets, explain, explain_i
 from pyrulefit._data.errors import InputWarning
 from pyrulefit._effects.groups import judge_groups
 from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._models.verdict.scores import Scorer
 from small_fits import small_fit
 
 
@@ -114,3 +115,20 @@ def test_an_interaction_does_not_hide_the_effect_of_a_rare_and_confounded_predic
     X = rows.drop(columns="chol")
     model = RuleFitRegressor(n_rule_sets=2, random_state=0).fit(X, rows["chol"])
     assert explain(model, X[:5]).verdict().loc["diabetes", "evidence"] > 0.9999
+
+
+def test_in_a_small_sample_the_tests_use_the_true_variance_of_the_noise(monkeypatch):
+    variances, derivatives = [], Scorer.derivatives
+
+    def recorded(scorer, columns):
+        variances.append(scorer.dispersion)
+        return derivatives(scorer, columns)
+
+    monkeypatch.setattr(Scorer, "derivatives", recorded)
+    ratios = []
+    for seed in range(6):
+        data = datasets.simulate("cohort", n_rows=300, n_predictors=20, random_state=seed)
+        RuleFitRegressor(n_rule_sets=2, random_state=0, verbose=False).fit(data.X, data.y)
+        ratios.append(variances[-1] / np.var(data.y - data.truth.predict(data.X)))
+    # The posterior mean of the variance is a tenth too low here.
+    assert np.mean(ratios) == pytest.approx(1, abs=0.05)

@@ -8,7 +8,7 @@ from scipy.linalg import inv
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._families.expansion import in_one_chunk
-from pyrulefit._families.family import Parameters, Point
+from pyrulefit._families.family import Feature, Parameters, Point
 from pyrulefit._families.sample import Sample
 from pyrulefit._families.study import group_sums
 
@@ -47,6 +47,10 @@ class Scorer:
         sample, family = replace(sample, working=working), sample.family
         eta = eta + sample.offset
         attenuation, dispersion = family.population_scales(eta, parameters)
+        if family.supports(Feature.GAUSSIAN_NOISE):
+            # A prior that is wider than the effects, as the floors make it, biases the noise's
+            # posterior variance down by the share of the degrees of freedom that the fit uses.
+            dispersion *= working.residual_inflation
         variance = float(np.mean(parameters.get("cluster_sd", 0.0))) ** 2 * attenuation**2
         at = Point(attenuation * eta, family.own_coefficients(parameters))
         return cls(sample, at, attenuation, dispersion, variance)

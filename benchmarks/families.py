@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.peers import timed
 from benchmarks.workloads import IS_QUICK
 from pyrulefit import RuleFitClassifier, RuleFitRegressor, RuleFitSurvival, Surv, datasets
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
 
 N_ROWS, N_SEEDS, N_RULE_SETS = (200, 1, 1) if IS_QUICK else (2000, 3, "auto")
 SIGNAL_SD, CLUSTER_SD = 0.7, 0.5

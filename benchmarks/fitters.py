@@ -18,9 +18,9 @@ from threadpoolctl import threadpool_limits
 import pyrulefit as prf
 from benchmarks.peers import PeerRun, row, run_peer, timed
 from benchmarks.workloads import IS_QUICK
-from pyrulefit._families.sample import Sample
-from pyrulefit._models.training_data import training_data
 from pyrulefit._rules.cleaning import RuleFilter
+from pyrulefit._study.sample import Sample
+from pyrulefit._study.training_data import training_data
 
 SEED = 42
 RULES_FROM_PRE = 1969

@@ -8,8 +8,8 @@ import pandas as pd
 
 from family_cases import HORIZON, family_case
 from pyrulefit._data.errors import InputWarning
-from pyrulefit._models.predicting import target_of
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
+from pyrulefit._model.target import target_of
 
 _TARGETS = {
     "ordinal": {"output": "x"},

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from pyrulefit import RuleFitRegressor
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._families import Gaussian
-from pyrulefit._models.diagnostics import Diagnostics
-from pyrulefit._models.ensemble import Ensemble, RuleSet
-from pyrulefit._models.fitted import FitRecord, Fitted
-from pyrulefit._models.merging import profile_terms
+from pyrulefit._model.diagnostics import Diagnostics
+from pyrulefit._model.ensemble import Ensemble, RuleSet
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.record import FitRecord
+from pyrulefit._model.term_profile import profile_terms
 from pyrulefit._rules.rule import Interval, Levels
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._terms.background import Background

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit import GivenRules, Horseshoe, RuleFitRegressor
-from pyrulefit._models.ensemble import RuleSet
+from pyrulefit._model.ensemble import RuleSet
 from pyrulefit._shrinkage.posterior import Posterior
 
 FOLDER = Path(__file__).with_name("reference")

@@ -11,14 +11,14 @@ from pyrulefit._cli._roles import Dataset
 from pyrulefit._data.files import write_csv
 from pyrulefit._data.messages import warn
 from pyrulefit._data.schema import level_label
+from pyrulefit._drawing.text import sentence
 from pyrulefit._effects.contrast import ESTIMATES, ContrastResult, measure_of
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.exposure import Exposure
 from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.held_out import OURS
 from pyrulefit._validation.rows import usable_rows
-from pyrulefit.plots._text import sentence
 
 _QUESTION = ["outcome", "measure", "value", "reference"]
 _MEANS = ["mean", "reference_mean"]

@@ -15,8 +15,8 @@ from pyrulefit._cli._roles import Roles
 from pyrulefit._cli._tables import DataFile, Flags, beside
 from pyrulefit._data.files import write_csv
 from pyrulefit._data.messages import count, warn
-from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
+from pyrulefit._model.fitted import Fitted
 from pyrulefit._shapley.explain import explain
 from pyrulefit._shapley.explanation import Explanation
 

@@ -18,9 +18,9 @@ from pyrulefit._data.errors import parameter
 from pyrulefit._data.identifiers import IDENTIFIER_NAME
 from pyrulefit._data.messages import count, listed, warn
 from pyrulefit._data.schema import Column, Schema
-from pyrulefit._families.study import Study
-from pyrulefit._models.loading import load
-from pyrulefit._models.rulefit import RuleFitModel, family_of, fitted_of
+from pyrulefit._estimators.base import RuleFitModel, family_of, fitted_of
+from pyrulefit._estimators.loading import load
+from pyrulefit._study.study import Study
 from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.rows import usable_rows
 

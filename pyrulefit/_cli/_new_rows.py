@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from pyrulefit._checks.extrapolation import warn_of_extrapolation
 from pyrulefit._cli._messages import say
 from pyrulefit._cli._outcome import class_named
 from pyrulefit._cli._roles import Roles
 from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.messages import count
 from pyrulefit._data.schema import level_label
-from pyrulefit._models.checks.extrapolation import warn_of_extrapolation
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._estimators.base import RuleFitModel, fitted_of
 
 
 class NewRows(NamedTuple):

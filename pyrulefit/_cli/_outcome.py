@@ -9,13 +9,13 @@ import pandas as pd
 from pyrulefit._data.files._codes import codes_flag
 from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import level_label
+from pyrulefit._estimators.base import RuleFitModel
+from pyrulefit._estimators.classifier import RuleFitClassifier
+from pyrulefit._estimators.regressor import RuleFitRegressor
+from pyrulefit._estimators.survival import RuleFitSurvival
 from pyrulefit._families import FOR_NUMBERS
-from pyrulefit._families.cox import MOST_CAUSES
 from pyrulefit._families.family import Family, Feature
-from pyrulefit._models.classifier import RuleFitClassifier
-from pyrulefit._models.regressor import RuleFitRegressor
-from pyrulefit._models.rulefit import RuleFitModel
-from pyrulefit._models.survival import RuleFitSurvival
+from pyrulefit._families.survival.cox import MOST_CAUSES
 
 _EVENT_WORDS = {
     *("yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim"),

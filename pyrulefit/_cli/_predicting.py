@@ -12,10 +12,10 @@ from pyrulefit._cli._new_rows import NewRows
 from pyrulefit._cli._outcome import class_named
 from pyrulefit._cli._tables import Flags
 from pyrulefit._data.schema import level_label
+from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._families.family import Family, Feature, Target
-from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.predicting import target_of
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.target import target_of
 from pyrulefit._validation.held_out import targets_of
 from pyrulefit._validation.scores import RATE, scale_of
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 import pandas as pd
 
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._validation.held_out import LINEAR, OURS, SPLINES
 

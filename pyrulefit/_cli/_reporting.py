@@ -16,10 +16,9 @@ from pyrulefit._cli._roles import Dataset, Roles
 from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.messages import warn
 from pyrulefit._data.schema import Schema
+from pyrulefit._estimators.base import RuleFitModel, family_of, fitted_of
 from pyrulefit._families.family import Family, Feature
-from pyrulefit._models.rulefit import RuleFitModel, family_of, fitted_of
 from pyrulefit._report.report import WORDING, write_report
-from pyrulefit._shapley.judge import caveat_of
 from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.provenance import require_study, was_fitted_on
 from pyrulefit._validation.rows import Rows, usable_rows
@@ -112,7 +111,7 @@ def _write(
     model: RuleFitModel, data: Dataset, output: Path, validation: Any, person: Any, flags: Flags
 ) -> None:
     fitted, options = fitted_of(model), {"level": flags["level"], "time": flags["horizon"]}
-    if fitted.ensemble.n_draws and (caveat := caveat_of(fitted)):
+    if fitted.ensemble.n_draws and (caveat := fitted.caveat):
         warn(caveat)
     if validation is not None:
         say_stage("Validating.")

@@ -11,10 +11,10 @@ import pandas as pd
 
 from pyrulefit._cli._options import flag_of
 from pyrulefit._data.errors import InputError
-from pyrulefit._data.meanings import cell_meanings_of, note_cell_meanings
 from pyrulefit._data.messages import count, listed
-from pyrulefit._families.study_inputs import row_numbers
-from pyrulefit._families.survival_outcome import Surv
+from pyrulefit._data.reading_options import cell_meanings_of, note_cell_meanings
+from pyrulefit._families.survival.outcome import Surv
+from pyrulefit._study.arguments import row_numbers
 
 OF_OUTCOME = ("outcome", "time", "entry", "baseline_strata", "person_time")
 OF_SAMPLING = ("weights", "cluster", "strata")

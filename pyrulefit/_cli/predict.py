@@ -60,7 +60,7 @@ def predict(model_file: Path, data: Path, output: Path, **flags: Any) -> None:
     check_output(output, (".csv",), [model_file, data, flags["catalog"]])
     from pyrulefit._data.files import write_csv
     from pyrulefit._data.messages import count
-    from pyrulefit._models.rulefit import fitted_of
+    from pyrulefit._estimators.base import fitted_of
 
     from ._fitting import open_model
     from ._new_rows import read_new_rows, tell_of_event

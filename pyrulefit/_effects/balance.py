@@ -22,10 +22,10 @@ from pyrulefit._data.schema import level_label
 from pyrulefit._effects.regressions import standardised_design
 from pyrulefit._effects.values import RowGroups, groups_of
 from pyrulefit._families import Binomial
-from pyrulefit._families.regression import maximum_likelihood
-from pyrulefit._families.sample import Sample
-from pyrulefit._families.study import Study
 from pyrulefit._rules.rule import Interval
+from pyrulefit._study.regression import maximum_likelihood
+from pyrulefit._study.sample import Sample
+from pyrulefit._study.study import Study
 from pyrulefit._terms.linear import linear_terms
 from pyrulefit._terms.term import Term
 

@@ -15,9 +15,9 @@ from pyrulefit._effects.measures import Measure
 from pyrulefit._effects.standardisation import Population
 from pyrulefit._effects.subgroups import estimable_differences, subgroups_of, why_withheld
 from pyrulefit._effects.values import RowGroups, decoded, default_values, given_values
-from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
-from pyrulefit._models.summary import tails
+from pyrulefit._estimators.base import RuleFitModel, fitted_of
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.summary import tails
 from pyrulefit._shapley.arguments import row_weights
 
 ESTIMATES = ["estimate", "lower", "upper"]

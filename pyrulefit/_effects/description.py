@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Mask
-from pyrulefit._families.study import Study
+from pyrulefit._study.study import Study
 
 QUANTILES = {"median": 0.5, "lower_quartile": 0.25, "upper_quartile": 0.75}
 

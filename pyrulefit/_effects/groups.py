@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
+from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._shapley.explain import explain
 
 _STRONG, _MODERATE = 0.7, 0.4

@@ -13,8 +13,8 @@ from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_choice
 from pyrulefit._effects.standardisation import Population, link_differences, mean_responses
 from pyrulefit._families.family import Target
-from pyrulefit._models.fitted import Fitted
-from pyrulefit._shapley.response.target import checked_target
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.target import checked_target
 
 MEASURES = ("difference", "ratio", "odds_ratio", "conditional")
 

@@ -13,10 +13,10 @@ import numpy as np
 from pyrulefit._data.arrays import Floats
 from pyrulefit._effects.standardisation import Population, link_differences
 from pyrulefit._effects.values import MOST_DISCRETE_VALUES, quantiles
-from pyrulefit._families.sample import Sample
-from pyrulefit._models.ensemble import Ensemble
-from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.summary import tails
+from pyrulefit._model.ensemble import Ensemble
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.summary import tails
+from pyrulefit._study.sample import Sample
 
 _QUANTILES = np.linspace(0.05, 0.95, 19)
 _TAIL_QUANTILES = (0.005, 0.01, 0.025, 0.975, 0.99, 0.995)

@@ -16,10 +16,10 @@ from scipy.special import stdtrit
 from pyrulefit._data.arrays import Floats
 from pyrulefit._effects.contrast import ContrastResult, Question
 from pyrulefit._families.expansion import in_one_chunk
-from pyrulefit._families.regression import Estimates, maximum_likelihood
-from pyrulefit._families.sample import Sample, WorkingModel
-from pyrulefit._models.ensemble import RuleSet
+from pyrulefit._model.ensemble import RuleSet
 from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._study.regression import Estimates, maximum_likelihood
+from pyrulefit._study.sample import Sample, WorkingModel
 from pyrulefit._terms.linear import linear_terms
 from pyrulefit._terms.term import Term, term_values
 

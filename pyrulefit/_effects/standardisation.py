@@ -8,8 +8,8 @@ import numpy as np
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._families.family import Target
-from pyrulefit._models.ensemble import Ensemble
-from pyrulefit._models.fitted import Fitted
+from pyrulefit._model.ensemble import Ensemble
+from pyrulefit._model.fitted import Fitted
 from pyrulefit._rules.rule import ConditionCache
 from pyrulefit._shapley.progress import progress
 from pyrulefit._terms.term import Term, term_values

@@ -17,9 +17,9 @@ from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import level_label
 from pyrulefit._effects.standardisation import Population, link_differences, terms_on
 from pyrulefit._effects.values import RowGroups, groups_of
-from pyrulefit._models.ensemble import Ensemble, Rows, RuleSet
-from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.summary import tails
+from pyrulefit._model.ensemble import Ensemble, Rows, RuleSet
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.summary import tails
 
 _MOST_SUBGROUPS = 50
 _ROUNDING = 1e-9

@@ -1,9 +1,8 @@
-"""What is known of the outcome (its family) and of how the rows were collected (the study)."""
+"""The families of outcomes: their likelihoods, links and words."""
 
 import pandas as pd
 
 from pyrulefit._families.binomial import Binomial
-from pyrulefit._families.cox import Cox
 from pyrulefit._families.family import Family
 from pyrulefit._families.gaussian import Gaussian
 from pyrulefit._families.lognormal import Lognormal
@@ -11,6 +10,7 @@ from pyrulefit._families.multinomial import Multinomial
 from pyrulefit._families.negative_binomial import NegativeBinomial
 from pyrulefit._families.ordinal import Ordinal
 from pyrulefit._families.poisson import Poisson
+from pyrulefit._families.survival.cox import Cox
 
 
 def _by_name(*families: type[Family]) -> dict[str, type[Family]]:

@@ -1,6 +1,6 @@
 """A yes/no outcome, modelled by the log odds of its event."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,7 @@ from pyrulefit._data.schema import level_label
 from pyrulefit._families.expansion import Expansion
 from pyrulefit._families.family import Family, Feature, Parameters, Point, Target, Words
 from pyrulefit._families.labels import class_codes, label_position, outcome_classes
-
-if TYPE_CHECKING:
-    from pyrulefit._families.sample import Sample
+from pyrulefit._families.outcomes import Outcomes
 
 _PLAIN_CLASSES = {("1", "0"), ("yes", "no"), ("y", "n"), ("true", "false")}
 _LARGEST_LOG_ODDS_IN_TREES = 12
@@ -64,9 +62,9 @@ class Binomial(Family):
     def code(self, outcome: pd.Series) -> Floats:
         return (class_codes(outcome, self.classes) == self.classes.index(self.event)).astype(float)
 
-    def null_fit(self, sample: "Sample") -> Point:
-        offset = sample.offset - sample.study.mean(sample.offset)
-        return Point(offset[None] + logit(sample.study.mean(sample.y)))
+    def null_fit(self, sample: Outcomes) -> Point:
+        offset = sample.offset - sample.mean(sample.offset)
+        return Point(offset[None] + logit(sample.mean(sample.y)))
 
     def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
         risk = expit(at.eta)
@@ -108,7 +106,7 @@ class Binomial(Family):
         risk = self.mean(eta, parameters, Target())
         return (np.random.default_rng(seed).random(risk.shape) < risk).astype(float)
 
-    def for_glmnet(self, sample: "Sample") -> list[dict[str, Any]]:
+    def for_glmnet(self, sample: Outcomes) -> list[dict[str, Any]]:
         return [{"family": self.glmnet, "y": sample.y, "kind": sample.y + 1, "least": 2}]
 
     def subject(self, outcome: str, output: Any = None) -> str:
@@ -130,7 +128,7 @@ class Binomial(Family):
         other = next(label for label in self.classes if label != self.event)
         return {level_label(other): y == 0, level_label(self.event): y == 1}
 
-    def tree_response(self, sample: "Sample", at: Point, *, is_first: bool) -> Floats:
+    def tree_response(self, sample: Outcomes, at: Point, *, is_first: bool) -> Floats:
         """Pearson's residuals, or for the first tree the log loss, as in ``pre``."""
         risk = expit(at.eta.clip(-_LARGEST_LOG_ODDS_IN_TREES, _LARGEST_LOG_ODDS_IN_TREES))
         if is_first:

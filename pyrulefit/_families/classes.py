@@ -1,6 +1,6 @@
 """What the families with several classes have in common."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,7 @@ from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import level_label
 from pyrulefit._families.family import Family, Parameters, Target
 from pyrulefit._families.labels import class_codes, label_position, outcome_classes
-
-if TYPE_CHECKING:
-    from pyrulefit._families.sample import Sample
+from pyrulefit._families.outcomes import Outcomes
 
 
 class Classes(Family):
@@ -44,7 +42,7 @@ class Classes(Family):
     def code(self, outcome: pd.Series) -> Floats:
         return class_codes(outcome, self.classes)
 
-    def shares(self, sample: "Sample") -> Floats:
+    def shares(self, sample: Outcomes) -> Floats:
         totals = np.bincount(sample.y.astype(int), sample.weights, len(self.classes))
         return totals / totals.sum()
 
@@ -56,7 +54,7 @@ class Classes(Family):
         draws = np.random.default_rng(seed).random(chances[0].shape)
         return np.sum(np.cumsum(chances, axis=0) < draws, axis=0).astype(float)
 
-    def for_glmnet(self, sample: "Sample") -> list[dict[str, Any]]:
+    def for_glmnet(self, sample: Outcomes) -> list[dict[str, Any]]:
         return [{"family": self.glmnet, "y": sample.y, "kind": sample.y + 1, "least": 2}]
 
     def n_informative(self, y: Floats) -> float:

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,7 @@ from pandas.api.types import is_hashable
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.errors import InputError, InputWarning, parameter
 from pyrulefit._families.expansion import Expansion
-
-if TYPE_CHECKING:
-    from pyrulefit._families.sample import Sample
+from pyrulefit._families.outcomes import Outcomes
 
 Parameters = Mapping[str, Floats]
 """A family's own parameters by name, each with a first axis of draws."""
@@ -140,7 +138,7 @@ class Family(ABC):
         """The outcome of any rows as numbers, with a row for each."""
 
     @abstractmethod
-    def null_fit(self, sample: "Sample") -> Point:
+    def null_fit(self, sample: Outcomes) -> Point:
         """The fit without predictors, or a start from which Newton's method finds it."""
 
     @abstractmethod
@@ -223,7 +221,7 @@ class Family(ABC):
         """What the likelihood's file in the sampler reads of the outcome."""
         return {"y": y}
 
-    def for_glmnet(self, sample: "Sample") -> list[dict[str, Any]]:
+    def for_glmnet(self, sample: Outcomes) -> list[dict[str, Any]]:
         """The outcome of each lasso that is needed, as ``fit_lasso`` reads it in R.
 
         Every training fold must hold ``least`` rows of each ``kind`` other than 0. A measurement
@@ -235,7 +233,7 @@ class Family(ABC):
 
     def parameters(
         self,
-        sample: "Sample",
+        sample: Outcomes,
         own_coef: Floats,
         eta: Iterator[Floats],
         generator: np.random.Generator | None,
@@ -313,14 +311,14 @@ class Family(ABC):
         """For each output, what a score test of the ``assumption`` for the columns ``x`` needs."""
         return []
 
-    def location_and_unit(self, sample: "Sample") -> tuple[float, float]:
+    def location_and_unit(self, sample: Outcomes) -> tuple[float, float]:
         """The centre and the scale that standardise the linear predictor for the priors."""
         return 0.0, 1.0
 
-    def imputation_columns(self, sample: "Sample") -> Floats:
+    def imputation_columns(self, sample: Outcomes) -> Floats:
         """What the imputation of predictors conditions on."""
         return sample.y
 
-    def tree_response(self, sample: "Sample", at: Point, *, is_first: bool) -> Floats:
+    def tree_response(self, sample: Outcomes, at: Point, *, is_first: bool) -> Floats:
         """What ``pre`` grows each output's next tree on: the gradient of the log likelihood."""
         return self.expand(sample.y, np.ones(len(sample)), at).score

@@ -1,6 +1,6 @@
 """A numeric outcome with normal errors."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,7 @@ from pyrulefit._families.expansion import Expansion
 from pyrulefit._families.family import Family, Feature, Parameters, Point, Target, Words
 from pyrulefit._families.labels import outcome_numbers, refuse_constant
 from pyrulefit._families.misfit import never_negative, spike
-
-if TYPE_CHECKING:
-    from pyrulefit._families.sample import Sample
+from pyrulefit._families.outcomes import Outcomes
 
 
 class Gaussian(Family):
@@ -49,8 +47,8 @@ class Gaussian(Family):
     def code(self, outcome: pd.Series) -> Floats:
         return outcome_numbers(outcome)
 
-    def null_fit(self, sample: "Sample") -> Point:
-        return Point(sample.offset[None] + sample.study.mean(sample.y - sample.offset))
+    def null_fit(self, sample: Outcomes) -> Point:
+        return Point(sample.offset[None] + sample.mean(sample.y - sample.offset))
 
     def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
         residual = y - at.eta[0]
@@ -76,9 +74,9 @@ class Gaussian(Family):
     def misfit(self, y: Floats, at: Point, outcome: str) -> InputWarning | None:
         return never_negative(y, at.eta[0], outcome) or spike(y, outcome)
 
-    def location_and_unit(self, sample: "Sample") -> tuple[float, float]:
+    def location_and_unit(self, sample: Outcomes) -> tuple[float, float]:
         y = sample.y - sample.offset
-        return float(sample.study.mean(y)), float(sample.study.sd(y)) or 1.0
+        return float(sample.mean(y)), float(sample.sd(y)) or 1.0
 
 
 def noise_sd(parameters: Parameters) -> Floats:

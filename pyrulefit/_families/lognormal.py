@@ -1,7 +1,7 @@
 """A positive, skewed outcome whose logarithm has normal errors."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,7 @@ from pyrulefit._data.messages import count
 from pyrulefit._families.family import Parameters, Point, Target, Words
 from pyrulefit._families.gaussian import Gaussian, noise_sd
 from pyrulefit._families.misfit import spike
-
-if TYPE_CHECKING:
-    from pyrulefit._families.sample import Sample
+from pyrulefit._families.outcomes import Outcomes
 
 
 class Lognormal(Gaussian):
@@ -68,7 +66,7 @@ class Lognormal(Gaussian):
 
     def parameters(
         self,
-        sample: "Sample",
+        sample: Outcomes,
         own_coef: Floats,
         eta: Iterator[Floats],
         generator: np.random.Generator | None,
@@ -76,4 +74,4 @@ class Lognormal(Gaussian):
         """For a point estimate, the residual SD: the mean needs it, and a lasso gives none."""
         if generator is not None:
             return {}
-        return {"sigma": np.sqrt(sample.study.mean((sample.y[:, None] - next(eta)[0]) ** 2))}
+        return {"sigma": np.sqrt(sample.mean((sample.y[:, None] - next(eta)[0]) ** 2))}

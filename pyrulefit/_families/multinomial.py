@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
@@ -14,9 +14,7 @@ from pyrulefit._data.schema import level_label
 from pyrulefit._families.classes import Classes
 from pyrulefit._families.expansion import Columns, Expansion, cross_products
 from pyrulefit._families.family import Feature, Parameters, Point, Target, Words
-
-if TYPE_CHECKING:
-    from pyrulefit._families.sample import Sample
+from pyrulefit._families.outcomes import Outcomes
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ class Multinomial(Classes):
             return outcome
         return f"{outcome} = {level_label(output)} against {level_label(self.classes[0])}"
 
-    def null_fit(self, sample: "Sample") -> Point:
+    def null_fit(self, sample: Outcomes) -> Point:
         shares, offset = np.log(self.shares(sample)), sample.offset - sample.offset.mean()
         return Point((shares[1:] - shares[0])[:, None] + offset)
 
@@ -102,7 +100,7 @@ class Multinomial(Classes):
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
         return np.exp(_log_chances(eta)[self.class_of(target)])
 
-    def imputation_columns(self, sample: "Sample") -> Floats:
+    def imputation_columns(self, sample: Outcomes) -> Floats:
         return np.eye(len(self.classes))[sample.y.astype(int)]
 
 

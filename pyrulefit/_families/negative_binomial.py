@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,8 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, either, parameter
 from pyrulefit._families.expansion import Expansion, OwnExpansion
 from pyrulefit._families.family import Feature, Parameters, Point
+from pyrulefit._families.outcomes import Outcomes
 from pyrulefit._families.poisson import Poisson
-
-if TYPE_CHECKING:
-    from pyrulefit._families.sample import Sample
 
 # The family's own coefficient is the root of the dispersion, whose posterior is nearly normal even
 # for Poisson data. The sampler's file adds the same floor.
@@ -56,10 +54,10 @@ class NegativeBinomial(Poisson):
             )
         return y
 
-    def null_fit(self, sample: "Sample") -> Point:
+    def null_fit(self, sample: Outcomes) -> Point:
         eta = super().null_fit(sample).eta
         mean = np.exp(eta[0])
-        excess = sample.study.mean((sample.y - mean) ** 2 - mean) / sample.study.mean(mean**2)
+        excess = sample.mean((sample.y - mean) ** 2 - mean) / sample.mean(mean**2)
         return Point(eta, np.sqrt(np.clip([excess], 0.05, 4)))
 
     def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
@@ -91,7 +89,7 @@ class NegativeBinomial(Poisson):
 
     def parameters(
         self,
-        sample: "Sample",
+        sample: Outcomes,
         own_coef: Floats,
         eta: Iterator[Floats],
         generator: np.random.Generator | None,

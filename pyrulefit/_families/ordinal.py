@@ -1,7 +1,7 @@
 """Ordered classes, by the cumulative logit: P(class k or lower) = expit(cut point k - eta)."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,8 @@ from pyrulefit._data.schema import level_label
 from pyrulefit._families.classes import Classes
 from pyrulefit._families.expansion import Expansion, OwnExpansion
 from pyrulefit._families.family import Assumption, Departure, Parameters, Point, Target, Words
+from pyrulefit._families.outcomes import Outcomes
 from pyrulefit._families.proportional_odds import spreading_effects
-
-if TYPE_CHECKING:
-    from pyrulefit._families.sample import Sample
 
 
 class Ordinal(Classes):
@@ -68,7 +66,7 @@ class Ordinal(Classes):
     def own_prior_sd(self) -> tuple[float, ...]:
         return (10.0,) * (len(self.classes) - 1)
 
-    def null_fit(self, sample: "Sample") -> Point:
+    def null_fit(self, sample: Outcomes) -> Point:
         offset = sample.offset
         return Point(offset[None], logit(self.shares(sample).cumsum()[:-1]) + offset.mean())
 
@@ -99,7 +97,7 @@ class Ordinal(Classes):
 
     def parameters(
         self,
-        sample: "Sample",
+        sample: Outcomes,
         own_coef: Floats,
         eta: Iterator[Floats],
         generator: np.random.Generator | None,

@@ -1,6 +1,6 @@
 """A count, rate or cost, modelled by the log of its mean."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,7 @@ from pyrulefit._data.messages import count
 from pyrulefit._families.expansion import Expansion
 from pyrulefit._families.family import Family, Feature, Parameters, Point, Target, Words
 from pyrulefit._families.labels import outcome_numbers, refuse_constant
-
-if TYPE_CHECKING:
-    from pyrulefit._families.sample import Sample
+from pyrulefit._families.outcomes import Outcomes
 
 # Gradient steps diverge where the mean exceeds 2 over the learning rate, which is 0.01 by default.
 _LARGEST_STABLE_COUNT = 200
@@ -57,9 +55,9 @@ class Poisson(Family):
             )
         return y
 
-    def null_fit(self, sample: "Sample") -> Point:
+    def null_fit(self, sample: Outcomes) -> Point:
         offset = sample.offset - sample.offset.max()
-        rate = sample.study.mean(sample.y) / sample.study.mean(np.exp(offset))
+        rate = sample.mean(sample.y) / sample.mean(np.exp(offset))
         return Point(offset[None] + np.log(rate))
 
     def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
@@ -78,12 +76,12 @@ class Poisson(Family):
     def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
         return {f"{outcome} above 0": y > 0}
 
-    def location_and_unit(self, sample: "Sample") -> tuple[float, float]:
+    def location_and_unit(self, sample: Outcomes) -> tuple[float, float]:
         return float(self.null_fit(sample).eta[0, 0] - sample.offset[0]), 1.0
 
-    def imputation_columns(self, sample: "Sample") -> Floats:
+    def imputation_columns(self, sample: Outcomes) -> Floats:
         return np.c_[sample.y, sample.y / np.exp(self.null_fit(sample).eta[0])]
 
-    def tree_response(self, sample: "Sample", at: Point, *, is_first: bool) -> Floats:
+    def tree_response(self, sample: Outcomes, at: Point, *, is_first: bool) -> Floats:
         gradient = super().tree_response(sample, at, is_first=is_first)
         return gradient / max(1, sample.y.max() / _LARGEST_STABLE_COUNT)

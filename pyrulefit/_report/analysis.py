@@ -10,12 +10,12 @@ from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.errors import InputError, either, parameter
 from pyrulefit._data.messages import count
 from pyrulefit._data.schema import Column
+from pyrulefit._drawing.text import Labels, percent
+from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._families.family import Target
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
-from pyrulefit._models.summary import unpenalized_terms
+from pyrulefit._model.summary import unpenalized_terms
 from pyrulefit._validation.held_out import targets_of
 from pyrulefit._validation.rows import Rows
-from pyrulefit.plots._text import Labels, percent
 
 MOST_EXPLAINED_ROWS = 5000
 PERSON_PERCENTILE = 90

@@ -13,7 +13,6 @@ from pyrulefit._effects.contrast import ContrastResult, quiet_contrast
 from pyrulefit._effects.regressions import regression_contrast
 from pyrulefit._effects.values import MOST_DISCRETE_VALUES, quantiles
 from pyrulefit._report.analysis import Analysis
-from pyrulefit._shapley.judge import Judge
 
 _MOST_CLASSES = 6
 
@@ -116,14 +115,14 @@ class Exposure:
     def interaction_p_value(self, modifier: str) -> float | None:
         """The p-value of the exposure's pair with a modifier; None for a model without tests."""
         fitted, names = self.analysis.fitted, self.analysis.schema.names
-        judge = Judge.of(fitted, range(len(fitted.ensembles)))
-        if not judge.evidence:
+        hypotheses = fitted.hypotheses(range(len(fitted.ensembles)))
+        if not hypotheses.evidence:
             return None
-        judge = replace(
-            judge, members={name: [names.index(name)] for name in (self.name, modifier)}
+        hypotheses = replace(
+            hypotheses, members={name: [names.index(name)] for name in (self.name, modifier)}
         )
         pair = pd.MultiIndex.from_tuples([(self.name, modifier)])
-        return 1 - float(judge.by_tests(pair, self.analysis.level)["evidence"].iloc[0])
+        return 1 - float(hypotheses.by_tests(pair, self.analysis.level)["evidence"].iloc[0])
 
     def _contrast(self, asked: Asked, values: Any, by: str | None = None) -> ContrastResult:
         analysis = self.analysis

@@ -11,12 +11,12 @@ from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.frames import labels_of
 from pyrulefit._data.messages import check_choice, check_level
-from pyrulefit._models.rulefit import RuleFitModel, check_model, fitted_of, refuse_changed_settings
-from pyrulefit._models.training_data import UNNAMED_OUTCOME, outcome_name
+from pyrulefit._estimators.base import RuleFitModel, check_model, fitted_of, refuse_changed_settings
 from pyrulefit._report import drawing
 from pyrulefit._report.analysis import Analysis, row_of
 from pyrulefit._report.content import Figure
 from pyrulefit._report.document import document_of
+from pyrulefit._study.training_data import UNNAMED_OUTCOME, outcome_name
 from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.comparison import Comparison, measures_of, validated_outcome
 from pyrulefit._validation.provenance import require_study, was_fitted_on

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.schema import Column, level_label
+from pyrulefit._drawing.text import number_text
 from pyrulefit._rules.words import value_words
-from pyrulefit.plots._text import number_text
 
 UNKNOWN = "–"
 

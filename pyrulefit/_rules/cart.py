@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 from pyrulefit._data.arrays import Floats, Ints
-from pyrulefit._families.least_squares import LeastSquares
 from pyrulefit._rules.rule import Rule, narrowed
 from pyrulefit._rules.tree import Split, cut_at, part_levels
+from pyrulefit._study.least_squares import LeastSquares
 
 _LEAST_SD = 1e-4
 _MOST_SDS_FROM_ZERO = 1e4

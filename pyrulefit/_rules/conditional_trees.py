@@ -10,12 +10,12 @@ from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_integer, check_number
 from pyrulefit._data.r_random import RRandom
 from pyrulefit._families.family import Point
-from pyrulefit._families.sample import Sample
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.conditional_splits import ConditionalSplitter
 from pyrulefit._rules.rule import MAX_DEPTH, Condition, Interval, Rule, evaluate
 from pyrulefit._rules.source import RuleSource
 from pyrulefit._rules.tree import Node, grow_tree
+from pyrulefit._study.sample import Sample
 
 # R's way to draw a subsample takes quadratic time.
 MOST_ROWS_MATCHING_R = 25_000

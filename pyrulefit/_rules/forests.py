@@ -8,13 +8,13 @@ import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
 from pyrulefit._data.messages import check_choice, check_integer, check_number
-from pyrulefit._families.least_squares import LeastSquares
-from pyrulefit._families.sample import Sample
 from pyrulefit._rules.cart import CartGrower, in_safe_units
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.linear_fit import linear_residuals
 from pyrulefit._rules.rule import MAX_DEPTH, Rule
 from pyrulefit._rules.source import RuleSource
+from pyrulefit._study.least_squares import LeastSquares
+from pyrulefit._study.sample import Sample
 
 _FOREST = {"max_features": 1 / 3, "min_samples_leaf": 5}
 

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._families.least_squares import LeastSquares
+from pyrulefit._study.least_squares import LeastSquares
 
 _MOST_SELECTED = 200
 

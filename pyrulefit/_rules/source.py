@@ -6,10 +6,10 @@ from typing import ClassVar
 
 from sklearn.base import BaseEstimator
 
-from pyrulefit._families.sample import Sample
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.rule import Rule, evaluate
 from pyrulefit._rules.text import parse_rule
+from pyrulefit._study.sample import Sample
 
 
 class RuleSource(BaseEstimator, ABC):

@@ -1,4 +1,4 @@
-"""The arguments of ``explain``, checked and turned into a subject."""
+"""The arguments of ``explain``, checked and coded."""
 
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -9,18 +9,18 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_choice
-from pyrulefit._families.study_inputs import row_numbers
-from pyrulefit._models.rulefit import RuleFitModel
+from pyrulefit._estimators.base import RuleFitModel
 from pyrulefit._shapley.draws import Draws
-from pyrulefit._shapley.foreign.subject import foreign_subject
+from pyrulefit._shapley.foreign.inputs import foreign_inputs
 from pyrulefit._shapley.groups import Players
-from pyrulefit._shapley.own_subject import own_subject
-from pyrulefit._shapley.subject import Subject
+from pyrulefit._shapley.inputs import ShapleyInputs
+from pyrulefit._shapley.own_inputs import own_inputs
+from pyrulefit._study.arguments import row_numbers
 
 _Draws = TypeVar("_Draws", bound=Draws)
 
 
-def subject_of(
+def inputs_of(
     model: Any,
     X: Any,
     background: Any,
@@ -30,20 +30,20 @@ def subject_of(
     output: Any = None,
     time: Any = None,
     needs_background: bool = True,
-) -> Subject:
+) -> ShapleyInputs:
     check_choice("scale", scale, ("link", "response"))
     if weights is not None:
         weights = _checked_weights(weights, background)
     if isinstance(getattr(model, "best_estimator_", None), RuleFitModel):
         model = model.best_estimator_
     if isinstance(model, RuleFitModel):
-        return own_subject(model, X, background, weights, scale=scale, output=output, time=time)
+        return own_inputs(model, X, background, weights, scale=scale, output=output, time=time)
     if time is not None:
         raise ValueError(
             "time is for pyrulefit's own survival models. For another, pass a function that "
             "returns each row's risk at that time."
         )
-    return foreign_subject(
+    return foreign_inputs(
         model, X, background, weights, scale=scale, output=output, needs_background=needs_background
     )
 
@@ -74,16 +74,21 @@ def _checked_weights(given: Any, background: Any) -> Floats:
     return weights / weights.max()
 
 
-def with_judge(
-    draws: _Draws | None, subject: Subject, players: Players, *, is_marginal: bool = True
+def with_hypotheses(
+    draws: _Draws | None, inputs: ShapleyInputs, players: Players, *, is_marginal: bool = True
 ) -> _Draws | None:
     if draws is None:
         return None
-    return replace(draws, judge=subject.judge.for_players(players, is_marginal=is_marginal))
+    return replace(
+        draws,
+        hypotheses=inputs.hypotheses.for_players(
+            players.names, players.owner, is_marginal=is_marginal
+        ),
+    )
 
 
-def explained_weights(given: Any, X: Any, subject: Subject) -> Floats | None:
-    usable = np.ones(len(subject.x), dtype=bool) if subject.usable is None else subject.usable
+def explained_weights(given: Any, X: Any, inputs: ShapleyInputs) -> Floats | None:
+    usable = np.ones(len(inputs.x), dtype=bool) if inputs.usable is None else inputs.usable
     return row_weights("sample_weight", given, X, usable)
 
 

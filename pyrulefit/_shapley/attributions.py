@@ -8,7 +8,7 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import sampled_positions
 from pyrulefit._data.messages import check_level, warn
-from pyrulefit._models.summary import tails
+from pyrulefit._model.summary import tails
 from pyrulefit._shapley.draws import Draws, Quantiles, Spread
 
 # A cell's interval sorts all its draws, which for a million rows would take half an hour.
@@ -96,7 +96,7 @@ class Attributions:
             own, so it needs the evidence ``level``. They are listed in ``attrs["named"]``.
         """
         table = self._verdict(level)
-        if caveat := self._posterior().judge.caveat:
+        if caveat := self._posterior().hypotheses.caveat:
             warn(caveat)
         return table
 
@@ -104,10 +104,10 @@ class Attributions:
         """``verdict`` without its warning, for a caller that shows the caveat itself."""
         check_level(level)
         draws, columns = self._posterior(), self.values.columns
-        if not draws.judge.evidence:
+        if not draws.hypotheses.evidence:
             doubt = (draws.agreement(self.values.to_numpy()) <= 0).mean(axis=1)
-            return draws.judge.by_posterior(columns, level, doubt, draws.n_players)
-        table = draws.judge.by_tests(columns, level)
+            return draws.hypotheses.by_posterior(columns, level, doubt, draws.n_players)
+        table = draws.hypotheses.by_tests(columns, level)
         # A pruned model may have no term left for a predictor.
         table["matters"] &= self.values.any()
         return table

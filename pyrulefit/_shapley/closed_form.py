@@ -9,7 +9,7 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._shapley.draws import ShapleyDraws
 from pyrulefit._shapley.groups import Players
-from pyrulefit._shapley.subject import Subject, TermSum
+from pyrulefit._shapley.inputs import ShapleyInputs, TermSum
 from pyrulefit._shapley.trees.paths import PathTooLongError
 from pyrulefit._shapley.trees.tree_model import TreeModel
 from pyrulefit._shapley.trees.values import forest_values
@@ -26,23 +26,23 @@ class ClosedForm(NamedTuple):
     draws: ShapleyDraws | None = None
 
 
-def closed_form(subject: Subject, players: Players, order: int) -> ClosedForm | None:
-    if subject.term_sum is not None:
-        return _of_terms(subject, subject.term_sum, players, order)
-    if subject.trees is not None:
-        return _of_trees(subject, subject.trees, players, order)
+def closed_form(inputs: ShapleyInputs, players: Players, order: int) -> ClosedForm | None:
+    if inputs.term_sum is not None:
+        return _of_terms(inputs, inputs.term_sum, players, order)
+    if inputs.trees is not None:
+        return _of_trees(inputs, inputs.trees, players, order)
     return None
 
 
-def _of_terms(subject: Subject, model: TermSum, players: Players, order: int) -> ClosedForm:
-    if subject.ensemble is not None and subject.given_background is None:
-        reference = subject.ensemble.background
+def _of_terms(inputs: ShapleyInputs, model: TermSum, players: Players, order: int) -> ClosedForm:
+    if inputs.ensemble is not None and inputs.given_background is None:
+        reference = inputs.ensemble.background
     else:
-        reference = Background.of(model.terms, subject.background, subject.weights)
-    weights = MarginalWeights(model.terms, reference, subject.x, players.owner.tolist(), order)
+        reference = Background.of(model.terms, inputs.background, inputs.weights)
+    weights = MarginalWeights(model.terms, reference, inputs.x, players.owner.tolist(), order)
     baseline = float(model.intercept + model.coef @ reference.means)
-    if subject.ensemble is not None:
-        draws = ShapleyDraws(subject.ensemble, weights)
+    if inputs.ensemble is not None:
+        draws = ShapleyDraws(inputs.ensemble, weights)
         return ClosedForm(draws.mean(), weights.teams, baseline, draws)
     cells = np.zeros((weights.n_rows, weights.n_players))
     for rows in row_chunks(len(cells), len(model.terms)):
@@ -52,19 +52,19 @@ def _of_terms(subject: Subject, model: TermSum, players: Players, order: int) ->
 
 
 def _of_trees(
-    subject: Subject, trees: TreeModel, players: Players, order: int
+    inputs: ShapleyInputs, trees: TreeModel, players: Players, order: int
 ) -> ClosedForm | None:
     """The values of a sum of trees; None unless they add up to the model's own predictions."""
-    gains = subject.predictions - subject.baseline
+    gains = inputs.predictions - inputs.baseline
     if (forest := trees.forest) is None:
         return None
     try:
         cells, teams = forest_values(
-            forest, subject.x, subject.background, subject.weights, players.owner, order
+            forest, inputs.x, inputs.background, inputs.weights, players.owner, order
         )
     except PathTooLongError:
         return None
-    size = max(np.abs(subject.predictions).max(), np.abs(subject.background_predictions).max())
+    size = max(np.abs(inputs.predictions).max(), np.abs(inputs.background_predictions).max())
     if np.abs(cells.sum(axis=1) - gains).max() > forest.rounding(size):
         return None
-    return ClosedForm(cells, teams, subject.baseline)
+    return ClosedForm(cells, teams, inputs.baseline)

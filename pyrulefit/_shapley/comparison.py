@@ -8,10 +8,10 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.messages import check_integer, option_text
-from pyrulefit._models.rulefit import as_seed
+from pyrulefit._estimators.base import as_seed
 from pyrulefit._shapley.approaches.approach import Approach, Setting
 from pyrulefit._shapley.approaches.named import approach_of
-from pyrulefit._shapley.arguments import subject_of
+from pyrulefit._shapley.arguments import inputs_of
 from pyrulefit._shapley.coalitions.function_game import game_of
 from pyrulefit._shapley.coalitions.game import Game
 from pyrulefit._shapley.coalitions.solving import all_coalitions, kernel_sample
@@ -64,16 +64,15 @@ def compare_approaches(
     ['gaussian', 'marginal']
     """
     check_integer("max_coalitions", max_coalitions, 2)
-    subject = subject_of(model, X, background)
-    players = players_of(groups, subject.schema, lambda: subject.background)
-    if len(players) < 2 or len(subject.x) < 2:
+    inputs = inputs_of(model, X, background)
+    players = players_of(groups, inputs.schema, lambda: inputs.background)
+    if len(players) < 2 or len(inputs.x) < 2:
         raise ValueError("Comparing approaches needs at least two players and two rows of X.")
-    setting = Setting.of(subject, players, as_seed(random_state))
+    setting = Setting.of(inputs, players, as_seed(random_state))
     options = _labelled(approaches, setting)
     coalitions, weights = _coalitions(len(players), max_coalitions, setting.seed)
     games = {
-        name: game_of(subject, players, option._sampler(setting))
-        for name, option in options.items()
+        name: game_of(inputs, players, option._sampler(setting)) for name, option in options.items()
     }
     errors = pd.DataFrame(
         {name: weights @ _errors(game, coalitions) for name, game in games.items()}
@@ -124,4 +123,4 @@ def _coalitions(n_players: int, most: int, seed: int) -> tuple[Mask, Floats]:
 
 def _errors(game: Game, coalitions: Mask) -> Floats:
     """Shape (coalitions, rows)."""
-    return (game.worth(coalitions).mean(axis=2) - game.subject.predictions) ** 2
+    return (game.worth(coalitions).mean(axis=2) - game.inputs.predictions) ** 2

@@ -9,10 +9,10 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import row_chunks
-from pyrulefit._models.ensemble import Ensemble
-from pyrulefit._models.quantiles import row_quantiles
-from pyrulefit._shapley.judge import Judge
+from pyrulefit._model.ensemble import Ensemble
+from pyrulefit._model.quantiles import row_quantiles
 from pyrulefit._terms.marginal import MarginalWeights, TermWeights
+from pyrulefit._verdict.hypotheses import Hypotheses
 
 
 class Quantiles(NamedTuple):
@@ -35,7 +35,7 @@ class Draws(ABC):
     """The posterior draws of a table of Shapley values, which are never all held at once."""
 
     ensemble: Ensemble
-    judge: Judge = field(default_factory=Judge, kw_only=True)
+    hypotheses: Hypotheses = field(default_factory=Hypotheses, kw_only=True)
 
     @property
     @abstractmethod

@@ -6,15 +6,15 @@ from typing import Any
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from pyrulefit._models.rulefit import as_seed
+from pyrulefit._estimators.base import as_seed
 from pyrulefit._shapley.approaches.marginal import Marginal
 from pyrulefit._shapley.approaches.named import approach_of
 from pyrulefit._shapley.approaches.tree_path import TreePath
-from pyrulefit._shapley.arguments import explained_weights, subject_of, with_judge
+from pyrulefit._shapley.arguments import explained_weights, inputs_of, with_hypotheses
 from pyrulefit._shapley.estimate import Effort
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._shapley.groups import players_of
-from pyrulefit._shapley.own_subject import with_own_background
+from pyrulefit._shapley.own_inputs import with_own_background
 from pyrulefit._shapley.routes import estimate_values
 
 
@@ -105,7 +105,7 @@ def explain(
             'approach="tree_path" compares with the training weights that the trees keep. Leave '
             'out background=, or use approach="marginal".'
         )
-    subject = subject_of(
+    inputs = inputs_of(
         model,
         X,
         background,
@@ -115,10 +115,10 @@ def explain(
         time=time,
         needs_background=not is_tree_path,
     )
-    weights = explained_weights(sample_weight, X, subject)
-    subject = with_own_background(subject, weights)
-    players = players_of(groups, subject.schema, lambda: subject.background)
-    estimate = estimate_values(subject, players, option, effort)
+    weights = explained_weights(sample_weight, X, inputs)
+    inputs = with_own_background(inputs, weights)
+    players = players_of(groups, inputs.schema, lambda: inputs.background)
+    estimate = estimate_values(inputs, players, option, effort)
     if not estimate.converged:
         warnings.warn(
             f"The values have not reached tol={tol} after {estimate.method}. See "
@@ -127,16 +127,16 @@ def explain(
             stacklevel=2,
         )
     return Explanation(
-        pd.DataFrame(estimate.values, subject.data.index, players.names),
+        pd.DataFrame(estimate.values, inputs.data.index, players.names),
         estimate.baseline,
-        subject.data,
+        inputs.data,
         groups=players.members,
         approach=option._name,
         method=estimate.method,
-        outcome=subject.outcome,
+        outcome=inputs.outcome,
         monte_carlo_error=estimate.error,
         sample_weight=weights,
-        draws=with_judge(
-            estimate.draws, subject, players, is_marginal=isinstance(option, Marginal)
+        draws=with_hypotheses(
+            estimate.draws, inputs, players, is_marginal=isinstance(option, Marginal)
         ),
     )

@@ -10,8 +10,8 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import count
-from pyrulefit._models.ensemble import Ensemble
-from pyrulefit._models.rulefit import check_model, fitted_of
+from pyrulefit._estimators.base import check_model, fitted_of
+from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._terms.term import term_values
 
 

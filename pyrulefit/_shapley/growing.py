@@ -6,25 +6,25 @@ from dataclasses import replace
 import numpy as np
 
 from pyrulefit._shapley.estimate import Effort, Estimate, next_size
+from pyrulefit._shapley.inputs import ShapleyInputs
 from pyrulefit._shapley.progress import progress
-from pyrulefit._shapley.subject import Subject
 
 _N_BATCHES = 16
 _FIRST_ROWS = 128
 
 
 def grown_values(
-    subject: Subject, solve: Callable[[Subject, Effort], Estimate], effort: Effort
+    inputs: ShapleyInputs, solve: Callable[[ShapleyInputs, Effort], Estimate], effort: Effort
 ) -> Estimate:
     """Marginal values against ever more background rows, until they reach the tolerance.
 
     They are means over background rows, so batches of rows give their error.
     """
     generator = np.random.default_rng(effort.seed)
-    weights = np.ones(len(subject.background)) if subject.weights is None else subject.weights
+    weights = np.ones(len(inputs.background)) if inputs.weights is None else inputs.weights
     order = generator.permutation(np.flatnonzero(weights))
     if len(order) <= _FIRST_ROWS:
-        return solve(subject, effort)
+        return solve(inputs, effort)
     sums, masses = np.zeros(()), np.zeros(_N_BATCHES)
     baseline, own_variance, converged = 0.0, np.zeros(()), True
     used, wanted = 0, _FIRST_ROWS
@@ -32,7 +32,7 @@ def grown_values(
         batches = np.array_split(order[used:wanted], _N_BATCHES)
         seeds = generator.integers(2**31, size=_N_BATCHES).tolist()
         parts = [
-            solve(subject.against(rows), replace(effort, seed=seed))
+            solve(inputs.against(rows), replace(effort, seed=seed))
             for rows, seed in progress(zip(batches, seeds, strict=True), "batch", _N_BATCHES)
         ]
         mass = np.array([weights[rows].sum() for rows in batches])
@@ -46,15 +46,15 @@ def grown_values(
         # The rows' share of the error vanishes as they run out; that of sampled coalitions stays.
         share = used / len(order)
         error = np.sqrt((1 - share) * between + share * own_variance) / masses.sum()
-        shortfall = effort.shortfall(values, error, subject.rounding)
+        shortfall = effort.shortfall(values, error, inputs.rounding)
         if shortfall <= 1 or used == len(order):
             break
         wanted = next_size(used, shortfall)
         wanted = wanted if wanted + _N_BATCHES <= len(order) else len(order)
-    method = f"{parts[-1].method}, against {used:,} of {len(subject.background):,} background rows"
+    method = f"{parts[-1].method}, against {used:,} of {len(inputs.background):,} background rows"
     estimate = Estimate(values, error, baseline / masses.sum(), method, converged or shortfall <= 1)
-    if subject.ensemble is None:
+    if inputs.ensemble is None:
         return estimate
     # Credible intervals need the terms' weights against all the rows that were used.
-    whole = solve(subject.against(order[:used]), effort)
+    whole = solve(inputs.against(order[:used]), effort)
     return replace(estimate, values=whole.values, draws=whole.draws)

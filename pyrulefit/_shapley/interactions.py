@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_integer, count
-from pyrulefit._shapley.arguments import explained_weights, subject_of, with_judge
+from pyrulefit._shapley.arguments import explained_weights, inputs_of, with_hypotheses
 from pyrulefit._shapley.attributions import Attributions
 from pyrulefit._shapley.closed_form import closed_form
 from pyrulefit._shapley.draws import ShapleyDraws
@@ -130,9 +130,9 @@ def explain_interactions(
     >>> explain_interactions(tree, X, background=X).values["a", "b"].tolist()
     [1.0, -1.0, -1.0, 1.0]
     """
-    subject = subject_of(model, X, background, background_weights, output=output)
-    players = players_of(groups, subject.schema, lambda: subject.background)
-    form = closed_form(subject, players, order=2)
+    inputs = inputs_of(model, X, background, background_weights, output=output)
+    players = players_of(groups, inputs.schema, lambda: inputs.background)
+    form = closed_form(inputs, players, order=2)
     if form is None:
         raise TypeError(
             f"Interaction values need a model that can be read exactly as rules, and this "
@@ -145,8 +145,8 @@ def explain_interactions(
         form.teams,
         players.names,
         form.baseline,
-        subject.data,
-        with_judge(form.draws, subject, players),
-        subject.outcome,
-        explained_weights(sample_weight, X, subject),
+        inputs.data,
+        with_hypotheses(form.draws, inputs, players),
+        inputs.outcome,
+        explained_weights(sample_weight, X, inputs),
     )

@@ -11,48 +11,48 @@ from pyrulefit._data.chunks import row_chunks
 from pyrulefit._data.messages import count
 from pyrulefit._shapley.estimate import Effort, Estimate, next_size
 from pyrulefit._shapley.groups import Players
+from pyrulefit._shapley.inputs import ShapleyInputs
 from pyrulefit._shapley.progress import progress
-from pyrulefit._shapley.subject import Subject
 
 _FIRST_SAMPLES = 256
 _MOST_SAMPLES = 50_000
 
 
-def permutation_values(subject: Subject, players: Players, effort: Effort) -> Estimate:
+def permutation_values(inputs: ShapleyInputs, players: Players, effort: Effort) -> Estimate:
     generator, most = np.random.default_rng(effort.seed), effort.max_samples or _MOST_SAMPLES
-    chances = None if subject.weights is None else subject.weights / subject.weights.sum()
+    chances = None if inputs.weights is None else inputs.weights / inputs.weights.sum()
     moments, wanted = _Moments(), min(_FIRST_SAMPLES, most)
     while True:
-        drawn = generator.choice(len(subject.background), wanted - moments.n, p=chances)
-        for part in progress(list(row_chunks(len(drawn), 2 * subject.x.size)), "batch"):
-            gains = _gains(subject, players, drawn[part], generator)
-            moments.add(gains, subject.background_predictions[drawn[part]] - subject.baseline)
+        drawn = generator.choice(len(inputs.background), wanted - moments.n, p=chances)
+        for part in progress(list(row_chunks(len(drawn), 2 * inputs.x.size)), "batch"):
+            gains = _gains(inputs, players, drawn[part], generator)
+            moments.add(gains, inputs.background_predictions[drawn[part]] - inputs.baseline)
         values, error = moments.adjusted()
-        shortfall = effort.shortfall(values, error, subject.rounding)
+        shortfall = effort.shortfall(values, error, inputs.rounding)
         if shortfall <= 1 or wanted == most:
             # It is the background's own mean, unless every drawn row had one prediction.
-            baseline = float((subject.predictions - values.sum(axis=1)).mean())
+            baseline = float((inputs.predictions - values.sum(axis=1)).mean())
             method = f"permutation sampling of {count(wanted, 'pair')} of orders"
             return Estimate(values, error, baseline, method, shortfall <= 1)
         wanted = min(next_size(wanted, shortfall), most)
 
 
 def _gains(
-    subject: Subject, players: Players, drawn: Ints, generator: np.random.Generator
+    inputs: ShapleyInputs, players: Players, drawn: Ints, generator: np.random.Generator
 ) -> Floats:
     """What each player adds on joining, of shape (samples, rows, players)."""
-    n_players, (n_rows, n_columns) = len(players), subject.x.shape
+    n_players, (n_rows, n_columns) = len(players), inputs.x.shape
     turns = generator.permuted(np.tile(np.arange(n_players), (len(drawn), 1)), axis=1)
-    rows, others = subject.x.T[:, None, :], subject.background[drawn].T[:, :, None]
+    rows, others = inputs.x.T[:, None, :], inputs.background[drawn].T[:, :, None]
     total = np.zeros((len(drawn), n_rows, n_players))
     for turn in (turns, n_players - 1 - turns):
         walk = np.empty((len(drawn), n_rows, n_players + 1))
-        walk[:, :, 0] = subject.background_predictions[drawn, None]
-        walk[:, :, -1] = subject.predictions
+        walk[:, :, 0] = inputs.background_predictions[drawn, None]
+        walk[:, :, -1] = inputs.predictions
         joins = turn[:, players.owner].T[:, :, None]
         for step in range(1, n_players):
             mixed = np.where(joins < step, rows, others).reshape(n_columns, -1).T
-            walk[:, :, step] = subject.predict(mixed).reshape(len(drawn), n_rows)
+            walk[:, :, step] = inputs.predict(mixed).reshape(len(drawn), n_rows)
         total += np.take_along_axis(np.diff(walk), turn[:, None, :], axis=2)
     return total / 2
 

@@ -16,62 +16,62 @@ from pyrulefit._shapley.draws import ShapleyDraws
 from pyrulefit._shapley.estimate import Effort, Estimate
 from pyrulefit._shapley.groups import Players
 from pyrulefit._shapley.growing import grown_values
+from pyrulefit._shapley.inputs import ShapleyInputs
 from pyrulefit._shapley.permutation import permutation_values
 from pyrulefit._shapley.response.routes import response_values
-from pyrulefit._shapley.subject import Subject
 
 _MOST_PREDICTIONS = 300_000_000
 _USUAL_PERMUTATIONS = 5000
 
 
 def estimate_values(
-    subject: Subject, players: Players, approach: Approach, effort: Effort
+    inputs: ShapleyInputs, players: Players, approach: Approach, effort: Effort
 ) -> Estimate:
     if isinstance(approach, TreePath):
-        return tree_path_values(subject, players, effort)
+        return tree_path_values(inputs, players, effort)
     if effort.method == "permutation" and not isinstance(approach, Marginal):
         raise ValueError(
             'method="permutation" is for the marginal approach. Use "kernel" to sample.'
         )
-    if subject.response is not None:
-        return response_values(subject, subject.response, players, approach, effort)
+    if inputs.response is not None:
+        return response_values(inputs, inputs.response, players, approach, effort)
     if not isinstance(approach, Marginal):
-        return _by_coalitions(subject, players, approach, effort)
+        return _by_coalitions(inputs, players, approach, effort)
     if not approach.grow:
-        return _marginal(subject, players, effort)
+        return _marginal(inputs, players, effort)
     if effort.method == "permutation":
         raise ValueError('method="permutation" samples the background already. Leave out grow=.')
     return grown_values(
-        subject, lambda part, part_effort: _marginal(part, players, part_effort), effort
+        inputs, lambda part, part_effort: _marginal(part, players, part_effort), effort
     )
 
 
-def _marginal(subject: Subject, players: Players, effort: Effort) -> Estimate:
-    if effort.method in ("auto", "exact") and (form := closed_form(subject, players, order=1)):
+def _marginal(inputs: ShapleyInputs, players: Players, effort: Effort) -> Estimate:
+    if effort.method in ("auto", "exact") and (form := closed_form(inputs, players, order=1)):
         error = np.zeros(form.cells.shape)
         return Estimate(form.cells, error, form.baseline, "closed form", draws=form.draws)
     if effort.method == "permutation" or (
-        effort.method == "auto" and _permutations_pay(subject, len(players))
+        effort.method == "auto" and _permutations_pay(inputs, len(players))
     ):
-        return permutation_values(subject, players, effort)
-    return _by_coalitions(subject, players, Marginal(), effort)
+        return permutation_values(inputs, players, effort)
+    return _by_coalitions(inputs, players, Marginal(), effort)
 
 
-def _permutations_pay(subject: Subject, n_players: int) -> bool:
-    per_row = expected_coalitions(n_players) * len(subject.background)
-    is_heavy = per_row * len(subject.x) > _MOST_PREDICTIONS
+def _permutations_pay(inputs: ShapleyInputs, n_players: int) -> bool:
+    per_row = expected_coalitions(n_players) * len(inputs.background)
+    is_heavy = per_row * len(inputs.x) > _MOST_PREDICTIONS
     return is_heavy and per_row > 4 * n_players * _USUAL_PERMUTATIONS
 
 
 def _by_coalitions(
-    subject: Subject, players: Players, approach: Approach, effort: Effort
+    inputs: ShapleyInputs, players: Players, approach: Approach, effort: Effort
 ) -> Estimate:
-    setting = Setting.of(subject, players, effort.seed)
+    setting = Setting.of(inputs, players, effort.seed)
     stages = approach._stages(setting)
     check_size(max(map(len, stages)), effort.method)
-    game = game_of(subject, players, approach._sampler(setting))
+    game = game_of(inputs, players, approach._sampler(setting))
     estimate, formula = solve_in_stages(game, stages, effort)
-    if subject.ensemble is None:
+    if inputs.ensemble is None:
         return estimate
     assert isinstance(game, TermGame)
-    return replace(estimate, draws=ShapleyDraws(subject.ensemble, CoalitionWeights(game, formula)))
+    return replace(estimate, draws=ShapleyDraws(inputs.ensemble, CoalitionWeights(game, formula)))

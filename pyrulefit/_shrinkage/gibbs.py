@@ -8,13 +8,13 @@ import numpy as np
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_choice, check_integer, check_number
 from pyrulefit._families.family import Feature
-from pyrulefit._families.sample import Sample
 from pyrulefit._shrinkage.posterior import Posterior, joined_draws, posteriors_of
 from pyrulefit._shrinkage.problem import Problem
 from pyrulefit._shrinkage.reference import USE_BUNDLED, call_package, unsupported
 from pyrulefit._shrinkage.routes import Chains, Sampler
 from pyrulefit._shrinkage.shrinkage import Fit, Run, Shrinkage
 from pyrulefit._shrinkage.tuning import SAMPLING
+from pyrulefit._study.sample import Sample
 from pyrulefit._terms.copies import near_copies
 from pyrulefit._terms.design import Coding
 

@@ -5,13 +5,16 @@ import numpy as np
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_choice
 from pyrulefit._families.family import Feature
-from pyrulefit._families.sample import Sample
-from pyrulefit._rules.tuning import TUNING
 from pyrulefit._shrinkage.gibbs import BayesianShrinkage
 from pyrulefit._shrinkage.problem import Problem
 from pyrulefit._shrinkage.reference import unsupported
 from pyrulefit._shrinkage.shrinkage import Fit, Run
+from pyrulefit._study.sample import Sample
 from pyrulefit._terms.design import Design
+
+# The floor under each kind's global scale keeps so many of its terms plausible. With fewer, the
+# intervals of weak effects rule them out.
+_PLAUSIBLE_TERMS = {"linear": 22, "hinge": 15, "rule": 15, "product": 12}
 
 
 class Horseshoe(BayesianShrinkage):
@@ -117,7 +120,7 @@ class Horseshoe(BayesianShrinkage):
         return np.column_stack([floors, ceilings.clip(2 * floors, 1)])
 
     def _n_plausible(self, kind: str, sample: Sample) -> float:
-        return getattr(TUNING, f"plausible_{kind}_terms")
+        return _PLAUSIBLE_TERMS[kind]
 
     def _most_plausible(self, kind: str, sample: Sample) -> float:
         """The effective number of terms that a kind's global scale may stand for."""

@@ -13,13 +13,13 @@ from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.errors import InputError, either
 from pyrulefit._data.messages import check_choice, check_integer, check_number
 from pyrulefit._families.family import Feature
-from pyrulefit._families.sample import Sample
 from pyrulefit._shrinkage.codata import codata_sources, codata_tables
 from pyrulefit._shrinkage.gibbs import BayesianShrinkage
 from pyrulefit._shrinkage.posterior import posteriors_of
 from pyrulefit._shrinkage.problem import Problem
 from pyrulefit._shrinkage.reference import call_package
 from pyrulefit._shrinkage.shrinkage import Fit, Run
+from pyrulefit._study.sample import Sample
 from pyrulefit._terms.design import Coding, Design
 
 _KAPPA_PRIOR = np.array([1.0, 10.0])

@@ -10,11 +10,11 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_choice, check_integer, count
 from pyrulefit._families.family import Feature
-from pyrulefit._families.regression import maximum_likelihood
-from pyrulefit._families.sample import Sample
 from pyrulefit._shrinkage.posterior import posteriors_of
 from pyrulefit._shrinkage.problem import Problem
 from pyrulefit._shrinkage.shrinkage import Fit, Run, Shrinkage
+from pyrulefit._study.regression import maximum_likelihood
+from pyrulefit._study.sample import Sample
 from pyrulefit._terms.design import Coding, Design
 
 # The standard deviation of a rule of random support (Friedman and Popescu, 2008).

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, group_sums
 from pyrulefit._families.expansion import Columns
 from pyrulefit._families.family import Point
-from pyrulefit._families.sample import Sample
-from pyrulefit._families.study import group_sums
+from pyrulefit._study.sample import Sample
 from pyrulefit._terms.design import Design
 from r_bridge import Raw
 

@@ -13,9 +13,9 @@ from sklearn.base import BaseEstimator
 
 import r_bridge
 from pyrulefit._data.arrays import Floats
-from pyrulefit._families.sample import Sample
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._shrinkage.problem import Problem
+from pyrulefit._study.sample import Sample
 from pyrulefit._terms.design import Coding, Design
 
 SEED_LIMIT = 2**31

@@ -10,8 +10,8 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.chunks import row_chunks
-from pyrulefit._families.sample import Sample
 from pyrulefit._rules.rule import Interval, evaluate
+from pyrulefit._study.sample import Sample
 from pyrulefit._terms.term import Term, term_values
 
 _EDGE_SHARE = 0.1

@@ -9,9 +9,9 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.schema import Column, Schema
-from pyrulefit._families.regression import maximum_likelihood
-from pyrulefit._families.sample import Sample
-from pyrulefit._families.study import Study
+from pyrulefit._study.regression import maximum_likelihood
+from pyrulefit._study.sample import Sample
+from pyrulefit._study.study import Study
 from pyrulefit._validation.held_out import HeldOut, Score, critical_value
 from pyrulefit._validation.rivals import Basis
 from pyrulefit._validation.scores import MEAN, RATE, RISK, Scale, scale_of
@@ -257,3 +257,6 @@ def _wilson(part: HeldOut, observed: Score, level: float) -> tuple[float, float,
     centre, half_width = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     lower, upper = (centre - half_width) / (1 + pull), (centre + half_width) / (1 + pull)
     return share, float(np.clip(lower, 0, share)), float(np.clip(upper, share, 1))
+
+
+ByModel = dict[str, Calibration]

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, group_sums
 from pyrulefit._data.errors import parameter
 from pyrulefit._families.family import Family, Feature
-from pyrulefit._families.risk_sets import RiskSets
-from pyrulefit._families.study import group_sums
+from pyrulefit._families.survival.risk_sets import RiskSets
 
 _LATEST_QUANTILE, _LATEST_QUANTILE_OF_A_STRATUM = 0.75, 0.9
 _LEAST_SHARE_OF_EVENTS_KEPT = 0.6

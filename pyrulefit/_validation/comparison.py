@@ -9,9 +9,9 @@ import pandas as pd
 
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._families.labels import label_position
-from pyrulefit._models.training_data import UNNAMED_OUTCOME
-from pyrulefit._validation.calibration import Calibration
-from pyrulefit._validation.held_out import OURS
+from pyrulefit._study.training_data import UNNAMED_OUTCOME
+from pyrulefit._validation.calibration import ByModel, Calibration
+from pyrulefit._validation.held_out import OURS, TREAT_ALL
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,10 +20,7 @@ SPLINES_OVERFIT = (
     "The regression with splines has fewer than ten rows, or events, for each coefficient. It may "
     "overfit, so beating it shows little."
 )
-TREAT_ALL = "treat all"
 _HIGHEST_THRESHOLD_QUANTILE, _RARE_RISK = 0.99, 0.1
-
-ByModel = dict[str, Calibration]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -122,13 +119,13 @@ class Comparison:
 
         With several classes, ``output`` names one. By default all are drawn together.
         """
-        from pyrulefit.plots._calibration import draw_calibration
+        from pyrulefit._validation.drawing import draw_calibration
 
         return draw_calibration(ax, self._chosen(output))
 
     def plot_decision_curve(self, *, output: Any = None, ax: "Axes | None" = None) -> "Axes":
         """The net benefit of acting on predicted risks, of the event or of the class ``output``."""
-        from pyrulefit.plots._calibration import draw_decision_curve
+        from pyrulefit._validation.drawing import draw_decision_curve
 
         if len(chosen := self._chosen(output)) > 1:
             label_position(None, [models[OURS].output for models in chosen], "class")

@@ -17,10 +17,10 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, InputWarning, text_of
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import Schema, level_label
+from pyrulefit._estimators.base import RuleFitModel, fitted_of, for_prediction_only, is_fitted
 from pyrulefit._families.family import Family, Parameters, Target
-from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.monitor import monitored, single_threaded_blas
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of, for_prediction_only, is_fitted
+from pyrulefit._fit.monitor import monitored, single_threaded_blas
+from pyrulefit._model.fitted import Fitted
 from pyrulefit._validation.held_out import Prediction
 from pyrulefit._validation.rivals import Regression
 from pyrulefit._validation.rows import Rows

@@ -10,10 +10,11 @@ from scipy.special import ndtri, stdtrit
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._families.family import Family, Target
-from pyrulefit._families.study import Study
+from pyrulefit._study.study import Study
 from pyrulefit._validation.censoring import Censored, Uncensored
 
 OURS, LINEAR, SPLINES = MODELS = "rule ensemble", "linear", "splines"
+TREAT_ALL = "treat all"
 
 
 class Prediction(NamedTuple):

@@ -1,10 +1,10 @@
 """What a reader of a validation should bear in mind, in sentences."""
 
+from pyrulefit._checks.extrapolation import rows_beyond_range
 from pyrulefit._data.messages import count
 from pyrulefit._families.family import Family
-from pyrulefit._families.study import Study
-from pyrulefit._models.checks.extrapolation import rows_beyond_range
-from pyrulefit._models.fitted import Fitted
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._study.study import Study
 from pyrulefit._validation.comparison import SPLINES_OVERFIT
 from pyrulefit._validation.folds import Fold
 from pyrulefit._validation.held_out import HeldOut

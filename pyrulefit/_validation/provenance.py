@@ -5,10 +5,10 @@ import pandas as pd
 from scipy.stats import binom
 
 from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._estimators.base import RuleFitModel, fitted_of, is_fitted
 from pyrulefit._families.family import Point
-from pyrulefit._families.sample import Sample
-from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of, is_fitted
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._study.sample import Sample
 from pyrulefit._terms.background import Background
 from pyrulefit._validation.rows import Rows
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._families.family import Feature, Point
-from pyrulefit._families.sample import Sample
-from pyrulefit._models.fitted import Fitted
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._study.sample import Sample
 from pyrulefit._validation.held_out import critical_value
 
 _FEWEST_GROUPS, _MOST_GROUPS = 4, 15

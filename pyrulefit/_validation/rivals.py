@@ -9,12 +9,12 @@ from scipy.interpolate import CubicSpline
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.schema import Column
+from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._families.family import Parameters
-from pyrulefit._families.regression import maximum_likelihood
-from pyrulefit._families.sample import Sample
-from pyrulefit._models.rulefit import RuleFitModel, fitted_of
 from pyrulefit._shapley.explain import explain
 from pyrulefit._shapley.explanation import Explanation
+from pyrulefit._study.regression import maximum_likelihood
+from pyrulefit._study.sample import Sample
 from pyrulefit._validation.rows import Rows, usable_rows
 
 _KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)

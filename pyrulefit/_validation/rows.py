@@ -9,12 +9,12 @@ import pandas as pd
 from pyrulefit._data.arrays import Mask
 from pyrulefit._data.errors import InputError
 from pyrulefit._data.frames import as_frame, has_names
-from pyrulefit._families.sample import Sample
-from pyrulefit._families.study import Study
-from pyrulefit._families.study_inputs import study_of
-from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.rulefit import RuleFitModel, check_model, fitted_of, is_fitted
-from pyrulefit._models.training_data import as_outcome, lacks_outcome, warn_if_reordered
+from pyrulefit._estimators.base import RuleFitModel, check_model, fitted_of, is_fitted
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._study.arguments import study_of
+from pyrulefit._study.sample import Sample
+from pyrulefit._study.study import Study
+from pyrulefit._study.training_data import as_outcome, lacks_outcome, warn_if_reordered
 
 
 @dataclass(frozen=True)

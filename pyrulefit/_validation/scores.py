@@ -13,8 +13,8 @@ from scipy.special import expit, kl_div, logit
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._families import Binomial, Gaussian, Poisson
-from pyrulefit._families.concordance import concordance
 from pyrulefit._families.family import Family
+from pyrulefit._families.survival.concordance import concordance
 from pyrulefit._validation.held_out import MODELS, OURS, HeldOut, Prediction, Score
 
 _LEAST_RISK = 1e-15

@@ -10,14 +10,14 @@ from pyrulefit._data.arrays import Ints
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_level, count, warn
 from pyrulefit._data.schema import level_label
+from pyrulefit._estimators.base import RuleFitModel, as_seed, family_of, fitted_of, is_fitted
 from pyrulefit._families.family import Family, Target
 from pyrulefit._families.labels import label_array
-from pyrulefit._families.study import Study
-from pyrulefit._models.rulefit import RuleFitModel, as_seed, family_of, fitted_of, is_fitted
-from pyrulefit._models.training_data import outcome_name
-from pyrulefit._validation.calibration import Calibration
+from pyrulefit._study.study import Study
+from pyrulefit._study.training_data import outcome_name
+from pyrulefit._validation.calibration import ByModel, Calibration
 from pyrulefit._validation.censoring import horizon_of
-from pyrulefit._validation.comparison import ByModel, Comparison
+from pyrulefit._validation.comparison import Comparison
 from pyrulefit._validation.folds import evaluate, refit, run_folds
 from pyrulefit._validation.held_out import MODELS, HeldOut, Prediction, targets_of
 from pyrulefit._validation.notes import fold_notes, left_out, range_notes, study_notes

@@ -12,12 +12,12 @@ from matplotlib.lines import Line2D
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_integer, listed
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import number_text, plain, wrapped
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit.datasets import Truth
-from pyrulefit.plots import _style as style
 from pyrulefit.plots._band import draw_line
 from pyrulefit.plots._dots import dot_style, thinned, thinning
-from pyrulefit.plots._text import number_text, plain, wrapped
 from pyrulefit.plots._view import View, named
 
 _MOST_DOTS_IN_A_PANEL = 1000

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
-from pyrulefit._models.fitted import Fitted
+from pyrulefit._drawing import style
+from pyrulefit._model.fitted import Fitted
 from pyrulefit._terms.term import Term
-from pyrulefit.plots import _style as style
 from pyrulefit.plots._dots import dot_style
 from pyrulefit.plots._view import fitted
 

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from pyrulefit._data.schema import level_label
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import Labels, one_line, sentence
 from pyrulefit._effects.contrast import ContrastResult
 from pyrulefit._rules.words import value_words
-from pyrulefit.plots import _style as style
-from pyrulefit.plots._text import Labels, one_line, sentence
 
 _MOST_TICKS = 8
 _TICK_MANTISSAS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))

@@ -11,8 +11,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import percent
 from pyrulefit._shapley.explanation import Explanation
-from pyrulefit.plots import _style as style
 from pyrulefit.plots._band import draw_band, draw_line
 from pyrulefit.plots._dots import (
     EXCLUDES_ZERO,
@@ -24,7 +25,6 @@ from pyrulefit.plots._dots import (
 )
 from pyrulefit.plots._numbers import fit_height, off_the_plot
 from pyrulefit.plots._scale import Scale
-from pyrulefit.plots._text import percent
 from pyrulefit.plots._view import View, named
 
 _Overlays = dict[str, tuple[pd.Series, Floats]]

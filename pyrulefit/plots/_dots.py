@@ -10,10 +10,10 @@ from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.markers import MarkerStyle
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
-from pyrulefit.plots import _style as style
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import one_line
 from pyrulefit.plots._numbers import round_ticks
 from pyrulefit.plots._scale import Scale
-from pyrulefit.plots._text import one_line
 
 MOST_DOTS = 5000
 EXCLUDES_ZERO, HOLDS_ZERO = "interval excludes 0", "interval holds 0"

@@ -9,14 +9,14 @@ from matplotlib.lines import Line2D
 from scipy.interpolate import PchipInterpolator
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import percent
 from pyrulefit._effects.contrast import ESTIMATES, ContrastResult
 from pyrulefit._effects.values import MOST_DISCRETE_VALUES
-from pyrulefit.plots import _style as style
 from pyrulefit.plots._contrast_view import WITHHELD, ContrastView
 from pyrulefit.plots._dots import thinned
 from pyrulefit.plots._forest import draw_forest, lines_of
 from pyrulefit.plots._numbers import round_ticks
-from pyrulefit.plots._text import percent
 
 _N_POINTS = 300
 _MOST_RUG_MARKS = 1000

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import percent, plain
 from pyrulefit._shapley.explanation import Explanation
-from pyrulefit.plots import _style as style
 from pyrulefit.plots._steps import Step, Steps, steps_of
-from pyrulefit.plots._text import percent, plain
 from pyrulefit.plots._view import View
 
 _HALF_HEIGHT = 0.16

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import number_text, percent, wrapped
 from pyrulefit._effects.contrast import ESTIMATES, ContrastResult
-from pyrulefit.plots import _style as style
 from pyrulefit.plots._contrast_view import ContrastView
-from pyrulefit.plots._text import number_text, percent, wrapped
 
 
 class Line(NamedTuple):

@@ -10,10 +10,10 @@ from matplotlib.ticker import MaxNLocator
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import count
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import fits, one_line, plain, value_text, wrapped
 from pyrulefit._shapley.explanation import Explanation
-from pyrulefit.plots import _style as style
 from pyrulefit.plots._scale import Scale
-from pyrulefit.plots._text import fits, one_line, plain, value_text, wrapped
 from pyrulefit.plots._view import View
 
 _MOST_STRIPES = 400

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from matplotlib.axes import Axes
 
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import wrapped
 from pyrulefit._shapley.explanation import Explanation
-from pyrulefit.plots import _style as style
 from pyrulefit.plots._ranking import draw_ranking
-from pyrulefit.plots._text import wrapped
 from pyrulefit.plots._view import View
 
 

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pyrulefit._data.messages import listed
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import number_text, percent, plain, wrapped
 from pyrulefit._shapley.explanation import Explanation
-from pyrulefit.plots import _style as style
-from pyrulefit.plots._text import number_text, percent, plain, wrapped
 from pyrulefit.plots._view import View, named
 
 

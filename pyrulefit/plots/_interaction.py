@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from matplotlib.axes import Axes
 
 from pyrulefit._data.messages import check_choice
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import percent
 from pyrulefit._shapley.interactions import Interactions
-from pyrulefit.plots import _style as style
 from pyrulefit.plots._dots import draw_colored_dots, excludes_zero, thinning
 from pyrulefit.plots._numbers import fit_height, off_the_plot
-from pyrulefit.plots._text import percent
 from pyrulefit.plots._view import View, require
 
 

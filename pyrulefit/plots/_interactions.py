@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from matplotlib.axes import Axes
 
 from pyrulefit._data.messages import check_integer
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import columns, one_line
 from pyrulefit._shapley.interactions import Interactions
-from pyrulefit.plots import _style as style
 from pyrulefit.plots._ranking import draw_ranking
-from pyrulefit.plots._text import columns, one_line
 from pyrulefit.plots._view import View, left_out, require
 
 

@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.messages import count
-from pyrulefit.plots._text import number_text
+from pyrulefit._drawing.text import number_text
 
 _TAIL = 0.025
 _FEWEST_ROWS = 40

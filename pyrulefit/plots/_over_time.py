@@ -10,10 +10,10 @@ from matplotlib.ticker import PercentFormatter
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_integer
-from pyrulefit._models.summary import tails
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import percent
+from pyrulefit._model.summary import tails
 from pyrulefit._shapley.explanation import Explanation
-from pyrulefit.plots import _style as style
-from pyrulefit.plots._text import percent
 from pyrulefit.plots._view import View, left_out
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from pyrulefit.plots import _style as style
-from pyrulefit.plots._text import percent
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import percent
 from pyrulefit.plots._view import View
 
 _MATTERS: dict[str, Any] = {"facecolor": style.SKY, "edgecolor": style.BLUE, "linewidth": 0.8}

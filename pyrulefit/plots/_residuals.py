@@ -2,8 +2,8 @@
 
 from matplotlib.axes import Axes
 
+from pyrulefit._drawing import style
 from pyrulefit._validation.residuals import Residuals
-from pyrulefit.plots import _style as style
 from pyrulefit.plots._dots import MOST_DOTS
 
 

@@ -11,9 +11,9 @@ from pandas.api import types
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.messages import count
 from pyrulefit._data.schema import Column, level_label
-from pyrulefit.plots import _style as style
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import fits, one_line, plain, value_text, wrapped
 from pyrulefit.plots._numbers import round_ticks, without_long_tails
-from pyrulefit.plots._text import fits, one_line, plain, value_text, wrapped
 
 _MOST_NAMED_LEVELS = 60
 _MOST_DISCRETE_NUMBERS = 2

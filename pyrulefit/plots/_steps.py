@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrulefit._data.messages import count
-from pyrulefit.plots import _style as style
-from pyrulefit.plots._text import columns, number_text, one_line, wrapped
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import columns, number_text, one_line, wrapped
 from pyrulefit.plots._view import View
 
 

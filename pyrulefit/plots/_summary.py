@@ -8,11 +8,11 @@ from matplotlib.colors import Normalize
 from scipy.ndimage import gaussian_filter1d
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import one_line, wrapped
 from pyrulefit._shapley.explanation import Explanation
-from pyrulefit.plots import _style as style
 from pyrulefit.plots._dots import dot_style, thinned, thinning
 from pyrulefit.plots._scale import Scale
-from pyrulefit.plots._text import one_line, wrapped
 from pyrulefit.plots._view import View
 
 _MOST_DOTS_IN_A_LINE = 1500

@@ -12,9 +12,9 @@ from matplotlib.lines import Line2D
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_integer
-from pyrulefit._models.diagnostics import IMPORTANCE_OF
-from pyrulefit.plots import _style as style
-from pyrulefit.plots._text import Labels, one_line, plain, sentence
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import Labels, one_line, plain, sentence
+from pyrulefit._model.diagnostics import IMPORTANCE_OF
 from pyrulefit.plots._view import fitted
 
 

@@ -9,12 +9,12 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_choice, check_integer, check_level, listed
 from pyrulefit._data.schema import Column
-from pyrulefit._models.fitted import Fitted
-from pyrulefit._models.rulefit import check_model, fitted_of
+from pyrulefit._drawing.text import Labels, sentence, value_text
+from pyrulefit._estimators.base import check_model, fitted_of
+from pyrulefit._model.fitted import Fitted
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._shapley.interactions import Interactions
 from pyrulefit.plots._scale import Scale, is_yes_no
-from pyrulefit.plots._text import Labels, sentence, value_text
 
 _MAKERS = {Explanation: "explain", Interactions: "explain_interactions"}
 

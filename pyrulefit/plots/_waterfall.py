@@ -5,11 +5,11 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
+from pyrulefit._drawing import style
+from pyrulefit._drawing.text import bold, percent
 from pyrulefit._shapley.explanation import Explanation
-from pyrulefit.plots import _style as style
 from pyrulefit.plots._numbers import round_ticks
 from pyrulefit.plots._steps import steps_of
-from pyrulefit.plots._text import bold, percent
 from pyrulefit.plots._view import View
 
 

@@ -11,7 +11,7 @@ import pytest
 from pyrulefit import Causal, Copula, Gaussian, explain
 from pyrulefit._shapley.approaches.approach import Setting
 from pyrulefit._shapley.approaches.named import approach_of
-from pyrulefit._shapley.arguments import subject_of
+from pyrulefit._shapley.arguments import inputs_of
 from pyrulefit._shapley.coalitions.function_game import game_of
 from pyrulefit._shapley.groups import players_of
 
@@ -63,10 +63,10 @@ def result(request, route, rule_model):
 
 def worth_of(result, coalitions):
     """Shape (coalitions, rows, batches)."""
-    subject = subject_of(result.model, result.X, result.options["background"])
-    players = players_of(result.options["groups"], subject.schema, None)
-    sampler = approach_of(result.options["approach"])._sampler(Setting.of(subject, players, 0))
-    return game_of(subject, players, sampler).worth(coalitions)
+    inputs = inputs_of(result.model, result.X, result.options["background"])
+    players = players_of(result.options["groups"], inputs.schema, None)
+    sampler = approach_of(result.options["approach"])._sampler(Setting.of(inputs, players, 0))
+    return game_of(inputs, players, sampler).worth(coalitions)
 
 
 def test_shapley_values_match(result):

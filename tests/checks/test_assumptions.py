@@ -6,12 +6,12 @@ import pytest
 from checked_fits import clean_cohort, only_check, quick_model
 from public_tables import tables, write_for_r
 from pyrulefit import RuleFitClassifier, RuleFitSurvival, Surv
+from pyrulefit._checks.assumptions import score_tests
 from pyrulefit._data.schema import Schema
 from pyrulefit._families import Cox, Ordinal
 from pyrulefit._families.family import Point
-from pyrulefit._families.sample import Sample
-from pyrulefit._families.study import Study
-from pyrulefit._models.checks.assumptions import score_tests
+from pyrulefit._study.sample import Sample
+from pyrulefit._study.study import Study
 from r_oracle import r_numbers
 
 # The columns of the time, the entry, the strata and the weights.

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from pyrulefit import load, read_table
 from pyrulefit._cli._lists import by_column, items
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
 from pyrulefit._report import drawing
 from report_pages import Page, blank_images
 from small_fits import short_chains_allowed, small_fit

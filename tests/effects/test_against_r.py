@@ -20,7 +20,7 @@ from pyrulefit import (
 )
 from pyrulefit._effects.contrast import ESTIMATES
 from pyrulefit._effects.regressions import regression_contrast
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
 from pyrulefit._validation.rows import usable_rows
 from r_oracle import run_r
 

@@ -10,8 +10,8 @@ from pyrulefit._data.schema import Schema
 from pyrulefit._effects.balance import EXTREME_ODDS, overlap, standardised_differences
 from pyrulefit._effects.values import groups_of
 from pyrulefit._families import Gaussian
-from pyrulefit._families.sample import Sample
-from pyrulefit._families.study import Study
+from pyrulefit._study.sample import Sample
+from pyrulefit._study.study import Study
 
 
 def test_standardised_differences_follow_the_usual_formulas(cohort):

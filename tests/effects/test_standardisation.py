@@ -13,7 +13,7 @@ from family_cases import NAMES
 from family_fits import family_fit
 from pyrulefit import contrast
 from pyrulefit._effects.contrast import ESTIMATES
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
 from small_fits import small_fit
 
 WEIGHTS = np.arange(240) % 4

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from family_cases import DESIGNS, family_case
 from pyrulefit import Surv, explain, load
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
 from small_fits import short_chains_allowed
 
 pytestmark = pytest.mark.filterwarnings("ignore::pyrulefit._data.errors.InputWarning")

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from family_cases import DESIGNS, family_case
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
 
 
 def exported(case, folder, *study):

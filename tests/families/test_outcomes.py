@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from family_cases import family_case
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
 
 
 @pytest.mark.parametrize("form", [pd.Categorical, pd.CategoricalIndex, pd.DataFrame])

@@ -5,7 +5,7 @@ import pytest
 
 from pyrulefit import BoostedTrees, Horseshoe, RandomForest, SmoothingForest
 from pyrulefit._data.errors import InputError
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
 from small_fits import SHORT
 
 WITHOUT_LASSO = ("negative_binomial", "ordinal")

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pyrulefit import Horseshoe
 from pyrulefit._data.errors import InputError
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:The chains have not mixed", "ignore::pyrulefit._data.errors.InputWarning"

@@ -8,12 +8,12 @@ from scipy.special import expit
 
 from pyrulefit import GivenRules, RuleFitClassifier, RuleFitRegressor, explain
 from pyrulefit._data.schema import Schema
-from pyrulefit._families.least_squares import LeastSquares
-from pyrulefit._families.sample import Sample
-from pyrulefit._models.rulefit import fitted_of
-from pyrulefit._rules.jumps import jump_rules
-from pyrulefit._rules.screened_rules import ScreenedRules
-from pyrulefit._rules.screening import screen
+from pyrulefit._estimators.base import fitted_of
+from pyrulefit._fit.auto.jumps import jump_rules
+from pyrulefit._fit.auto.screened_rules import ScreenedRules
+from pyrulefit._fit.auto.screening import screen
+from pyrulefit._study.least_squares import LeastSquares
+from pyrulefit._study.sample import Sample
 from small_fits import small_fit
 
 

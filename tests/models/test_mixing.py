@@ -10,9 +10,9 @@ from scipy.signal import lfilter
 
 from pyrulefit._data.chunks import sampled_rows
 from pyrulefit._data.schema import Column, Schema
-from pyrulefit._models.diagnostics import Diagnosis
-from pyrulefit._models.ensemble import Ensemble, RuleSet
-from pyrulefit._models.mixing import r_hat_and_ess
+from pyrulefit._model.diagnostics import Diagnosis
+from pyrulefit._model.ensemble import Ensemble, RuleSet
+from pyrulefit._model.r_hat import r_hat_and_ess
 from pyrulefit._rules.rule import Interval
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._terms.background import Background

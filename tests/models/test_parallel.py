@@ -17,7 +17,7 @@ from jupyter_client.manager import run_kernel
 import r_bridge
 from family_cases import DESIGNS, family_case
 from pyrulefit import ConditionalTrees, Horseshoe, RandomForest
-from pyrulefit._models.monitor import Monitor
+from pyrulefit._fit.monitor import Monitor
 from r_bridge._pool import POOL
 from small_fits import mixed_cohort, small_fit, small_model
 
@@ -31,7 +31,7 @@ INTERRUPTED = """
 import signal, sys, threading
 import numpy as np, psutil
 from pyrulefit import ConditionalTrees, Horseshoe, RuleFitRegressor
-from pyrulefit._models.monitor import Monitor
+from pyrulefit._fit.monitor import Monitor
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 advance, first = Monitor.advance, threading.Semaphore(0)

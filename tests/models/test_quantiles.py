@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pyrulefit._models.quantiles import row_quantiles
+from pyrulefit._model.quantiles import row_quantiles
 
 
 @pytest.mark.parametrize("n_draws", [10, 1000, 2001, 4000])

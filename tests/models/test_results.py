@@ -13,7 +13,7 @@ from sklearn.metrics import r2_score
 
 from enumeration import draws_function, enumerated, shapley_draws
 from pyrulefit import ConditionalTrees, Diagnostics, GivenRules, Horseshoe, explain
-from pyrulefit._models.diagnostics import Diagnosis
+from pyrulefit._model.diagnostics import Diagnosis
 from pyrulefit._terms.term import term_values
 from small_fits import mixed_cohort, small_fit, small_model
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from family_cases import family_case
 from pyrulefit import Lasso, RuleFitSurvival, Surv
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
 from r_oracle import run_r
 
 # The response, the family, and any further arguments of cv.glmnet.

@@ -16,10 +16,10 @@ from pyrulefit import (
     RuleFitRegressor,
     datasets,
 )
-from pyrulefit._families.sample import Sample
-from pyrulefit._models.training_data import training_data
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.rule import evaluate
+from pyrulefit._study.sample import Sample
+from pyrulefit._study.training_data import training_data
 from r_oracle import r_numbers, run_r
 from r_tables import r_frame, r_texts
 

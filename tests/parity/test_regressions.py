@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 from public_tables import tables, write_for_r
 from pyrulefit import RuleFitClassifier, RuleFitRegressor, RuleFitSurvival, Surv
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
 from r_oracle import run_r
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from pyrulefit import GivenRules, Horseshoe, RuleFitClassifier
+from pyrulefit._estimators.base import fitted_of
 from pyrulefit._families import Binomial
-from pyrulefit._models.rulefit import fitted_of
 from pyrulefit._report import words
 from pyrulefit._validation.residuals import residuals
 from pyrulefit._validation.rows import usable_rows

@@ -22,7 +22,7 @@ from pyrulefit import (
     write_report,
 )
 from pyrulefit._effects.partial_dependence import contrasts
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
 from pyrulefit._report import analysis, drawing, words
 from pyrulefit._report.content import Figure
 from pyrulefit._validation.rows import usable_rows

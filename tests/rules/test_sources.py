@@ -7,14 +7,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pyrulefit import BoostedTrees, ConditionalTrees, GivenRules, RandomForest, SmoothingForest
 from pyrulefit._data.schema import Schema
-from pyrulefit._families.least_squares import LeastSquares
-from pyrulefit._families.sample import Sample
+from pyrulefit._fit.auto.screened_rules import ScreenedRules
 from pyrulefit._rules.cart import CartGrower
 from pyrulefit._rules.cleaning import RuleFilter
 from pyrulefit._rules.linear_fit import linear_residuals
 from pyrulefit._rules.rule import evaluate
-from pyrulefit._rules.screened_rules import ScreenedRules
 from pyrulefit._rules.text import parse_rule, rule_text
+from pyrulefit._study.least_squares import LeastSquares
+from pyrulefit._study.sample import Sample
 from small_fits import mixed_cohort, small_fit
 
 GROWERS = [ConditionalTrees, BoostedTrees, RandomForest, SmoothingForest]

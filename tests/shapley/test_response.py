@@ -9,8 +9,8 @@ from family_cases import NAMES, family_case
 from family_fits import family_fit
 from pyrulefit import explain
 from pyrulefit._data.errors import InputError
-from pyrulefit._models.predicting import target_of
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
+from pyrulefit._model.target import target_of
 from pyrulefit._shapley.response import routes
 
 EXACT = {"rtol": 0, "atol": 1e-10}

@@ -13,8 +13,8 @@ from enumeration import enumerated, shapley_draws
 from pyrulefit import GivenRules, RuleFitRegressor, datasets, explain, explain_interactions
 from pyrulefit._data.errors import InputWarning
 from pyrulefit._effects.groups import judge_groups
-from pyrulefit._models.rulefit import fitted_of
-from pyrulefit._models.verdict.scores import Scorer
+from pyrulefit._estimators.base import fitted_of
+from pyrulefit._verdict.scores import Scorer
 from small_fits import small_fit
 
 

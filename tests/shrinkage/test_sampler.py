@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import log_expit, softmax
 
 from pyrulefit import Horseshoe, RuleFitClassifier, RuleFitRegressor, RuleFitSurvival, Surv
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._estimators.base import fitted_of
 from r_bridge._build import sampler_library
 from r_oracle import r_numbers
 from r_tables import r_frame

@@ -3,8 +3,8 @@ from itertools import combinations, product
 import numpy as np
 from numpy.testing import assert_allclose
 
-from pyrulefit._families.sample import Sample
-from pyrulefit._models.training_data import training_data
+from pyrulefit._study.sample import Sample
+from pyrulefit._study.training_data import training_data
 from pyrulefit._terms.design import Coding, Design
 from pyrulefit._terms.linear import linear_terms
 from pyrulefit._terms.products import Product, polynomials, regression_columns

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pyrulefit._families.sample import Sample
+from pyrulefit._study.sample import Sample
 from pyrulefit._terms.design import Coding, Design
 from reference_cases import model_with_reference_draws
 

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 
 from pyrulefit import GivenRules
 from pyrulefit._data.schema import Column, Schema
-from pyrulefit._families.sample import Sample
 from pyrulefit._rules.rule import Interval
 from pyrulefit._shrinkage.problem import Problem
+from pyrulefit._study.sample import Sample
 from pyrulefit._terms.design import Coding, Design
 from pyrulefit._terms.term import Term, term_values
 from r_oracle import r_numbers

@@ -5,8 +5,8 @@ import statsmodels.api as sm
 from scipy.special import expit, logit
 
 from pyrulefit._families import Binomial, Gaussian, Poisson
-from pyrulefit._families.study import Study
-from pyrulefit._families.study_inputs import study_of
+from pyrulefit._study.arguments import study_of
+from pyrulefit._study.study import Study
 from pyrulefit._validation.calibration import Calibration
 from pyrulefit._validation.comparison import net_benefits
 from pyrulefit._validation.held_out import HeldOut

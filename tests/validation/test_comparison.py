@@ -12,8 +12,8 @@ from sklearn.model_selection import KFold
 from pyrulefit import GivenRules, RuleFitClassifier, compare_models, explain_linear
 from pyrulefit._data.schema import Schema
 from pyrulefit._families import Binomial, Gaussian
-from pyrulefit._families.sample import Sample
-from pyrulefit._families.study import Study
+from pyrulefit._study.sample import Sample
+from pyrulefit._study.study import Study
 from pyrulefit._validation.folds import refit
 from pyrulefit._validation.held_out import HeldOut, Prediction
 from pyrulefit._validation.rivals import Regression

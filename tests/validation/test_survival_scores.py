@@ -6,7 +6,7 @@ from sksurv.util import Surv as SksurvSurv
 
 from pyrulefit import RuleFitSurvival, Surv, compare_models
 from pyrulefit._families import Cox, Ordinal
-from pyrulefit._families.study import Study
+from pyrulefit._study.study import Study
 from pyrulefit._validation.calibration import Calibration
 from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.held_out import HeldOut, Prediction

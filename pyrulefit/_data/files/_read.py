@@ -20,7 +20,7 @@ from pyrulefit._data.files._options import Codes, Factors, Names, TableOptions, 
 from pyrulefit._data.files._parquet import read_parquet
 from pyrulefit._data.files._typed import read_sas, read_spss, read_stata
 from pyrulefit._data.identifiers import note_repeating_identifiers
-from pyrulefit._data.meanings import note_cell_meanings
+from pyrulefit._data.reading_options import note_cell_meanings
 from pyrulefit._data.references import note_given_orders
 
 

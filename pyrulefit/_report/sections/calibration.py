@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.schema import level_label
+from pyrulefit._drawing.text import percent, sentence
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import (
     Block,
@@ -22,7 +23,6 @@ from pyrulefit._report.words import estimate, joined, percentages
 from pyrulefit._validation.calibration import Calibration, Miscalibration
 from pyrulefit._validation.comparison import Comparison, calibrations_of, has_risks
 from pyrulefit._validation.held_out import LINEAR, OURS
-from pyrulefit.plots._text import percent, sentence
 
 _MOST_DECISION_CURVES = 4
 _MOST_CLASSES_TOLD = 3

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Mask
 from pyrulefit._data.schema import kind_of_numbers, level_label
+from pyrulefit._drawing.text import number_text, value_text
 from pyrulefit._effects.balance import standardised_differences
 from pyrulefit._effects.description import QUANTILES, describe
 from pyrulefit._effects.values import RowGroups, groups_of
@@ -14,7 +15,6 @@ from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Section, Table, sentences
 from pyrulefit._report.output import Output
 from pyrulefit._report.words import UNKNOWN, level_words, share, with_levels
-from pyrulefit.plots._text import number_text, value_text
 
 _MOST_PREDICTORS = 30
 _MOST_LEVELS = 12

@@ -6,7 +6,8 @@ from functools import partial
 import pandas as pd
 
 from pyrulefit import plots
-from pyrulefit._models.diagnostics import IMPORTANCE_OF
+from pyrulefit._drawing.text import percent, sentence
+from pyrulefit._model.diagnostics import IMPORTANCE_OF
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import (
     Block,
@@ -23,7 +24,6 @@ from pyrulefit._report.drawing import on_axes
 from pyrulefit._report.output import Output
 from pyrulefit._validation.residuals import residuals
 from pyrulefit.plots._residuals import draw_residuals
-from pyrulefit.plots._text import percent, sentence
 
 
 def section(outputs: list[Output], worded: Callable[[str], str]) -> Section:

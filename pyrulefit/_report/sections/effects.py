@@ -9,6 +9,7 @@ import pandas as pd
 
 from pyrulefit import plots
 from pyrulefit._data.messages import count
+from pyrulefit._drawing.text import percent, sentence
 from pyrulefit._effects.contrast import ESTIMATES
 from pyrulefit._effects.partial_dependence import Contrast, spans_percentiles
 from pyrulefit._effects.values import quantiles
@@ -25,7 +26,6 @@ from pyrulefit._report.words import (
     ratio,
     with_article,
 )
-from pyrulefit.plots._text import percent, sentence
 
 _MOST_LEVELS_TOLD = 3
 _MOST_CONTRASTS = 12

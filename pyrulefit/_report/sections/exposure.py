@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit import plots
+from pyrulefit._drawing.text import percent, sentence
 from pyrulefit._effects.contrast import ESTIMATES, ContrastResult, measure_of
 from pyrulefit._report.content import (
     Block,
@@ -30,7 +31,6 @@ from pyrulefit._report.sections.exposure_words import (
 from pyrulefit._report.words import share
 from pyrulefit.plots._contrast_view import ContrastView
 from pyrulefit.plots._forest import Line, draw_forest
-from pyrulefit.plots._text import percent, sentence
 
 
 def section(exposure: Exposure) -> Section:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from pyrulefit._data.messages import count
+from pyrulefit._drawing.text import number_text, percent
 from pyrulefit._effects.contrast import ContrastResult, measure_of
 from pyrulefit._report.content import (
     Block,
@@ -26,7 +27,6 @@ from pyrulefit._report.sections.exposure_words import (
     subgroup_name,
 )
 from pyrulefit._report.words import UNKNOWN, joined, share
-from pyrulefit.plots._text import number_text, percent
 
 _MOST_TOLD = 4
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from pyrulefit._data.files._codes import codes_flag, suspect_codes
 from pyrulefit._data.messages import count
+from pyrulefit._drawing.text import sentence
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import (
     Block,
@@ -25,9 +26,7 @@ from pyrulefit._report.sections import (
     performance,
 )
 from pyrulefit._report.words import joined, plural
-from pyrulefit._shapley.judge import caveat_of
 from pyrulefit._validation.comparison import Comparison, notes_on_range
-from pyrulefit.plots._text import sentence
 
 _MOST_EFFECTS_TOLD, _LEAST_EFFECTS_TOLD = 6, 2
 _MOST_MEMBERS_TOLD = 20
@@ -70,7 +69,7 @@ def _warnings(analysis: Analysis, worded: Callable[[str], str]) -> Iterator[Para
         )
     for check in analysis.fitted.checks or ():
         yield warning(f"Check failed: {check.name}.", worded(check.text))
-    if analysis.has_intervals and (caveat := caveat_of(analysis.fitted)):
+    if analysis.has_intervals and (caveat := analysis.fitted.caveat):
         yield warning("The verdicts have no known error.", worded(caveat))
     columns = [
         (str(name), analysis.labels[name], observed) for name, observed in analysis.data.items()

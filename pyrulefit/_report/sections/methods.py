@@ -1,6 +1,7 @@
 """Paragraphs that follow what this fit did, with their sources."""
 
 from pyrulefit._data.messages import count
+from pyrulefit._drawing.text import percent
 from pyrulefit._families.family import Feature
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import (
@@ -16,9 +17,7 @@ from pyrulefit._report.measures import MEASURE_WORDS
 from pyrulefit._report.output import Output
 from pyrulefit._report.sections.sources import PRIORS, ROUTES, RULE_SOURCES, Citations
 from pyrulefit._report.words import joined
-from pyrulefit._shapley.judge import caveat_of
 from pyrulefit._validation.comparison import Comparison, has_risks
-from pyrulefit.plots._text import percent
 
 
 def section(outputs: list[Output], comparison: Comparison | None) -> Section:
@@ -226,7 +225,7 @@ def _verdict(outputs: list[Output], cite: Citations) -> str:
             f"{percent(outputs[0].importance.attrs['needed'])}."
         )
     correlations = [output.groups.correlation for output in outputs if output.groups]
-    caveat = caveat_of(analysis.fitted)
+    caveat = analysis.fitted.caveat
     return sentences(
         method,
         "These errors hold for each class or cause separately." * analysis.has_outputs,

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from pyrulefit._drawing.text import number_text, percent, sentence
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Paragraph, Section, Table, paragraph, sentences
 from pyrulefit._report.measures import MEASURE_WORDS, directions
@@ -9,7 +10,6 @@ from pyrulefit._report.sections import calibration
 from pyrulefit._report.words import difference, estimate
 from pyrulefit._validation.comparison import SPLINES_OVERFIT, Comparison, used_test_set
 from pyrulefit._validation.held_out import LINEAR, OURS, SPLINES
-from pyrulefit.plots._text import number_text, percent, sentence
 
 _THREE_DECIMALS = 0.5
 

@@ -7,8 +7,9 @@ import pandas as pd
 
 from pyrulefit import plots
 from pyrulefit._data.messages import count
+from pyrulefit._drawing.text import number_text, value_text
 from pyrulefit._families.family import Target
-from pyrulefit._models.summary import tails
+from pyrulefit._model.summary import tails
 from pyrulefit._report.analysis import PERSON_PERCENTILE, Analysis
 from pyrulefit._report.content import Block, Figure, Section, Table, paragraph
 from pyrulefit._report.drawing import on_axes, ranking_height
@@ -16,7 +17,6 @@ from pyrulefit._report.output import Output
 from pyrulefit._report.sections.terms import labelled_schema
 from pyrulefit._report.words import estimate, percentages, with_levels
 from pyrulefit._shapley.explanation import Explanation
-from pyrulefit.plots._text import number_text, value_text
 
 _MOST_STEPS = 10
 _MOST_TERMS = 8

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.schema import Schema
-from pyrulefit._models.rulefit import fitted_of
+from pyrulefit._drawing.text import sentence, value_text
+from pyrulefit._estimators.base import fitted_of
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Section, Table, paragraph
 from pyrulefit._report.output import Output
 from pyrulefit._report.words import estimate, level_words, point, ratio, round_step, share
 from pyrulefit._rules.words import rounded
 from pyrulefit._terms.term import Term
-from pyrulefit.plots._text import sentence, value_text
 
 
 def section(outputs: list[Output]) -> Section:

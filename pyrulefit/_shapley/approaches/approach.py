@@ -15,7 +15,7 @@ from pyrulefit._data.messages import check_integer, count, listed, warn
 from pyrulefit._data.schema import Schema
 from pyrulefit._shapley.approaches.completions import N_BATCHES, Completion
 from pyrulefit._shapley.groups import Players
-from pyrulefit._shapley.subject import Subject
+from pyrulefit._shapley.inputs import ShapleyInputs
 
 # Chance alone lets p predictors explain about p / n of another's variance in n rows.
 _ROWS_FOR_EACH_PREDICTOR = 10
@@ -42,15 +42,15 @@ class Setting:
     find_codes: Callable[[], Mask] | None = None
 
     @classmethod
-    def of(cls, subject: Subject, players: Players, seed: int) -> "Setting":
+    def of(cls, inputs: ShapleyInputs, players: Players, seed: int) -> "Setting":
         return cls(
-            subject.schema,
-            subject.x,
-            subject.background,
-            subject.weights,
+            inputs.schema,
+            inputs.x,
+            inputs.background,
+            inputs.weights,
             players,
             seed,
-            subject.find_codes,
+            inputs.find_codes,
         )
 
     @property

@@ -6,7 +6,7 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._shapley.approaches.approach import Approach, Sampler, Setting
 from pyrulefit._shapley.estimate import Effort, Estimate
 from pyrulefit._shapley.groups import Players
-from pyrulefit._shapley.subject import Subject
+from pyrulefit._shapley.inputs import ShapleyInputs
 from pyrulefit._shapley.trees import catboost_trees
 from pyrulefit._shapley.trees.path_values import forest_path_values
 from pyrulefit._shapley.trees.paths import PathTooLongError
@@ -34,34 +34,34 @@ class TreePath(Approach):
         )
 
 
-def tree_path_values(subject: Subject, players: Players, effort: Effort) -> Estimate:
-    if subject.trees is None:
+def tree_path_values(inputs: ShapleyInputs, players: Players, effort: Effort) -> Estimate:
+    if inputs.trees is None:
         raise ValueError(_NO_TREES)
     if effort.method not in ("auto", "exact"):
         raise ValueError('approach="tree_path" is exact and samples nothing. Leave out method=.')
-    predictions = subject.predictions
-    values, rounding = _values(subject.trees, subject, players)
+    predictions = inputs.predictions
+    values, rounding = _values(inputs.trees, inputs, players)
     baselines = predictions - values.sum(axis=1)
     if np.ptp(baselines) > 2 * rounding:
         raise ValueError(f"The trees do not add up to this model's predictions. {_NO_TREES}")
     return Estimate(values, np.zeros(values.shape), float(baselines.mean()), "closed form")
 
 
-def _values(trees: TreeModel, subject: Subject, players: Players) -> tuple[Floats, float]:
+def _values(trees: TreeModel, inputs: ShapleyInputs, players: Players) -> tuple[Floats, float]:
     """The values, and how far rounding can take their sum from a prediction."""
-    size = np.abs(subject.predictions).max()
+    size = np.abs(inputs.predictions).max()
     if trees.library is catboost_trees:
         if len(players) < len(players.owner):
             raise ValueError(
                 'CatBoost computes "tree_path" values itself, and only for single predictors. '
                 'Leave out groups=, or use approach="marginal".'
             )
-        values = trees.sign * catboost_trees.own_path_values(trees.request, subject.x)
+        values = trees.sign * catboost_trees.own_path_values(trees.request, inputs.x)
         return values[:, players.owner.argsort()], 1e-6 * max(size, np.abs(values).max())
     if trees.forest is None:
         raise ValueError(_NO_TREES)
     try:
-        values = forest_path_values(trees.forest, subject.x, players.owner)
+        values = forest_path_values(trees.forest, inputs.x, players.owner)
     except PathTooLongError:
         raise ValueError(
             'A path of these trees has more than 64 predictors, the most that "tree_path" takes. '

@@ -10,8 +10,8 @@ from pyrulefit._data.chunks import row_chunks
 from pyrulefit._shapley.approaches.approach import Sampler
 from pyrulefit._shapley.approaches.completions import Completion
 from pyrulefit._shapley.groups import Players
+from pyrulefit._shapley.inputs import ShapleyInputs
 from pyrulefit._shapley.progress import progress
-from pyrulefit._shapley.subject import Subject
 
 
 class Game(ABC):
@@ -19,8 +19,8 @@ class Game(ABC):
 
     cells_per_row = 1
 
-    def __init__(self, subject: Subject, players: Players, sampler: Sampler) -> None:
-        self.subject, self.players, self.sampler = subject, players, sampler
+    def __init__(self, inputs: ShapleyInputs, players: Players, sampler: Sampler) -> None:
+        self.inputs, self.players, self.sampler = inputs, players, sampler
 
     @abstractmethod
     def _worth(self, known: Mask, rows: slice, completion: Completion) -> Floats:
@@ -28,10 +28,10 @@ class Game(ABC):
 
     def worth(self, coalitions: Mask) -> Floats:
         """The worth of coalitions (coalitions, players), of shape (coalitions, rows, batches)."""
-        n_rows, sizes = len(self.subject.x), coalitions.sum(axis=1)
+        n_rows, sizes = len(self.inputs.x), coalitions.sum(axis=1)
         worth = np.empty((len(coalitions), n_rows, self.sampler.n_batches))
-        worth[sizes == 0] = self.subject.baseline
-        worth[sizes == len(self.players)] = self.subject.predictions[:, None]
+        worth[sizes == 0] = self.inputs.baseline
+        worth[sizes == len(self.players)] = self.inputs.predictions[:, None]
         proper = np.flatnonzero((sizes > 0) & (sizes < len(self.players)))
         chunks = list(row_chunks(n_rows, max(self.cells_per_row, self.sampler.cells_per_row)))
         steps = (

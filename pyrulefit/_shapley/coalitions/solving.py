@@ -44,8 +44,8 @@ class _Stage:
     def __init__(self, game: Game, members: Ints, earlier: Mask) -> None:
         self._game, self._members, self._earlier = game, members, earlier
         self._seen: dict[bytes, Floats] = {}
-        self.n_players, self.n_rows = len(members), len(game.subject.x)
-        self.rounding = game.subject.rounding
+        self.n_players, self.n_rows = len(members), len(game.inputs.x)
+        self.rounding = game.inputs.rounding
 
     def widened(self, coalitions: Mask) -> Mask:
         wide = np.tile(self._earlier, (len(coalitions), 1))
@@ -59,7 +59,7 @@ class _Stage:
         }:
             worth = self._game.worth(self.widened(np.array(list(new.values()))))
             # Measuring from the baseline keeps a large intercept from costing digits.
-            seen.update(zip(new, worth - self._game.subject.baseline, strict=True))
+            seen.update(zip(new, worth - self._game.inputs.baseline, strict=True))
         return np.array([seen[coalition.tobytes()] for coalition in coalitions])
 
 
@@ -78,7 +78,7 @@ def expected_coalitions(n_players: int) -> int:
 
 def solve_in_stages(game: Game, stages: Sequence[Ints], effort: Effort) -> tuple[Estimate, Formula]:
     """Average over the orders in which each stage's players join after all earlier stages'."""
-    shape = len(game.players), len(game.subject.x)
+    shape = len(game.players), len(game.inputs.x)
     values, variance, earlier = np.zeros(shape), np.zeros(shape), np.zeros(shape[0], dtype=bool)
     generator, solutions, coalitions, coefficients = np.random.default_rng(effort.seed), [], [], []
     for members in stages:
@@ -92,11 +92,11 @@ def solve_in_stages(game: Game, stages: Sequence[Ints], effort: Effort) -> tuple
         earlier[members] = True
     formula = _merged(np.vstack(coalitions), np.hstack(coefficients))
     way = "kernel sampling of" if any(part.is_sampled for part in solutions) else "all"
-    error, rounding = np.sqrt(variance), game.subject.rounding
+    error, rounding = np.sqrt(variance), game.inputs.rounding
     values[np.abs(values) < rounding] = error[error < rounding] = 0
     method = f"{way} {count(len(formula.coalitions), 'coalition')}"
     converged = all(part.converged for part in solutions)
-    return Estimate(values.T, error.T, game.subject.baseline, method, converged), formula
+    return Estimate(values.T, error.T, game.inputs.baseline, method, converged), formula
 
 
 def _solve(stage: _Stage, effort: Effort, generator: np.random.Generator) -> _Solution:

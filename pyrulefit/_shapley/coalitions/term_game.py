@@ -15,33 +15,33 @@ from pyrulefit._shapley.approaches.catalogue import Catalogue, Evaluated, all_of
 from pyrulefit._shapley.approaches.completions import Completion
 from pyrulefit._shapley.coalitions.game import Game
 from pyrulefit._shapley.groups import Players
-from pyrulefit._shapley.subject import Subject
+from pyrulefit._shapley.inputs import ShapleyInputs
 
 
 class TermGame(Game):
     """``used_terms`` are the terms that count, ramps first: the rows of ``term_means``."""
 
-    def __init__(self, subject: Subject, players: Players, sampler: Sampler) -> None:
-        super().__init__(subject, players, sampler)
-        assert subject.term_sum is not None
-        terms, coef = subject.term_sum.terms, subject.term_sum.coef
-        has_draws = subject.ensemble is not None and subject.ensemble.n_draws > 0
+    def __init__(self, inputs: ShapleyInputs, players: Players, sampler: Sampler) -> None:
+        super().__init__(inputs, players, sampler)
+        assert inputs.term_sum is not None
+        terms, coef = inputs.term_sum.terms, inputs.term_sum.coef
+        has_draws = inputs.ensemble is not None and inputs.ensemble.n_draws > 0
         used = np.flatnonzero((coef != 0) | has_draws).tolist()
         ramps, rules = (
             [k for k in used if terms[k].is_ramp is is_ramp] for is_ramp in (True, False)
         )
         self.used_terms = np.array(ramps + rules, dtype=int)
         self._ramp_coef, self._rule_coef = coef[ramps], coef[rules]
-        self._intercept = subject.term_sum.intercept
+        self._intercept = inputs.term_sum.intercept
         self.catalogue = Catalogue(
-            [terms[k].ramp for k in ramps], [terms[k].conditions for k in rules], subject.background
+            [terms[k].ramp for k in ramps], [terms[k].conditions for k in rules], inputs.background
         )
         self.cells_per_row = len(self.used_terms)
         self._latest: tuple[slice, Evaluated] | None = None
 
     def _evaluated(self, rows: slice) -> Evaluated:
         if self._latest is None or self._latest[0] != rows:
-            self._latest = rows, self.catalogue.evaluate(self.subject.x[rows])
+            self._latest = rows, self.catalogue.evaluate(self.inputs.x[rows])
         return self._latest[1]
 
     def _fired(self, known: Mask, rows: slice) -> Mask:

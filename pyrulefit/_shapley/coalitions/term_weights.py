@@ -28,7 +28,7 @@ class CoalitionWeights:
 
     def __init__(self, game: TermGame, formula: Formula) -> None:
         self._game, self._formula = game, formula
-        self.n_rows, self.n_players = len(game.subject.x), len(game.players)
+        self.n_rows, self.n_players = len(game.inputs.x), len(game.players)
         self.cells_per_row = len(game.used_terms)
         n_cells = self.n_rows * self.n_players * self.cells_per_row
         self._dtype: Any = np.float64 if n_cells <= _MOST_CELLS_IN_DOUBLE else np.float32
@@ -89,8 +89,8 @@ class CoalitionWeights:
         """The coefficients as (coalitions, players), and completions: empty and full first."""
         game, (coalitions, coefficients) = self._game, self._formula
         is_end = coalitions.all(axis=1) | ~coalitions.any(axis=1)
-        subject, n_rows = game.subject, rows.stop - rows.start
-        everyone = Neighbours.everyone(subject.background, subject.weights, n_rows)
+        inputs, n_rows = game.inputs, rows.stop - rows.start
+        everyone = Neighbours.everyone(inputs.background, inputs.weights, n_rows)
 
         def steps() -> Iterator[tuple[Mask, Completion]]:
             yield from (

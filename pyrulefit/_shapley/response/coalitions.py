@@ -14,9 +14,9 @@ from pyrulefit._shapley.coalitions.game import Game
 from pyrulefit._shapley.coalitions.solving import Formula
 from pyrulefit._shapley.draws import Draws
 from pyrulefit._shapley.groups import Players
+from pyrulefit._shapley.hybrids import Hybrids, Response, Side
+from pyrulefit._shapley.inputs import ShapleyInputs
 from pyrulefit._shapley.progress import progress
-from pyrulefit._shapley.response.model import Hybrids, Response, Side
-from pyrulefit._shapley.subject import Subject
 
 _USUAL_SAMPLES = 1024
 
@@ -25,19 +25,19 @@ class MarginalGame(Game):
     """The marginal game of the estimate, by matrix products instead of predictions."""
 
     def __init__(
-        self, subject: Subject, players: Players, sampler: Sampler, response: Response
+        self, inputs: ShapleyInputs, players: Players, sampler: Sampler, response: Response
     ) -> None:
-        super().__init__(subject, players, sampler)
+        super().__init__(inputs, players, sampler)
         self._response = response
-        self._background = Side(response.terms, subject.background, subject.weights)
+        self._background = Side(response.terms, inputs.background, inputs.weights)
         n_outputs = response.fitted.family.n_outputs
-        self.cells_per_row = max(len(response.terms), 4 * n_outputs * len(subject.background))
+        self.cells_per_row = max(len(response.terms), 4 * n_outputs * len(inputs.background))
         self._latest: tuple[slice, Side] | None = None
 
     def _worth(self, known: Mask, rows: slice, completion: Completion) -> Floats:
         response = self._response
         if self._latest is None or self._latest[0] != rows:
-            self._latest = rows, Side(response.terms, self.subject.x[rows])
+            self._latest = rows, Side(response.terms, self.inputs.x[rows])
         hybrids = Hybrids(response, response.estimate, self._latest[1], self._background)
         return hybrids.worth(hybrids.eta(known), known)
 
@@ -52,11 +52,11 @@ class CoalitionDraws(Draws):
 
     @property
     def _shape(self) -> tuple[int, int]:
-        return len(self.game.subject.x), len(self.game.players)
+        return len(self.game.inputs.x), len(self.game.players)
 
     @cached_property
     def _baseline(self) -> Floats:
-        background, weights = self.game.subject.background, self.game.subject.weights
+        background, weights = self.game.inputs.background, self.game.inputs.weights
         weights = np.ones(len(background)) if weights is None else weights
         parts = row_chunks(len(background), self.n_draws)
         total = sum(weights[rows] @ self.response.predict_draws(background[rows]) for rows in parts)
@@ -70,13 +70,13 @@ class CoalitionDraws(Draws):
             for coefficients, worth in self._worths(rows):
                 draws += coefficients[:, None, None] * (worth - self._baseline)
             # Rounding must not give a player with no effect an interval that excludes zero.
-            draws[np.abs(draws) < game.subject.rounding] = 0
+            draws[np.abs(draws) < game.inputs.rounding] = 0
             yield from ((rows, player, values) for player, values in enumerate(draws))
 
     def _worths(self, rows: slice) -> Iterator[tuple[Floats, Floats]]:
         """The coefficients and the draws of the worth of every coalition but the empty one."""
         (coalitions, coefficients), predict = self.formula, self.response.predict_draws
-        x, is_full = self.game.subject.x[rows], coalitions.all(axis=1)
+        x, is_full = self.game.inputs.x[rows], coalitions.all(axis=1)
         yield coefficients[:, is_full].sum(axis=1), predict(x)
         is_proper = coalitions.any(axis=1) & ~is_full
         completions = self.game.completions(coalitions[is_proper], rows)
@@ -89,5 +89,5 @@ class CoalitionDraws(Draws):
 def completions_per_row(game: Game) -> int:
     """About how many completed rows stand for one explained row in a coalition."""
     if game.sampler.n_batches == 1:
-        return len(game.subject.background)
-    return max(_USUAL_SAMPLES, game.sampler.cells_per_row // len(game.subject.schema))
+        return len(game.inputs.background)
+    return max(_USUAL_SAMPLES, game.sampler.cells_per_row // len(game.inputs.schema))

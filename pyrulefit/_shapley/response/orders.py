@@ -17,9 +17,9 @@ from pyrulefit._data.messages import count
 from pyrulefit._shapley.draws import Draws
 from pyrulefit._shapley.estimate import Effort, Estimate, next_size
 from pyrulefit._shapley.groups import Players
+from pyrulefit._shapley.hybrids import Coefficients, Hybrids, Response, Side
+from pyrulefit._shapley.inputs import ShapleyInputs
 from pyrulefit._shapley.progress import progress
-from pyrulefit._shapley.response.model import Coefficients, Hybrids, Response, Side
-from pyrulefit._shapley.subject import Subject
 from pyrulefit._terms.background import Background
 from pyrulefit._terms.marginal import MarginalWeights
 
@@ -34,15 +34,15 @@ Walk = tuple[Side, Ints]
 
 @dataclass(frozen=True)
 class Walker:
-    subject: Subject
+    inputs: ShapleyInputs
     players: Players
     response: Response
 
     @cached_property
     def _link_weights(self) -> MarginalWeights:
-        subject, terms = self.subject, self.response.terms
-        reference = Background.of(terms, subject.background, subject.weights)
-        return MarginalWeights(terms, reference, subject.x, self.players.owner.tolist())
+        inputs, terms = self.inputs, self.response.terms
+        reference = Background.of(terms, inputs.background, inputs.weights)
+        return MarginalWeights(terms, reference, inputs.x, self.players.owner.tolist())
 
     def walks(
         self,
@@ -55,15 +55,15 @@ class Walker:
 
         A row is drawn ``favour`` times as often as its weight says, and counts that much less.
         """
-        subject, size = self.subject, n_orders * n_rows
-        ranked = np.argsort(subject.background_predictions, kind="stable")
+        inputs, size = self.inputs, n_orders * n_rows
+        ranked = np.argsort(inputs.background_predictions, kind="stable")
         favour = np.ones(len(ranked)) if favour is None else favour
-        chances = (favour if subject.weights is None else favour * subject.weights)[ranked].cumsum()
+        chances = (favour if inputs.weights is None else favour * inputs.weights)[ranked].cumsum()
         shares = (generator.random() + np.arange(size)) / size
         drawn = ranked[chances.searchsorted(shares * chances[-1]).clip(0, len(ranked) - 1)]
         return [
             (
-                Side(self.response.terms, subject.background[rows], 1 / favour[rows]),
+                Side(self.response.terms, inputs.background[rows], 1 / favour[rows]),
                 generator.permutation(len(self.players)),
             )
             for rows in drawn.reshape(n_rows, n_orders).T
@@ -112,22 +112,22 @@ def _add_linear_part(
 
 
 def sampled_values(walker: Walker, effort: Effort) -> Estimate:
-    subject, n_terms = walker.subject, len(walker.response.terms)
-    chunks = list(row_chunks(len(subject.x), max(n_terms, 4 * len(walker.players))))
+    inputs, n_terms = walker.inputs, len(walker.response.terms)
+    chunks = list(row_chunks(len(inputs.x), max(n_terms, 4 * len(walker.players))))
     parts = [_sampled_chunk(walker, rows, effort) for rows in progress(chunks, "step")]
     values, error = (np.vstack([part[k] for part in parts]) for k in (0, 1))
     # What sampling left of each row's total goes to its values in proportion to their variances.
-    gaps = subject.predictions - subject.baseline - values.sum(axis=1)
+    gaps = inputs.predictions - inputs.baseline - values.sum(axis=1)
     totals = np.sum(error**2, axis=1, keepdims=True)
     values += gaps[:, None] * error**2 / np.where(totals > 0, totals, 1)
     method = f"permutation sampling of {count(max(part[2] for part in parts), 'pair')} of orders"
-    return Estimate(values, error, subject.baseline, method, all(part[3] for part in parts))
+    return Estimate(values, error, inputs.baseline, method, all(part[3] for part in parts))
 
 
 def _sampled_chunk(walker: Walker, rows: slice, effort: Effort) -> tuple[Floats, Floats, int, bool]:
     """The values, their standard errors, the number of orders, and whether that was enough."""
     response, generator = walker.response, np.random.default_rng(effort.seed)
-    side, most = Side(response.terms, walker.subject.x[rows]), effort.max_samples or _MOST_ORDERS
+    side, most = Side(response.terms, walker.inputs.x[rows]), effort.max_samples or _MOST_ORDERS
 
     def next_walk() -> tuple[Hybrids, Ints]:
         background, order = walker.walks(1, _ROWS_PER_ORDER, generator)[0]
@@ -143,7 +143,7 @@ def _sampled_chunk(walker: Walker, rows: slice, effort: Effort) -> tuple[Floats,
             sums, squares = sums + gains, squares + gains**2
         done, values = wanted, (linear + sums / wanted)[..., 0].T
         error = np.sqrt((squares - sums**2 / done).clip(0) / (done * (done - 1)))[..., 0].T
-        shortfall = effort.shortfall(values, error, walker.subject.rounding)
+        shortfall = effort.shortfall(values, error, walker.inputs.rounding)
         if shortfall <= 1 or done >= most:
             return values, error, done, shortfall <= 1
         wanted = min(next_size(done, shortfall), most)
@@ -179,7 +179,7 @@ class WalkedDraws(Draws):
 
     def _gains(self, rows: slice, every: list[Coefficients]) -> Floats:
         walker, parts, gains = self.walker, [], []
-        side = Side(self.response.terms, walker.subject.x[rows])
+        side = Side(self.response.terms, walker.inputs.x[rows])
         for coefficients in every:
             walks = [
                 (Hybrids(walker.response, coefficients, side, b), order) for b, order in self.walks

@@ -13,10 +13,10 @@ from pyrulefit._shapley.coalitions.game import Game
 from pyrulefit._shapley.coalitions.solving import FEW_PLAYERS, check_size, solve_in_stages
 from pyrulefit._shapley.estimate import Effort, Estimate
 from pyrulefit._shapley.groups import Players
+from pyrulefit._shapley.hybrids import Response
+from pyrulefit._shapley.inputs import ShapleyInputs
 from pyrulefit._shapley.response.coalitions import CoalitionDraws, MarginalGame, completions_per_row
-from pyrulefit._shapley.response.model import Response
 from pyrulefit._shapley.response.orders import ORDERS_FOR_DRAWS, WalkedDraws, Walker, sampled_values
-from pyrulefit._shapley.subject import Subject
 
 # So many evaluations of a simple inverse link take a few seconds.
 _MOST_EVALUATIONS = 150_000_000
@@ -27,20 +27,20 @@ _FEWEST_ROWS_PER_ORDER, _MOST_ROWS_PER_ORDER = 32, 128
 
 
 def response_values(
-    subject: Subject, response: Response, players: Players, approach: Approach, effort: Effort
+    inputs: ShapleyInputs, response: Response, players: Players, approach: Approach, effort: Effort
 ) -> Estimate:
-    budget = _MOST_EVALUATIONS / (len(subject.x) * response.fitted.family.mean_cost)
+    budget = _MOST_EVALUATIONS / (len(inputs.x) * response.fitted.family.mean_cost)
     is_marginal, n_draws = isinstance(approach, Marginal), response.fitted.ensemble.n_draws
-    walker, may_sample = Walker(subject, players, response), is_marginal and effort.method == "auto"
-    is_large = len(players) > FEW_PLAYERS or 2 ** len(players) * len(subject.background) > budget
+    walker, may_sample = Walker(inputs, players, response), is_marginal and effort.method == "auto"
+    is_large = len(players) > FEW_PLAYERS or 2 ** len(players) * len(inputs.background) > budget
     if effort.method == "permutation" or (may_sample and is_large):
         return _with_walked_draws(sampled_values(walker, effort), walker, budget, effort.seed)
-    setting = Setting.of(subject, players, effort.seed)
+    setting = Setting.of(inputs, players, effort.seed)
     stages, sampler = approach._stages(setting), approach._sampler(setting)
     check_size(max(map(len, stages)), effort.method)
-    game: Game = FunctionGame(subject, players, sampler)
+    game: Game = FunctionGame(inputs, players, sampler)
     if is_marginal:
-        game = MarginalGame(subject, players, sampler, response)
+        game = MarginalGame(inputs, players, sampler, response)
     estimate, formula = solve_in_stages(game, stages, effort)
     per_draw = len(formula.coalitions) * completions_per_row(game)
     if may_sample and per_draw * n_draws > budget:
@@ -63,7 +63,7 @@ def _with_walked_draws(estimate: Estimate, walker: Walker, budget: float, seed: 
         method = f"{estimate.method}; intervals against {ORDERS_FOR_DRAWS * n_rows} background rows"
         estimate = replace(estimate, method=method)
     estimate, response = _thinned(estimate, walker.response, budget / (per_row * n_rows))
-    favour = _uncertainty(response, walker.subject.background) if n_draws else None
+    favour = _uncertainty(response, walker.inputs.background) if n_draws else None
     walks = walker.walks(ORDERS_FOR_DRAWS, n_rows, np.random.default_rng(seed), favour)
     draws = WalkedDraws(response.fitted.ensemble, walker, response, walks, estimate.values)
     return replace(estimate, draws=draws)

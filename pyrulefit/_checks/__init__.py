@@ -1,0 +1,1 @@
+"""Checks of the training data, the design, the model's assumptions and new rows."""

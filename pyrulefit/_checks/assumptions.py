@@ -1,0 +1,123 @@
+"""Score tests of a family's own assumption, such as proportional hazards, for each predictor."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import pinvh
+from scipy.special import chdtrc, fdtrc
+
+from pyrulefit._checks.training import Training
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.messages import listed
+from pyrulefit._families.family import Departure, Point
+from pyrulefit._model.check import Check
+from pyrulefit._study.sample import Sample, WorkingModel
+from pyrulefit._study.study import Study
+from pyrulefit._verdict.bases import predictor_basis
+
+FAMILY_WISE_ERROR = 0.01
+_MOST_ROWS = 50_000
+_MOST_COLUMNS = 60
+_EVENTS_PER_COLUMN = 4
+_TOLERANCE = 1e-9
+
+
+class ScoreTest(NamedTuple):
+    """``statistic`` is the model-based chi-squared, and ``design_effect`` what divides it."""
+
+    statistic: float
+    freedom: int
+    design_effect: float
+
+    def p_value(self, study: Study, n_rows: int) -> float:
+        """The p-value with Rao and Scott's correction, which also tames a few influential rows."""
+        if not self.freedom:
+            return 1.0
+        corrected = self.statistic / max(1.0, self.design_effect)
+        if study.is_simple:
+            return float(chdtrc(self.freedom, corrected))
+        return float(
+            fdtrc(self.freedom, study.degrees_of_freedom(n_rows), corrected / self.freedom)
+        )
+
+
+def broken_assumption(training: Training) -> Check | None:
+    if (assumption := training.sample.family.assumption) is None:
+        return None
+    adjusted = adjusted_p_values(training)
+    if not (names := [name for name, p in adjusted.items() if p < FAMILY_WISE_ERROR]):
+        return None
+    least = min(adjusted.values())
+    shown = "< 0.001" if least < 0.001 else f"= {least:.3f}"
+    problem = (
+        f"The effect of {'each of ' * (len(names) > 1)}{listed(names)} {assumption.fault}, against "
+        f"the assumption of {assumption.name} (p {shown}, adjusted for the number of predictors)."
+    )
+    return Check(assumption.name, problem, assumption.cure, tuple(names))
+
+
+def adjusted_p_values(training: Training) -> dict[str, float]:
+    """Each predictor's p-value, with Bonferroni's correction for the predictors and outputs.
+
+    A large table is tested on a sample of its rows.
+    """
+    sample, at = replace(training.sample, x=training.filled, working=WorkingModel()), training.at
+    if len(sample) > _MOST_ROWS:
+        rows = sample.study.subsample(len(sample), _MOST_ROWS, np.random.default_rng(0))
+        sample, at = sample.take(rows), Point(at.eta[:, rows], at.own)
+    fit = at.eta - sample.offset
+    fit = (fit - fit.mean(axis=1, keepdims=True)) / (fit.std(axis=1, keepdims=True) + _TOLERANCE)
+    if not (bases := _bases(sample, fit)):
+        return {}
+    tests = np.array(
+        [
+            [test.p_value(sample.study, len(sample)) for test in of_output]
+            for of_output in score_tests(sample, at, list(bases.values()), fit)
+        ]
+    )
+    return dict(zip(bases, np.minimum(1, tests.size * tests.min(axis=0)).tolist(), strict=True))
+
+
+def _bases(sample: Sample, fit: Floats) -> dict[str, Floats]:
+    """Each predictor's trend or dummies; if too many, those that the fit follows most closely."""
+    columns = zip(sample.schema.columns, sample.x.T, strict=True)
+    bases = {c.name: predictor_basis(c, values, 1) for c, values in columns if np.ptp(values)}
+    room = min(_MOST_COLUMNS, sample.family.n_informative(sample.y) // _EVENTS_PER_COLUMN)
+    chosen = set()
+    for name in sorted(bases, key=lambda name: -np.abs(bases[name] @ fit.T).max()):
+        if len(bases[name]) <= room:
+            chosen.add(name)
+            room -= len(bases[name])
+    return {name: basis for name, basis in bases.items() if name in chosen}
+
+
+def score_tests(
+    sample: Sample, at: Point, bases: Sequence[Floats], fit: Floats
+) -> Iterator[list[ScoreTest]]:
+    """For each output, a test for each basis, of shape (vectors, rows).
+
+    Every basis and the ``fit`` itself are nuisance columns, so that shrinkage biases no test.
+    """
+    tested = np.vstack(bases).T
+    teams = np.split(np.arange(tested.shape[1]), np.cumsum([len(b) for b in bases])[:-1])
+    columns = np.column_stack([tested, fit.T])
+    for departure in sample.family.departures(sample.y, sample.weights, at, columns):
+        yield list(_efficient_tests(departure, sample.study, columns.shape[1], teams))
+
+
+def _efficient_tests(
+    departure: Departure, study: Study, n_columns: int, teams: Sequence[Ints]
+) -> Iterator[ScoreTest]:
+    scores, information = departure
+    added, nuisance = slice(None, n_columns), slice(n_columns, None)
+    slopes = pinvh(information[nuisance, nuisance], rtol=_TOLERANCE) @ information[nuisance, added]
+    efficient = scores[:, added] - scores[:, nuisance] @ slopes
+    implied = information[added, added] - information[added, nuisance] @ slopes
+    total, found = efficient.sum(axis=0), study.covariance([(slice(None), efficient)])
+    for team in teams:
+        block, least = np.ix_(team, team), _TOLERANCE * information.diagonal().max()
+        inverse, rank = pinvh(implied[block], atol=least, return_rank=True)
+        effect = np.trace(inverse @ found[block]) / max(1, rank)
+        yield ScoreTest(max(0.0, total[team] @ inverse @ total[team]), rank, effect)

@@ -1,0 +1,83 @@
+"""Rows that are the same person or unit, in a fit that takes them as independent."""
+
+import numpy as np
+import pandas as pd
+from pandas.util import hash_array
+
+from pyrulefit._checks.training import Training
+from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._data.errors import parameter
+from pyrulefit._data.messages import count, listed
+from pyrulefit._model.check import Check
+
+# Fewer repeats than this share of the rows narrow an interval by under 5%.
+_LEAST_SHARE = 0.05
+_LEAST_GROUPS = 5
+_LEAST_CORRELATION = 0.1
+# Rules partly fit a group's shared error, which makes the test conservative.
+_LEAST_Z = 2
+_CLUSTERS = "name each row's person or unit in " + parameter("clusters") + "."
+
+
+def repeated_rows(training: Training) -> Check | None:
+    """A check that fails if rows are copies, or share their predictors and their residual."""
+    sample = training.sample
+    predictors = list(sample.x.T)
+    # Rows that differ only in their time at risk or their weight are no copies.
+    others = [
+        values for values in (sample.study.offset, sample.study.weights) if values is not None
+    ]
+    groups = _unlikely_repeats([*predictors, *np.column_stack([sample.y, *others]).T])
+    if groups is not None:
+        fault = "an earlier row in every column"
+        cure = "Drop the copies, or if they are real, " + _CLUSTERS
+    else:
+        groups = _unlikely_repeats(predictors)
+        if groups is None or not _are_correlated(training.residuals, groups):
+            return None
+        fault = "all the predictors of an earlier row, with a like outcome"
+        cure = "If they are repeated visits or share a place, " + _CLUSTERS
+    repeats = np.flatnonzero(pd.Index(groups).duplicated())
+    example = training.numbers(np.flatnonzero(groups == groups[repeats[0]]))
+    problem = (
+        f"{count(len(repeats), 'row')} of {len(sample):,} repeat {fault}, such as rows "
+        f"{listed(example)} (from 1). They are taken as independent, so the intervals are too "
+        "narrow and noise can seem to matter."
+    )
+    return Check("repeated rows", problem, cure, rows=training.numbers(repeats))
+
+
+def _unlikely_repeats(columns: list[Floats]) -> Ints | None:
+    """Each row's group of equal rows, unless there are few repeats or chance could explain them.
+
+    Where coarse columns make rows equal by chance, they make many more differ in one column only.
+    So a repeat counts only if it has no such neighbour, which holds however the columns correlate.
+    """
+    whole = sum(_hashes(values, number) for number, values in enumerate(columns))
+    groups, distinct = pd.factorize(np.asarray(whole))
+    if len(groups) - len(distinct) < _LEAST_SHARE * len(groups):
+        return None
+    sizes, member = np.bincount(groups), np.empty(len(distinct), dtype=int)
+    member[groups] = np.arange(len(groups))
+    is_lone: Mask = sizes > 1
+    n_repeated = is_lone.sum()
+    for number, values in enumerate(columns):
+        is_lone &= ~pd.Index(distinct - _hashes(values[member], number)).duplicated(keep=False)
+        if is_lone.sum() < max(_LEAST_GROUPS, 0.75 * n_repeated):
+            return None
+    return groups if np.sum(sizes[is_lone] - 1) >= _LEAST_SHARE * len(groups) else None
+
+
+def _hashes(values: Floats, column: int) -> np.ndarray:
+    """A hash of each value and its column. Their sum over the columns identifies a row."""
+    return hash_array(hash_array(values + 0.0) + np.uint64(column))
+
+
+def _are_correlated(residuals: Floats, groups: Ints) -> bool:
+    """Whether the intraclass correlation is both clear and large enough to matter."""
+    centred, sizes = residuals - residuals.mean(), np.bincount(groups)
+    squares = np.bincount(groups, centred**2)
+    products = np.bincount(groups, centred) ** 2 - squares
+    variance = 2 * (squares @ squares - np.sum(centred**4))
+    is_large = products.sum() > _LEAST_CORRELATION * (sizes - 1) @ squares
+    return bool(is_large and products.sum() > _LEAST_Z * np.sqrt(max(variance, 0)))

@@ -1,0 +1,51 @@
+"""All the checks of a fit."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pyrulefit._checks.assumptions import broken_assumption
+from pyrulefit._checks.design import extreme_weights, few_clusters, few_events
+from pyrulefit._checks.identifiers import repeating_identifier
+from pyrulefit._checks.leaks import exact_fit, leaked_outcome
+from pyrulefit._checks.outcome import outlying_outcomes, wrong_family
+from pyrulefit._checks.repeats import repeated_rows
+from pyrulefit._checks.separation import joint_separation, separation
+from pyrulefit._checks.training import Training
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._families.family import Point
+from pyrulefit._fit.monitor import single_threaded_blas
+from pyrulefit._model.check import Check
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._study.sample import Sample
+
+
+def checked(fitted: Fitted, sample: Sample, filled: Floats, positions: Ints, X: Any) -> Fitted:
+    """The model with its checks. ``X`` is the user's table, and the rest is as in ``Training``."""
+    with single_threaded_blas:
+        own_coef = fitted.family.own_coefficients(fitted.ensemble.auxiliary_estimates)
+        at = Point(fitted.linear_predictor(filled) + sample.offset, own_coef)
+        training = Training(sample, filled, at, positions, fitted.record.outcome)
+        return replace(fitted, checks=run_checks(training, getattr(X, "attrs", {})))
+
+
+def run_checks(training: Training, attrs: Mapping[str, object]) -> tuple[Check, ...]:
+    """The checks that fail. ``attrs`` are those of the user's table."""
+    return tuple(check for check in _results(training, attrs) if check is not None)
+
+
+def _results(training: Training, attrs: Mapping[str, object]) -> Iterator[Check | None]:
+    """Each check's result, or None. Where one fault would explain another, only the cause."""
+    dependence = None
+    if not training.sample.study.is_clustered:
+        yield (dependence := repeating_identifier(training, attrs) or repeated_rows(training))
+    leak = leaked_outcome(training) or separation(training)
+    if not (leak or dependence):
+        leak = exact_fit(training) or joint_separation(training)
+    yield leak
+    yield outlying_outcomes(training) or wrong_family(training)
+    yield (scarcity := few_events(training))
+    yield few_clusters(training)
+    yield extreme_weights(training)
+    if not (dependence or leak or scarcity):
+        yield broken_assumption(training)

@@ -1,0 +1,1 @@
+"""The colours, axes and text that all figures share."""

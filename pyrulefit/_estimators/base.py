@@ -1,0 +1,360 @@
+"""What the estimators have in common."""
+
+import os
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from importlib.metadata import version
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state
+
+from pyrulefit._checks.extrapolation import tail_lengths
+from pyrulefit._checks.leaks import refuse_leaked_time
+from pyrulefit._checks.run import checked
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.frames import labels_of
+from pyrulefit._data.messages import check_choice, check_integer, warn
+from pyrulefit._data.reading_options import cell_meanings_of
+from pyrulefit._data.references import with_usual_references
+from pyrulefit._estimators.predicting import Predicting
+from pyrulefit._families.family import Family
+from pyrulefit._fit.fitter import Fitter
+from pyrulefit._fit.recipe import RULE_SOURCES, SHRINKAGES, resolve
+from pyrulefit._model.check import checks_table
+from pyrulefit._model.diagnostics import Diagnostics
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.pruning import select_terms
+from pyrulefit._model.record import FitRecord, StudyRecord
+from pyrulefit._model.summary import summary_table, unpenalized_terms
+from pyrulefit._model.term_profile import profile_terms
+from pyrulefit._shrinkage.shrinkage import SEED_LIMIT
+from pyrulefit._storage.export import export_fit
+from pyrulefit._storage.model_file import write_model
+from pyrulefit._study.sample import Sample
+from pyrulefit._study.training_data import outcome_name, training_data
+
+_INCIDENTAL = ("n_jobs", "verbose", "random_state", "unseen_levels")
+
+
+class RuleFitModel(Predicting, BaseEstimator, ABC):
+    """The parameters and attributes are described under ``RuleFitRegressor``."""
+
+    def __init__(
+        self,
+        *,
+        rules: Any = "auto",
+        shrinkage: Any = "auto",
+        linear_terms: bool = True,
+        unpenalized: Any = None,
+        exposure: Any = None,
+        modifiers: Any = None,
+        winsorize: float | str = "auto",
+        n_rule_sets: int | str = "auto",
+        n_knots: int | str = "auto",
+        missing: str = "raise",
+        unseen_levels: str = "raise",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | str = "auto",
+    ) -> None:
+        self.rules = rules
+        self.shrinkage = shrinkage
+        self.linear_terms = linear_terms
+        self.unpenalized = unpenalized
+        self.exposure = exposure
+        self.modifiers = modifiers
+        self.winsorize = winsorize
+        self.n_rule_sets = n_rule_sets
+        self.n_knots = n_knots
+        self.missing = missing
+        self.unseen_levels = unseen_levels
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @abstractmethod
+    def _family_of(self, outcome: Any) -> Family:
+        """The family that the parameters ask for, having checked that the outcome suits it."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        clusters: Any = None,
+        strata: Any = None,
+        offset: Any = None,
+    ) -> Self:
+        """Grow the rules and fit their coefficients.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, predictors)
+            Numeric, text, category and boolean columns are used as they are.
+        y : array of shape (rows,), or the result of ``Surv``
+        sample_weight : array of shape (rows,), optional
+            Sampling or inverse-probability weights, not counts of equal rows. Only their ratios
+            matter, and intervals are design-based. A row with the weight 0 is not fitted, but
+            still counts in the design, as for a subpopulation.
+        clusters : array of shape (rows,), optional
+            Each row's centre, family or person, or with weights or strata its sampling unit.
+            Without those, a Gaussian, lognormal or yes/no outcome gets random intercepts, so its
+            effects are within a cluster. Otherwise they are averaged over the population, with a
+            sandwich variance.
+        strata : array of shape (rows,), optional
+            A survey's strata. Clusters are taken to be numbered within them.
+        offset : array of shape (rows,), optional
+            Added to the linear predictor, such as the log of each row's time at risk.
+        """
+        self._check_settings()
+        design = {"sample_weight": sample_weight, "clusters": clusters, "strata": strata}
+        data = training_data(X, y, self.missing, **design, offset=offset)
+        family = self._family_of(data.outcome)
+        sample = Sample(data.schema, data.x, family.code(data.outcome), family, data.study)
+        refuse_leaked_time(sample)
+        recipe, seed = resolve(self.get_params(deep=False), sample), as_seed(self.random_state)
+        if not recipe.is_textbook:
+            sample = replace(sample, **with_usual_references(sample.schema, sample.x, X))
+        fitter = Fitter(recipe, self.missing, seed, self.n_jobs, self.verbose, self._needs_verdict)
+        pooled = fitter.fit(sample)
+        first, *others = (replace(e, unseen_levels=self.unseen_levels) for e in pooled.ensembles)
+        name = outcome_name(data.outcome)
+        record = FitRecord(
+            outcome=name,
+            outcome_label=str(labels_of(y, X).get(name) or name),
+            n_rows=len(sample),
+            n_dropped=data.n_dropped,
+            n_imputed=int(np.isnan(data.x).any(axis=1).sum()),
+            seed=seed,
+            version=version("pyrulefit"),
+            ranges=data.ranges(),
+            tails=tail_lengths(data.schema, data.x),
+            reading=cell_meanings_of(X),
+            study=StudyRecord.of(pooled.sample),
+            **pooled.recipe.as_record(sample.schema, pooled.route),
+        )
+        profile = profile_terms(pooled.ensembles, pooled.sample.x, sample.study.weights)
+        fitted = Fitted(
+            first, profile, pooled.diagnostics, record, family, tuple(others), pooled.noise
+        )
+        fitted = replace(fitted, sources=pooled.sources)
+        if self._needs_verdict:
+            fitted = checked(fitted, sample, pooled.sample.x, data.positions, X)
+        self._adopt(fitted)
+        for check in fitted.checks or ():
+            warn(check.problem, check.cure)
+        if not self.diagnostics().converged:
+            warnings.warn(self.diagnostics().message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _check_settings(self) -> None:
+        check_choice("missing", self.missing, ("raise", "drop", "impute"))
+        check_choice("unseen_levels", self.unseen_levels, ("raise", "impute"))
+        if self.unseen_levels == "impute" and self.missing != "impute":
+            raise InputError(
+                parameter("unseen_levels", "impute") + " treats such levels as gaps.",
+                "Fit with " + parameter("missing", "impute") + " too.",
+            )
+        check_choice("verbose", self.verbose, ("auto", True, False))
+        if not (self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs)):
+            raise ValueError(
+                f"n_jobs must be a number of cores, or -1 for all of them, not {self.n_jobs!r}."
+            )
+
+    def _settings(self) -> dict[str, str]:
+        """The parameters that decide what is fitted, as text."""
+        params = self.get_params(deep=False)
+        return {name: repr(params[name]) for name in params if name not in _INCIDENTAL}
+
+    def _adopt(self, fitted: Fitted) -> Self:
+        self._fitted, self._settings_of_fit = fitted, self._settings()
+        ensemble, schema = fitted.ensemble, fitted.ensemble.schema
+        self.terms_ = [term.text(schema) for term in ensemble.terms]
+        self.rules_ = self.terms_[sum(term.kind != "rule" for term in ensemble.terms) :]
+        self.coef_ = ensemble.coef.copy()
+        self.intercept_: Any = ensemble.intercept
+        self.n_dropped_, self.fit_kept_ = fitted.record.n_dropped, fitted.record.fit_kept
+        self.n_features_in_ = len(schema)
+        if schema.named:
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        return self
+
+    @property
+    def coef_draws_(self) -> Floats:
+        """Posterior draws of ``coef_``, of shape (draws, terms)."""
+        return self._ensemble.coef_draws()
+
+    def summary(self, *, level: float = 0.95, max_terms: int | None = 20) -> pd.DataFrame:
+        """The most important terms in words, with coefficients in original units.
+
+        The default model spreads an effect over many overlapping terms, so each one's interval
+        can hold zero even where the effect is clear. For a table to publish, ``prune`` first.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+        max_terms : int or None, default=20
+            None shows every term whose coefficient is not zero. Unpenalized terms come first.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by position in ``terms_``. ``support`` is the share of rows for which a rule
+            holds, and ``importance`` is the coefficient's size times the term's standard
+            deviation. With several rule sets, near-equal terms are merged, their coefficients
+            added, and ``stability`` is the share of rule sets that have one. A linear term is
+            flat beyond ``clip_lower`` and ``clip_upper``. After a lasso fit ``lower`` and
+            ``upper`` are NaN. On a log or logit link there are columns for the ratios too, such as
+            ``odds_ratio``. Several classes or causes follow one another, and ``output`` names them.
+        """
+        return summary_table(self._state, level, max_terms)
+
+    def diagnostics(self) -> Diagnostics:
+        """R-hat and effective sample sizes of predictions and importances, with a verdict."""
+        return self._state.diagnostics
+
+    def checks(self) -> pd.DataFrame:
+        """What is suspect in the training data or the model's assumptions, as ``fit`` warned.
+
+        The checks look for repeated rows, wild or leaked outcomes, separation, an unsuitable
+        family, too few events or clusters, extreme weights, and hazards or odds that are not
+        proportional.
+
+        Returns
+        -------
+        DataFrame
+            Empty for clean data. Each row has the name of a ``check`` that failed, the ``columns``
+            and the first hundred ``rows`` at fault (counted from 1), the ``problem`` and its
+            ``cure``.
+        """
+        if self._state.checks is None:
+            warn(
+                "This model holds no checks, so an empty table does not mean that its data were "
+                "clean. Models that were saved in format 1 have none.",
+                "Fit it again to check them.",
+            )
+        return checks_table(self._state.checks or ())
+
+    def prune(self, X: Any, *, max_terms: int = 10) -> Self:
+        """A model of at most ``max_terms`` terms that best imitates this one on ``X``.
+
+        Every posterior draw is projected onto the chosen terms, so the new model has intervals
+        and is explained like any other. Its ``fit_kept_`` is the share of the variance of this
+        model's predictions that it reproduces. No R is needed.
+
+        A rule on several predictors is kept only if the verdict on pairs finds each interaction
+        in it. A named exposure keeps its adjusted effect, since it is shuffled among the rows.
+        """
+        check_integer("max_terms", max_terms, 1)
+        state, x = self._state, self._ensemble.rows(X).x
+        if len(x) <= 2 * max_terms:
+            raise ValueError(
+                f"Choosing {max_terms} terms needs more than {2 * max_terms} rows, but X has "
+                f"{len(x)}. Pass the training rows, or lower max_terms."
+            )
+        forced = unpenalized_terms(state.ensemble, state.record.unpenalized)
+        (first, *others), profile, kept = select_terms(state, x, max_terms, forced)
+        record = replace(state.record, fit_kept=kept * state.record.fit_kept, modifiers=[])
+        pruned = replace(
+            state, ensemble=first, others=tuple(others), profile=profile, record=record
+        )
+        return clone(self)._adopt(pruned)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, whole or not at all. It holds no training row."""
+        params = self.get_params(deep=False)
+        if not isinstance(self.random_state, Integral | None):
+            params["random_state"] = self._state.record.seed
+        write_model(path, params, self._state)
+
+    def export(self, X: Any, y: Any, folder: str | os.PathLike[str], **study: Any) -> None:
+        """Write the design matrix, co-data and draws as CSV files, to continue in R.
+
+        The files are ``design``, ``outcome``, ``terms``, ``codata``, ``estimate`` and ``draws``.
+        They take about 20 bytes for each term in each row and draw. Unlike a saved model, they
+        hold participants' rows. No R is needed.
+
+        Parameters
+        ----------
+        X, y
+            What ``fit`` was given.
+        folder : path
+            It is made if need be. Files of an earlier export are replaced.
+        **study
+            Any ``sample_weight``, ``clusters``, ``strata`` and ``offset`` that ``fit`` was given.
+        """
+        schema = self._ensemble.schema
+        data = training_data(schema.align(X), y, self._ensemble.missing, **study)
+        family, x = self._state.family, schema.encode(data.schema.decode(data.x))
+        sample = Sample(schema, x, family.code(data.outcome), family, data.study)
+        export_fit(folder, self._state, self.get_params(deep=False), sample)
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. ``shrinkage__eta`` works on a named option, too."""
+        for name, options in (("rules", RULE_SOURCES), ("shrinkage", SHRINKAGES)):
+            value = params.get(name, getattr(self, name))
+            if isinstance(value, str) and any(key.startswith(f"{name}__") for key in params):
+                check_choice(f"To set its parameters, {name}", value, options)
+                params[name] = options[value]()
+        return super().set_params(**params)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "impute"
+        return tags
+
+
+def fitted_of(model: RuleFitModel) -> Fitted:
+    """All that a fit left behind: the one way in which other layers read a model."""
+    return model._state
+
+
+def is_fitted(model: RuleFitModel) -> bool:
+    return hasattr(model, "_fitted")
+
+
+def refuse_changed_settings(model: RuleFitModel) -> None:
+    """Raise if a fitted model would now be fitted in another way, as its validation would be."""
+    before = model._settings_of_fit if is_fitted(model) else {}
+    if changed := [name for name, text in before.items() if model._settings()[name] != text]:
+        raise InputError(parameter(changed[0]) + " was changed after the fit.", "Fit again first.")
+
+
+def check_model(model: Any, opening: str = "model must be", cure: str = "") -> None:
+    """Raise unless it is one of pyrulefit's estimators. ``opening`` starts the message."""
+    if not isinstance(model, RuleFitModel):
+        raise TypeError(
+            f"{opening} a RuleFitRegressor, RuleFitClassifier or RuleFitSurvival, not "
+            f"{type(model).__name__}. {cure}".strip()
+        )
+
+
+def for_prediction_only(model: RuleFitModel) -> RuleFitModel:
+    """The same model, marked so that its fit skips the verdict's tests and the checks."""
+    model._needs_verdict = False
+    return model
+
+
+def family_of(model: RuleFitModel, outcome: pd.Series) -> Family:
+    """A fitted model's family, or the one that a fit to this outcome would have."""
+    return fitted_of(model).family if is_fitted(model) else model._family_of(outcome)
+
+
+def as_seed(random_state: Any) -> int:
+    """A seed that R accepts, from a number, a generator or None."""
+    if isinstance(random_state, Integral):
+        check_integer("random_state", random_state, 0)
+        return int(random_state) % SEED_LIMIT
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(SEED_LIMIT))
+    return int(check_random_state(random_state).randint(SEED_LIMIT))

@@ -1,0 +1,161 @@
+"""The rule ensemble for an outcome with classes."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+from sklearn.base import ClassifierMixin
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.messages import check_choice
+from pyrulefit._estimators.base import RuleFitModel
+from pyrulefit._families import FOR_CLASSES, Family, usual_for_classes
+from pyrulefit._families.family import Target
+from pyrulefit._families.labels import sorted_labels
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.quantiles import row_quantiles
+from pyrulefit._study.training_data import as_single
+
+
+class RuleFitClassifier(ClassifierMixin, RuleFitModel):
+    """A rule ensemble for the log odds of an event, of a higher class, or of each class.
+
+    It has the parameters and attributes of ``RuleFitRegressor``, other than ``noise``, and those
+    below. Coefficients and explanations are on the scale of log odds.
+
+    Parameters
+    ----------
+    family : {"auto", "binomial", "ordinal", "multinomial"}, default="auto"
+        "auto" is binomial for two classes. For more it is ordinal if ``y`` is an ordered
+        categorical, and else multinomial. An ordinal model is a cumulative logit, in which a
+        positive coefficient means a higher class. A multinomial one compares each class with the
+        first, in a categorical's own order or else sorted, and ``coef_`` has a row for each.
+    event : label, optional
+        Of two classes, the one whose odds are modelled. By default it is the last in sorted order:
+        1, True, "yes", but also "control" against "case".
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The labels in sorted order.
+    event_ : label
+        None unless the family is binomial.
+
+    Examples
+    --------
+    >>> from pyrulefit import RuleFitClassifier, datasets
+    >>> cohort = datasets.load_nhanes().dropna()[:500]
+    >>> status = cohort["diabetes"].eq("yes").map({True: "case", False: "control"})
+    >>> model = RuleFitClassifier(event="case", rules="forest", shrinkage="lasso", random_state=1)
+    >>> model.fit(cohort[["age", "bmi"]], status).event_
+    'case'
+    """
+
+    def __init__(
+        self,
+        *,
+        rules: Any = "auto",
+        shrinkage: Any = "auto",
+        family: str = "auto",
+        event: Any = None,
+        linear_terms: bool = True,
+        unpenalized: Any = None,
+        exposure: Any = None,
+        modifiers: Any = None,
+        winsorize: float | str = "auto",
+        n_rule_sets: int | str = "auto",
+        n_knots: int | str = "auto",
+        missing: str = "raise",
+        unseen_levels: str = "raise",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | str = "auto",
+    ) -> None:
+        super().__init__(
+            rules=rules,
+            shrinkage=shrinkage,
+            linear_terms=linear_terms,
+            unpenalized=unpenalized,
+            exposure=exposure,
+            modifiers=modifiers,
+            winsorize=winsorize,
+            n_rule_sets=n_rule_sets,
+            n_knots=n_knots,
+            missing=missing,
+            unseen_levels=unseen_levels,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.family = family
+        self.event = event
+
+    def _family_of(self, outcome: Any) -> Family:
+        check_choice("family", self.family, ("auto", *FOR_CLASSES))
+        labels = as_single(outcome)
+        return (FOR_CLASSES.get(self.family) or usual_for_classes(labels)).of(labels, self.event)
+
+    def _adopt(self, fitted: Fitted) -> Self:
+        super()._adopt(fitted)
+        self.classes_, self.event_ = sorted_labels(fitted.family.classes), fitted.family.event
+        if fitted.others:
+            self.coef_ = np.array([ensemble.coef for ensemble in fitted.ensembles])
+            self.intercept_ = np.array([ensemble.intercept for ensemble in fitted.ensembles])
+        return self
+
+    @property
+    def coef_draws_(self) -> Floats:
+        """Posterior draws of ``coef_``, along a first axis."""
+        draws = [ensemble.coef_draws() for ensemble in self._state.ensembles]
+        return np.stack(draws, axis=1) if len(draws) > 1 else draws[0]
+
+    def decision_function(self, X: Any, offset: Any = None) -> Floats:
+        """Scores as scikit-learn expects them.
+
+        Of two classes, these are the log odds of ``classes_[1]``, whichever is the event. Of more,
+        they are the log of each one's probability.
+        """
+        if self._state.family.event is None:
+            with np.errstate(divide="ignore"):
+                scores = np.log(self.predict_proba(X, offset))
+            return scores if len(self.classes_) > 2 else scores[:, 1] - scores[:, 0]
+        log_odds = self._linear_predictor(X, offset)[0]
+        return log_odds if self.event_ == self.classes_[1] else -log_odds
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Floats:
+        """The probabilities at the posterior mean log odds, in the order of ``classes_``.
+
+        With random intercepts they are averaged over the clusters, as suits a new one.
+        """
+        targets = [Target(label) for label in sorted_labels(self._state.family.classes).tolist()]
+        return self._means(X, targets, offset)
+
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray:
+        """The likeliest label; None for a row with gaps under ``missing="drop"``."""
+        chances = self.predict_proba(X, offset)
+        labels, is_unknown = self.classes_[chances.argmax(axis=1)], np.isnan(chances[:, 0])
+        if is_unknown.any():
+            labels = labels.astype(object)
+            labels[is_unknown] = None
+        return labels
+
+    def predict_interval(
+        self,
+        X: Any,
+        *,
+        level: float = 0.95,
+        kind: str = "mean",
+        output: Any = None,
+        offset: Any = None,
+    ) -> tuple[pd.Series, pd.Series]:
+        """Credible bounds on the probability of ``event_``, or of the class ``output``."""
+        check_choice(f"For {self._state.family.words.outcome}, kind", kind, ("mean",))
+        return self._mean_interval(X, level, Target(output), offset, _quantiles_by_log_odds)
+
+
+def _quantiles_by_log_odds(chances: Floats, probabilities: list[float]) -> Floats:
+    """Quantiles interpolated on the log odds, so that bounds on the two scales correspond."""
+    limits = np.finfo(float)
+    log_odds = logit(chances.clip(limits.tiny, 1 - limits.epsneg))
+    return expit(row_quantiles(log_odds, probabilities))

@@ -1,0 +1,90 @@
+"""Predictions and their intervals for new rows, as every estimator makes them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import NotFittedError
+
+from pyrulefit._checks.extrapolation import warn_of_extrapolation
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import either, parameter
+from pyrulefit._families.family import Feature, Target
+from pyrulefit._model.ensemble import Ensemble, Rows
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.quantiles import row_quantiles
+from pyrulefit._model.summary import tails
+from pyrulefit._study.arguments import row_numbers
+
+Bounds = tuple[pd.Series, pd.Series]
+
+
+class Predicting:
+    """The part of an estimator that reads its fit."""
+
+    _fitted: Fitted
+    # A fit that only predicts, as in a fold of a validation, can skip the tests and the checks.
+    _needs_verdict = True
+
+    @property
+    def _state(self) -> Fitted:
+        if not hasattr(self, "_fitted"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._fitted
+
+    @property
+    def _ensemble(self) -> Ensemble:
+        return self._state.ensemble
+
+    def _new_rows(self, X: Any, offset: Any) -> tuple[Rows, Floats]:
+        rows = self._ensemble.rows(X)
+        if self._needs_verdict:
+            warn_of_extrapolation(self._state, rows.given)
+        if offset is None:
+            return rows, np.zeros(len(rows.x))
+        return rows, row_numbers("offset", offset, rows.usable)[rows.usable]
+
+    def _linear_predictor(self, X: Any, offset: Any) -> Floats:
+        rows, offsets = self._new_rows(X, offset)
+        return np.array(
+            [rows.spread(eta + offsets) for eta in self._state.linear_predictor(rows.x)]
+        )
+
+    def _means(self, X: Any, targets: list[Target], offset: Any) -> Floats:
+        """Shape (rows, targets)."""
+        rows, offsets = self._new_rows(X, offset)
+        means = self._state.means(rows.x, [target.take(rows.usable) for target in targets], offsets)
+        return np.column_stack([rows.spread(mean) for mean in means])
+
+    def _mean_interval(
+        self, X: Any, level: float, target: Target, offset: Any, quantiles: Any = row_quantiles
+    ) -> Bounds:
+        probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
+        chunks = self._state.mean_draws(rows.x, target.take(rows.usable), offsets)
+        return _bounds(rows, (quantiles(chunk, probabilities) for chunk in chunks))
+
+    def _link_interval(self, X: Any, level: float, output: Any, offset: Any) -> Bounds:
+        probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
+        position, chunks = (
+            self._state.family.output_position(output),
+            self._state.linear_predictor_draws(rows.x),
+        )
+        return _bounds(
+            rows,
+            (row_quantiles(eta[position], probabilities) + offsets[part] for part, eta in chunks),
+        )
+
+    def _observation_interval(self, X: Any, level: float, offset: Any) -> Bounds:
+        cure = "Use " + either('kind="mean"', parameter("interval", "mean")) + "."
+        self._state.family.require(Feature.OBSERVATION_INTERVAL, cure)
+        probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
+        return _bounds(rows, self._state.observation_bounds(rows.x, probabilities, offsets))
+
+
+def _bounds(rows: Rows, chunks: Iterable[Floats]) -> Bounds:
+    lower, upper = np.hstack(list(chunks))
+    return (
+        pd.Series(rows.spread(lower), rows.index, name="lower"),
+        pd.Series(rows.spread(upper), rows.index, name="upper"),
+    )

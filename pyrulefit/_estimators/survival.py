@@ -1,0 +1,160 @@
+"""The rule ensemble for a time to an event."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import InputError
+from pyrulefit._data.messages import check_choice
+from pyrulefit._estimators.base import RuleFitModel
+from pyrulefit._families import Cox, Family
+from pyrulefit._families.survival.concordance import concordance
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.target import target_of
+from pyrulefit._study.arguments import study_of
+from pyrulefit._study.training_data import as_outcome, lacks_outcome
+
+
+class RuleFitSurvival(RuleFitModel):
+    """A rule ensemble for the log hazard of an event, under proportional hazards.
+
+    The outcome is made by ``Surv``, or is one of scikit-survival's arrays. Ties are handled as
+    Efron does. Competing causes each get an ensemble of their own, and coefficients and
+    explanations are those of ``event_``. It has the parameters and attributes of
+    ``RuleFitRegressor``, other than ``family`` and ``noise``, and those below.
+
+    Parameters
+    ----------
+    event : label, optional
+        The cause of interest, where the outcome has several.
+
+    Attributes
+    ----------
+    event_ : label
+
+    Examples
+    --------
+    >>> from pyrulefit import RuleFitSurvival, Surv
+    >>> generator = np.random.default_rng(0)
+    >>> X = pd.DataFrame({"age": generator.uniform(40, 80, 300)})
+    >>> years = generator.exponential(np.exp(6 - 0.07 * X["age"]))
+    >>> y = Surv(years.clip(max=10), years < 10)
+    >>> model = RuleFitSurvival(n_rule_sets=2, random_state=0).fit(X, y)
+    >>> model.predict_risk(pd.DataFrame({"age": [45, 75]}), [1, 5]).shape
+    (2, 2)
+    """
+
+    def __init__(
+        self,
+        *,
+        rules: Any = "auto",
+        shrinkage: Any = "auto",
+        event: Any = None,
+        linear_terms: bool = True,
+        unpenalized: Any = None,
+        exposure: Any = None,
+        modifiers: Any = None,
+        winsorize: float | str = "auto",
+        n_rule_sets: int | str = "auto",
+        n_knots: int | str = "auto",
+        missing: str = "raise",
+        unseen_levels: str = "raise",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | str = "auto",
+    ) -> None:
+        super().__init__(
+            rules=rules,
+            shrinkage=shrinkage,
+            linear_terms=linear_terms,
+            unpenalized=unpenalized,
+            exposure=exposure,
+            modifiers=modifiers,
+            winsorize=winsorize,
+            n_rule_sets=n_rule_sets,
+            n_knots=n_knots,
+            missing=missing,
+            unseen_levels=unseen_levels,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.event = event
+
+    def _family_of(self, outcome: Any) -> Family:
+        if not isinstance(outcome, pd.DataFrame):
+            raise InputError(
+                "A survival model needs times and events.", "Pass y=Surv(time, event)."
+            )
+        return Cox.of(outcome, self.event)
+
+    def _adopt(self, fitted: Fitted) -> Self:
+        self.event_ = fitted.family.event
+        return super()._adopt(fitted)
+
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        """Each row's log hazard ratio against the average training row."""
+        return self._linear_predictor(X, offset)[0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """Harrell's concordance: how often the earlier of two events has the higher hazard.
+
+        Rows are compared within their stratum and while both are at risk. A competing event
+        censors. Rows without an outcome or a prediction are left out.
+        """
+        scores = self.predict(X, offset)
+        if not isinstance(outcome := as_outcome(y, len(scores)), pd.DataFrame):
+            raise InputError("A concordance needs times and events.", "Pass y=Surv(time, event).")
+        study, kept = study_of(~(lacks_outcome(outcome) | np.isnan(scores)), sample_weight)
+        weights = np.ones(kept.sum()) if study.weights is None else study.weights
+        return concordance(self._state.family.code(outcome[kept]), scores[kept], weights)[0]
+
+    def predict_risk(self, X: Any, times: Any, *, output: Any = None, offset: Any = None) -> Floats:
+        """The probability of the event by each time, of shape (rows, times).
+
+        With competing causes this is the cumulative incidence of ``event_``, or of the cause that
+        ``output`` names. If the outcome had strata, ``X`` needs that column too.
+        """
+        if not np.size(times):
+            raise InputError(
+                "times is empty.", "Give one or more, in the units of the outcome's times."
+            )
+        return self._means(
+            X, [target_of(self._state, X, output, t) for t in np.ravel(times)], offset
+        )
+
+    def predict_interval(
+        self,
+        X: Any,
+        *,
+        level: float = 0.95,
+        kind: str = "mean",
+        time: float | None = None,
+        output: Any = None,
+        offset: Any = None,
+    ) -> tuple[pd.Series, pd.Series]:
+        """Credible bounds on the risk by ``time``, or without one on the log hazard ratio.
+
+        Those on a risk include the uncertainty of the baseline hazard.
+        """
+        check_choice("For a survival outcome, kind", kind, ("mean",))
+        if time is None:
+            return self._link_interval(X, level, output, offset)
+        return self._mean_interval(X, level, target_of(self._state, X, output, time), offset)
+
+    def predict_survival_function(self, X: Any) -> np.ndarray:
+        """For each row, a function from times to one less its risk, as scikit-survival expects."""
+        family = self._state.family
+        assert isinstance(family, Cox)
+        grid = np.array([time for time in family.grid if time <= min(family.ends)])
+        curves = 1 - self.predict_risk(X, grid)
+        return np.array([partial(np.interp, xp=grid, fp=curve, right=np.nan) for curve in curves])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

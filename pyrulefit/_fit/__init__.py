@@ -1,0 +1,1 @@
+"""Growing rule sets, sampling their coefficients and pooling them."""

@@ -1,0 +1,49 @@
+"""The prior of ``shrinkage="auto"``, at the lengths of a real fit and of a preliminary one."""
+
+import math
+
+from pyrulefit._fit.auto.tuning import TUNING, Style
+from pyrulefit._shrinkage.horseshoe import Horseshoe
+from pyrulefit._study.sample import Sample
+
+
+class _CappedHorseshoe(Horseshoe):
+    """Its linear terms cannot take the place of the noise, however many they are."""
+
+    def _most_plausible(self, kind: str, sample: Sample) -> float:
+        most = _effective_rows(sample) / TUNING.rows_per_linear_term
+        return most if kind == "linear" else math.inf
+
+
+class DefaultHorseshoe(_CappedHorseshoe):
+    """Not public, so that "auto" can stay the prior that measures best."""
+
+    def _n_plausible(self, kind: str, sample: Sample) -> float:
+        smallness = TUNING.rows_of_a_small_sample / _effective_rows(sample)
+        factor = 1 if kind == "linear" else min(max(1, smallness), TUNING.most_floor_factor)
+        return factor * super()._n_plausible(kind, sample)
+
+
+def _effective_rows(sample: Sample) -> float:
+    n_rows = min(len(sample), TUNING.rows_per_event * sample.family.n_informative(sample.y))
+    return max(1, n_rows * sample.working.information_share)
+
+
+def default_horseshoe(n_rule_sets: int, style: Style) -> Horseshoe:
+    chains = 4 if n_rule_sets == 1 else 2
+    draws = max(100, math.ceil(TUNING.pooled_draws / (chains * n_rule_sets)))
+    warmup, thin = TUNING.warmup, TUNING.sweeps_per_draw
+    return DefaultHorseshoe(
+        mu=style.mu,
+        eta=style.eta,
+        global_scale="kind",
+        draws=draws,
+        warmup=warmup,
+        thin=thin,
+        chains=chains,
+    )
+
+
+def short_horseshoe() -> Horseshoe:
+    """A horseshoe whose chain is long enough for a posterior mean, but not for an interval."""
+    return _CappedHorseshoe(global_scale="kind", warmup=30, draws=30, thin=2, chains=1)

@@ -1,0 +1,34 @@
+"""Which smooth interactions a rule set gets: those that the screen suggests, and those named."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from itertools import combinations, product
+
+from pyrulefit._data.chunks import sampled_rows
+from pyrulefit._fit.auto.screened_rules import Found
+from pyrulefit._fit.auto.tuning import TUNING
+from pyrulefit._study.sample import Sample
+from pyrulefit._terms.products import Product, polynomials, regression_columns
+
+
+def screened_interactions(sample: Sample, found: Found, shift: float) -> list[Product]:
+    """Product columns for the screened pairs, and coarse ones for the strongest predictors.
+
+    ``shift`` moves the fine staircases' cuts, so that pooled rule sets smooth their steps.
+    """
+    sides = cache(partial(polynomials, sample.schema, sampled_rows(sample.x, TUNING.most_rows)))
+    coarse = 1, TUNING.product_steps_if_unscreened, 0.5
+    fine = TUNING.product_degree, TUNING.product_steps, shift
+    strongest = sorted(found.predictors[: TUNING.most_predictors_paired])
+    shapes = dict.fromkeys(combinations(strongest, 2), coarse) | dict.fromkeys(found.pairs, fine)
+    return [
+        Product(*columns)
+        for pair, shape in shapes.items()
+        for columns in product(*(sides(column, *shape) for column in pair))
+    ]
+
+
+def named_interactions(sample: Sample, named: Sequence[int]) -> list[Product]:
+    """The product columns of an exposure, which is first in ``named``, with each modifier."""
+    sides = [regression_columns(sample.schema, sample.x, column) for column in named]
+    return [Product(*columns) for modifier in sides[1:] for columns in product(sides[0], modifier)]

@@ -1,0 +1,112 @@
+"""The tuned constants of the default recipe, each with its reason."""
+
+from typing import NamedTuple
+
+
+class Style(NamedTuple):
+    """The constants that depend on how strong a table's interactions are."""
+
+    most_trees: int
+    tree_depth: int
+    # So many trees without a gain on the rows left out end the boosting.
+    patience: int
+    # Whether trees may split on a narrow table's predictors that did not pass the screen.
+    splits_unscreened: bool
+    # HorseRule's penalties for rare and for long rules.
+    mu: float
+    eta: float
+
+
+class Tuning(NamedTuple):
+    # Deep trees under a mild penalty lower the error where interactions are strong, and raise it
+    # where they are weak. So the pilot fit chooses, by their variance over that of the noise.
+    plain: Style = Style(20, 3, patience=10, splits_unscreened=False, mu=1, eta=2)
+    intricate: Style = Style(60, 4, patience=20, splits_unscreened=True, mu=0.5, eta=1)
+    least_intricate: float = 0.03
+
+    # Pooling. One rule set is too sure of its own rules, and beyond eight little is gained.
+    rule_sets: int = 8
+    pooled_draws: int = 2000
+    warmup: int = 20
+    # Enough for nearly independent draws, which R-hat needs when a chain has only 125.
+    sweeps_per_draw: int = 2
+    # A rule set whose chains disagree is sampled again with so many times the sweeps.
+    further_efforts: tuple[int, ...] = (2, 5, 15)
+
+    # In a smaller sample most real curves are weak, so the default raises the floors of all but the
+    # linear terms in proportion, up to a limit. That costs some accuracy, and keeps the coverage.
+    rows_of_a_small_sample: int = 1000
+    rows_per_event: int = 3
+    most_floor_factor: float = 3.3
+    # Together, more predictors than rows can pass for the noise, whose SD then drifts to 0 while
+    # noise predictors are named. A ceiling allows one effective linear term for so many rows.
+    rows_per_linear_term: int = 4
+
+    # Rules are grown on at most so many rows and cells. More would not change which are grown.
+    most_rows: int = 40_000
+    most_cells: int = 10_000_000
+    # Each rule set screens its own subsample, so the pooled intervals carry the screen's doubt.
+    screened_share: float = 0.8
+    # How many false finds a screen may expect. The horseshoe has the last word.
+    false_predictors: float = 0.3
+    false_pairs: float = 0.25
+    most_predictors: int = 30
+    most_pairs: int = 10
+
+    # Cuts at quantiles are not chosen by the outcome, so their intervals hold.
+    steps: int = 10
+    knots: int = 10
+    grid_cuts: int = 3
+    # In a narrow table the other predictors get a few steps too, or an effect that is too weak to
+    # pass the screen would have an interval that rules it out.
+    steps_if_unscreened: int = 3
+    most_in_narrow_table: int = 30
+    # A rule needs this share of the rows on each side, or this many.
+    least_support: float = 0.007
+    rows_that_suffice: int = 100
+
+    # A jump is a step with this chi-squared beyond a smooth curve. Its cuts are drawn from a
+    # flattened likelihood, so that they reach as far as its posterior does.
+    most_jumps: int = 2
+    least_jump: float = 6.0
+    cuts_per_jump: int = 4
+    jump_temperature: float = 2.0
+
+    # A pair that passed the screen gets the products of two staircase polynomials. Pairs of the
+    # strongest predictors get that of two coarse trends, or their intervals would rule out an
+    # interaction that is too weak to pass.
+    product_degree: int = 3
+    product_steps: int = 7
+    most_predictors_paired: int = 5
+    product_steps_if_unscreened: int = 3
+
+    # Trees add exact thresholds and deeper interactions.
+    learning_rate: float = 0.1
+    least_rows_in_leaf: int = 5
+    # Each split chooses among this share of the predictors, so that the trees differ.
+    share_of_predictors: float = 0.6
+    most_rows_per_tree: int = 5000
+    rows_per_bin: int = 4
+    most_bins: int = 1024
+
+    # Beyond the data the slope has the mean 0, and this SD in units of the slope within them. A
+    # 95% interval then holds the straight continuation too.
+    tail_slope_sd: float = 0.6
+
+    # The noise. By default a change in it must be clear, since needless weights cost precision.
+    false_noise_predictors: float = 0.02
+    # Priors for the change in log SD between two knots, and for its difference from the next.
+    noise_change_sd: float = 0.6
+    noise_bend_sd: float = 0.15
+    noise_knot_spacing: float = 0.8
+    rows_beyond_last_knot: int = 10
+    # A row's weight is at most so many times the median, since the variances are only estimates.
+    most_relative_precision: float = 10.0
+    # Large residuals also come from misfit, and full inverse-variance weights would then give up
+    # on the rows that are hardest to predict. The sandwich keeps intervals right at any power.
+    power_of_precision: float = 0.5
+    # The 2.5% quantile of fewer residuals is less accurate than the normal one.
+    least_rows_for_shape: int = 200
+
+
+TUNING = Tuning()

@@ -1,0 +1,120 @@
+"""Growing one rule set's terms, and putting the terms of all rule sets together."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pyrulefit._data.arrays import Ints
+from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.imputation import imputed
+from pyrulefit._data.messages import listed
+from pyrulefit._fit.auto.products import named_interactions, screened_interactions
+from pyrulefit._fit.auto.screened_rules import ScreenedRules
+from pyrulefit._fit.monitor import single_threaded_blas
+from pyrulefit._fit.propensity import add_propensity_scores, confounding_rules
+from pyrulefit._fit.recipe import Recipe
+from pyrulefit._rules.cleaning import RuleFilter
+from pyrulefit._rules.rule import Rule
+from pyrulefit._shrinkage.shrinkage import derived_seed
+from pyrulefit._study.sample import Sample
+from pyrulefit._terms.design import Design
+from pyrulefit._terms.linear import hinge_terms, linear_terms
+from pyrulefit._terms.products import Product
+from pyrulefit._terms.term import Term, term_values
+
+
+def shared_terms(sample: Sample, recipe: Recipe) -> list[Term]:
+    """The linear terms and dummies, which every rule set has."""
+    columns = range(len(sample.schema)) if recipe.linear_terms else sorted(set(recipe.unpenalized))
+    return linear_terms(sample.schema, sample.x, columns, recipe.winsorize)
+
+
+def build_design(
+    sample: Sample,
+    recipe: Recipe,
+    seed: int,
+    number: int,
+    after_tree: Callable[[int], None] = lambda n_terms: None,
+) -> Design:
+    """The design of one rule set. The same seed and number give the same design again."""
+    seed, linear = derived_seed(seed, number), shared_terms(sample, recipe)
+    with single_threaded_blas:
+        if np.isnan(sample.x).any():
+            sample = replace(sample, x=imputed(sample.x, sample.imputation_columns(), seed))
+        shift = (number + 0.5) / recipe.n_rule_sets % 1
+        seen = RuleFilter(sample.x)
+        sources: list[int] = []
+        rules: list[Rule] = []
+        products: list[Product] = []
+        for position, source in enumerate(recipe.sources):
+            proposals = source._propose(sample, seed)
+            if isinstance(source, ScreenedRules):
+                found = source.find(sample, seed)
+                proposals = iter([found.rules + confounding_rules(sample, recipe.exposure, seed)])
+                if recipe.has_auto_shrinkage:
+                    products += screened_interactions(sample, found, shift)
+            for proposed in proposals:
+                rules += source._admit(proposed, seen)
+                after_tree(len(linear) + len(rules))
+            sources += [position] * (len(rules) - len(sources))
+        hinges = hinge_terms(sample.x, rules, recipe.n_knots, shift)
+        terms = [*linear, *hinges, *(Term("rule", rule) for rule in rules)]
+        sources = [-1] * (len(terms) - len(rules)) + sources
+        design = Design(sample, terms, recipe.shrinkage._coding(), sources, recipe.unpenalized)
+        _refuse_collinear(design)
+        for column in products:
+            design.add_sum(column, is_unpenalized=False)
+        for column in named_interactions(sample, recipe.named_in_advance):
+            design.add_sum(column, is_unpenalized=True)
+        if recipe.exposure is not None and recipe.is_sampled:
+            add_propensity_scores(design, recipe.exposure, seed)
+    return design
+
+
+def _refuse_collinear(design: Design) -> None:
+    terms = [term for term, free in zip(design.terms, design.is_unpenalized, strict=True) if free]
+    if not terms:
+        return
+    correlations = np.atleast_2d(np.corrcoef(term_values(terms, design.sample.x)))
+    # With the intercept they must leave a row over, or they fit any outcome exactly.
+    is_saturated = len(terms) + 1 >= len(design.sample)
+    if is_saturated or np.linalg.matrix_rank(correlations, tol=1e-9) < len(terms):
+        names = dict.fromkeys(design.sample.schema.names[term.columns[0]] for term in terms)
+        raise InputError(
+            f"The unpenalized predictors {listed(names)} are collinear, or too many for the rows, "
+            "so their coefficients are not determined.",
+            "Leave one out of " + parameter("unpenalized") + ".",
+        )
+
+
+def union(linear: list[Term], term_lists: Sequence[list[Term]]) -> tuple[list[Term], list[Ints]]:
+    """Linear terms, hinges and rules, each once, and where each list's terms stand among them."""
+    keyed = [_with_keys(terms) for terms in [linear, *term_lists]]
+    groups: dict[str, dict[Any, Term]] = {"linear": {}, "hinge": {}, "rule": {}}
+    for terms in keyed:
+        for key, term in terms.items():
+            groups[term.prior_group].setdefault(key, term)
+    every = groups["linear"] | groups["hinge"] | groups["rule"]
+    position = {key: number for number, key in enumerate(every)}
+    positions = [np.array([position[key] for key in terms], dtype=int) for terms in keyed[1:]]
+    return list(every.values()), positions
+
+
+def term_sources(designs: Sequence[Design]) -> dict[Term, int]:
+    """The rule source of each term, in the first rule set that has it."""
+    pairs = (zip(design.terms, design.sources.tolist(), strict=True) for design in designs)
+    return dict(reversed([pair for of_design in pairs for pair in of_design]))
+
+
+def _with_keys(terms: list[Term]) -> dict[Any, Term]:
+    """The terms by a key that ignores the order of conditions, and keeps repeats apart."""
+    seen: Counter[Any] = Counter()
+    keyed = {}
+    for term in terms:
+        identity = term.kind, frozenset(term.conditions)
+        seen[identity] += 1
+        keyed[identity, seen[identity]] = term
+    return keyed

@@ -1,0 +1,73 @@
+"""Protecting an exposure's effect from the shrinkage of its confounders.
+
+Shrinking a weak confounder hands its effect to the exposure (Hahn and others, 2018). So the
+exposure is itself regressed on the other terms, and its fitted value, a propensity score, joins the
+design unshrunk. What bias is left is the product of two small errors.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._fit.auto.prior import short_horseshoe
+from pyrulefit._fit.auto.screened_rules import ScreenedRules
+from pyrulefit._rules.rule import Rule
+from pyrulefit._shrinkage.shrinkage import Run
+from pyrulefit._study.least_squares import LeastSquares
+from pyrulefit._study.sample import Sample, WorkingModel
+from pyrulefit._terms.design import Design
+from pyrulefit._terms.term import Term, weighted_sum
+
+
+@dataclass(frozen=True)
+class _Score:
+    weights: dict[Term, float]
+
+    def values(self, x: Floats) -> Floats:
+        return weighted_sum(list(self.weights), np.array(list(self.weights.values())), x)
+
+
+def _exposure_samples(sample: Sample, exposure: int) -> Iterator[Sample]:
+    """Each regression column of the exposure as a Gaussian outcome, with that predictor blanked.
+
+    Rows are weighted by what they tell of the real outcome's coefficients.
+    """
+    values, levels = sample.x[:, exposure], sample.schema.columns[exposure].levels
+    x, weights = sample.x.copy(order="F"), LeastSquares.of(sample).weights
+    x[:, exposure] = values[0]
+    study = replace(sample.study, weights=weights, offset=None)
+    for y in [1.0 * (values == code) for code in range(1, len(levels))] if levels else [values]:
+        if np.ptp(y) > 0:
+            effect = _clustering(sample, y) * np.mean(weights**2)
+            yield Sample(
+                sample.schema, x, y, study=study, working=WorkingModel(design_effect=effect)
+            )
+
+
+def _clustering(sample: Sample, y: Floats) -> float:
+    """Kish's design effect of ``y``, so that rules do not memorise a cluster's exposure."""
+    if (clusters := sample.study.clusters) is None:
+        return 1.0
+    totals = np.bincount(clusters, y - y.mean())
+    return float(np.clip(totals @ totals / (len(y) * y.var()), 1, max(1, len(y) / 10)))
+
+
+def confounding_rules(sample: Sample, exposure: int | None, seed: int) -> list[Rule]:
+    """Rules that predict the exposure, if there is one."""
+    samples = () if exposure is None else _exposure_samples(sample, exposure)
+    return [rule for treatment in samples for rule in ScreenedRules().find(treatment, seed).rules]
+
+
+def add_propensity_scores(design: Design, exposure: int, seed: int) -> None:
+    others = np.flatnonzero([exposure not in term.columns for term in design.terms])
+    if design.is_unpenalized[others].all():
+        return
+    terms, shrinkage = [design.terms[term] for term in others], short_horseshoe()
+    for sample in _exposure_samples(design.sample, exposure):
+        treatment = Design(sample, terms, shrinkage._coding(), design.sources[others].tolist())
+        with treatment.cached():
+            slopes = shrinkage._fit(treatment, Run(seed)).posteriors[0].coef
+        weights = dict(zip(treatment.terms, slopes.tolist(), strict=True))
+        design.add_sum(_Score(weights), is_unpenalized=True)

@@ -1,0 +1,114 @@
+"""Posterior selection: a few terms that stand for the whole ensemble (Hahn and Carvalho, 2015)."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.chunks import row_chunks, sampled_rows
+from pyrulefit._model.ensemble import Ensemble, RuleSet
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.pruning_candidates import Candidate, candidates_of
+from pyrulefit._model.term_profile import TermProfile
+from pyrulefit._rules.linear_fit import forward_steps
+from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._terms.background import Background
+from pyrulefit._terms.term import Term, term_values
+
+_MOST_ROWS = 10_000
+_MOST_CANDIDATES = 2000
+
+
+def select_terms(
+    fitted: Fitted, x: Floats, max_terms: int, is_forced: Mask
+) -> tuple[list[Ensemble], TermProfile, float]:
+    """The sparse ensembles, their profile, and the share of the fit's variance that they keep."""
+    x, every = _with_exposure_at_random(fitted, sampled_rows(x, _MOST_ROWS)), fitted.ensemble.terms
+    fit = fitted.linear_predictor(x)
+    forced = {every[position] for position in np.flatnonzero(is_forced).tolist()}
+    chosen = _choose(candidates_of(fitted), x, fit, max_terms, forced)
+    terms = [candidate.term for candidate in chosen]
+    basis = term_values(terms, x)
+    project = _projection(basis)
+    estimates = project(fit)
+    lost = np.mean((fit - estimates[:, :1] - estimates[:, 1:] @ basis) ** 2)
+
+    # Each draw's fit is projected, so intervals are those of the best summary by these terms.
+    images = [project(term_values(every[part], x)) for part in row_chunks(len(every), len(x))]
+    weights, positions = np.vstack([estimates[:0], *images]), np.arange(len(chosen))
+    means, sd, stability = np.reshape([(c.mean, c.sd, c.stability) for c in chosen], (-1, 3)).T
+    background, sparse = Background(means, [candidate.shares for candidate in chosen]), []
+    for ensemble, estimate in zip(fitted.ensembles, estimates, strict=True):
+        draws, auxiliary = (
+            ensemble.draws_of(np.arange(len(every)), weights),
+            dict(ensemble.auxiliary),
+        )
+        if "sigma" in auxiliary:
+            auxiliary["sigma"] = np.sqrt(auxiliary["sigma"] ** 2 + lost)
+        intercepts = ensemble.intercept_draws + draws[0]
+        posterior = Posterior(float(estimate[0]), estimate[1:], intercepts, draws[1:].T, auxiliary)
+        rule_sets = [RuleSet(positions, posterior)]
+        sparse.append(replace(ensemble, terms=terms, rule_sets=rule_sets, background=background))
+    kept = 1 - lost / fit.var(axis=1).mean() if np.ptp(fit, axis=1).any() else 1.0
+    return sparse, TermProfile(sd, positions, np.ones(len(chosen)), stability), float(kept)
+
+
+def _with_exposure_at_random(fitted: Fitted, x: Floats) -> Floats:
+    """The rows with any exposure shuffled, so that it cannot stand in for a dropped confounder."""
+    if fitted.record.exposure is None:
+        return x
+    x, column = x.copy(order="F"), fitted.ensemble.schema.names.index(fitted.record.exposure)
+    x[:, column] = np.random.default_rng(0).permutation(x[:, column])
+    return x
+
+
+def _centred(values: Floats) -> Floats:
+    # Measuring from one value first makes a constant exactly zero.
+    shifted = values - values[:, :1]
+    return shifted - shifted.mean(axis=1, keepdims=True)
+
+
+def _projection(basis: Floats) -> Callable[[Floats], Floats]:
+    """Least squares of each row of the argument on the basis's rows: an intercept, then slopes."""
+    centred, means = _centred(basis), basis.mean(axis=1)
+    sizes = np.linalg.norm(centred, axis=1)
+    sizes[sizes == 0] = 1
+    inverse = np.linalg.pinv(centred / sizes[:, None]) / sizes
+
+    def project(values: Floats) -> Floats:
+        slopes = _centred(values) @ inverse
+        return np.column_stack([values.mean(axis=1) - slopes @ means, slopes])
+
+    return project
+
+
+def _choose(
+    candidates: list[Candidate], x: Floats, fit: Floats, limit: int, always: set[Term]
+) -> list[Candidate]:
+    is_forced = np.array([candidate.term in always for candidate in candidates], dtype=bool)
+    importance = np.array([candidate.importance for candidate in candidates])
+    forced = np.flatnonzero(is_forced)
+    if len(forced) > limit:
+        raise ValueError(
+            f"The {len(forced)} unpenalized terms are always kept, so max_terms must be at least "
+            f"{len(forced)}."
+        )
+    others = np.flatnonzero(~is_forced & (importance > 0))
+    others = others[np.argsort(-importance[others])[:_MOST_CANDIDATES]]
+    held, free = (
+        [candidates[k].term for k in positions.tolist()] for positions in (forced, others)
+    )
+    spanned = _centred(term_values(held, x))
+    basis = np.linalg.qr(spanned[spanned.any(axis=1)].T)[0]
+    columns = _centred(np.vstack([fit, term_values(free, x)])).T
+    sizes = np.linalg.norm(columns, axis=0)
+    columns -= basis @ (basis.T @ columns)
+    # What the kept terms already span leaves only rounding error, which must not be chosen.
+    columns[:, np.linalg.norm(columns, axis=0) <= 1e-10 * sizes] = 0
+    steps = islice(
+        forward_steps(columns[:, len(fit) :], columns[:, : len(fit)].T), limit - len(forced)
+    )
+    chosen = np.sort(np.r_[forced, others[[position for position, _ in steps]]])
+    return [candidates[position] for position in chosen]

@@ -1,0 +1,75 @@
+"""What a model remembers of its fit and of its study, in values that JSON can hold."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pyrulefit._study.sample import Sample
+
+
+@dataclass(frozen=True)
+class StudyRecord:
+    """How the rows were collected, and how the fit allowed for it.
+
+    With ``has_random_intercepts``, effects are within a cluster. Otherwise they are averaged over
+    the population, and ``has_sandwich`` says whether their variance is design-based or robust.
+    """
+
+    is_weighted: bool = False
+    effective_size: float | None = None
+    n_clusters: int = 0
+    n_strata: int = 0
+    has_offset: bool = False
+    has_random_intercepts: bool = False
+    has_sandwich: bool = False
+    has_varying_noise: bool = False
+    dispersion: float = 1.0
+
+    @classmethod
+    def of(cls, sample: Sample) -> "StudyRecord":
+        study, working = sample.study, sample.working
+        return cls(
+            is_weighted=study.weights is not None,
+            effective_size=None if study.weights is None else study.effective_size(len(sample)),
+            n_clusters=study.n_clusters,
+            n_strata=len(np.unique(np.asarray(study.unit_strata))) if study.is_stratified else 0,
+            has_offset=study.offset is not None,
+            has_random_intercepts=sample.has_random_intercepts and working.centre is not None,
+            has_sandwich=working.needs_sandwich,
+            has_varying_noise=working.precision is not None,
+            dispersion=working.dispersion,
+        )
+
+
+@dataclass(frozen=True)
+class FitRecord:
+    """How the model was fitted, with every "auto" settled, in values that JSON can hold.
+
+    ``rules`` and ``shrinkage`` are text for people, and ``methods`` says the same as data: the
+    ``rule_sources`` and the ``prior`` by their option names, and the ``route`` of the fit.
+    ``ranges`` has the ends of each numeric predictor, ``tails`` their distances from its outer
+    deciles, and ``reading`` the options of ``read_table`` that say what cells mean.
+    """
+
+    outcome: str
+    outcome_label: str
+    n_rows: int
+    n_dropped: int
+    n_imputed: int
+    seed: int
+    rules: list[str]
+    shrinkage: str
+    unpenalized: list[str]
+    winsorize: float
+    n_rule_sets: int
+    n_knots: int
+    version: str
+    fit_kept: float = 1.0
+    ranges: dict[str, list[float]] = field(default_factory=dict)
+    reading: dict[str, Any] = field(default_factory=dict)
+    methods: dict[str, Any] = field(default_factory=dict)
+    study: StudyRecord = field(default_factory=StudyRecord)
+    exposure: str | None = None
+    modifiers: list[str] = field(default_factory=list)
+    tails: dict[str, list[float]] = field(default_factory=dict)

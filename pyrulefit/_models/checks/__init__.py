@@ -1,1 +1,0 @@
-"""What is suspect in the training data, in the model's assumptions, or in new rows."""

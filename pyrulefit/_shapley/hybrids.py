@@ -1,0 +1,197 @@
+"""The mean response of rows that take some predictors from one row and the rest from another.
+
+A term's value on such a hybrid is a factor from the explained row times one from the background
+row. So the linear predictor of every pair of rows is a matrix product, and no hybrid is built.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._families.family import Parameters, Target
+from pyrulefit._model.ensemble import Ensemble
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._rules.rule import patterns
+from pyrulefit._terms.term import Term, term_values
+
+
+class Side:
+    """Some rows, with which conditions of each term they meet, and their shares in a mean."""
+
+    def __init__(self, terms: Sequence[Term], x: Floats, weights: Floats | None = None) -> None:
+        self.x = x = np.asfortranarray(x)
+        weights = np.ones(len(x)) if weights is None else weights
+        self.shares = weights / weights.sum()
+        self._bits = patterns([() if term.is_ramp else term.conditions for term in terms], x)
+        self._is_ramp = np.array([term.is_ramp for term in terms], dtype=bool)
+        self._ramps = term_values([term for term in terms if term.is_ramp], x)
+        self._ramp_of = self._is_ramp.cumsum() - 1
+
+    def factors(self, terms: Ints, conditions: np.ndarray) -> Floats:
+        """Shape (terms, rows): each term with only the conditions whose bits are set."""
+        factors = ((self._bits[terms] & conditions[:, None]) == conditions[:, None]).astype(float)
+        has_ramp = self._is_ramp[terms] & (conditions > 0)
+        factors[has_ramp] = self._ramps[self._ramp_of[terms[has_ramp]]]
+        return factors
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """The estimate, or one rule set's draws. ``slopes`` has the shape (outputs, terms, draws)."""
+
+    intercept: Floats
+    slopes: Floats
+    parameters: Parameters
+    is_estimate: bool
+
+    @cached_property
+    def used(self) -> Ints:
+        return np.flatnonzero(self.slopes.any(axis=(0, 2)))
+
+
+@dataclass(frozen=True)
+class Response:
+    """One mean response of a model. Any baseline stratum in ``target`` holds for all rows."""
+
+    fitted: Fitted
+    target: Target
+
+    @property
+    def terms(self) -> Sequence[Term]:
+        return self.fitted.ensemble.terms
+
+    def predict(self, x: Floats) -> Floats:
+        return self.fitted.mean(x, self._target(len(x)))
+
+    def predict_draws(self, x: Floats) -> Floats:
+        return np.vstack(list(self.fitted.mean_draws(x, self._target(len(x)))))
+
+    def _target(self, n_rows: int) -> Target:
+        return self.target.take(np.zeros(n_rows, dtype=int))
+
+    @cached_property
+    def estimate(self) -> Coefficients:
+        ensembles = self.fitted.ensembles
+        intercept, slopes = (
+            np.array([[e.intercept] for e in ensembles]),
+            [e.coef for e in ensembles],
+        )
+        parameters = ensembles[0].auxiliary_estimates
+        return Coefficients(intercept, np.array(slopes)[..., None], parameters, is_estimate=True)
+
+    def draws(self) -> Iterator[Coefficients]:
+        """The coefficients' posterior draws, one rule set after another."""
+        for rule_sets in zip(*(e.rule_sets for e in self.fitted.ensembles), strict=True):
+            intercept = np.array([rule_set.posterior.intercept_draws for rule_set in rule_sets])
+            slopes = np.zeros((len(rule_sets), len(self.terms), intercept.shape[1]))
+            slopes[:, rule_sets[0].places] = [
+                rule_set.posterior.coef_draws.T for rule_set in rule_sets
+            ]
+            yield Coefficients(intercept, slopes, rule_sets[0].posterior.auxiliary, False)
+
+    def thinned(self, step: int) -> "Response":
+        """The response with one posterior draw in every ``step``."""
+        first, *others = (_thinned(ensemble, step) for ensemble in self.fitted.ensembles)
+        return replace(self, fitted=replace(self.fitted, ensemble=first, others=tuple(others)))
+
+    @cached_property
+    def columns(self) -> Ints:
+        """Shape (terms, conditions): each condition's predictor, padded with -1."""
+        columns = np.full((len(self.terms), max([1, *(len(t.columns) for t in self.terms)])), -1)
+        for row, term in zip(columns, self.terms, strict=True):
+            row[: len(term.columns)] = term.columns
+        return columns
+
+    def conditions_on(self, terms: Ints, predictors: Mask) -> np.ndarray:
+        """For each term, a bit for each of its conditions that is on one of the predictors."""
+        is_on = np.append(predictors, False)[self.columns[terms]]
+        return (is_on @ (1 << np.arange(is_on.shape[1]))).astype(np.uint16)
+
+
+@dataclass(frozen=True)
+class Hybrids:
+    """Every pair of an explained and a background row.
+
+    A linear predictor ``eta`` has the shape (outputs, rows, background rows, draws).
+    """
+
+    response: Response
+    coefficients: Coefficients
+    rows: Side
+    background: Side
+
+    def eta(self, known: Mask) -> Floats:
+        """The linear predictor, with the ``known`` predictors from the explained row."""
+        coefficients = self.coefficients
+        return self._sum(coefficients.used, [(1, known)]) + coefficients.intercept[:, None, None]
+
+    def change(self, before: Mask, after: Mask) -> Floats:
+        """What knowing more predictors adds to ``eta``. Only their terms are computed."""
+        used = self.coefficients.used
+        terms = used[self.response.conditions_on(used, after & ~before) > 0]
+        return self._sum(terms, [(1, after), (-1, before)])
+
+    def _sum(self, terms: Ints, signed: list[tuple[int, Mask]]) -> Floats:
+        """A signed sum of the terms' part of ``eta`` under some coalitions.
+
+        Terms that depend on only one of the two rows need no product.
+        """
+        on_row, other = (
+            np.concatenate(
+                [self.response.conditions_on(terms, known ^ flip) for _, known in signed]
+            )
+            for flip in (False, True)
+        )
+        slopes = np.hstack([sign * self.coefficients.slopes[:, terms] for sign, _ in signed])
+        terms, is_split = np.tile(terms, len(signed)), (on_row > 0) & (other > 0)
+        of_row, of_background = (
+            side.factors(terms[alone], conditions[alone]).T @ slopes[:, alone]
+            for side, conditions, alone in (
+                (self.rows, on_row, other == 0),
+                (self.background, other, on_row == 0),
+            )
+        )
+        total = of_row[:, :, None] + of_background[:, None]
+        if is_split.any():
+            left = self.rows.factors(terms[is_split], on_row[is_split])
+            right = self.background.factors(terms[is_split], other[is_split])
+            for eta, split in zip(total, slopes[:, is_split], strict=True):
+                scaled = (right[:, :, None] * split[:, None]).reshape(len(right), -1)
+                eta += (left.T @ scaled).reshape(eta.shape)
+        return total
+
+    def worth(self, eta: Floats, known: Mask) -> Floats:
+        """The mean response, averaged over the background: shape (rows, draws)."""
+        fitted, parameters = self.response.fitted, self.coefficients.parameters
+        flat = eta.reshape(len(eta), -1, eta.shape[3])
+        if fitted.noise is not None and fitted.family.mean_needs_noise:
+            parameters = {"sigma": np.outer(self._noise_scale(flat, known), parameters["sigma"])}
+        means = fitted.family.mean(flat, parameters, self.response._target(flat.shape[1]))
+        return self.background.shares @ means.reshape(eta.shape[1:])
+
+    def _noise_scale(self, eta: Floats, known: Mask) -> Floats:
+        noise = self.response.fitted.noise
+        assert noise is not None
+        if not noise.terms:
+            return noise.scale(eta[0], eta[0, :, 0])
+        x = np.where(known, self.rows.x[:, None], self.background.x).reshape(-1, len(known))
+        if noise.uses_fit(len(known)) and not self.coefficients.is_estimate:
+            eta = replace(self, coefficients=self.response.estimate).eta(known).reshape(1, -1, 1)
+        return noise.scale(x, eta[0, :, 0])
+
+
+def _thinned(ensemble: Ensemble, step: int) -> Ensemble:
+    rule_sets = []
+    for rule_set in ensemble.rule_sets:
+        whole = rule_set.posterior
+        part = replace(
+            whole,
+            intercept_draws=whole.intercept_draws[::step],
+            coef_draws=whole.coef_draws[::step],
+            auxiliary={name: draws[::step] for name, draws in whole.auxiliary.items()},
+        )
+        rule_sets.append(replace(rule_set, posterior=part))
+    return replace(ensemble, rule_sets=rule_sets)

@@ -1,0 +1,1 @@
+"""The model file, its validation and migrations, and the export to R."""

@@ -1,0 +1,70 @@
+"""Checks that a model file holds a model. Checksums miss a file that was edited or ill written."""
+
+import math
+from io import BytesIO
+from typing import Any, get_args, get_type_hints
+
+import numpy as np
+from numpy.lib.format import read_array, read_array_header_1_0, read_magic
+
+from pyrulefit._data.schema import Column, Schema
+from pyrulefit._model.ensemble import Ensemble
+from pyrulefit._rules.rule import MAX_DEPTH, Condition, Levels
+from pyrulefit._terms.term import Term
+
+
+def read_checked_array(content: bytes) -> np.ndarray:
+    """An ``.npy`` member. NumPy allocates what the header claims before it reads any cell."""
+    file = BytesIO(content)
+    read_magic(file)
+    shape, _, dtype = read_array_header_1_0(file)
+    size = math.prod(shape) * dtype.itemsize
+    _require(size == len(content) - file.tell(), "an array is not of the size that it states")
+    return read_array(BytesIO(content), allow_pickle=False)
+
+
+def check_ensemble(ensemble: Ensemble) -> None:
+    """Raise a ValueError that names the first thing that no fit could have made."""
+    _check_schema(ensemble.schema)
+    kinds = _kinds(Term)
+    for term, shares in zip(ensemble.terms, ensemble.background.shares, strict=True):
+        _require(term.kind in kinds, f"no term is of the kind {term.kind!r}")
+        _require(_is_valid(term, ensemble.schema), "a term does not fit its columns")
+        _require(term.is_ramp or len(shares) == 2 ** len(term.conditions), "a term lacks shares")
+    numbers: list[Any] = [ensemble.background.means, *ensemble.background.shares]
+    if ensemble.filler is not None:
+        numbers += [ensemble.filler.mean, ensemble.filler.covariance]
+    for posterior in (rule_set.posterior for rule_set in ensemble.rule_sets):
+        numbers += [posterior.intercept, posterior.intercept_draws, *posterior.auxiliary.values()]
+        numbers += [posterior.coef, posterior.coef_draws]
+    _require(all(np.isfinite(x).all() for x in numbers), "it holds numbers that are not finite")
+
+
+def _check_schema(schema: Schema) -> None:
+    _require(len(set(schema.names)) == len(schema), "two columns have one name")
+    kinds = _kinds(Column)
+    for column in schema.columns:
+        _require(column.kind in kinds, f"no column is of the kind {column.kind!r}")
+        _require(len(set(column.levels)) == len(column.levels), "two levels have one name")
+
+
+def _is_valid(term: Term, schema: Schema) -> bool:
+    if term.is_ramp and (len(term.conditions) != 1 or isinstance(term.conditions[0], Levels)):
+        return False
+    is_short = 0 < len(set(term.columns)) == len(term.conditions) <= MAX_DEPTH
+    return is_short and all(_fits(c, schema.columns[c.column]) for c in term.conditions)
+
+
+def _fits(condition: Condition, column: Column) -> bool:
+    if isinstance(condition, Levels):
+        return all(0 <= code < len(column.levels) for code in condition.codes)
+    return column.is_numeric and not (math.isnan(condition.lower) or math.isnan(condition.upper))
+
+
+def _kinds(record: type) -> tuple[str, ...]:
+    return get_args(get_type_hints(record)["kind"])
+
+
+def _require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)

@@ -1,0 +1,73 @@
+"""A sample as weighted least squares with correlated errors, for the screen and the trees."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats, Ints, group_sums
+from pyrulefit._data.schema import Schema
+from pyrulefit._study.sample import Sample
+from pyrulefit._study.study import Study
+
+# A row whose event was thought impossible would otherwise have a boundless working response.
+_LEAST_SHARE_OF_MEAN_INFORMATION = 0.1
+
+
+@dataclass(frozen=True)
+class LeastSquares:
+    """One output's working response ``y`` and working ``weights``, which have the mean 1.
+
+    Rows of a cluster share an intercept, whose variance is ``cluster_ratio`` times that of a row
+    with the weight 1. ``design_effect`` is how much more a score varies than all this implies.
+    """
+
+    schema: Schema
+    x: Floats
+    y: Floats
+    weights: Floats
+    study: Study
+    cluster_ratio: float = 0.0
+    design_effect: float = 1.0
+
+    @classmethod
+    def of(cls, sample: Sample, output: int = 0) -> "LeastSquares":
+        working, centre = sample.working, sample.centre
+        expansion, row_weights = sample.expand(centre), sample.likelihood_weights
+        information = expansion.information[output] / row_weights
+        floor = _LEAST_SHARE_OF_MEAN_INFORMATION * information.mean()
+        weights = row_weights * np.maximum(information, floor)
+        y = centre.eta[output] - sample.offset + expansion.score[output] / weights
+        size = weights.mean()
+        ratio = working.cluster_ratio * size
+        return cls(
+            sample.schema, sample.x, y, weights / size, sample.study, ratio, working.design_effect
+        )
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Ints) -> "LeastSquares":
+        x, study = np.asfortranarray(self.x[rows]), self.study.take(rows)
+        return replace(self, x=x, y=self.y[rows], weights=self.weights[rows], study=study)
+
+    def whiten(self, values: Floats) -> Floats:
+        """The values, transformed so that ordinary least squares is generalised least squares."""
+        return (np.sqrt(self.weights) * self._less_cluster_means(values, 0.5).T).T
+
+    def within(self, residual: Floats) -> Floats:
+        """Residuals less their cluster's predicted intercept."""
+        return self._less_cluster_means(residual, 1)
+
+    def _less_cluster_means(self, values: Floats, power: float) -> Floats:
+        if not self.cluster_ratio:
+            return values
+        clusters, totals = self._clusters
+        share = (1 - (1 + self.cluster_ratio * totals) ** -power) / totals
+        sums = group_sums(clusters, (self.weights * values.T).T, len(totals))
+        return values - (share * sums.T).T[clusters]
+
+    @cached_property
+    def _clusters(self) -> tuple[Ints, Floats]:
+        clusters = np.asarray(self.study.clusters)
+        return clusters, np.bincount(clusters, self.weights).astype(np.float64)

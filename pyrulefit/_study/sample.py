@@ -1,0 +1,123 @@
+"""The complete, coded rows that rules are grown on and coefficients are fitted to."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.schema import Schema
+from pyrulefit._families.expansion import Expansion
+from pyrulefit._families.family import Family, Feature, Point
+from pyrulefit._families.gaussian import Gaussian
+from pyrulefit._study.study import Study
+
+
+@dataclass(frozen=True)
+class WorkingModel:
+    """What a pilot fit tells the real one about the likelihood. The defaults change nothing.
+
+    ``centre`` is the pilot's fit. The log likelihood is raised to ``power``, so that it holds as
+    much information as the data do. ``precision`` is each row's relative weight, which is lower
+    where the noise is larger. ``cluster_ratio`` is the variance of random intercepts over the
+    noise's. ``residual_inflation`` undoes the shrinking of squared residuals by the fit.
+    ``information_share`` is what random intercepts leave of the information on a typical slope.
+    """
+
+    centre: Point | None = None
+    precision: Floats | None = None
+    dispersion: float = 1.0
+    design_effect: float = 1.0
+    cluster_ratio: float = 0.0
+    residual_inflation: float = 1.0
+    information_share: float = 1.0
+    needs_sandwich: bool = False
+
+    @property
+    def power(self) -> float:
+        return 1 / (self.dispersion * self.design_effect)
+
+    def take(self, rows: Ints) -> "WorkingModel":
+        centre = self.centre and Point(self.centre.eta[:, rows], self.centre.own)
+        precision = None if self.precision is None else self.precision[rows]
+        return replace(self, centre=centre, precision=precision)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Coded rows with their study design: ``x`` by ``schema``, and ``y`` by ``family``."""
+
+    schema: Schema
+    x: Floats
+    y: Floats
+    family: Family = field(default_factory=Gaussian)
+    study: Study = field(default_factory=Study)
+    working: WorkingModel = field(default_factory=WorkingModel)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def weights(self) -> Floats:
+        return np.ones(len(self)) if self.study.weights is None else self.study.weights
+
+    @cached_property
+    def likelihood_weights(self) -> Floats:
+        precision = 1.0 if self.working.precision is None else self.working.precision
+        return self.weights * precision * self.working.power
+
+    @property
+    def offset(self) -> Floats:
+        return np.zeros(len(self)) if self.study.offset is None else self.study.offset
+
+    @property
+    def clusters(self) -> Ints | None:
+        return self.study.clusters
+
+    @property
+    def n_clusters(self) -> int:
+        return self.study.n_clusters
+
+    def mean(self, values: Floats) -> Any:
+        return self.study.mean(values)
+
+    def sd(self, values: Floats) -> Any:
+        return self.study.sd(values)
+
+    @cached_property
+    def has_random_intercepts(self) -> bool:
+        """Whether clusters get random intercepts, and not a sandwich variance."""
+        is_modelled = self.study.is_clustered and not self.study.is_survey
+        if not (is_modelled and self.family.supports(Feature.RANDOM_INTERCEPTS)):
+            return False
+        # Intercepts would fit an outcome exactly if it never varied within a cluster.
+        shared = np.empty(self.study.n_clusters)
+        shared[self.study.clusters] = self.y
+        return bool((shared[self.study.clusters] != self.y).any())
+
+    @cached_property
+    def centre(self) -> Point:
+        """The best fit known so far."""
+        return self.working.centre or self.family.null_fit(self)
+
+    def imputation_columns(self) -> Floats:
+        """What imputation conditions on besides the predictors: the outcome and the design."""
+        outcome, study = np.column_stack([self.family.imputation_columns(self)]), self.study
+        columns = [
+            outcome,
+            *(column for column in (study.weights, study.offset) if column is not None),
+        ]
+        if study.is_stratified:
+            columns.append(np.asarray(study.unit_strata)[study.units])
+        if study.is_clustered:
+            has_gaps = np.isnan(self.x).any(axis=0)
+            columns.append(study.means_of_others(np.column_stack([outcome, self.x[:, has_gaps]])))
+        return np.column_stack(columns)
+
+    def take(self, rows: Ints) -> "Sample":
+        x, study = np.asfortranarray(self.x[rows]), self.study.take(rows)
+        return replace(self, x=x, y=self.y[rows], study=study, working=self.working.take(rows))
+
+    def expand(self, at: Point) -> Expansion:
+        return self.family.expand(self.y, self.likelihood_weights, at)

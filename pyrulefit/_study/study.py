@@ -1,0 +1,180 @@
+"""How the rows were collected: their weights, clusters, strata and offsets."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import (
+    GroupKFold,
+    GroupShuffleSplit,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    train_test_split,
+)
+
+from pyrulefit._data.arrays import Floats, Ints, group_sums
+
+# With fewer clusters than this, a subsample of them would leave out much of the population.
+_LEAST_CLUSTERS_TO_SUBSAMPLE = 10
+
+
+@dataclass(frozen=True)
+class Study:
+    """The weights, sampling units, strata and offsets. With none, a simple random sample.
+
+    ``weights`` have the mean 1. ``units`` numbers each row's sampling unit, which is its cluster
+    if ``is_clustered`` and else the row itself. ``unit_strata`` has the stratum of every unit of
+    the design, even one whose rows were all left out, as the variance of a subpopulation needs.
+    """
+
+    weights: Floats | None = None
+    units: Ints | None = None
+    unit_strata: Ints | None = None
+    offset: Floats | None = None
+    is_clustered: bool = False
+    is_stratified: bool = False
+
+    @property
+    def is_survey(self) -> bool:
+        """Whether inference is design-based, and so about the population that was sampled."""
+        return self.weights is not None or self.is_stratified
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether the rows are independent and equally weighted."""
+        return not (self.is_survey or self.is_clustered)
+
+    @cached_property
+    def clusters(self) -> Ints | None:
+        """Each row's cluster, numbered from 0 without gaps."""
+        if not self.is_clustered:
+            return None
+        return np.unique(np.asarray(self.units), return_inverse=True)[1]
+
+    @cached_property
+    def n_clusters(self) -> int:
+        return len(np.unique(np.asarray(self.units))) if self.is_clustered else 0
+
+    def take(self, rows: np.ndarray) -> "Study":
+        weights, units, offset = (
+            None if values is None else values[rows]
+            for values in (self.weights, self.units, self.offset)
+        )
+        weights = None if weights is None else weights / weights.mean()
+        return replace(self, weights=weights, units=units, offset=offset)
+
+    def mean(self, values: Floats) -> Any:
+        """The weighted mean over the first axis."""
+        return np.average(values, axis=0, weights=self.weights)
+
+    def sd(self, values: Floats) -> Any:
+        """The weighted standard deviation over the first axis, dividing by n - 1."""
+        n_rows = len(values)
+        return np.sqrt(self.mean((values - self.mean(values)) ** 2) * n_rows / max(1, n_rows - 1))
+
+    def quantile(self, values: Floats, shares: Any) -> Any:
+        """Quantiles of R's type 7, or with weights by inverting the distribution function."""
+        if self.weights is None:
+            return np.quantile(values, shares)
+        return np.quantile(values, shares, weights=self.weights, method="inverted_cdf")
+
+    def means_of_others(self, values: Floats) -> Floats:
+        """The mean of each column over the other rows of the cluster that have it, or over all."""
+        clusters, is_known = np.asarray(self.clusters), ~np.isnan(values)
+        known = np.where(is_known, values, 0)
+        sums, counts = (
+            group_sums(clusters, part, self.n_clusters)[clusters] - part
+            for part in (known, is_known.astype(float))
+        )
+        return np.where(counts > 0, sums / np.maximum(counts, 1), np.nanmean(values, axis=0))
+
+    def effective_size(self, n_rows: int) -> float:
+        """Kish's effective sample size: how many equal weights would estimate a mean as well."""
+        return n_rows if self.weights is None else n_rows / float(np.mean(self.weights**2))
+
+    def degrees_of_freedom(self, n_rows: int) -> int:
+        """The design's degrees of freedom: the units with any row, less their strata."""
+        if self.units is None or self.unit_strata is None:
+            return max(1, n_rows - 1)
+        present = np.unique(self.units)
+        return max(1, len(present) - len(np.unique(self.unit_strata[present])))
+
+    def covariance(self, parts: Iterable[tuple[slice, Floats]]) -> Floats:
+        """The covariance of column totals, for units drawn with replacement within strata.
+
+        ``parts`` gives the rows' values in chunks, already weighted. Of influence values or of
+        scores, this is the sandwich variance or its middle.
+        """
+        strata = np.zeros(1, dtype=int) if self.unit_strata is None else self.unit_strata
+        chunks: Iterable[tuple[Ints, Floats]]
+        if self.is_clustered:
+            units = np.asarray(self.units)
+            totals = sum(group_sums(units[rows], part, len(strata)) for rows, part in parts)
+            chunks = [(strata, np.asarray(totals))]
+        elif self.units is not None:
+            chunks = ((strata[self.units[rows]], part) for rows, part in parts)
+        else:
+            return _covariance_of_sums(parts)
+        sizes = np.bincount(strata)
+        root = np.sqrt(sizes / np.maximum(sizes - 1, 1))
+        squares: Any = 0
+        sums: Any = 0
+        for stratum, part in chunks:
+            scaled = part * root[stratum, None]
+            squares, sums = (
+                squares + scaled.T @ scaled,
+                sums + group_sums(stratum, scaled, len(root)),
+            )
+        return squares - sums.T @ (sums / sizes[:, None])
+
+    def standard_error(self, influence: Floats) -> float:
+        """The design-based standard error of an estimate, from the rows' influence values."""
+        weights = 1.0 if self.weights is None else self.weights
+        values = weights * (influence - self.mean(influence)) / len(influence)
+        return float(np.sqrt(max(0, self.covariance([(slice(None), values[:, None])])[0, 0])))
+
+    def subsample(self, n_rows: int, size: int, generator: np.random.Generator) -> Ints:
+        """About ``size`` random rows. Clusters stay whole, unless they are few or too large."""
+        clusters = self.clusters
+        if clusters is None or size >= n_rows or self.n_clusters < _LEAST_CLUSTERS_TO_SUBSAMPLE:
+            return generator.choice(n_rows, size, replace=False)
+        order = generator.permutation(clusters.max() + 1)
+        ends = np.bincount(clusters)[order].cumsum()
+        n_taken = np.clip(np.abs(ends - size).argmin() + 1, len(order) // 2, len(order) - 1)
+        rows = np.flatnonzero(np.isin(clusters, order[:n_taken]))
+        return rows if len(rows) <= 1.5 * size else generator.choice(rows, size, replace=False)
+
+    def folds(
+        self, n_rows: int, n_folds: int, seed: int, balanced: Ints | None = None
+    ) -> list[tuple[Ints, Ints]]:
+        """Training and test rows that share no cluster, with ``balanced`` spread evenly."""
+        rows = np.arange(n_rows)
+        if not self.is_clustered:
+            splitter = KFold if balanced is None else StratifiedKFold
+            return list(splitter(n_folds, shuffle=True, random_state=seed).split(rows, balanced))
+        splitter = GroupKFold if balanced is None else StratifiedGroupKFold
+        grouped = splitter(min(n_folds, self.n_clusters), shuffle=True, random_state=seed)
+        return [pair for pair in grouped.split(rows, balanced, self.units) if len(pair[1])]
+
+    def holdout(
+        self, n_rows: int, share: float, seed: int, balanced: Ints | None = None
+    ) -> tuple[Ints, Ints]:
+        """Training rows and a held-out ``share``: of whole clusters, or else of ``balanced``."""
+        rows = np.arange(n_rows)
+        if self.is_clustered:
+            splitter = GroupShuffleSplit(1, test_size=share, random_state=seed)
+            return next(splitter.split(rows, groups=self.units))
+        train, test = train_test_split(rows, test_size=share, stratify=balanced, random_state=seed)
+        return np.sort(train), np.sort(test)
+
+
+def _covariance_of_sums(parts: Iterable[tuple[slice, Floats]]) -> Floats:
+    squares: Any = 0
+    sums: Any = 0
+    size = 0
+    for _, part in parts:
+        squares, sums, size = squares + part.T @ part, sums + part.sum(axis=0), size + len(part)
+    return (squares - np.outer(sums, sums) / size) * size / max(1, size - 1)

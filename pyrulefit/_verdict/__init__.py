@@ -1,0 +1,1 @@
+"""The p-values of predictors, groups and pairs, and their adjustment for multiplicity."""

@@ -1,0 +1,113 @@
+"""From a fit's tests to the verdict on the columns of an explanation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.errors import either, joined, parameter
+from pyrulefit._verdict.evidence import Evidence, holm
+from pyrulefit._verdict.nuisance import ROWS_PER_NUISANCE
+
+# The way that a column points is read from the same draws, which flatters a posterior probability.
+_LEAST_POSTERIOR_TESTS = 50
+# Why a verdict may not have its stated error, by the names in ``attrs["reasons"]``.
+CAVEATS = {
+    "no tests": (
+        "This model was saved without the tests that give the verdict a known error, so it rests "
+        "on posterior probabilities, and can name noise too often. Fit the model again."
+    ),
+    "grown rules": (
+        "This model's rules were chosen on the outcomes that they were then fitted to, so its "
+        "verdict can name noise more often than its level says."
+        + either(
+            ' For a verdict with a known error, use rules="auto".',
+            " For a verdict with a known error, leave out " + parameter("rules") + ".",
+        )
+    ),
+    "wide table": (
+        f"With fewer than {ROWS_PER_NUISANCE} rows for each predictor, a test cannot allow for all "
+        "the others, so the verdict can name noise more often than its level says. Confirm its "
+        "findings on other data, or fit fewer predictors, chosen without the outcome."
+    ),
+    "conditional approach": (
+        "The verdict is about each predictor's own association with the outcome. Under a "
+        "conditional approach a predictor also gets values for its correlates, and whether those "
+        "are real is not judged."
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Hypotheses:
+    """``evidence`` has the tests of each output that the values depend on, if the model has any.
+
+    ``exposure`` and ``modifiers`` are predictors' positions, and ``members`` has those of each
+    player, by name. ``reasons`` are keys of ``CAVEATS``.
+    """
+
+    evidence: Sequence[Evidence] = ()
+    reasons: Sequence[str] = ()
+    exposure: int | None = None
+    modifiers: Sequence[int] = ()
+    members: Mapping[str, Sequence[int]] = field(default_factory=dict)
+
+    def for_players(
+        self, names: Sequence[str], owner: Ints, *, is_marginal: bool = True
+    ) -> "Hypotheses":
+        owned = (np.flatnonzero(owner == k).tolist() for k in range(len(names)))
+        return replace(
+            self,
+            members=dict(zip(names, owned, strict=True)),
+            reasons=self.reasons if is_marginal else [*self.reasons, "conditional approach"],
+        )
+
+    @property
+    def caveat(self) -> str | None:
+        return joined(" ", (CAVEATS[reason] for reason in self.reasons)) or None
+
+    def by_tests(self, columns: pd.Index, level: float) -> pd.DataFrame:
+        """The verdict on each column from the fit's tests. Several outputs share the level."""
+        smallest = np.min([self._p_values(evidence, columns) for evidence in self.evidence], axis=0)
+        p_values = np.minimum(1, len(self.evidence) * smallest)
+        is_named = np.array([self._is_named(column) for column in columns], dtype=bool)
+        matters, limit = p_values <= 1 - level, 1 - level
+        if not isinstance(columns, pd.MultiIndex) and not is_named.all():
+            matters[~is_named], limit = holm(p_values[~is_named], level)
+        table = self._table(columns, matters, p_values, limit)
+        table.attrs["named"] = columns[is_named].tolist()
+        return table
+
+    def _p_values(self, evidence: Evidence, columns: pd.Index) -> list[float]:
+        if isinstance(columns, pd.MultiIndex):
+            return [evidence.of_pair(*(self.members[name] for name in pair)) for pair in columns]
+        return [evidence.of_group(self.members[name]) for name in columns]
+
+    def _is_named(self, column: Any) -> bool:
+        """Whether it is the exposure, or the exposure with a modifier, and is in no group."""
+        if not isinstance(column, tuple):
+            return list(self.members[column]) == [self.exposure]
+        pair = {member for name in column for member in self.members[name]}
+        return any(pair == {self.exposure, modifier} for modifier in self.modifiers)
+
+    def by_posterior(
+        self, columns: pd.Index, level: float, doubt: Floats, n_tests: int
+    ) -> pd.DataFrame:
+        """The verdict of a model without tests. ``doubt`` is the share of contrary draws."""
+        limit = (1 - level) / max(_LEAST_POSTERIOR_TESTS, n_tests)
+        return self._table(columns, np.round(doubt - limit, 12) <= 0, doubt, limit)
+
+    def _table(
+        self, columns: pd.Index, matters: np.ndarray, doubt: Floats, limit: float
+    ) -> pd.DataFrame:
+        table = pd.DataFrame({"matters": matters, "evidence": 1 - doubt}, columns)
+        table.attrs = {
+            "needed": round(1 - limit, 12),
+            "named": [],
+            "caveat": self.caveat and str(self.caveat),
+            "reasons": list(self.reasons),
+        }
+        return table

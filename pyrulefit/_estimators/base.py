@@ -55,6 +55,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         unpenalized: Any = None,
         exposure: Any = None,
         modifiers: Any = None,
+        effects: str = "auto",
         winsorize: float | str = "auto",
         n_rule_sets: int | str = "auto",
         n_knots: int | str = "auto",
@@ -70,6 +71,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         self.unpenalized = unpenalized
         self.exposure = exposure
         self.modifiers = modifiers
+        self.effects = effects
         self.winsorize = winsorize
         self.n_rule_sets = n_rule_sets
         self.n_knots = n_knots
@@ -121,6 +123,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         sample = Sample(data.schema, data.x, family.code(data.outcome), family, data.study)
         refuse_leaked_time(sample)
         recipe, seed = resolve(self.get_params(deep=False), sample), as_seed(self.random_state)
+        sample = replace(sample, effects=recipe.effects)
         if not recipe.is_textbook:
             sample = replace(sample, **with_usual_references(sample.schema, sample.x, X))
         fitter = Fitter(recipe, self.missing, seed, self.n_jobs, self.verbose, self._needs_verdict)

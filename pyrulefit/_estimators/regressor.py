@@ -49,6 +49,13 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     modifiers : list of str, optional
         Predictors by which the exposure's effect may differ. Those differences are not shrunk.
         They need an ``exposure`` and the bundled Gibbs sampler.
+    effects : {"auto", "within", "population"}, default="auto"
+        What an effect means in a study with ``clusters``. "within" compares rows of the same
+        cluster, so that nothing which a cluster shares can confound it. "population" averages over
+        the clusters, as estimating equations with independent rows do. "auto" is "population" with
+        weights or strata. Otherwise an ``exposure`` that varies within clusters is compared within
+        them, and the other predictors get random intercepts if the outcome is Gaussian, lognormal
+        or yes/no, and "population" if not.
     winsorize : float or "auto", default="auto"
         The share of each tail at which linear terms are clipped. "auto" is 0.025 in a textbook
         model, and otherwise 0.
@@ -108,6 +115,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         unpenalized: Any = None,
         exposure: Any = None,
         modifiers: Any = None,
+        effects: str = "auto",
         winsorize: float | str = "auto",
         n_rule_sets: int | str = "auto",
         n_knots: int | str = "auto",
@@ -124,6 +132,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
             unpenalized=unpenalized,
             exposure=exposure,
             modifiers=modifiers,
+            effects=effects,
             winsorize=winsorize,
             n_rule_sets=n_rule_sets,
             n_knots=n_knots,

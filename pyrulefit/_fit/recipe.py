@@ -1,7 +1,7 @@
 """From an estimator's parameters to the settings of a fit; the meaning of "auto"."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from pyrulefit._shrinkage.horseshoe import Horseshoe
 from pyrulefit._shrinkage.informative import InformativeHorseshoe
 from pyrulefit._shrinkage.lasso import Lasso
 from pyrulefit._shrinkage.shrinkage import Shrinkage
+from pyrulefit._study.effects import Effects, effects_of
 from pyrulefit._study.sample import Sample
 
 RULE_SOURCES: dict[str, type[RuleSource]] = {
@@ -51,6 +52,7 @@ class Recipe:
     exposure: int | None = None
     modifiers: tuple[int, ...] = ()
     noise_false_finds: float = 0.0
+    effects: Effects = field(default_factory=Effects)
 
     @property
     def is_sampled(self) -> bool:
@@ -71,6 +73,7 @@ class Recipe:
             "unpenalized": [schema.names[column] for column in self.unpenalized],
             "exposure": None if self.exposure is None else schema.names[self.exposure],
             "modifiers": [schema.names[column] for column in self.modifiers],
+            "effects": self.effects,
             "winsorize": float(self.winsorize),
             "n_rule_sets": int(self.n_rule_sets),
             "n_knots": int(self.n_knots),
@@ -152,9 +155,18 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     if modifiers and not recipe.is_sampled:
         problem = "Only the bundled Gibbs sampler fits " + parameter("modifiers") + "."
         raise InputError(problem, "Use " + parameter("shrinkage", "auto") + ".")
-    return replace(
-        recipe, noise_false_finds=_noise_level(params.get("noise", "auto"), recipe, sample)
-    )
+    noise_level = _noise_level(params.get("noise", "auto"), recipe, sample)
+    effects = _effects(params["effects"], recipe, sample)
+    return replace(recipe, noise_false_finds=noise_level, effects=effects)
+
+
+def _effects(asked: Any, recipe: Recipe, sample: Sample) -> Effects:
+    if not recipe.is_sampled and asked == "within":
+        problem = "Only the bundled Gibbs sampler fits " + parameter("effects", "within") + "."
+        raise InputError(problem, "Use " + parameter("shrinkage", "auto") + ".")
+    asked = "population" if not recipe.is_sampled and _is_auto(asked) else asked
+    rows = sample.schema, sample.x, sample.study
+    return effects_of(asked, *rows, recipe.exposure, can_mix=sample.allows_random_intercepts)
 
 
 def _noise_level(noise: Any, recipe: Recipe, sample: Sample) -> float:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pyrulefit._study.effects import Effects
 from pyrulefit._study.sample import Sample
 
 
@@ -70,6 +71,7 @@ class FitRecord:
     reading: dict[str, Any] = field(default_factory=dict)
     methods: dict[str, Any] = field(default_factory=dict)
     study: StudyRecord = field(default_factory=StudyRecord)
+    effects: Effects = field(default_factory=Effects)
     exposure: str | None = None
     modifiers: list[str] = field(default_factory=list)
     tails: dict[str, list[float]] = field(default_factory=dict)

@@ -32,6 +32,7 @@ from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._storage.format_1 import migrated
 from pyrulefit._storage.integrity import check_ensemble, read_checked_array
 from pyrulefit._storage.parameters import from_json, to_json
+from pyrulefit._study.effects import Effects
 from pyrulefit._terms.background import Background
 from pyrulefit._terms.term import Term
 from pyrulefit._verdict.evidence import Evidence
@@ -230,13 +231,18 @@ def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
         ensembles[0],
         TermProfile(**{name: arrays[f"profile/{name}"] for name in _PROFILE_ARRAYS}),
         Diagnostics(table, traces),
-        FitRecord(**document["record"] | {"study": StudyRecord(**document["record"]["study"])}),
+        _record(document["record"]),
         FAMILIES[family.pop("name")](**family),
         tuple(ensembles[1:]),
         noise,
         None if document.get("checks") is None else tuple(map(Check.from_json, document["checks"])),
         dict(zip(terms, document["sources"], strict=True)) if document.get("sources") else None,
     )
+
+
+def _record(entry: dict[str, Any]) -> FitRecord:
+    study, effects = StudyRecord(**entry["study"]), Effects(**entry.get("effects", {}))
+    return FitRecord(**entry | {"study": study, "effects": effects})
 
 
 def _terms(entries: list[Any]) -> list[Term]:

@@ -11,6 +11,7 @@ from pyrulefit._data.schema import Schema
 from pyrulefit._families.expansion import Expansion
 from pyrulefit._families.family import Family, Feature, Point
 from pyrulefit._families.gaussian import Gaussian
+from pyrulefit._study.effects import Effects
 from pyrulefit._study.study import Study
 
 
@@ -54,6 +55,7 @@ class Sample:
     family: Family = field(default_factory=Gaussian)
     study: Study = field(default_factory=Study)
     working: WorkingModel = field(default_factory=WorkingModel)
+    effects: Effects = field(default_factory=Effects)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -87,7 +89,10 @@ class Sample:
 
     @cached_property
     def has_random_intercepts(self) -> bool:
-        """Whether clusters get random intercepts, and not a sandwich variance."""
+        return self.effects.kind in ("mixed", "within") and self.allows_random_intercepts
+
+    @property
+    def allows_random_intercepts(self) -> bool:
         is_modelled = self.study.is_clustered and not self.study.is_survey
         if not (is_modelled and self.family.supports(Feature.RANDOM_INTERCEPTS)):
             return False

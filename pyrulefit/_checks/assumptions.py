@@ -44,7 +44,7 @@ class ScoreTest(NamedTuple):
 
 
 def broken_assumption(training: Training) -> Check | None:
-    if (assumption := training.sample.family.assumption) is None:
+    if (assumption := training.sample.family.words.assumption) is None:
         return None
     adjusted = adjusted_p_values(training)
     if not (names := [name for name, p in adjusted.items() if p < FAMILY_WISE_ERROR]):

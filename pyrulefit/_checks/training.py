@@ -31,7 +31,7 @@ class Training:
 
     @cached_property
     def groups(self) -> dict[str, Mask]:
-        return self.sample.family.outcome_groups(self.sample.y, self.outcome)
+        return self.sample.family.words.outcome_groups(self.sample.y, self.outcome)
 
     def numbers(self, rows: Ints) -> tuple[int, ...]:
         """The first of these rows, numbered from 1 in the user's table."""

@@ -104,7 +104,7 @@ def _footnote(exposure: Exposure) -> str:
         ),
         f"The ensemble's {analysis.words.ratio} is within a cluster, and the regressions' are "
         "averaged over the population.": analysis.record.study.has_random_intercepts
-        and analysis.words.mean_is_share,
+        and analysis.family.link.mean_is_share,
         "All but the crude estimates are adjusted for the other predictors.": True,
         "Unless the exposure was randomised, they remain associations.": True,
     }

@@ -47,16 +47,19 @@ class Measure:
                 )
                 raise InputError(problem, cure + ".")
             position = family.output_position(output)
-            subject = partial(family.subject, output=family.outputs[position])
+            subject = partial(family.words.subject, output=family.outputs[position])
             name = words.ratio or "difference"
-            is_ratio = words.ratio is not None
+            is_ratio = family.link.gives_ratios
             return cls(kind, name, subject(outcome), is_ratio, Target(), [position], subject)
-        if kind == "odds_ratio" and not words.mean_is_share:
+        if kind == "odds_ratio" and not family.link.mean_is_share:
             problem = f"There is no odds ratio for {words.outcome}."
             raise InputError(problem, "Use " + parameter("measure", "ratio") + ".")
         target = checked_target(fitted, X, output, time, parameter("measure", "conditional"))
         name = "marginal odds ratio" if kind == "odds_ratio" else f"{words.short_mean} {kind}"
-        subject, outputs = partial(family.mean_name, target=target), list(range(family.n_outputs))
+        subject, outputs = (
+            partial(family.words.mean_name, target=target),
+            list(range(family.n_outputs)),
+        )
         return cls(kind, name, subject(outcome), kind != "difference", target, outputs, subject)
 
     def draws(

@@ -80,7 +80,7 @@ def mean_responses(
     fitted: Fitted, population: Population, column: int, values: Floats, target: Target
 ) -> Floats:
     """Shape (subgroups, values, draws): the mean response with the column set to each value."""
-    if fitted.family.has_identity_link:
+    if fitted.family.link.is_identity:
         ensemble = fitted.ensemble
         start = _mean_linear_predictor(ensemble, population, column, values[0])
         return start[:, None] + link_differences(ensemble, population, column, values)

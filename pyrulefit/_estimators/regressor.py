@@ -172,6 +172,6 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = any(
-            family.is_never_negative for name, family in FOR_NUMBERS.items() if name == self.family
+            family.link.lower == 0 for name, family in FOR_NUMBERS.items() if name == self.family
         )
         return tags

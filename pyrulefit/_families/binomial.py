@@ -13,11 +13,12 @@ from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import level_label
 from pyrulefit._families.expansion import Expansion
-from pyrulefit._families.family import Family, Feature, Parameters, Point, Target, Words
+from pyrulefit._families.family import Family, Feature, Parameters, Point, Target
 from pyrulefit._families.labels import class_codes, label_position, outcome_classes
+from pyrulefit._families.links import LOGIT
 from pyrulefit._families.outcomes import Outcomes
+from pyrulefit._families.words import BinomialWords
 
-_PLAIN_CLASSES = {("1", "0"), ("yes", "no"), ("y", "n"), ("true", "false")}
 _LARGEST_LOG_ODDS_IN_TREES = 12
 _QUADRATURE_POINTS = 24
 
@@ -28,20 +29,8 @@ class Binomial(Family):
     name = "binomial"
     likelihood = "binomial"
     glmnet = "binomial"
-    words = Words(
-        "a yes/no outcome",
-        "log odds of {}",
-        "probability",
-        "logistic regression",
-        "odds ratio",
-        link="log odds",
-        quantity="odds",
-        quantity_is_plural=True,
-        prediction="predicted risk",
-        short_mean="risk",
-        mean_is_share=True,
-        assumptions="its terms add up on the scale of log odds",
-    )
+    link = LOGIT
+    wording = BinomialWords
     measures = ("auc", "log_loss", "brier")
     features = frozenset({Feature.LASSO, Feature.AUGMENTATION, Feature.RANDOM_INTERCEPTS})
 
@@ -78,7 +67,7 @@ class Binomial(Family):
         if target.output is not None and self._label(target) != self.event:
             eta = -eta
         if "cluster_sd" not in parameters:
-            return expit(eta[0])
+            return self.link.inverse(eta[0])
         # A new row's cluster is unknown, so its risk is the mean over all clusters.
         nodes, weights = hermegauss(_QUADRATURE_POINTS)
         risks = (
@@ -90,11 +79,6 @@ class Binomial(Family):
     def _label(self, target: Target) -> Any:
         return self.classes[label_position(target.output, self.classes, "class")]
 
-    def mean_name(self, outcome: str, target: Target) -> str:
-        if target.output is None or self._label(target) == self.event:
-            return super().mean_name(outcome, target)
-        return f"probability of {outcome} = {level_label(self._label(target))}"
-
     def population_scales(self, eta: Floats, parameters: Parameters) -> tuple[float, float]:
         """The attenuation and dispersion, as Zeger, Liang and Albert (1988) approximate them."""
         variance = float(np.mean(parameters.get("cluster_sd", 0.0))) ** 2
@@ -102,18 +86,8 @@ class Binomial(Family):
         information = np.mean(expit(attenuation * eta) * expit(-attenuation * eta))
         return attenuation, max(0.3, 1 - attenuation**2 * variance * information)
 
-    def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
-        risk = self.mean(eta, parameters, Target())
-        return (np.random.default_rng(seed).random(risk.shape) < risk).astype(float)
-
     def for_glmnet(self, sample: Outcomes) -> list[dict[str, Any]]:
         return [{"family": self.glmnet, "y": sample.y, "kind": sample.y + 1, "least": 2}]
-
-    def subject(self, outcome: str, output: Any = None) -> str:
-        """The outcome's name, with its event unless that is plainly a yes or a 1."""
-        labels = [self.event, *(label for label in self.classes if label != self.event)]
-        is_plain = tuple(level_label(label).casefold() for label in labels) in _PLAIN_CLASSES
-        return outcome if is_plain else f"{outcome} = {level_label(self.event)}"
 
     def n_informative(self, y: Floats) -> float:
         return min(y.sum(), len(y) - y.sum())

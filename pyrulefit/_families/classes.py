@@ -9,7 +9,7 @@ from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import level_label
-from pyrulefit._families.family import Family, Parameters, Target
+from pyrulefit._families.family import Family, Target
 from pyrulefit._families.labels import class_codes, label_position, outcome_classes
 from pyrulefit._families.outcomes import Outcomes
 
@@ -24,8 +24,8 @@ class Classes(Family):
         labels = outcome_classes(outcome)
         if len(labels) > cls.most_classes:
             raise InputError(
-                f"The outcome {outcome.name!r} has {len(labels)} classes, and {cls.words.outcome} "
-                f"may have {cls.most_classes}.",
+                f"The outcome {outcome.name!r} has {len(labels)} classes, and {cls.wording.outcome}"
+                f" may have {cls.most_classes}.",
                 "Merge the rare ones, or fit it as a number.",
             )
         if event is not None:
@@ -49,11 +49,6 @@ class Classes(Family):
     def class_of(self, target: Target) -> int:
         return label_position(target.output, self.classes, "class")
 
-    def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
-        chances = [self.mean(eta, parameters, Target(label)) for label in self.classes[:-1]]
-        draws = np.random.default_rng(seed).random(chances[0].shape)
-        return np.sum(np.cumsum(chances, axis=0) < draws, axis=0).astype(float)
-
     def for_glmnet(self, sample: Outcomes) -> list[dict[str, Any]]:
         return [{"family": self.glmnet, "y": sample.y, "kind": sample.y + 1, "least": 2}]
 
@@ -65,6 +60,3 @@ class Classes(Family):
 
     def rows_by_class(self, y: Floats) -> dict[str, Mask]:
         return {level_label(label): y == code for code, label in enumerate(self.classes)}
-
-    def mean_name(self, outcome: str, target: Target) -> str:
-        return f"probability of {outcome} = {level_label(self.classes[self.class_of(target)])}"

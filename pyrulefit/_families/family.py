@@ -1,4 +1,4 @@
-"""What every kind of outcome must be able to say of itself.
+"""The interface of a likelihood. Its link is in ``links``, and its wording in ``words``.
 
 A linear predictor ``eta`` has the shape (outputs, rows), or (outputs, rows, draws). Most families
 have one output. One with a sum of terms for each class or cause has several.
@@ -11,13 +11,14 @@ from enum import Enum
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from pandas.api.types import is_hashable
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.errors import InputError, InputWarning, parameter
 from pyrulefit._families.expansion import Expansion
-from pyrulefit._families.outcomes import Outcomes
+from pyrulefit._families.links import Link
+from pyrulefit._families.outcomes import Outcomes, Target
+from pyrulefit._families.words import Words
 
 Parameters = Mapping[str, Floats]
 """A family's own parameters by name, each with a first axis of draws."""
@@ -37,61 +38,11 @@ class Feature(Enum):
     OBSERVATION_INTERVAL = "interval for a new observation"
 
 
-@dataclass(frozen=True)
-class Words:
-    """How results are told. ``scale`` names the link scale, given the outcome's name.
-
-    ``ratio`` is an exponentiated difference on that scale, and ``link`` the scale's short name.
-    Both are None where it is the outcome's own. ``quantity`` is what an effect raises or lowers,
-    and ``prediction`` one row's mean, which is written as a percentage if ``mean_is_share``.
-    ``short_mean`` is as in "risk difference", and ``direction`` says what an effect is on, given
-    the outcome's name. ``assumptions`` completes "The model assumes that ...".
-    """
-
-    outcome: str
-    scale: str
-    mean: str
-    regression: str
-    ratio: str | None = None
-    link: str | None = None
-    quantity: str = "prediction"
-    quantity_is_plural: bool = False
-    prediction: str = "prediction"
-    mean_is_share: bool = False
-    short_mean: str = "mean"
-    direction: str = "{}"
-    assumptions: str = ""
-
-    @property
-    def ratio_column(self) -> str | None:
-        """The name of a table's column of ratios, such as ``odds_ratio``."""
-        return self.ratio and self.ratio.replace(" ", "_")
-
-
-class Target(NamedTuple):
-    """Which mean is wanted: of which class or cause, by which time, and in which stratum."""
-
-    output: Any = None
-    time: float | None = None
-    strata: Ints | None = None
-
-    def take(self, rows: Any) -> "Target":
-        return self if self.strata is None else self._replace(strata=self.strata[rows])
-
-
 class Point(NamedTuple):
     """A linear predictor with any offset, and the coefficients that belong to no term."""
 
     eta: Floats
     own: Floats = np.empty(0)
-
-
-class Assumption(NamedTuple):
-    """What a family assumes of every effect. ``fault`` completes "The effect of age ..."."""
-
-    name: str
-    fault: str
-    cure: str
 
 
 class Departure(NamedTuple):
@@ -110,20 +61,19 @@ class Family(ABC):
 
     ``likelihood`` names its file in the sampler, ``glmnet`` its family there, and ``measures``
     the scores by which it is validated, the chief one first. ``outcome_columns`` names the
-    columns of the coded outcome.
+    columns of the coded outcome. ``mean_needs_noise`` if the mean depends on the residual SD.
     """
 
     name: ClassVar[str]
     likelihood: ClassVar[str]
     glmnet: ClassVar[str | None] = None
-    words: ClassVar[Words]
+    link: ClassVar[Link]
+    wording: ClassVar[type[Words]]
     measures: ClassVar[tuple[str, ...]]
     features: ClassVar[frozenset[Feature]]
     has_intercept: ClassVar[bool] = True
     mean_needs_noise: ClassVar[bool] = False
-    is_never_negative: ClassVar[bool] = False
     outcome_columns: ClassVar[tuple[str, ...]] = ("observed",)
-    assumption: ClassVar[Assumption | None] = None
 
     classes: tuple[Any, ...] = ()
     event: Any = None
@@ -149,9 +99,9 @@ class Family(ABC):
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
         """The mean response, of shape (rows, draws)."""
 
-    @abstractmethod
-    def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
-        """A coded outcome for each row and draw."""
+    @property
+    def words(self) -> Words:
+        return self.wording(self)
 
     @property
     def outputs(self) -> tuple[Any, ...]:
@@ -166,11 +116,6 @@ class Family(ABC):
     def mean_cost(self) -> int:
         """About how many inverse links it takes to compute one ``mean``."""
         return self.n_outputs
-
-    @property
-    def has_identity_link(self) -> bool:
-        """Whether the mean response is the linear predictor itself."""
-        return self.words.link is None
 
     @property
     def has_dispersion(self) -> bool:
@@ -245,32 +190,12 @@ class Family(ABC):
         """
         return {}
 
-    def parameter_columns(self, parameters: Parameters, output: int) -> dict[str, Floats]:
-        """The parameters that go with one output, as named columns with a row for each draw."""
-        columns = {name: draws for name, draws in parameters.items() if draws.ndim == 1}
-        for name in sorted(parameters.keys() - columns.keys()):
-            columns |= {f"{name}_{k}": draws for k, draws in enumerate(parameters[name].T, start=1)}
-        return columns
-
     def supports(self, feature: Feature) -> bool:
         return feature in self.features
 
     def require(self, feature: Feature, cure: str) -> None:
         if not self.supports(feature):
             raise InputError(f"There is no {feature.value} for {self.words.outcome}.", cure)
-
-    def subject(self, outcome: str, output: Any = None) -> str:
-        """What is modelled, given the outcome's name, as in "status = case"."""
-        return outcome
-
-    def scale_name(self, outcome: str, output: Any = None) -> str:
-        """What the linear predictor is measured in, as in "log odds of diabetes"."""
-        return self.words.scale.format(self.subject(outcome, output))
-
-    def mean_name(self, outcome: str, target: Target) -> str:
-        """What the mean response is, as in "probability of diabetes"."""
-        is_own_scale = self.words.mean == "prediction"
-        return outcome if is_own_scale else f"{self.words.mean} of {self.subject(outcome)}"
 
     def n_informative(self, y: Floats) -> float:
         """The count that limits how many coefficients can be estimated: rows, or events."""
@@ -288,17 +213,6 @@ class Family(ABC):
         """The rows of each class, by its label. Empty if the outcome is a measurement."""
         return {}
 
-    def described(self, y: Floats, outcome: str) -> dict[str, Any]:
-        """The outcome as a table of characteristics lists it: numbers or a Categorical, by name."""
-        if not (classes := self.rows_by_class(y)):
-            return {outcome: y}
-        codes = np.argmax(list(classes.values()), axis=0)
-        return {outcome: pd.Categorical.from_codes(codes, list(classes))}
-
-    def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
-        """Named sets of rows, such as the events. A level without any has an infinite effect."""
-        return {f"{outcome} = {label}": has for label, has in self.rows_by_class(y).items()}
-
     def measurement(self, y: Floats) -> Floats:
         """Each row's outcome as a measured number, or NaN if it is a class or censored."""
         return np.full(len(y), np.nan) if self.classes else y
@@ -308,7 +222,7 @@ class Family(ABC):
         return None
 
     def departures(self, y: Floats, weights: Floats, at: Point, x: Floats) -> list[Departure]:
-        """For each output, what a score test of the ``assumption`` for the columns ``x`` needs."""
+        """For each output, what a score test of proportionality for the columns ``x`` needs."""
         return []
 
     def location_and_unit(self, sample: Outcomes) -> tuple[float, float]:

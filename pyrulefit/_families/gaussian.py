@@ -1,6 +1,6 @@
 """A numeric outcome with normal errors."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -9,23 +9,20 @@ from scipy.special import ndtri
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputWarning
 from pyrulefit._families.expansion import Expansion
-from pyrulefit._families.family import Family, Feature, Parameters, Point, Target, Words
+from pyrulefit._families.family import Family, Feature, Parameters, Point, Target
 from pyrulefit._families.labels import outcome_numbers, refuse_constant
+from pyrulefit._families.links import IDENTITY
 from pyrulefit._families.misfit import never_negative, spike
 from pyrulefit._families.outcomes import Outcomes
+from pyrulefit._families.words import GaussianWords, Words
 
 
 class Gaussian(Family):
     name = "gaussian"
     likelihood = "gaussian"
     glmnet = "gaussian"
-    words = Words(
-        "a numeric outcome",
-        "{}",
-        "prediction",
-        "linear regression",
-        assumptions="the errors are roughly normal",
-    )
+    link = IDENTITY
+    wording: ClassVar[type[Words]] = GaussianWords
     measures = ("r2", "rmse")
     features = frozenset(
         {
@@ -56,9 +53,6 @@ class Gaussian(Family):
 
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
         return eta[0]
-
-    def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
-        return np.random.default_rng(seed).normal(eta[0], noise_sd(parameters))
 
     def observation_bounds(
         self, eta: Floats, parameters: Parameters, probabilities: list[float], shape: Floats | None

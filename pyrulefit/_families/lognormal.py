@@ -1,7 +1,6 @@
 """A positive, skewed outcome whose logarithm has normal errors."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,29 +8,22 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, InputWarning, parameter
 from pyrulefit._data.messages import count
-from pyrulefit._families.family import Parameters, Point, Target, Words
+from pyrulefit._families.family import Parameters, Point, Target
 from pyrulefit._families.gaussian import Gaussian, noise_sd
+from pyrulefit._families.links import LOG
 from pyrulefit._families.misfit import spike
 from pyrulefit._families.outcomes import Outcomes
+from pyrulefit._families.words import LognormalWords
 
 
 class Lognormal(Gaussian):
     """The coded outcome is the logarithm."""
 
     name = "lognormal"
-    words = Words(
-        "a lognormal outcome",
-        "log of {}",
-        "prediction",
-        "linear regression of the logarithm",
-        "ratio of geometric means",
-        link="log",
-        quantity="geometric mean",
-        assumptions="the errors of the logarithm are roughly normal",
-    )
+    link = LOG
+    wording = LognormalWords
     measures = ("r2_of_log", "rmse_of_log")
     mean_needs_noise = True
-    is_never_negative = True
 
     def code(self, outcome: pd.Series) -> Floats:
         y = super().code(outcome)
@@ -50,11 +42,8 @@ class Lognormal(Gaussian):
             )
         return np.log(y)
 
-    def described(self, y: Floats, outcome: str) -> dict[str, Any]:
-        return {outcome: np.exp(y)}
-
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
-        return np.exp(eta[0] + noise_sd(parameters) ** 2 / 2)
+        return self.link.inverse(eta[0] + noise_sd(parameters) ** 2 / 2)
 
     def misfit(self, y: Floats, at: Point, outcome: str) -> InputWarning | None:
         return spike(y, outcome)

@@ -10,11 +10,12 @@ from scipy.special import log_softmax
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, parameter
-from pyrulefit._data.schema import level_label
 from pyrulefit._families.classes import Classes
 from pyrulefit._families.expansion import Columns, Expansion, cross_products
-from pyrulefit._families.family import Feature, Parameters, Point, Target, Words
+from pyrulefit._families.family import Feature, Parameters, Point, Target
+from pyrulefit._families.links import LOGIT
 from pyrulefit._families.outcomes import Outcomes
+from pyrulefit._families.words import MultinomialWords
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,8 @@ class Multinomial(Classes):
     name = "multinomial"
     likelihood = "multinomial"
     glmnet = "multinomial"
-    words = Words(
-        "a multinomial outcome",
-        "log odds of {}",
-        "probability",
-        "multinomial logistic regression",
-        "odds ratio",
-        link="log odds",
-        quantity="odds",
-        quantity_is_plural=True,
-        prediction="predicted probability",
-        short_mean="probability",
-        mean_is_share=True,
-        assumptions="its terms add up in the log odds of each class against the first",
-    )
+    link = LOGIT
+    wording = MultinomialWords
     measures = ("mean_auc", "log_loss")
     features = frozenset({Feature.LASSO})
     most_classes = 12
@@ -76,11 +65,6 @@ class Multinomial(Classes):
                 + " for its probability.",
             )
         return code - 1
-
-    def subject(self, outcome: str, output: Any = None) -> str:
-        if output is None:
-            return outcome
-        return f"{outcome} = {level_label(output)} against {level_label(self.classes[0])}"
 
     def null_fit(self, sample: Outcomes) -> Point:
         shares, offset = np.log(self.shares(sample)), sample.offset - sample.offset.mean()

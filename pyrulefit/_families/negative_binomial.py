@@ -1,7 +1,7 @@
 """A count whose variance is its mean plus ``dispersion`` times its square."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from pyrulefit._families.expansion import Expansion, OwnExpansion
 from pyrulefit._families.family import Feature, Parameters, Point
 from pyrulefit._families.outcomes import Outcomes
 from pyrulefit._families.poisson import Poisson
+from pyrulefit._families.words import NegativeBinomialWords
 
 # The family's own coefficient is the root of the dispersion, whose posterior is nearly normal even
 # for Poisson data. The sampler's file adds the same floor.
@@ -26,13 +27,7 @@ class NegativeBinomial(Poisson):
     name = "negative_binomial"
     likelihood = "negative_binomial"
     glmnet = None
-    words = replace(
-        Poisson.words,
-        outcome="a negative binomial count",
-        regression="negative binomial regression",
-        assumptions="its terms multiply the rate, and that the counts are negative binomial with "
-        "one dispersion for all rows",
-    )
+    wording = NegativeBinomialWords
     features = frozenset({Feature.OBSERVATION_INTERVAL})
 
     @property
@@ -98,10 +93,6 @@ class NegativeBinomial(Poisson):
 
     def own_coefficients(self, parameters: Parameters) -> Floats:
         return np.sqrt(parameters["dispersion"][:1])
-
-    def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
-        size, generator = 1 / parameters["dispersion"], np.random.default_rng(seed)
-        return generator.negative_binomial(size, size / (size + np.exp(eta[0]))).astype(float)
 
     def observation_bounds(
         self, eta: Floats, parameters: Parameters, probabilities: list[float], shape: Floats | None

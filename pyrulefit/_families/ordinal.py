@@ -7,45 +7,26 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_expit, logit
 
-from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, either, parameter
-from pyrulefit._data.schema import level_label
 from pyrulefit._families.classes import Classes
 from pyrulefit._families.expansion import Expansion, OwnExpansion
-from pyrulefit._families.family import Assumption, Departure, Parameters, Point, Target, Words
+from pyrulefit._families.family import Departure, Parameters, Point, Target
+from pyrulefit._families.links import LOGIT
 from pyrulefit._families.outcomes import Outcomes
 from pyrulefit._families.proportional_odds import spreading_effects
+from pyrulefit._families.words import OrdinalWords
 
 
 class Ordinal(Classes):
     name = "ordinal"
     likelihood = "ordinal"
-    words = Words(
-        "an ordinal outcome",
-        "log odds of a higher {}",
-        "probability",
-        "ordinal logistic regression",
-        "odds ratio",
-        link="log odds",
-        quantity="odds of a higher class",
-        quantity_is_plural=True,
-        prediction="predicted probability",
-        short_mean="probability",
-        direction="a higher {}",
-        mean_is_share=True,
-        assumptions="each odds ratio is the same at every cut between classes (proportional odds)",
-    )
+    link = LOGIT
+    wording = OrdinalWords
     measures = ("ordinal_concordance", "log_loss")
     features = frozenset()
     has_intercept = False
     most_classes = 50
-    assumption = Assumption(
-        "proportional odds",
-        "differs between the lower and the higher classes",
-        "Read its odds ratio as an average over the cut points, or use "
-        + parameter("family", "multinomial")
-        + ".",
-    )
 
     @classmethod
     def of(cls, outcome: pd.Series, event: Any = None) -> Self:
@@ -104,12 +85,6 @@ class Ordinal(Classes):
     ) -> dict[str, Floats]:
         # The sandwich can carry the cut points around a rare class past each other.
         return {"cut_points": np.sort(own_coef, axis=1)}
-
-    def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
-        return {
-            f"{outcome} above {level_label(self.classes[0])}": y > 0,
-            f"{outcome} below {level_label(self.classes[-1])}": y < len(self.classes) - 1,
-        }
 
     def departures(self, y: Floats, weights: Floats, at: Point, x: Floats) -> list[Departure]:
         return [spreading_effects(y, weights, at, x)]

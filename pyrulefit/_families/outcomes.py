@@ -1,8 +1,19 @@
-"""What a family may know of a sample, which is nothing of its predictors."""
+"""What a family is given: the outcomes of a sample, and which mean response is wanted."""
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from pyrulefit._data.arrays import Floats, Ints
+
+
+class Target(NamedTuple):
+    """Which mean is wanted: of which class or cause, by which time, and in which stratum."""
+
+    output: Any = None
+    time: float | None = None
+    strata: Ints | None = None
+
+    def take(self, rows: Any) -> "Target":
+        return self if self.strata is None else self._replace(strata=self.strata[rows])
 
 
 class Outcomes(Protocol):

@@ -5,13 +5,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import count
 from pyrulefit._families.expansion import Expansion
-from pyrulefit._families.family import Family, Feature, Parameters, Point, Target, Words
+from pyrulefit._families.family import Family, Feature, Parameters, Point, Target
 from pyrulefit._families.labels import outcome_numbers, refuse_constant
+from pyrulefit._families.links import LOG
 from pyrulefit._families.outcomes import Outcomes
+from pyrulefit._families.words import PoissonWords
 
 # Gradient steps diverge where the mean exceeds 2 over the learning rate, which is 0.01 by default.
 _LARGEST_STABLE_COUNT = 200
@@ -23,21 +25,10 @@ class Poisson(Family):
     name = "poisson"
     likelihood = "poisson"
     glmnet: ClassVar[str | None] = "poisson"
-    words = Words(
-        "a count or rate",
-        "log rate of {}",
-        "rate",
-        "Poisson regression",
-        "rate ratio",
-        link="log rate",
-        quantity="rate",
-        prediction="predicted rate",
-        short_mean="rate",
-        assumptions="its terms multiply the rate, but not that the variance equals the mean",
-    )
+    link = LOG
+    wording = PoissonWords
     measures = ("deviance_explained", "rmse")
     features = frozenset({Feature.LASSO, Feature.QUASI_LIKELIHOOD})
-    is_never_negative = True
 
     @classmethod
     def of(cls, outcome: pd.Series, event: Any = None) -> Self:
@@ -65,16 +56,10 @@ class Poisson(Family):
         return Expansion(weights @ (y * at.eta[0] - mean[0]), weights * (y - mean), weights * mean)
 
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
-        return np.exp(eta[0])
-
-    def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
-        return np.random.default_rng(seed).poisson(np.exp(eta[0])).astype(float)
+        return self.link.inverse(eta[0])
 
     def n_informative(self, y: Floats) -> float:
         return int(np.count_nonzero(y))
-
-    def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
-        return {f"{outcome} above 0": y > 0}
 
     def location_and_unit(self, sample: Outcomes) -> tuple[float, float]:
         return float(self.null_fit(sample).eta[0, 0] - sample.offset[0]), 1.0

@@ -44,8 +44,8 @@ class Analysis:
         label = Labels(known, None, self.schema.names)
         self.labels = {name: label(name) for name in self.schema.names}
         self.outcome = str(known.get(self.record.outcome) or self.record.outcome_label)
-        self.subject = self.outcome if self.has_outputs else self.family.subject(self.outcome)
-        described = self.family.described(self.sample.y, self.outcome)
+        self.subject = self.outcome if self.has_outputs else self.family.words.subject(self.outcome)
+        described = self.family.words.described(self.sample.y, self.outcome)
         self.outcome_columns = {name: pd.Series(values) for name, values in described.items()}
         # The fit and the report need not both have been given the rows that neither can use.
         self.n_excluded = max(self.record.n_dropped, rows.n_without_outcome + rows.n_with_gaps)

@@ -70,7 +70,7 @@ class Exposure:
         lacks_strata = analysis.family.strata_column is not None and not analysis.schema.named
         if len(targets) > _MOST_CLASSES or lacks_strata:
             found = []
-        if len(found) == 1 and analysis.words.mean_is_share:
+        if len(found) == 1 and analysis.family.link.mean_is_share:
             found.append(found[0]._replace(measure="ratio"))
         if analysis.words.ratio:
             outputs = analysis.family.outputs if analysis.has_outputs else [None]

@@ -28,8 +28,8 @@ class Output:
     def __init__(self, analysis: Analysis, position: int) -> None:
         self.analysis, self.position, family = analysis, position, analysis.family
         self.label = family.outputs[position] if analysis.has_outputs else None
-        self.subject = family.subject(analysis.outcome, self.label)
-        self.scale = family.scale_name(analysis.outcome, self.label)
+        self.subject = family.words.subject(analysis.outcome, self.label)
+        self.scale = family.words.scale_name(analysis.outcome, self.label)
         weights = analysis.study.weights
         self._weights = None if weights is None else weights[analysis.explained]
         self._X, self._regressions = analysis.X.iloc[analysis.explained], dict[str, Contrast]()
@@ -151,7 +151,7 @@ class Output:
             level=analysis.level,
         )
         numbers = regression_contrast(asked, analysis.sample, adjusted=True)[ESTIMATES].iloc[0]
-        on_link_scale = np.log(numbers) if analysis.words.ratio else numbers
+        on_link_scale = np.log(numbers) if analysis.family.link.gives_ratios else numbers
         self._regressions[name] = Contrast(start, end, *on_link_scale)
         return self._regressions[name]
 

@@ -29,7 +29,7 @@ def own_inputs(
 ) -> ShapleyInputs:
     fitted = fitted_of(model)
     record, family = fitted.record, fitted.family
-    is_linear = scale == "link" or family.has_identity_link
+    is_linear = scale == "link" or family.link.is_identity
     if is_linear and time is not None:
         family.require(Feature.TIME, "Leave out " + parameter("time") + ".")
         problem = "The log hazard ratio is the same at every " + parameter("time") + "."
@@ -47,7 +47,7 @@ def own_inputs(
     data = ensemble.schema.decode(rows.given[rows.usable], rows.index[rows.usable])
     if record.outcome_label != record.outcome:
         data.attrs["labels"].setdefault(record.outcome, record.outcome_label)
-    outcome = family.scale_name(record.outcome_label, family.outputs[position])
+    outcome = family.words.scale_name(record.outcome_label, family.outputs[position])
     inputs = ShapleyInputs(
         ensemble.schema,
         rows.x,
@@ -77,7 +77,7 @@ def _on_response_scale(
     response = Response(fitted, target)
     return replace(
         inputs,
-        outcome=family.mean_name(fitted.record.outcome_label, target),
+        outcome=family.words.mean_name(fitted.record.outcome_label, target),
         predict=response.predict,
         term_sum=None,
         hypotheses=fitted.hypotheses(range(family.n_outputs)),

@@ -173,7 +173,7 @@ def _by_output(
     """The tables of one class or cause after another, followed by the family's own parameters."""
     for output in range(fitted.family.n_outputs):
         for table, parameters in tables(fitted, output, names):
-            of_family = pd.DataFrame(fitted.family.parameter_columns(parameters, output))
+            of_family = pd.DataFrame(fitted.family.words.parameter_columns(parameters, output))
             # A lasso has estimates of these, and no draws.
             of_family = of_family[: len(table)].drop(columns="sigma", errors="ignore")
             table = pd.concat([table, of_family], axis=1)

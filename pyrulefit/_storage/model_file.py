@@ -8,7 +8,7 @@ import math
 import os
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NoReturn
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
@@ -242,7 +242,7 @@ def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
 
 def _record(entry: dict[str, Any]) -> FitRecord:
     study, effects = StudyRecord(**entry["study"]), Effects(**entry.get("effects", {}))
-    return FitRecord(**entry | {"study": study, "effects": effects})
+    return replace(FitRecord(**entry), study=study, effects=effects)
 
 
 def _terms(entries: list[Any]) -> list[Term]:

@@ -218,7 +218,11 @@ def _calibrations(
     family, found = held.family, []
     for position, target in enumerate(targets):
         is_coded = scale_of(family) is MEAN
-        name = family.scale_name(outcome) if is_coded else family.mean_name(outcome, target)
+        name = (
+            family.words.scale_name(outcome)
+            if is_coded
+            else family.words.mean_name(outcome, target)
+        )
         found.append(
             {
                 model: Calibration(

@@ -77,7 +77,7 @@ def test_a_default_report_has_no_jargon(default_page):
 
 def test_only_a_plain_event_goes_unnamed():
     cases = [(1, (0, 1)), (True, (False, True)), (1, (1, 2)), ("No", ("No", "Yes"))]
-    subjects = [Binomial(classes, event).subject("y") for event, classes in cases]
+    subjects = [Binomial(classes, event).words.subject("y") for event, classes in cases]
     assert subjects == ["y", "y", "y = 1", "y = No"]
 
 

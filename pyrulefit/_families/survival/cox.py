@@ -10,25 +10,25 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats, Ints, Mask, group_sums
-from pyrulefit._data.errors import InputError, either, parameter
+from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import level_label
 from pyrulefit._families.expansion import Expansion
 from pyrulefit._families.family import (
-    Assumption,
     Departure,
     Family,
     Feature,
     Parameters,
     Point,
     Target,
-    Words,
 )
 from pyrulefit._families.labels import class_codes, label_position
+from pyrulefit._families.links import COMPLEMENTARY_LOG_LOG
 from pyrulefit._families.outcomes import Outcomes
 from pyrulefit._families.survival.outcome import column_name, follow_up, status_labels
 from pyrulefit._families.survival.proportional_hazards import drifting_effects
 from pyrulefit._families.survival.risk_sets import CoxExpansion, RiskSets
+from pyrulefit._families.survival.words import CoxWords
 
 MOST_CAUSES = 8
 MOST_STRATA = 200
@@ -48,34 +48,12 @@ class Cox(Family):
     name = "cox"
     likelihood = "cox"
     glmnet = "cox"
-    words = Words(
-        "a survival outcome",
-        "log hazard of {}",
-        "risk",
-        "Cox regression",
-        "hazard ratio",
-        link="log hazard",
-        quantity="hazard",
-        prediction="predicted risk",
-        short_mean="risk",
-        mean_is_share=True,
-        assumptions="each hazard ratio is the same at all times (proportional hazards), and that "
-        "censoring is unrelated to the hazard, given the predictors",
-    )
+    link = COMPLEMENTARY_LOG_LOG
+    wording = CoxWords
     measures = ("concordance", "auc_at_horizon", "brier_at_horizon")
     features = frozenset({Feature.LASSO, Feature.TIME})
     has_intercept = False
     outcome_columns = ("time", "event", "entry", "stratum")
-    assumption = Assumption(
-        "proportional hazards",
-        "changes over time",
-        "Read its hazard ratio as an average over the follow-up, or fit early and late follow-up "
-        "apart."
-        + either(
-            " To adjust for it without a ratio, give it as Surv's strata.",
-            " To adjust for it without a ratio, give it as " + parameter("baseline_strata") + ".",
-        ),
-    )
 
     strata: tuple[str, ...] = ()
     strata_name: str | None = None
@@ -204,13 +182,6 @@ class Cox(Family):
         # In the memory order of a loaded model's, so that both sum to the same last bit.
         return {"baseline": np.ascontiguousarray(np.moveaxis(np.concatenate(parts, axis=3), 3, 0))}
 
-    def parameter_columns(self, parameters: Parameters, output: int) -> dict[str, Floats]:
-        return {
-            f"baseline_{stratum}_{np.format_float_positional(time, trim='-')}": hazards
-            for stratum, baseline in enumerate(np.moveaxis(parameters["baseline"][:, output], 0, 2))
-            for time, hazards in zip(self.grid, baseline, strict=True)
-        }
-
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
         """The risk by ``target.time``: with competing causes, the cumulative incidence.
 
@@ -248,21 +219,6 @@ class Cox(Family):
             )
         return float(time)
 
-    def simulate(self, eta: Floats, parameters: Parameters, seed: Any) -> Floats:
-        """The cause, or 0 for none, of each row and draw by the end of the first stratum."""
-        first = Target(None, self.ends[0], np.zeros(eta.shape[1], dtype=int))
-        risks = [self.mean(eta, parameters, first._replace(output=cause)) for cause in self.outputs]
-        draws = np.random.default_rng(seed).random(risks[0].shape)
-        return (1.0 + np.sum(np.cumsum(risks, axis=0) < draws, axis=0)) % (self.n_outputs + 1)
-
-    def subject(self, outcome: str, output: Any = None) -> str:
-        label = level_label(self.outputs[self.output_position(output)])
-        is_plain = self.n_outputs == 1 and label.casefold() in ("1", "2", "true", "yes", "y")
-        return outcome if is_plain else f"{outcome} = {label}"
-
-    def mean_name(self, outcome: str, target: Target) -> str:
-        return f"risk of {self.subject(outcome, target.output)} by time {target.time:g}"
-
     def n_informative(self, y: Floats) -> float:
         return int(np.sum(y[:, 1] == 1))
 
@@ -281,19 +237,6 @@ class Cox(Family):
             hazards = sets.accrued(sets.hazard_jumps(weights, eta[:, None])[0]).of(slice(None))
             residuals.append((sample.y[:, 1] == code) - np.exp(eta) * hazards[:, 0])
         return np.array(residuals)
-
-    def described(self, y: Floats, outcome: str) -> dict[str, Any]:
-        """The status, any entry time and the exit time. A single cause is shown as yes or no."""
-        status = {self.subject(outcome): y[:, 1]}
-        if self.n_outputs > 1:
-            labels = ["censored", *map(level_label, self.outputs)]
-            status = {outcome: pd.Categorical.from_codes(y[:, 1].astype(int), labels)}
-        entry = {"Time of entry": y[:, 2]} if (y[:, 2] > 0).any() else {}
-        return status | entry | {"Time of event or censoring": y[:, 0]}
-
-    def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
-        causes = enumerate(self.outputs, start=1)
-        return {f"{outcome} = {level_label(cause)}": y[:, 1] == code for code, cause in causes}
 
     def measurement(self, y: Floats) -> Floats:
         """The time from entry to an event, or NaN if censored.

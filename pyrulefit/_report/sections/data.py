@@ -45,7 +45,7 @@ def _rows_used(analysis: Analysis) -> Table:
         steps["Excluded: the weight is 0"] = n_unweighted
     steps |= {"Rows analysed": len(rows), "… with imputed predictors": analysis.record.n_imputed}
     if (events := analysis.family.events(analysis.sample.y)) is not None:
-        steps[f"… with {analysis.family.subject(analysis.outcome)}"] = int(events.sum())
+        steps[f"… with {analysis.words.subject(analysis.outcome)}"] = int(events.sum())
     design = {
         "Clusters": study.n_clusters,
         "Sampling strata": study.n_strata,

@@ -41,7 +41,7 @@ def section(outputs: list[Output], worded: Callable[[str], str]) -> Section:
 def _checks(analysis: Analysis) -> str:
     if (checks := analysis.fitted.checks) is None:
         return "This model was saved without checks of its data. Fit it again to run them."
-    assumption = analysis.family.assumption
+    assumption = analysis.words.assumption
     return sentences(
         "The fit looked for repeated rows, wild or leaked outcomes, separation, an unsuitable "
         "family, too few events or clusters, and extreme weights.",

@@ -108,7 +108,7 @@ def _estimates(exposure: Exposure) -> Table:
     ]
     # A risk is averaged over the random intercepts, so only its conditional ratio is within one.
     within = "estimates are"
-    if analysis.words.mean_is_share:
+    if analysis.family.link.mean_is_share:
         within = f"conditional {analysis.words.ratio} is"
     note = sentences(
         "The regression and the rule ensemble adjust for all other predictors: the regression by "

@@ -67,7 +67,7 @@ def _told(exposure: Exposure, estimates: Estimates, position: int, *, is_first: 
     if is_first and not analysis.has_outputs:
         subject = analysis.words.direction.format(analysis.subject)
         name = measure_name(
-            exposure, result, f" {'for' if analysis.words.mean_is_share else 'in'} {subject}"
+            exposure, result, f" {'for' if analysis.family.link.mean_is_share else 'in'} {subject}"
         )
     size = _in_words(exposure, result, row, analysis.credible * is_first)
     return f"the {name} is {size}"
@@ -103,7 +103,7 @@ def _uncertain(exposure: Exposure, told: list[Estimates]) -> str:
 
 def _means(exposure: Exposure, row: Any) -> list[str]:
     means = [row["mean"], row["reference_mean"]]
-    if exposure.analysis.words.mean_is_share:
+    if exposure.analysis.family.link.mean_is_share:
         return [share(mean) for mean in means]
     return [number_text(mean, min(max(map(abs, means)), 10 * np.ptp(means))) for mean in means]
 

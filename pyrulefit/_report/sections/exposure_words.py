@@ -18,12 +18,12 @@ def measure_name(exposure: Exposure, result: ContrastResult, of_outcome: str = "
         return f"{name} for {analysis.outcome} = {level_label(target.output)}"
     if analysis.has_outputs:
         output = analysis.family.outputs[measure.outputs[0]]
-        name += f" for {analysis.family.subject(analysis.outcome, output)}"
+        name += f" for {analysis.words.subject(analysis.outcome, output)}"
     return name if target.time is None else f"{name} by time {target.time:g}"
 
 
 def is_in_points(exposure: Exposure, result: ContrastResult) -> bool:
-    return exposure.analysis.words.mean_is_share and not measure_of(result).is_ratio
+    return exposure.analysis.family.link.mean_is_share and not measure_of(result).is_ratio
 
 
 def estimate_text(exposure: Exposure, result: ContrastResult, row: Any, kind: str = "") -> str:

@@ -183,7 +183,7 @@ def _design(analysis: Analysis) -> str:
             f"{clusters}, and the {effects_are} are within a cluster: they compare rows of one "
             "cluster, or of clusters with the same random intercept"
         )
-        if analysis.words.mean_is_share:
+        if analysis.family.link.mean_is_share:
             texts.append("they lie further from 1 than those averaged over the population")
     elif study.n_clusters:
         texts.append(f"{clusters}, and the effects are averaged over the population")

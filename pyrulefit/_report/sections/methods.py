@@ -45,7 +45,7 @@ def _model(analysis: Analysis, cite: Citations) -> str:
     words = {"linear": "linear terms", "hinge": "changes of slope", "rule": "decision rules"}
     terms = joined(text for kind, text in words.items() if kind in kinds) or "no terms"
     outputs = family.outputs if analysis.has_outputs else [None]
-    scales = joined(family.scale_name(analysis.outcome, output) for output in outputs)
+    scales = joined(family.words.scale_name(analysis.outcome, output) for output in outputs)
     text = (
         f"We modelled {'the ' * bool(analysis.words.link)}{scales} in "
         f"{count(len(analysis), 'row')} as a function of "

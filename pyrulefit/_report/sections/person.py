@@ -34,7 +34,7 @@ def section(outputs: list[Output], row: int | None) -> Section:
     )
     clusters = "Predictions are averaged over the clusters, and the figure is for a typical one."
     is_averaged = (
-        analysis.record.study.has_random_intercepts and not analysis.family.has_identity_link
+        analysis.record.study.has_random_intercepts and not analysis.family.link.is_identity
     )
     text = paragraph(why, *predictions, _observed(analysis, row), clusters * is_averaged)
     blocks: list[Block] = [text]
@@ -52,13 +52,13 @@ def _predicted(analysis: Analysis, row: int, target: Target) -> str:
         bounds = np.quantile(draws, tails(analysis.level)).tolist()
 
     def text(*numbers: float) -> str:
-        if analysis.words.mean_is_share:
+        if analysis.family.link.mean_is_share:
             return percentages(*numbers, kind=analysis.credible)
         scale = min(np.abs(means).mean(), 10 * means.std())
         return estimate(*numbers, scale=scale, kind=analysis.credible)
 
     return (
-        f"The predicted {analysis.family.mean_name(analysis.outcome, target)} is "
+        f"The predicted {analysis.words.mean_name(analysis.outcome, target)} is "
         f"{text(means[row], *bounds)}, against {text(analysis.study.mean(means), np.nan, np.nan)} "
         "on average."
     )

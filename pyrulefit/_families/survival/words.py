@@ -1,0 +1,84 @@
+"""How the results of a survival model are named and worded."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.errors import either, parameter
+from pyrulefit._data.schema import level_label
+from pyrulefit._families.outcomes import Target
+from pyrulefit._families.words import Assumption, Labelled, Words
+
+
+class _Causes(Labelled, Protocol):
+    @property
+    def outputs(self) -> tuple[Any, ...]: ...
+
+    @property
+    def grid(self) -> tuple[float, ...]: ...
+
+    def output_position(self, output: Any) -> int: ...
+
+
+class CoxWords(Words):
+    outcome = "a survival outcome"
+    regression = "Cox regression"
+    assumptions = (
+        "each hazard ratio is the same at all times (proportional hazards), and that censoring is "
+        "unrelated to the hazard, given the predictors"
+    )
+    assumption = Assumption(
+        "proportional hazards",
+        "changes over time",
+        "Read its hazard ratio as an average over the follow-up, or fit early and late follow-up "
+        "apart."
+        + either(
+            " To adjust for it without a ratio, give it as Surv's strata.",
+            " To adjust for it without a ratio, give it as " + parameter("baseline_strata") + ".",
+        ),
+    )
+    scale = "log hazard of {}"
+    mean = short_mean = "risk"
+    ratio = "hazard ratio"
+    link = "log hazard"
+    quantity = "hazard"
+    prediction = "predicted risk"
+
+    family: _Causes
+
+    def subject(self, outcome: str, output: Any = None) -> str:
+        label = level_label(self.family.outputs[self.family.output_position(output)])
+        is_plain = len(self.family.outputs) == 1 and label.casefold() in (
+            "1",
+            "2",
+            "true",
+            "yes",
+            "y",
+        )
+        return outcome if is_plain else f"{outcome} = {label}"
+
+    def mean_name(self, outcome: str, target: Target) -> str:
+        return f"risk of {self.subject(outcome, target.output)} by time {target.time:g}"
+
+    def described(self, y: Floats, outcome: str) -> dict[str, Any]:
+        """The status, any entry time and the exit time. A single cause is shown as yes or no."""
+        status = {self.subject(outcome): y[:, 1]}
+        if len(self.family.outputs) > 1:
+            labels = ["censored", *map(level_label, self.family.outputs)]
+            status = {outcome: pd.Categorical.from_codes(y[:, 1].astype(int), labels)}
+        entry = {"Time of entry": y[:, 2]} if (y[:, 2] > 0).any() else {}
+        return status | entry | {"Time of event or censoring": y[:, 0]}
+
+    def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
+        causes = enumerate(self.family.outputs, start=1)
+        return {f"{outcome} = {level_label(cause)}": y[:, 1] == code for code, cause in causes}
+
+    def parameter_columns(self, parameters: Mapping[str, Floats], output: int) -> dict[str, Floats]:
+        return {
+            f"baseline_{stratum}_{np.format_float_positional(time, trim='-')}": hazards
+            for stratum, baseline in enumerate(np.moveaxis(parameters["baseline"][:, output], 0, 2))
+            for time, hazards in zip(self.family.grid, baseline, strict=True)
+        }

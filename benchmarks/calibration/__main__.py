@@ -14,18 +14,30 @@ import pandas as pd
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
+from benchmarks.calibration.cluster_scores import (
+    CELLS,
+    TRIAL_CLUSTER_SIZE,
+    TRIALS,
+    score_clustered,
+    score_trial,
+)
 from benchmarks.calibration.cohort_scores import score_cohort
-from benchmarks.calibration.cohorts import DESIGNS, FAMILIES
 from benchmarks.calibration.exposures import score_exposure, score_pruning
 from benchmarks.calibration.peer_tests import score_mgcv, score_splines
 from benchmarks.calibration.truth_scores import score_truth
+from benchmarks.studies.cohorts import DESIGNS, FAMILIES
 
 # The recipe was chosen on seeds below 100.
 FIRST_FRESH_SEED = 1000
+# The part "lean" repeats these cells with fewer scores, for tuning. It runs only when named.
+LEAN_CELLS = ["independent", "centres", "visits", "informative", "survey", "ordinal", "multinomial"]
 
 Scores = dict[str, float]
 SCORERS: dict[str, Callable[[str, int, int], Scores]] = {
     "default": score_cohort,
+    "lean": partial(score_cohort, is_lean=True),
+    "clustered": score_clustered,
+    "trial": score_trial,
     "two seeds": partial(score_cohort, refit=True),
     "splines": score_splines,
     "mgcv": score_mgcv,
@@ -44,9 +56,11 @@ class Trial(NamedTuple):
     seed: int
 
 
-def plan(first_seed: int) -> dict[str, list[Trial]]:
+def plan(first_seed: int, count: int | None = None) -> dict[str, list[Trial]]:
+    """The trials of each part. ``count`` replaces each cell's own number of data sets."""
+
     def trials(scorer: str, names: Iterable[str], n_seeds: int, n_rows: int = 1000) -> list[Trial]:
-        seeds = range(first_seed, first_seed + n_seeds)
+        seeds = range(first_seed, first_seed + (count or n_seeds))
         return [Trial(scorer, name, n_rows, seed) for name in names for seed in seeds]
 
     designs = [name for name in DESIGNS if name != "survey"]
@@ -55,6 +69,17 @@ def plan(first_seed: int) -> dict[str, list[Trial]]:
         "designs": trials("default", designs, 200) + trials("default", ["survey"], 50),
         "families": trials("default", [name for name in FAMILIES if name not in variants], 100)
         + trials("default", variants, 50),
+        "clusters": [
+            trial
+            for name, cell in CELLS.items()
+            for trial in trials("clustered", [name], 200, cell.n_rows)
+        ],
+        "trials": [
+            trial
+            for name, n_clusters in TRIALS.items()
+            for trial in trials("trial", [name], 200, n_clusters * TRIAL_CLUSTER_SIZE)
+        ],
+        "lean": trials("lean", LEAN_CELLS, 200),
         "sizes": trials("default", ["independent"], 100, 300)
         + trials("default", ["independent"], 50, 3000)
         + trials("default", ["independent"], 50, 10_000),
@@ -90,17 +115,25 @@ def _summary(results: dict[Trial, Scores]) -> pd.DataFrame:
 @click.argument("parts", nargs=-1, type=click.Choice(list(plan(0))))
 @click.option("--results", type=Path, default="build/calibration.jsonl", show_default=True)
 @click.option("--first-seed", default=FIRST_FRESH_SEED, show_default=True)
+@click.option(
+    "--count", type=click.IntRange(1), help="Data sets in each cell, if not its own number."
+)
 @click.option("--name", "names", multiple=True, help="Run only these designs, families or truths.")
 @click.option("--jobs", default=1, help="Trials at once; 0 only prints what is done.")
 def main(
-    parts: tuple[str, ...], results: Path, first_seed: int, names: tuple[str, ...], jobs: int
+    parts: tuple[str, ...],
+    results: Path,
+    first_seed: int,
+    count: int | None,
+    names: tuple[str, ...],
+    jobs: int,
 ) -> None:
     """Run the trials that the results file lacks, and print the means. Delete it to start anew."""
     results.parent.mkdir(parents=True, exist_ok=True)
     chosen = {
         part: [trial for trial in trials if trial.name in names or not names]
-        for part, trials in plan(first_seed).items()
-        if part in parts or not parts
+        for part, trials in plan(first_seed, count).items()
+        if part in parts or (not parts and part != "lean")
     }
     done = _read(results)
     # Seed by seed, so that a run that is stopped has a little of everything.

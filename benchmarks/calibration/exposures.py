@@ -37,7 +37,7 @@ def _confounded(is_curved: bool, n_rows: int, generator: np.random.Generator) ->
     return _Study(X, y + generator.standard_normal(n_rows), terms.astype(float))
 
 
-def _scores(name: str, row: pd.Series, truth: float) -> dict[str, float]:
+def interval_scores(name: str, row: pd.Series, truth: float) -> dict[str, float]:
     return {
         f"{name}_bias": row["estimate"] - truth,
         f"{name}_squared_error": (row["estimate"] - truth) ** 2,
@@ -46,7 +46,7 @@ def _scores(name: str, row: pd.Series, truth: float) -> dict[str, float]:
     }
 
 
-def _least_squares(terms: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
+def least_squares(terms: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
     fit = sm.OLS(y, sm.add_constant(terms)).fit()
     return fit.conf_int().set_axis(["lower", "upper"], axis=1).assign(estimate=fit.params)
 
@@ -58,12 +58,14 @@ def score_exposure(name: str, n_rows: int, seed: int) -> dict[str, float]:
         model.fit(X, y)
         overall = contrast(model, X, "exposed").table.iloc[0]
         between = contrast(model, X, "exposed", by="male").between.iloc[0]
-    correct = _least_squares(terms, y)
-    linear = _least_squares(terms.drop(columns="curve", errors="ignore"), y)
-    scores = _scores("effect", overall, EFFECT) | _scores("subgroup", between, SUBGROUP_DIFFERENCE)
-    scores |= _scores("correct_effect", correct.loc["exposed"], EFFECT)
-    scores |= _scores("correct_subgroup", correct.loc["product"], SUBGROUP_DIFFERENCE)
-    scores |= _scores("linear_effect", linear.loc["exposed"], EFFECT)
+    correct = least_squares(terms, y)
+    linear = least_squares(terms.drop(columns="curve", errors="ignore"), y)
+    scores = interval_scores("effect", overall, EFFECT) | interval_scores(
+        "subgroup", between, SUBGROUP_DIFFERENCE
+    )
+    scores |= interval_scores("correct_effect", correct.loc["exposed"], EFFECT)
+    scores |= interval_scores("correct_subgroup", correct.loc["product"], SUBGROUP_DIFFERENCE)
+    scores |= interval_scores("linear_effect", linear.loc["exposed"], EFFECT)
     return {key: float(value) for key, value in scores.items()}
 
 

@@ -10,7 +10,7 @@ import statsmodels.formula.api as smf
 from statsmodels.stats.multitest import multipletests
 
 from benchmarks.calibration.cohort_scores import simulated
-from benchmarks.calibration.cohorts import ACTIVE, Cohort
+from benchmarks.studies.cohorts import ACTIVE, Cohort
 from r_bridge import find_runtime
 
 _MGCV = """
@@ -29,8 +29,8 @@ def _scores(p_values: pd.Series) -> dict[str, float]:
 
 
 def _covariance(name: str, cohort: Cohort) -> dict[str, object]:
-    if "clusters" in cohort.study:
-        return {"cov_type": "cluster", "cov_kwds": {"groups": cohort.study["clusters"]}}
+    if "clusters" in cohort.design:
+        return {"cov_type": "cluster", "cov_kwds": {"groups": cohort.design["clusters"]}}
     return {"cov_type": "HC3"} if name in ("informative", "uneven") else {}
 
 
@@ -39,7 +39,7 @@ def score_splines(name: str, n_rows: int, seed: int) -> dict[str, float]:
     cohort = simulated(name, n_rows, seed)
     X, numeric = cohort.X, cohort.X.select_dtypes("number")
     terms = [f"cr({own}, df=3, constraints='center')" if own in numeric else own for own in X]
-    weights = cohort.study.get("sample_weight", 1.0)
+    weights = cohort.design.get("sample_weight", 1.0)
     model = smf.wls("y ~ " + " + ".join(terms), X.assign(y=cohort.y), weights=weights)
     fit = model.fit(**_covariance(name, cohort), use_t=True)
     p_values = fit.wald_test_terms(scalar=True).table["pvalue"][terms]

@@ -5,14 +5,16 @@ factor. Five do not, of which two are correlated at about 0.6 with those that do
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr, softmax
+from scipy.special import expit, ndtr
 
+from benchmarks.studies import outcomes
+from benchmarks.studies.study import Study
 from pyrulefit import RuleFitClassifier, RuleFitRegressor, RuleFitSurvival, Surv
 
 ACTIVE = ["age", "bmi", "glucose", "sex", "smoking"]
@@ -21,20 +23,16 @@ Generator = np.random.Generator
 
 
 @dataclass(frozen=True)
-class Cohort:
-    """The explained linear predictor is ``size`` times ``signal``. ``unit`` is the noise's SD."""
+class Cohort(Study):
+    """The explained linear predictor is ``size`` times ``signal``."""
 
-    X: pd.DataFrame
-    y: Any
-    model: Any = field(default_factory=RuleFitRegressor)
-    study: dict[str, Any] = field(default_factory=dict)
     size: float = 1.0
     output: Any = None
     noise: Callable[[pd.DataFrame, Generator], np.ndarray] | None = None
 
     def shapley_values(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The truth's marginal values, against the weighted training rows."""
-        mean = partial(np.average, axis=0, weights=self.study.get("sample_weight"))
+        mean = partial(np.average, axis=0, weights=self.design.get("sample_weight"))
         values = _main_effects(rows) - mean(_main_effects(self.X))
         (a, b), (all_a, all_b) = _interacting(rows), _interacting(self.X)
         whole, difference = a * b - mean(all_a * all_b), a * mean(all_b) - b * mean(all_a)
@@ -124,7 +122,7 @@ _visits = partial(_in_clusters, [0.98, 0.8, 0.3, 1, 0.7, 0.4, 0.7, 1, 1, 1], 4)
 def _clustered(layout: Callable[..., Any], icc: float, n_rows: int, generator: Generator) -> Cohort:
     X, clusters, effect = layout(n_rows, generator)
     noise = np.sqrt(icc) * effect + np.sqrt(1 - icc) * generator.standard_normal(n_rows)
-    return Cohort(X, signal(X) + noise, study={"clusters": clusters}, noise=_even)
+    return Cohort(X, signal(X) + noise, design={"clusters": clusters}, noise=_even)
 
 
 def _informative(n_rows: int, generator: Generator) -> Cohort:
@@ -137,7 +135,7 @@ def _informative(n_rows: int, generator: Generator) -> Cohort:
     taken = generator.choice(len(X), n_rows, replace=False, p=chance / chance.sum())
     X = X.iloc[taken].reset_index(drop=True)
     return Cohort(
-        X, signal(X) + noise[taken], study={"sample_weight": 1 / chance[taken]}, noise=_even
+        X, signal(X) + noise[taken], design={"sample_weight": 1 / chance[taken]}, noise=_even
     )
 
 
@@ -146,59 +144,58 @@ def _survey(n_rows: int, generator: Generator) -> Cohort:
     cohort = _clustered(
         partial(_in_clusters, _centres.args[0], n_rows // 50), 0.05, n_rows, generator
     )
-    clusters = np.unique(cohort.study["clusters"], return_inverse=True)[1]
+    clusters = np.unique(cohort.design["clusters"], return_inverse=True)[1]
     strata = np.minimum(clusters // 2, (clusters.max() - 1) // 2)
     weights = np.exp(0.5 * generator.standard_normal(n_rows))
-    return replace(cohort, study={"clusters": clusters, "strata": strata, "sample_weight": weights})
+    return replace(
+        cohort, design={"clusters": clusters, "strata": strata, "sample_weight": weights}
+    )
 
 
 def _binomial(n_rows: int, generator: Generator) -> Cohort:
     X = _plain(n_rows, generator)
-    y = generator.random(n_rows) < expit(2 * signal(X) - 1)
+    y = outcomes.yes_no(2 * signal(X) - 1, generator)
     return Cohort(X, y, RuleFitClassifier(), size=2)
 
 
 def _binomial_in_centres(n_rows: int, generator: Generator) -> Cohort:
     X, clusters, effect = _centres(n_rows, generator)
-    y = generator.random(n_rows) < expit(2 * signal(X) - 1 + 0.8 * effect)
+    y = outcomes.yes_no(2 * signal(X) - 1 + 0.8 * effect, generator)
     return Cohort(X, y, RuleFitClassifier(), {"clusters": clusters}, size=2)
 
 
 def _counts(family: str, n_rows: int, generator: Generator) -> Cohort:
     """Overdispersed, over unequal times at risk."""
     X, years = _plain(n_rows, generator), generator.uniform(0.5, 3, n_rows)
-    y = generator.poisson(years * np.exp(signal(X)) * generator.gamma(2, 0.5, n_rows))
+    y = outcomes.overdispersed_counts(years * np.exp(signal(X)), generator)
     return Cohort(X, y, RuleFitRegressor(family=family), {"offset": np.log(years)})
 
 
 def _costs(n_rows: int, generator: Generator) -> Cohort:
     X = _plain(n_rows, generator)
-    y = 900 * np.exp(signal(X)) * generator.gamma(1.5, 1, n_rows) * (generator.random(n_rows) < 0.7)
+    y = outcomes.costs(900 * np.exp(signal(X)), generator)
     return Cohort(X, y, RuleFitRegressor(family="poisson"))
 
 
 def _ordinal(n_rows: int, generator: Generator) -> Cohort:
     X = _plain(n_rows, generator)
-    y = np.searchsorted([-1, 0.3, 1.5, 3], 2 * signal(X) + generator.logistic(size=n_rows))
+    y = outcomes.grades(2 * signal(X), [-1, 0.3, 1.5, 3], generator)
     return Cohort(X, y, RuleFitClassifier(family="ordinal"), size=2)
 
 
 def _multinomial(n_rows: int, generator: Generator) -> Cohort:
     X = _plain(n_rows, generator)
-    chances = softmax(np.outer(signal(X), [0, -1, 2]), axis=1).cumsum(axis=1)
-    y = np.sum(chances[:, :2] < generator.random((n_rows, 1)), axis=1)
+    y = outcomes.classes(np.outer(signal(X), [0, -1, 2]), generator)
     return Cohort(X, y, RuleFitClassifier(), size=2, output=2)
 
 
 def _survival(share: float, has_rival: bool, n_rows: int, generator: Generator) -> Cohort:
     """``share`` of the rows have the event. Times are rounded, so many are tied."""
     X = _plain(n_rows, generator)
-    times = (generator.exponential(size=n_rows) * np.exp(-1.5 * signal(X))) ** 0.7
+    times = outcomes.event_times(1.5 * signal(X), generator)
     other = generator.exponential(2, n_rows) * np.exp(-(X["age"].to_numpy() - 50) / 30)
-    end = np.quantile(times[times < other], min(1, share / np.mean(times < other)))
-    status = np.where(np.minimum(times, other) > end, 0, np.where(times < other, 1, 2 * has_rival))
-    y = Surv(np.ceil(200 * np.minimum(np.minimum(times, other), end) / end), status)
-    return Cohort(X, y, RuleFitSurvival(event=1), size=1.5)
+    observed, status = outcomes.followed_up(times, other, share, steps=200, has_rival=has_rival)
+    return Cohort(X, Surv(observed, status), RuleFitSurvival(event=1), size=1.5)
 
 
 DESIGNS: dict[str, Callable[[int, Generator], Cohort]] = {

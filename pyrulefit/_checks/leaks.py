@@ -12,6 +12,7 @@ from pyrulefit._data.messages import listed
 from pyrulefit._data.ranks import rank_scores
 from pyrulefit._data.schema import Column
 from pyrulefit._families.family import Feature
+from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._model.check import LEAVE_OUT, Check
 from pyrulefit._study.sample import Sample
 
@@ -27,7 +28,7 @@ def refuse_leaked_time(sample: Sample) -> None:
     """Raise if a predictor orders the event times, which makes its hazard ratio infinite."""
     if not sample.family.supports(Feature.TIME):
         return
-    times = sample.y[:, sample.family.outcome_columns.index("time")]
+    times = FollowUp.of(sample.y).time
     columns = zip(sample.schema.names, sample.x.T, strict=True)
     copies = [name for name, values in columns if np.array_equal(values, times)]
     if names := copies or _followers(sample):

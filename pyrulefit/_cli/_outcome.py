@@ -16,6 +16,7 @@ from pyrulefit._estimators.survival import RuleFitSurvival
 from pyrulefit._families import FOR_NUMBERS
 from pyrulefit._families.family import Family, Feature
 from pyrulefit._families.survival.cox import MOST_CAUSES
+from pyrulefit._families.survival.follow_up import FollowUp
 
 _EVENT_WORDS = {
     *("yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim"),
@@ -71,7 +72,7 @@ def describe_classes(family: Family, y: pd.Series | pd.DataFrame) -> str:
     censored, event, *others = (
         None
         if label is None
-        else f"{level_label(label)!r} ({count((coded[:, 1] == code).sum(), 'row')})"
+        else f"{level_label(label)!r} ({count((FollowUp.of(coded).cause == code).sum(), 'row')})"
         for code, label in enumerate(family.classes)
     )
     competing = f" Competing causes: {', '.join(map(str, others))}." * bool(others)

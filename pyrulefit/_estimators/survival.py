@@ -13,6 +13,7 @@ from pyrulefit._data.messages import check_choice
 from pyrulefit._estimators.base import RuleFitModel
 from pyrulefit._families import Cox, Family
 from pyrulefit._families.survival.concordance import concordance
+from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.target import target_of
 from pyrulefit._study.arguments import study_of
@@ -113,7 +114,8 @@ class RuleFitSurvival(RuleFitModel):
             raise InputError("A concordance needs times and events.", "Pass y=Surv(time, event).")
         study, kept = study_of(~(lacks_outcome(outcome) | np.isnan(scores)), sample_weight)
         weights = np.ones(kept.sum()) if study.weights is None else study.weights
-        return concordance(self._state.family.code(outcome[kept]), scores[kept], weights)[0]
+        rows = FollowUp.of(self._state.family.code(outcome[kept]))
+        return concordance(rows, scores[kept], weights)[0]
 
     def predict_risk(self, X: Any, times: Any, *, output: Any = None, offset: Any = None) -> Floats:
         """The probability of the event by each time, of shape (rows, times).

@@ -9,6 +9,7 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats, group_sums
 from pyrulefit._data.errors import parameter
 from pyrulefit._families.family import Family, Feature
+from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._families.survival.risk_sets import RiskSets
 
 _LATEST_QUANTILE, _LATEST_QUANTILE_OF_A_STRATUM = 0.75, 0.9
@@ -22,11 +23,12 @@ def horizon_of(family: Family, y: Floats, time: Any) -> float | None:
     """
     if time is not None:
         family.require(Feature.TIME, "Leave out " + parameter("time") + ".")
-        return family.checked_time(time, y[:, 3].astype(int))
+        return family.checked_time(time, FollowUp.of(y).stratum)
     if not family.supports(Feature.TIME):
         return None
-    times, event_times = pd.Series(y[:, 0]), y[family.events(y), 0]
-    of_strata = times.groupby(y[:, 3]).quantile(_LATEST_QUANTILE_OF_A_STRATUM)
+    rows = FollowUp.of(y)
+    times, event_times = pd.Series(rows.time), rows.time[rows.cause == 1]
+    of_strata = times.groupby(rows.stratum).quantile(_LATEST_QUANTILE_OF_A_STRATUM)
     latest = min(times.quantile(_LATEST_QUANTILE), of_strata.min()) or times.max()
     unit = 10.0 ** np.floor(np.log10(latest))
     roundest = unit * max(digit for digit in (1, 2, 5) if digit * unit <= latest * (1 + 1e-9))
@@ -56,13 +58,13 @@ class Censored:
     2011). ``is_complete`` is false if follow-up ends before the horizon in some stratum.
     """
 
-    def __init__(self, y: Floats, horizon: float, sampling_weights: Floats) -> None:
-        time, cause, entry, stratum = y.T
+    def __init__(self, rows: FollowUp, horizon: float, sampling_weights: Floats) -> None:
+        time, cause, entry, stratum = rows.time, rows.cause, rows.entry, rows.stratum
         has_event, just_after = (cause > 0) & (time <= horizon), np.nextafter(horizon, np.inf)
         survives = ~has_event & (time >= horizon) & (entry <= horizon)
         # The survivors all leave together, so that they share what is left of the curve.
         time = np.where(survives, just_after, time)
-        sets = RiskSets.of(np.c_[time, has_event | survives, entry, stratum], 1)
+        sets = RiskSets.of(rows._replace(time=time, cause=1 * (has_event | survives)), 1)
         self._sets, self._sampling_weights = sets, sampling_weights
         self._strata = np.unique(stratum, return_inverse=True)[1]
         self._sizes = np.bincount(self._strata, sampling_weights)
@@ -73,10 +75,10 @@ class Censored:
             for slots in (sets.entry, sets.exit)
         )
         self._at_risk = (entering - leaving).cumsum()[:-1]
-        self._hazard = np.minimum(self._slot_sums(np.ones(len(y))) / self._at_risk, 1)
+        self._hazard = np.minimum(self._slot_sums(np.ones(len(time))) / self._at_risk, 1)
         after = pd.Series(1 - self._hazard).groupby(self._slot_strata).cumprod()
         before = after.groupby(self._slot_strata).shift(fill_value=1.0).to_numpy()
-        self.weights = np.zeros(len(y))
+        self.weights = np.zeros(len(time))
         of_slots = self._sizes[self._slot_strata] * before / self._at_risk
         self.weights[sets.events] = of_slots[sets.slots].round(12)
         totals = np.bincount(self._strata, sampling_weights * self.weights)

@@ -10,6 +10,7 @@ from scipy.special import ndtri, stdtrit
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._families.family import Family, Target
+from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._study.study import Study
 from pyrulefit._validation.censoring import Censored, Uncensored
 
@@ -48,7 +49,7 @@ class HeldOut:
     def observed(self) -> Floats:
         """What the means predict, of shape (targets, rows)."""
         if (events := self.family.events(self.y)) is not None:
-            in_time = True if self.time is None else self.y[:, 0] <= self.time
+            in_time = True if self.time is None else FollowUp.of(self.y).time <= self.time
             return np.array([events & in_time], dtype=float)
         by_class = self.family.rows_by_class(self.y)
         return np.array(list(by_class.values()) if by_class else [self.y], dtype=float)
@@ -59,16 +60,17 @@ class HeldOut:
 
     @property
     def has_delayed_entry(self) -> bool:
-        return self.time is not None and bool((self.y[:, 2] > 0).any())
+        return self.time is not None and FollowUp.of(self.y).has_delayed_entry
 
     @cached_property
     def follow_up(self) -> Censored | Uncensored:
         if self.time is None:
             return Uncensored(np.ones(len(self.y)))
-        by_stratum = Censored(self.y, self.time, self.weights)
+        rows = FollowUp.of(self.y)
+        by_stratum = Censored(rows, self.time, self.weights)
         if by_stratum.is_complete:
             return by_stratum
-        return Censored(self.y * [1, 1, 1, 0], self.time, self.weights)
+        return Censored(rows.unstratified(), self.time, self.weights)
 
     def take(self, rows: Ints) -> "HeldOut":
         return replace(self, y=self.y[rows], study=self.study.take(rows))

@@ -15,6 +15,7 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._families import Binomial, Gaussian, Poisson
 from pyrulefit._families.family import Family
 from pyrulefit._families.survival.concordance import concordance
+from pyrulefit._families.survival.follow_up import NO_ENTRY, FollowUp
 from pyrulefit._validation.held_out import MODELS, OURS, HeldOut, Prediction, Score
 
 _LEAST_RISK = 1e-15
@@ -91,13 +92,13 @@ def _log_loss(held: HeldOut, prediction: Prediction) -> Score:
 
 
 def _concordance(held: HeldOut, prediction: Prediction) -> Score:
-    return Score(*concordance(held.y, prediction.eta[0], held.weights))
+    return Score(*concordance(FollowUp.of(held.y), prediction.eta[0], held.weights))
 
 
 def _ordinal_concordance(held: HeldOut, prediction: Prediction) -> Score:
     """The concordance of the expected class, which unlike eta compares across folds."""
-    ones, expected = np.ones(len(held.y)), np.arange(len(prediction.means)) @ prediction.means
-    as_times = np.c_[held.y.max() - held.y, ones, -ones, 0 * ones]
+    ones, expected = np.ones(len(held.y), int), np.arange(len(prediction.means)) @ prediction.means
+    as_times = FollowUp(held.y.max() - held.y, ones, NO_ENTRY * ones, 0 * ones)
     return Score(*concordance(as_times, expected.round(12), held.weights))
 
 

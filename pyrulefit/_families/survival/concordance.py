@@ -4,30 +4,31 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.errors import InputError
+from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._families.survival.risk_sets import RiskSets
 
 
-def concordance(y: Floats, scores: Floats, weights: Floats) -> tuple[float, Floats]:
+def concordance(rows: FollowUp, scores: Floats, weights: Floats) -> tuple[float, Floats]:
     """The share of comparable pairs in which the earlier event has the higher score.
 
-    ``y`` has the columns time, cause, entry and stratum. An event of cause 1 is compared with each
-    row of its stratum that was at risk then, unless that row had the event at the same time. Tied
-    scores count as half. Each row's influence value is returned too.
+    An event of cause 1 is compared with each row of its stratum that was at risk then, unless that
+    row had the event at the same time. Tied scores count as half. Each row's influence value is
+    returned too.
     """
-    sets, ranks = RiskSets.of(y, 1), np.unique(scores, return_inverse=True)[1]
+    sets, ranks = RiskSets.of(rows, 1), np.unique(scores, return_inverse=True)[1]
     events, slots, exits = sets.events, sets.slots, sets.exit.copy()
     exits[events] -= 1
     ends, end_ranks = np.r_[sets.entry, exits], np.r_[ranks, ranks]
     # First each row meets the events that it outlasted, and then each event meets those rows.
     sums = _sums_before(slots, -ranks[events], weights[events], ends, -end_ranks)
-    agreeing, compared = sums[:, len(y) :] - sums[:, : len(y)]
+    agreeing, compared = sums[:, len(scores) :] - sums[:, : len(scores)]
     sums = _sums_before(ends, end_ranks, np.r_[weights, -weights], slots + 1, ranks[events])
     agreeing[events] += sums[0]
     compared[events] += sums[1]
     if (n_pairs := weights @ compared) < 1e-9:
         raise InputError("No row outlasts another's event, so there is no concordance.")
     share = float(weights @ agreeing / n_pairs)
-    return share, 2 * len(y) * (agreeing - share * compared) / n_pairs
+    return share, 2 * len(scores) * (agreeing - share * compared) / n_pairs
 
 
 def _sums_before(keys: Ints, ranks: Ints, mass: Floats, limits: Ints, query_ranks: Ints) -> Floats:

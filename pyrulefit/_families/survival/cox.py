@@ -25,7 +25,8 @@ from pyrulefit._families.family import (
 from pyrulefit._families.labels import class_codes, label_position
 from pyrulefit._families.links import COMPLEMENTARY_LOG_LOG
 from pyrulefit._families.outcomes import Outcomes
-from pyrulefit._families.survival.outcome import column_name, follow_up, status_labels
+from pyrulefit._families.survival.follow_up import FollowUp
+from pyrulefit._families.survival.outcome import column_name, exit_and_entry, status_labels
 from pyrulefit._families.survival.proportional_hazards import drifting_effects
 from pyrulefit._families.survival.risk_sets import CoxExpansion, RiskSets
 from pyrulefit._families.survival.words import CoxWords
@@ -38,7 +39,7 @@ _ROUND_DIGITS = np.array([1, 2, 5])
 
 @dataclass(frozen=True)
 class Cox(Family):
-    """The coded outcome has the columns time, cause, entry and stratum.
+    """Cox's model. ``FollowUp`` names the fields of its coded outcome.
 
     ``classes`` has the label for censoring and then the causes, with ``event`` first, and a row's
     cause is its position there. The baseline hazards are kept at the round times in ``grid``.
@@ -75,15 +76,15 @@ class Cox(Family):
                 raise InputError(
                     f"The outcome has {size:,} {noun}, and may have {most}.", "Merge some."
                 )
-        y = cls(classes, classes[1], strata).code(outcome)
-        if y[:, 0].max() == 0:
+        rows = FollowUp.of(cls(classes, classes[1], strata).code(outcome))
+        if rows.time.max() == 0:
             raise InputError(
                 f"Every {column_name(outcome, 'time')!r} is 0.", "Give the time of follow-up."
             )
         grid = _round_grid(
-            y, _GRID_STEPS_OF_MANY_STRATA if len(strata) > _MANY_STRATA else _GRID_STEPS
+            rows, _GRID_STEPS_OF_MANY_STRATA if len(strata) > _MANY_STRATA else _GRID_STEPS
         )
-        ends = grid[grid.searchsorted(pd.Series(y[:, 0]).groupby(y[:, 3]).max())]
+        ends = grid[grid.searchsorted(pd.Series(rows.time).groupby(rows.stratum).max())]
         return cls(classes, classes[1], strata, name, tuple(grid.tolist()), tuple(ends.tolist()))
 
     @property
@@ -102,9 +103,10 @@ class Cox(Family):
         return 0 if output is None else label_position(output, self.outputs, "cause")
 
     def code(self, outcome: pd.DataFrame) -> Floats:
-        time, entry = follow_up(outcome)
+        time, entry = exit_and_entry(outcome)
         strata = self.strata_codes(outcome.get("strata"), len(time))
-        return np.column_stack([time, class_codes(outcome["event"], self.classes), entry, strata])
+        cause = class_codes(outcome["event"], self.classes).astype(int)
+        return FollowUp(time, cause, entry, strata).coded()
 
     def strata_codes(self, labels: Any, n_rows: int) -> Ints:
         if not self.strata:
@@ -124,13 +126,13 @@ class Cox(Family):
         return Point(np.tile(sample.offset, (self.n_outputs, 1)))
 
     def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
-        return CoxExpansion.of(y, weights, at.eta)
+        return CoxExpansion.of(FollowUp.of(y), weights, at.eta)
 
     def for_sampler(self, y: Floats, weights: Floats) -> dict[str, Any]:
         """The risk sets as arrays, with the slots and the rows of one cause after another."""
-        parts, n_slots = [], 0
+        follow_up, parts, n_slots = FollowUp.of(y), [], 0
         for output in range(self.n_outputs):
-            sets = RiskSets.of(y, output + 1)
+            sets = RiskSets.of(follow_up, output + 1)
             rows, slots = sets.events + output * len(y), sets.slots + n_slots
             tied = sets.tie_means(weights[sets.events])
             parts.append(
@@ -139,17 +141,17 @@ class Cox(Family):
             n_slots += sets.n_slots
         names = ("entry", "exit", "events", "slots", "fractions", "tie_weights")
         arrays = dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
-        return {"y": y[:, 0], "n_slots": n_slots, **arrays}
+        return {"y": follow_up.time, "n_slots": n_slots, **arrays}
 
     def for_glmnet(self, sample: Outcomes) -> list[dict[str, Any]]:
         """A lasso for each cause. The times go as ranks, since glmnet refuses a time of 0."""
-        y, lassos = sample.y, []
-        times = y[:, [2, 0]] if y[:, 2].min() >= 0 else y[:, :1]
+        rows, lassos = FollowUp.of(sample.y), []
+        times = np.c_[rows.entry, rows.time] if rows.entry.min() >= 0 else rows.time[:, None]
         ranks = np.unique(times, return_inverse=True)[1].reshape(times.shape) + 1
         for cause in range(1, self.n_outputs + 1):
-            kind = (y[:, 1] == cause).astype(float)
+            kind = (rows.cause == cause).astype(float)
             lasso = {"family": self.glmnet, "y": np.c_[ranks, kind], "kind": kind, "least": 2}
-            lassos.append(lasso | ({"strata": y[:, 3] + 1} if len(self.strata) > 1 else {}))
+            lassos.append(lasso | ({"strata": rows.stratum + 1.0} if len(self.strata) > 1 else {}))
         return lassos
 
     def parameters(
@@ -164,13 +166,19 @@ class Cox(Family):
         Each draw weights the sampling units at random, which is the Bayesian bootstrap. That adds
         the baseline's own uncertainty, with that of any weights and clusters.
         """
-        y, clusters, size = sample.y, sample.clusters, (len(self.ends), len(self.grid))
-        causes, parts = [RiskSets.of(y, code + 1) for code in range(self.n_outputs)], []
-        cells = (y[:, 3] * size[1] + np.searchsorted(self.grid, y[:, 0])).astype(int)
+        rows, clusters, size = (
+            FollowUp.of(sample.y),
+            sample.clusters,
+            (len(self.ends), len(self.grid)),
+        )
+        causes, parts = [RiskSets.of(rows, code + 1) for code in range(self.n_outputs)], []
+        cells = rows.stratum * size[1] + np.searchsorted(self.grid, rows.time)
         for draws in eta:
             weights = sample.weights[:, None]
             if generator is not None:
-                random = generator.exponential(size=(sample.n_clusters or len(y), draws.shape[2]))
+                random = generator.exponential(
+                    size=(sample.n_clusters or len(sample), draws.shape[2])
+                )
                 weights = weights * (random if clusters is None else random[clusters])
             steps = [
                 group_sums(
@@ -220,22 +228,22 @@ class Cox(Family):
         return float(time)
 
     def n_informative(self, y: Floats) -> float:
-        return int(np.sum(y[:, 1] == 1))
+        return int(self.events(y).sum())
 
     def split_strata(self, y: Floats) -> Ints:
-        return y[:, 1].astype(int)
+        return FollowUp.of(y).cause
 
     def events(self, y: Floats) -> Mask:
-        return y[:, 1] == 1
+        return FollowUp.of(y).cause == 1
 
     def tree_response(self, sample: Outcomes, at: Point, *, is_first: bool) -> Floats:
         """Martingale residuals with Breslow's ties, as in ``pre``."""
-        residuals, weights = [], sample.weights[:, None]
+        rows, residuals, weights = FollowUp.of(sample.y), [], sample.weights[:, None]
         for code, eta in enumerate(at.eta, start=1):
-            sets = RiskSets.of(sample.y, code)
+            sets = RiskSets.of(rows, code)
             sets = replace(sets, fractions=0 * sets.fractions)
             hazards = sets.accrued(sets.hazard_jumps(weights, eta[:, None])[0]).of(slice(None))
-            residuals.append((sample.y[:, 1] == code) - np.exp(eta) * hazards[:, 0])
+            residuals.append((rows.cause == code) - np.exp(eta) * hazards[:, 0])
         return np.array(residuals)
 
     def measurement(self, y: Floats) -> Floats:
@@ -243,29 +251,32 @@ class Cox(Family):
 
         A censoring time may well follow from a predictor, so it is no sign of a leak.
         """
-        return np.where(y[:, 1] > 0, y[:, 0] - y[:, 2].clip(0), np.nan)
+        rows = FollowUp.of(y)
+        return np.where(rows.cause > 0, rows.time - rows.entry.clip(0), np.nan)
 
     def departures(self, y: Floats, weights: Floats, at: Point, x: Floats) -> list[Departure]:
-        return [drifting_effects(y, k + 1, weights, eta, x) for k, eta in enumerate(at.eta)]
+        rows = FollowUp.of(y)
+        return [drifting_effects(rows, k + 1, weights, eta, x) for k, eta in enumerate(at.eta)]
 
     def imputation_columns(self, sample: Outcomes) -> Floats:
         """Each cause's indicator and Nelson-Aalen hazard (White and Royston, 2009); the strata."""
         expansion = self.expand(sample.y, np.ones(len(sample)), self.null_fit(sample))
-        has_cause = sample.y[:, 1:2] == np.arange(1, self.n_outputs + 1)
-        return np.column_stack([has_cause, expansion.information.T, sample.y[:, 3]])
+        rows = FollowUp.of(sample.y)
+        has_cause = rows.cause[:, None] == np.arange(1, self.n_outputs + 1)
+        return np.column_stack([has_cause, expansion.information.T, rows.stratum])
 
 
-def _round_grid(y: Floats, most_steps: int) -> Floats:
+def _round_grid(rows: FollowUp, most_steps: int) -> Floats:
     """Round times that cover the follow-up, so that a saved model gives away no one's own.
 
     They are evenly spaced, and closer at the start if many events are there.
     """
-    last = y[:, 0].max()
+    last = rows.time.max()
     rounds = np.outer(
         10.0 ** np.arange(-6, 1) * 10.0 ** math.floor(math.log10(last)), _ROUND_DIGITS
     ).ravel()
     step = rounds[rounds * most_steps >= last][0]
-    early = np.quantile(y[y[:, 1] > 0, 0], 0.02)
+    early = np.quantile(rows.time[rows.cause > 0], 0.02)
     times = np.r_[
         step * np.arange(math.ceil(last / step) + 2),
         rounds[(early <= rounds) & (rounds < 3 * step)],

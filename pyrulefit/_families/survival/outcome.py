@@ -8,6 +8,7 @@ import pandas as pd
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import count, listed, warn
 from pyrulefit._data.schema import Column, level_label
+from pyrulefit._families.survival.follow_up import NO_ENTRY
 
 _MOST_STATUSES = 20
 _CENSORED = {
@@ -81,14 +82,14 @@ def column_name(outcome: pd.DataFrame, column: str) -> str:
     return outcome.attrs.get("names", {}).get(column, column)
 
 
-def follow_up(outcome: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def exit_and_entry(outcome: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """The exit and entry times. Without an entry, a row is at risk even at time 0."""
     name = column_name(outcome, "time")
     time = np.asarray(Column(name).encode(outcome["time"]))
     cure = "Times count from the start of follow-up: correct them."
     _refuse(time < 0, f"a negative {name!r}", cure, time)
     if "entry" not in outcome:
-        return time, np.full(len(time), -1.0)
+        return time, np.full(len(time), NO_ENTRY)
     entry = np.asarray(Column(column_name(outcome, "entry")).encode(outcome["entry"]))
     _refuse(entry < 0, "a negative entry time", "Count both times from an earlier origin.", entry)
     cure = "Both must be on one scale, such as age. Correct those rows, or leave them out."

@@ -4,17 +4,20 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._families.family import Departure
+from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._families.survival.risk_sets import RiskSets
 
 
-def drifting_effects(y: Floats, cause: int, weights: Floats, eta: Floats, x: Floats) -> Departure:
+def drifting_effects(
+    rows: FollowUp, cause: int, weights: Floats, eta: Floats, x: Floats
+) -> Departure:
     """Scores and information for the products of ``x`` with the Kaplan-Meier risk over time."""
-    sets, eta = RiskSets.of(y, cause), eta - eta.mean()
+    sets, eta = RiskSets.of(rows, cause), eta - eta.mean()
     risks, events = (weights * np.exp(eta))[:, None], sets.events
     jumps, totals = sets.hazard_jumps(weights[:, None], eta[:, None])
     means = sets.at_risk(sets.slot_sums(x * risks)) / totals
     schoenfeld = weights[events, None] * (x[events] - sets.tie_means(means))
-    clock = _risk_before(y, cause, y[events, 0])[:, None]
+    clock = _risk_before(rows, cause, rows.time[events])[:, None]
     clock -= clock.sum() / max(1, len(clock))
 
     def accrued(increments: Floats) -> Floats:
@@ -33,8 +36,8 @@ def drifting_effects(y: Floats, cause: int, weights: Floats, eta: Floats, x: Flo
     return Departure(scores, np.block([[both, mixed], [mixed, plain]]))
 
 
-def _risk_before(y: Floats, cause: int, times: Floats) -> Floats:
-    distinct, n_events = np.unique(y[y[:, 1] == cause, 0], return_counts=True)
-    n_at_risk = np.sort(y[:, 2]).searchsorted(distinct) - np.sort(y[:, 0]).searchsorted(distinct)
-    survival = np.r_[1, np.cumprod(1 - n_events / n_at_risk)]
+def _risk_before(rows: FollowUp, cause: int, times: Floats) -> Floats:
+    distinct, n_events = np.unique(rows.time[rows.cause == cause], return_counts=True)
+    entered, left = (np.sort(t).searchsorted(distinct) for t in (rows.entry, rows.time))
+    survival = np.r_[1, np.cumprod(1 - n_events / (entered - left))]
     return 1 - survival[distinct.searchsorted(times)]

@@ -9,6 +9,7 @@ from scipy.linalg import block_diag
 
 from pyrulefit._data.arrays import Floats, Ints, group_sums
 from pyrulefit._families.expansion import Columns, Expansion, cross_products
+from pyrulefit._families.survival.follow_up import FollowUp
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,11 @@ class RiskSets:
     n_slots: int
 
     @classmethod
-    def of(cls, y: Floats, cause: int) -> "RiskSets":
-        """``y`` has the columns time, cause (0 if censored), entry and stratum."""
-        events = np.flatnonzero(y[:, 1] == cause)
-        times = np.unique(y[events, 0])
-        start = y[:, 3].astype(np.int64) * (len(times) + 1)
-        leaves, enters = (start + times.searchsorted(y[:, k], "right") for k in (0, 2))
+    def of(cls, rows: FollowUp, cause: int) -> "RiskSets":
+        events = np.flatnonzero(rows.cause == cause)
+        times = np.unique(rows.time[events])
+        start = rows.stratum * (len(times) + 1)
+        leaves, enters = (start + times.searchsorted(t, "right") for t in (rows.time, rows.entry))
         events = events[leaves[events].argsort(kind="stable")]
         keys, first, slots, ties = np.unique(leaves[events], True, True, True)
         fractions = (np.arange(len(events)) - first[slots]) / ties[slots]
@@ -121,12 +121,12 @@ class CoxExpansion(Expansion):
     causes: list[_Cause]
 
     @classmethod
-    def of(cls, y: Floats, weights: Floats, eta: Floats) -> "CoxExpansion":
+    def of(cls, rows: FollowUp, weights: Floats, eta: Floats) -> "CoxExpansion":
         log_likelihood, causes, observed, expected = 0.0, [], [], []
         for code, centred in enumerate(eta - eta.mean(axis=1, keepdims=True), start=1):
-            sets, risks = RiskSets.of(y, code), weights * np.exp(centred)
+            sets, risks = RiskSets.of(rows, code), weights * np.exp(centred)
             jumps, totals = sets.hazard_jumps(weights[:, None], centred[:, None])
-            observed.append(weights * (y[:, 1] == code))
+            observed.append(weights * (rows.cause == code))
             expected.append(risks * sets.accrued(jumps).of(slice(None))[:, 0].clip(0))
             log_likelihood += observed[-1] @ centred - np.sum(jumps * totals * np.log(totals))
             causes.append(_Cause(sets, weights, risks, jumps, totals))

@@ -10,6 +10,7 @@ from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.errors import either, parameter
 from pyrulefit._data.schema import level_label
 from pyrulefit._families.outcomes import Target
+from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._families.words import Assumption, Labelled, Words
 
 
@@ -65,16 +66,18 @@ class CoxWords(Words):
 
     def described(self, y: Floats, outcome: str) -> dict[str, Any]:
         """The status, any entry time and the exit time. A single cause is shown as yes or no."""
-        status = {self.subject(outcome): y[:, 1]}
+        rows = FollowUp.of(y)
+        status: dict[str, Any] = {self.subject(outcome): rows.cause.astype(float)}
         if len(self.family.outputs) > 1:
             labels = ["censored", *map(level_label, self.family.outputs)]
-            status = {outcome: pd.Categorical.from_codes(y[:, 1].astype(int), labels)}
-        entry = {"Time of entry": y[:, 2]} if (y[:, 2] > 0).any() else {}
-        return status | entry | {"Time of event or censoring": y[:, 0]}
+            status = {outcome: pd.Categorical.from_codes(rows.cause, labels)}
+        entry = {"Time of entry": rows.entry} if rows.has_delayed_entry else {}
+        return status | entry | {"Time of event or censoring": rows.time}
 
     def outcome_groups(self, y: Floats, outcome: str) -> dict[str, Mask]:
+        codes = FollowUp.of(y).cause
         causes = enumerate(self.family.outputs, start=1)
-        return {f"{outcome} = {level_label(cause)}": y[:, 1] == code for code, cause in causes}
+        return {f"{outcome} = {level_label(cause)}": codes == code for code, cause in causes}
 
     def parameter_columns(self, parameters: Mapping[str, Floats], output: int) -> dict[str, Floats]:
         return {

@@ -23,6 +23,8 @@ def check_combinations(flags: dict[str, Any]) -> None:
     for name, (needed, reason) in _NEEDS.items():
         if name in given and needed not in given:
             raise click.UsageError(f"{flag_of(name)} needs {flag_of(needed)}, {reason}.")
+    if flags["effects"] == "within" and "cluster" not in given:
+        raise click.UsageError("--effects within needs --cluster, whose rows it compares.")
     if {"time", "person_time"} <= given:
         raise click.UsageError(
             "Give only one of --time, for a time to an event, and --person-time, for a rate."

@@ -27,8 +27,9 @@ def explain_file(model_file: Path, data: Path, output: Path, flags: Flags) -> No
     question, file = _question(fitted, flags), DataFile(data, flags)
     # Weights that were given for the background need not be in both files.
     is_for_background = "background" in question and flags["weights"] not in file.names
-    new = read_new_rows(model, file, Roles({}) if is_for_background else file.roles(), flags)
-    weights = new.roles.values(new.table, "weights")
+    roles = _weights_role(fitted, file, [] if is_for_background else file.named("weights"))
+    new = read_new_rows(model, file, roles, flags)
+    weights = _weights(roles, new.table)
     say(f"Explaining {count(len(new.table), 'row')}.")
     # A fixed seed, since the values on the response scale may be sampled.
     explanation = explain(model, new.table, sample_weight=weights, random_state=1, **question)
@@ -38,13 +39,28 @@ def explain_file(model_file: Path, data: Path, output: Path, flags: Flags) -> No
     baseline = results[[]].assign(baseline=explanation.baseline)
     write_csv(beside(new.kept.loc[results.index], beside(results, baseline)), output, index=False)
     print_importance(explanation, level)
-    is_unweighted = weights is None and fitted.record.study.is_weighted
+    weighting = ""
+    if "weights" in roles:
+        weighting = f", weighted by {roles['weights']!r}"
+    elif fitted.record.study.is_weighted or fitted.record.study.is_subpopulation:
+        weighting = ", without the --weights of the fit"
     click.echo(
         f"The scale is: {explanation.outcome}. This table is of the "
-        f"{count(len(explanation.values), 'row')} explained here"
-        f"{', without the --weights of the fit' * is_unweighted}. A predictor that matters in the "
-        "whole cohort can do little in a few of its rows."
+        f"{count(len(explanation.values), 'row')} explained here{weighting}. A predictor that "
+        "matters in the whole cohort can do little in a few of its rows."
     )
+
+
+def _weights_role(fitted: Fitted, file: DataFile, given: list[str]) -> Roles:
+    """The column in --weights, or else that of the fit if the file has it."""
+    remembered = Roles.remembered(fitted.record).names("weights")
+    names = given or [name for name in remembered if name in file.names]
+    return Roles({"weights": names} if names else {})
+
+
+def _weights(roles: Roles, table: pd.DataFrame) -> pd.Series:
+    """The rows' weights, or equal ones. The caller says when a weighted model gets those."""
+    return table[roles["weights"]] if "weights" in roles else pd.Series(1.0, table.index)
 
 
 def _question(fitted: Fitted, flags: Flags) -> dict[str, Any]:
@@ -57,15 +73,14 @@ def _question(fitted: Fitted, flags: Flags) -> dict[str, Any]:
     }
     if flags["background"] is None:
         return question
-    file, roles = DataFile(flags["background"], flags), Roles.remembered(fitted.record.reading)
-    weights = file.named("weights") or [n for n in roles.names("weights") if n in file.names]
-    roles = Roles({"weights": weights} if weights else {})
+    file = DataFile(flags["background"], flags)
+    roles = _weights_role(fitted, file, file.named("weights"))
     if "weights" in roles:
         say(f"The background is weighted by {roles['weights']!r}.")
-    elif fitted.record.study.is_weighted:
+    elif fitted.record.study.is_weighted or fitted.record.study.is_subpopulation:
         warn(f"The rows of {file.path.name} are not weighted.", "Name their weights in --weights.")
     table = file.read_for_model(fitted.ensemble.schema, fitted.record.reading, roles)
-    return question | {"background": table, "background_weights": roles.values(table, "weights")}
+    return question | {"background": table, "background_weights": _weights(roles, table)}
 
 
 def _long(explanation: Explanation, X: pd.DataFrame, level: float) -> pd.DataFrame:

@@ -133,6 +133,7 @@ def _model(model: RuleFitModel, flags: Flags, file: DataFile) -> RuleFitModel:
         "unpenalized": items(flags["unpenalized"], file.names) or None,
         "exposure": next(iter(file.named("exposure")), None),
         "modifiers": file.named("by") or None,
+        "effects": flags["effects"],
         "n_rule_sets": flags["rule_sets"] or "auto",
         "missing": flags["missing"],
         "random_state": flags["seed"],

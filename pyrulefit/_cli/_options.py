@@ -154,6 +154,12 @@ study_options = section(
         _NAMES,
     ),
     ("--strata", "A survey's sampling strata.", _NAMES),
+    (
+        "--effects",
+        "With --cluster: compare rows within a cluster, or average over the population. auto goes "
+        "by the study.",
+        {"type": click.Choice(["auto", "within", "population"]), "default": "auto"},
+    ),
 )
 
 model_options = section(

@@ -16,8 +16,8 @@ from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._families.family import Family, Feature, Target
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.target import target_of
+from pyrulefit._study.offsets import models_rates
 from pyrulefit._validation.held_out import targets_of
-from pyrulefit._validation.scores import RATE, scale_of
 
 
 def check_request(fitted: Fitted, flags: Flags) -> None:
@@ -27,7 +27,7 @@ def check_request(fitted: Fitted, flags: Flags) -> None:
         family.require(Feature.TIME, "Leave out --horizon.")
     if flags["interval"] == "observation" and not family.supports(Feature.OBSERVATION_INTERVAL):
         raise click.UsageError(f"There is no --interval observation for {words.outcome}. Use mean.")
-    has_rates = fitted.record.study.has_offset and scale_of(family) is RATE
+    has_rates = fitted.record.study.has_offset and models_rates(family)
     if flags["person_time"] is not None and not has_rates:
         raise click.UsageError(
             "The model was not fitted with --person-time, so it has no rates. Leave that out."
@@ -54,11 +54,13 @@ def predictions(model: RuleFitModel, new: NewRows, flags: Flags) -> pd.DataFrame
             estimate = np.exp(fitted.linear_predictor(rows.x)[family.output_position(output)])
         else:
             target = target_of(fitted, new.table, output, time).take(rows.usable)
-            offsets = None if offset is None else offset.to_numpy()[rows.usable]
+            offsets = None if offset is None else offset[rows.usable]
             estimate = fitted.mean(rows.x, target, offsets)
         columns[name + suffix] = rows.spread(estimate)
         if kind != "none":
-            given = {"output": output, "time": time, "offset": offset}
+            # Zeros keep the model from reading a column that it was fitted with.
+            zeros = np.zeros(len(new.table))
+            given = {"output": output, "time": time, "offset": zeros if offset is None else offset}
             options = {key: value for key, value in given.items() if value is not None}
             bounds = model.predict_interval(new.table, level=flags["level"], kind=kind, **options)
             columns |= {

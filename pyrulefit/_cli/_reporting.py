@@ -20,7 +20,7 @@ from pyrulefit._estimators.base import RuleFitModel, family_of, fitted_of
 from pyrulefit._families.family import Family, Feature
 from pyrulefit._report.report import WORDING, write_report
 from pyrulefit._validation.censoring import horizon_of
-from pyrulefit._validation.provenance import require_study, was_fitted_on
+from pyrulefit._validation.provenance import was_fitted_on
 from pyrulefit._validation.rows import Rows, usable_rows
 from pyrulefit._validation.splits import settle, splits
 from pyrulefit._validation.validating import compare_rows
@@ -41,7 +41,6 @@ def report_on(data: Path, output: Path, model_file: Path | None, flags: Flags) -
         roles = _saved_roles(model, file)
         training = reader.read(file, roles)
         rows = usable_rows(model, training.X, training.y, **training.study)
-        require_study(model, rows)
         horizon_of(fitted.family, fitted.family.code(rows.y), flags["horizon"])
         if not was_fitted_on(model, rows):
             raise ValueError(
@@ -84,7 +83,7 @@ def _saved_roles(model: RuleFitModel, file: DataFile) -> Roles:
     """
     fitted, given = fitted_of(model), file.roles()
     record, family = fitted.record, fitted.family
-    roles = Roles({"outcome": [record.outcome]}) | Roles.remembered(record.reading) | given
+    roles = Roles({"outcome": [record.outcome]}) | Roles.remembered(record) | given
     has_times, study = family.supports(Feature.TIME), record.study
     if has_times and "time" not in roles:
         raise click.UsageError("This is a survival model. Name the column of its times in --time.")

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._cli._options import flag_of
-from pyrulefit._data.errors import InputError
-from pyrulefit._data.messages import count, listed
+from pyrulefit._data.arrays import Floats
 from pyrulefit._data.reading_options import cell_meanings_of, note_cell_meanings
 from pyrulefit._families.survival.outcome import Surv
-from pyrulefit._study.arguments import row_numbers
+from pyrulefit._model.record import FitRecord
+from pyrulefit._study.arguments import offsets_of
 
 OF_OUTCOME = ("outcome", "time", "entry", "baseline_strata", "person_time")
 OF_SAMPLING = ("weights", "cluster", "strata")
@@ -22,6 +22,13 @@ OF_GROUPS = ("baseline_strata", "cluster", "strata")
 # Age can be both the entry and a predictor, and a centre both a stratum and a predictor.
 _MAY_PREDICT = {"entry", "person_time", "weights", "cluster", "strata"}
 _KEY = "roles"
+_ARGUMENTS = {
+    "weights": "sample_weight",
+    "cluster": "clusters",
+    "strata": "strata",
+    "person_time": "person_time",
+    "offset": "offset",
+}
 
 
 class Dataset(NamedTuple):
@@ -39,9 +46,11 @@ class Roles:
     columns: Mapping[str, list[str]]
 
     @classmethod
-    def remembered(cls, reading: Mapping[str, Any]) -> "Roles":
-        """The roles in the command that fitted a model, from its record of the reading."""
-        return cls(reading.get(_KEY, {}))
+    def remembered(cls, record: FitRecord) -> "Roles":
+        """The roles in the command that fitted a model, or the columns that ``fit`` was told."""
+        named = record.study.columns
+        columns = {role: [named[name]] for role, name in _ARGUMENTS.items() if name in named}
+        return cls(columns | record.reading.get(_KEY, {}))
 
     def note_in(self, X: pd.DataFrame) -> None:
         """Mark ``X``, so that a model which is fitted to it remembers these roles."""
@@ -87,12 +96,7 @@ class Roles:
                 )
 
     def dataset(self, table: pd.DataFrame, predictors: list[str], outcome: pd.Series) -> Dataset:
-        study = {
-            "sample_weight": self.values(table, "weights"),
-            "clusters": self.values(table, "cluster"),
-            "strata": self.values(table, "strata"),
-            "offset": self.offset(table, outcome.notna().to_numpy()),
-        }
+        study = {name: self.values(table, role) for role, name in _ARGUMENTS.items()}
         y: pd.Series | pd.DataFrame = outcome
         if "time" in self:
             others = (self.values(table, role) for role in ("entry", "baseline_strata"))
@@ -111,15 +115,6 @@ class Roles:
             texts[names[0]].str.cat(texts[names[1:]], "/").where(table[names].notna().all(axis=1))
         )
 
-    def offset(self, table: pd.DataFrame, needed: np.ndarray) -> pd.Series | None:
+    def offset(self, table: pd.DataFrame, needed: np.ndarray) -> Floats | None:
         """The log of the time at risk, which the ``needed`` rows must have."""
-        if "person_time" not in self:
-            return None
-        times = row_numbers("offset", table[self["person_time"]], needed)
-        if len(faulty := np.flatnonzero(needed & (times <= 0))):
-            raise InputError(
-                f"--person-time {self['person_time']!r} is 0 or less in "
-                f"{count(len(faulty), 'row')}: {listed(faulty + 1)} (from 1).",
-                "A rate needs some time at risk. Correct those rows, or leave them out.",
-            )
-        return pd.Series(np.log(np.where(needed, times, np.nan)), table.index)
+        return offsets_of(needed, person_time=self.values(table, "person_time"))

@@ -12,7 +12,7 @@ from ._messages import say
 from ._paths import MODEL_SUFFIXES, check_output
 
 _ONLY_FOR_FITTING = (
-    *("family", "event", "exposure", "by"),
+    *("family", "event", "exposure", "by", "effects"),
     *("missing", "shrinkage", "rules", "unpenalized", "rule_sets", "set", "seed"),
     *("columns", "exclude", "categorical", "ordered", "save_model"),
 )

@@ -15,10 +15,10 @@ from pyrulefit._effects.measures import Measure
 from pyrulefit._effects.standardisation import Population
 from pyrulefit._effects.subgroups import estimable_differences, subgroups_of, why_withheld
 from pyrulefit._effects.values import RowGroups, decoded, default_values, given_values
-from pyrulefit._estimators.base import RuleFitModel, fitted_of
+from pyrulefit._estimators.base import RuleFitModel, fitted_of, recall_of
+from pyrulefit._model.ensemble import Rows
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.summary import tails
-from pyrulefit._shapley.arguments import row_weights
 
 ESTIMATES = ["estimate", "lower", "upper"]
 
@@ -91,6 +91,7 @@ def contrast(
     time: float | None = None,
     output: Any = None,
     weights: Any = None,
+    person_time: Any = None,
     level: float = 0.95,
 ) -> ContrastResult:
     """The effect of setting one predictor to each of some values, averaged over the rows of ``X``.
@@ -121,8 +122,12 @@ def contrast(
     output : label, optional
         The class or the competing cause. It is needed for the probability of one of several
         classes, and for a multinomial model's odds ratio.
-    weights : array of shape (rows,), optional
-        The rows' sampling weights.
+    weights : array of shape (rows,) or str, optional
+        The rows' sampling weights, or their column. By default they are the model's own: the
+        column that ``fit`` was told, or its values if ``X`` is the training table. A weighted
+        model refuses other rows without them. Equal weights give the unweighted mean.
+    person_time : array of shape (rows,) or str, optional
+        The rows' times at risk, by which rates are averaged. The default is as for ``weights``.
     level : float, default=0.95
 
     Returns
@@ -150,7 +155,9 @@ def contrast(
     0   50.0       40.0
     1   60.0       40.0
     """
-    result = quiet_contrast(model, X, predictor, values, by, measure, time, output, weights, level)
+    result = quiet_contrast(
+        model, X, predictor, values, by, measure, time, output, weights, level, person_time
+    )
     for note in result.notes:
         warn(note.problem, note.cure)
     return result
@@ -167,6 +174,7 @@ def quiet_contrast(
     output: Any = None,
     weights: Any = None,
     level: float = 0.95,
+    person_time: Any = None,
 ) -> ContrastResult:
     """``contrast`` without its warnings, for a caller that shows ``notes`` itself."""
     model = getattr(model, "best_estimator_", model)
@@ -175,11 +183,8 @@ def quiet_contrast(
     fitted, notes = fitted_of(model), []
     tails(level)
     column = fitted.ensemble.schema.position(predictor, "contrast")
-    asked, rows = Measure.of(fitted, X, measure, output, time), fitted.ensemble.rows(X)
-    masses = row_weights("weights", weights, X, rows.usable)
-    if masses is None:
-        masses = np.ones(len(rows.x))
-        notes += [_UNWEIGHTED] * fitted.record.study.is_weighted
+    asked = Measure.of(fitted, X, measure, output, time)
+    rows, masses = _weighted_rows(model, X, weights, person_time)
     groups = RowGroups(np.zeros(len(masses), dtype=int), [None])
     if by is not None:
         groups = subgroups_of(fitted, X, rows, column, by, masses)
@@ -201,10 +206,18 @@ def quiet_contrast(
     return _answer(question, notes + _extrapolation(question))
 
 
-_UNWEIGHTED = InputWarning(
-    "The model was fitted with weights, but this effect is averaged over the rows without them.",
-    "For the effect in the population, pass them as " + parameter("weights") + ".",
-)
+def _weighted_rows(
+    model: RuleFitModel, X: Any, weights: Any, person_time: Any
+) -> tuple[Rows, Floats]:
+    """The coded rows, and how much each usable one counts: its weight times any person-time."""
+    recall = recall_of(model)
+    rows, sampling = recall.weighted_rows(X, weights, "weights")
+    masses = np.ones(len(rows.x)) if sampling is None else sampling
+    if (times := recall.person_time(X, rows.usable, person_time)) is not None:
+        masses = masses * times
+    if not masses.any():
+        raise InputError("These rows have no time at risk.", "Give some rows a positive time.")
+    return rows, masses
 
 
 def _values(fitted: Fitted, column: int, given: Any, observed: Floats, weights: Floats) -> Floats:

@@ -16,6 +16,7 @@ from pyrulefit._effects.values import MOST_DISCRETE_VALUES, quantiles
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.summary import tails
+from pyrulefit._study.offsets import relative_times
 from pyrulefit._study.sample import Sample
 
 _QUANTILES = np.linspace(0.05, 0.95, 19)
@@ -43,7 +44,8 @@ class _Curve:
     def __init__(
         self, ensemble: Ensemble, sample: Sample, column: int, grid: Floats, level: float
     ) -> None:
-        population = Population(sample.x, sample.weights[None] / sample.weights.sum())
+        masses = sample.weights * relative_times(sample)
+        population = Population(sample.x, masses[None] / masses.sum())
         self._draws = link_differences(ensemble, population, column, grid)[0]
         self.values = self._draws.mean(axis=1)
         levels = ensemble.schema.columns[column].levels
@@ -79,9 +81,9 @@ def contrasts(
     """Contrasts of each level with the first, or of the rises and falls along a number.
 
     They are on the link scale of the class or cause ``output``, by default the first, and are
-    averaged with the sample's weights. ``turns`` is for a predictor that is known to matter: if
-    none of those contrasts is clear, it also gets the clearest one between any two of its values.
-    Without ``turns``, a numeric predictor gets one contrast, from end to end.
+    averaged with the weights and any person-time. ``turns`` is for a predictor that is known to
+    matter: if none of those contrasts is clear, it also gets the clearest one between any two of
+    its values. Without ``turns``, a numeric predictor gets one contrast, from end to end.
     """
     ensemble = fitted.ensembles[0 if output is None else fitted.family.output_position(output)]
     values = sample.x[:, column]

@@ -30,13 +30,18 @@ from pyrulefit._fit.recipe import RULE_SOURCES, SHRINKAGES, resolve
 from pyrulefit._model.check import checks_table
 from pyrulefit._model.diagnostics import Diagnostics
 from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.provenance import require_training_rows
 from pyrulefit._model.pruning import select_terms
+from pyrulefit._model.recall import KeptValues, Recall
 from pyrulefit._model.record import FitRecord, StudyRecord
 from pyrulefit._model.summary import summary_table, unpenalized_terms
 from pyrulefit._model.term_profile import profile_terms
 from pyrulefit._shrinkage.shrinkage import SEED_LIMIT
 from pyrulefit._storage.export import export_fit
 from pyrulefit._storage.model_file import write_model
+from pyrulefit._study.arguments import STUDY_ARGUMENTS, named_columns
+from pyrulefit._study.digests import training_digests
+from pyrulefit._study.offsets import refuse_unlogged_offset, require_rates
 from pyrulefit._study.sample import Sample
 from pyrulefit._study.training_data import outcome_name, training_data
 
@@ -94,33 +99,44 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         clusters: Any = None,
         strata: Any = None,
         offset: Any = None,
+        person_time: Any = None,
     ) -> Self:
         """Grow the rules and fit their coefficients.
+
+        Each study argument takes a value for each row, or the name of a column of ``X``. A named
+        column is not a predictor. The model remembers the name, and later calls read that column
+        from their own table. Values are kept in memory only, for later means over this same table.
 
         Parameters
         ----------
         X : DataFrame or array of shape (rows, predictors)
             Numeric, text, category and boolean columns are used as they are.
         y : array of shape (rows,), or the result of ``Surv``
-        sample_weight : array of shape (rows,), optional
+        sample_weight : array of shape (rows,) or str, optional
             Sampling or inverse-probability weights, not counts of equal rows. Only their ratios
             matter, and intervals are design-based. A row with the weight 0 is not fitted, but
-            still counts in the design, as for a subpopulation.
-        clusters : array of shape (rows,), optional
+            still counts in the design, as for a subpopulation. Equal weights are no weights.
+        clusters : array of shape (rows,) or str, optional
             Each row's centre, family or person, or with weights or strata its sampling unit.
-            Without those, a Gaussian, lognormal or yes/no outcome gets random intercepts, so its
-            effects are within a cluster. Otherwise they are averaged over the population, with a
-            sandwich variance.
-        strata : array of shape (rows,), optional
+            The parameter ``effects`` says whether rows are compared within clusters.
+        strata : array of shape (rows,) or str, optional
             A survey's strata. Clusters are taken to be numbered within them.
-        offset : array of shape (rows,), optional
-            Added to the linear predictor, such as the log of each row's time at risk.
+        offset : array of shape (rows,) or str, optional
+            Added to the linear predictor.
+        person_time : array of shape (rows,) or str, optional
+            Each row's time at risk, for a Poisson or negative binomial count. Its log is the
+            offset.
         """
         self._check_settings()
-        design = {"sample_weight": sample_weight, "clusters": clusters, "strata": strata}
-        data = training_data(X, y, self.missing, **design, offset=offset)
+        given = {"sample_weight": sample_weight, "clusters": clusters, "strata": strata}
+        given |= {"offset": offset, "person_time": person_time}
+        data = training_data(X, y, self.missing, **given)
         family = self._family_of(data.outcome)
         sample = Sample(data.schema, data.x, family.code(data.outcome), family, data.study)
+        if person_time is None:
+            refuse_unlogged_offset(sample)
+        else:
+            require_rates(family)
         refuse_leaked_time(sample)
         recipe, seed = resolve(self.get_params(deep=False), sample), as_seed(self.random_state)
         sample = replace(sample, effects=recipe.effects)
@@ -141,7 +157,13 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
             ranges=data.ranges(),
             tails=tail_lengths(data.schema, data.x),
             reading=cell_meanings_of(X),
-            study=StudyRecord.of(pooled.sample),
+            study=replace(
+                StudyRecord.of(pooled.sample),
+                columns=named_columns(given),
+                is_subpopulation=data.is_subpopulation,
+                has_person_time=person_time is not None,
+            ),
+            digests=training_digests(sample.x, sample.y, data.study),
             **pooled.recipe.as_record(sample.schema, pooled.route),
         )
         profile = profile_terms(pooled.ensembles, pooled.sample.x, sample.study.weights)
@@ -151,7 +173,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         fitted = replace(fitted, sources=pooled.sources)
         if self._needs_verdict:
             fitted = checked(fitted, sample, pooled.sample.x, data.positions, X)
-        self._adopt(fitted)
+        self._adopt(fitted)._kept_values = KeptValues.of(sample.schema, X, given)
         for check in fitted.checks or ():
             warn(check.problem, check.cure)
         if not self.diagnostics().converged:
@@ -248,7 +270,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
             )
         return checks_table(self._state.checks or ())
 
-    def prune(self, X: Any, *, max_terms: int = 10) -> Self:
+    def prune(self, X: Any, *, max_terms: int = 10, sample_weight: Any = None) -> Self:
         """A model of at most ``max_terms`` terms that best imitates this one on ``X``.
 
         Every posterior draw is projected onto the chosen terms, so the new model has intervals
@@ -257,21 +279,26 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
 
         A rule on several predictors is kept only if the verdict on pairs finds each interaction
         in it. A named exposure keeps its adjusted effect, since it is shuffled among the rows.
+        The rows are weighted by ``sample_weight``, which defaults to the model's own.
         """
         check_integer("max_terms", max_terms, 1)
-        state, x = self._state, self._ensemble.rows(X).x
+        state, (rows, weights) = self._state, self._recall.weighted_rows(X, sample_weight)
+        weights = np.ones(len(rows.x)) if weights is None else weights
+        x, weights = rows.x[weights > 0], weights[weights > 0]
         if len(x) <= 2 * max_terms:
             raise ValueError(
                 f"Choosing {max_terms} terms needs more than {2 * max_terms} rows, but X has "
                 f"{len(x)}. Pass the training rows, or lower max_terms."
             )
         forced = unpenalized_terms(state.ensemble, state.record.unpenalized)
-        (first, *others), profile, kept = select_terms(state, x, max_terms, forced)
+        (first, *others), profile, kept = select_terms(state, x, weights, max_terms, forced)
         record = replace(state.record, fit_kept=kept * state.record.fit_kept, modifiers=[])
         pruned = replace(
             state, ensemble=first, others=tuple(others), profile=profile, record=record
         )
-        return clone(self)._adopt(pruned)
+        model = clone(self)._adopt(pruned)
+        model._kept_values = self._kept_values
+        return model
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, whole or not at all. It holds no training row."""
@@ -294,13 +321,20 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         folder : path
             It is made if need be. Files of an earlier export are replaced.
         **study
-            Any ``sample_weight``, ``clusters``, ``strata`` and ``offset`` that ``fit`` was given.
+            Any study arguments of ``fit`` that the model does not remember.
         """
-        schema = self._ensemble.schema
-        data = training_data(schema.align(X), y, self._ensemble.missing, **study)
-        family, x = self._state.family, schema.encode(data.schema.decode(data.x))
-        sample = Sample(schema, x, family.code(data.outcome), family, data.study)
-        export_fit(folder, self._state, self.get_params(deep=False), sample)
+        if unknown := study.keys() - set(STUDY_ARGUMENTS):
+            raise TypeError(f"export got an unexpected keyword argument {min(unknown)!r}.")
+        fitted, schema = self._state, self._ensemble.schema
+        rows = self._recall.selection(X, y, dict.fromkeys(STUDY_ARGUMENTS) | study)
+        x, y = schema.encode(schema.align(X)[rows.kept]), fitted.family.code(rows.outcome)
+        require_training_rows(fitted, x, y, rows.study, "Give export just what fit was given.")
+        sample = Sample(schema, x, y, fitted.family, rows.study)
+        export_fit(folder, fitted, self.get_params(deep=False), sample)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if name != "_kept_values"}
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. ``shrinkage__eta`` works on a named option, too."""
@@ -320,6 +354,11 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
 def fitted_of(model: RuleFitModel) -> Fitted:
     """All that a fit left behind: the one way in which other layers read a model."""
     return model._state
+
+
+def recall_of(model: RuleFitModel) -> Recall:
+    """What a fitted model knows of its study, by which other layers weight a table's rows."""
+    return model._recall
 
 
 def is_fitted(model: RuleFitModel) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_choice
@@ -141,6 +142,17 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
             labels = labels.astype(object)
             labels[is_unknown] = None
         return labels
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """The share of rows whose class is predicted rightly, weighted as the fit was.
+
+        The study arguments are as in ``fit``, and default to the model's own. Rows without an
+        outcome or a prediction are left out.
+        """
+        X, y, study = self._scored_rows(X, y, sample_weight=sample_weight, offset=offset)
+        labels = np.array(y.tolist())
+        predicted = self.predict(X, study.offset)
+        return float(accuracy_score(labels, predicted, sample_weight=study.weights))
 
     def predict_interval(
         self,

@@ -9,13 +9,14 @@ from sklearn.exceptions import NotFittedError
 
 from pyrulefit._checks.extrapolation import warn_of_extrapolation
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.errors import either, parameter
+from pyrulefit._data.errors import InputError, either, parameter
 from pyrulefit._families.family import Feature, Target
 from pyrulefit._model.ensemble import Ensemble, Rows
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.quantiles import row_quantiles
+from pyrulefit._model.recall import KeptValues, Recall
 from pyrulefit._model.summary import tails
-from pyrulefit._study.arguments import row_numbers
+from pyrulefit._study.study import Study
 
 Bounds = tuple[pd.Series, pd.Series]
 
@@ -24,6 +25,7 @@ class Predicting:
     """The part of an estimator that reads its fit."""
 
     _fitted: Fitted
+    _kept_values: KeptValues | None = None
     # A fit that only predicts, as in a fold of a validation, can skip the tests and the checks.
     _needs_verdict = True
 
@@ -37,13 +39,22 @@ class Predicting:
     def _ensemble(self) -> Ensemble:
         return self._state.ensemble
 
+    @property
+    def _recall(self) -> Recall:
+        return Recall(self._state, self._kept_values)
+
+    def _scored_rows(self, X: Any, y: Any, **given: Any) -> tuple[pd.DataFrame, Any, Study]:
+        """The predictors, the outcome and the study of the rows that a score is taken over."""
+        rows = self._recall.selection(X, y, {"offset": None, "person_time": None} | given)
+        if not rows.kept.any():
+            raise InputError("No row has both an outcome and its predictors.")
+        return self._ensemble.schema.align(X)[rows.kept], rows.outcome, rows.study
+
     def _new_rows(self, X: Any, offset: Any) -> tuple[Rows, Floats]:
         rows = self._ensemble.rows(X)
         if self._needs_verdict:
             warn_of_extrapolation(self._state, rows.given)
-        if offset is None:
-            return rows, np.zeros(len(rows.x))
-        return rows, row_numbers("offset", offset, rows.usable)[rows.usable]
+        return rows, self._recall.offsets(X, rows.usable, offset)
 
     def _linear_predictor(self, X: Any, offset: Any) -> Floats:
         rows, offsets = self._new_rows(X, offset)

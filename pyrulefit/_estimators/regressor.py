@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
 from pyrulefit._data.arrays import Floats
@@ -152,9 +153,29 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     def predict(self, X: Any, offset: Any = None) -> Floats:
         """Each row's expected outcome. Columns match by name, and levels by label.
 
-        Without an ``offset`` it is taken as 0, which for a count gives the rate per unit of time.
+        An ``offset`` or ``person_time`` that ``fit`` was given by name is read from ``X``.
+        Otherwise the ``offset`` is 0 by default, which for a count gives the rate per unit of time.
         """
         return self._means(X, [Target()], offset)[:, 0]
+
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        person_time: Any = None,
+    ) -> float:
+        """R², weighted as the fit was, of predictions that include each row's offset.
+
+        The study arguments are as in ``fit``, and default to the model's own. Rows without an
+        outcome or a prediction are left out.
+        """
+        X, y, study = self._scored_rows(
+            X, y, sample_weight=sample_weight, offset=offset, person_time=person_time
+        )
+        return float(r2_score(y, self.predict(X, study.offset), sample_weight=study.weights))
 
     def predict_interval(
         self, X: Any, *, level: float = 0.95, kind: str = "mean", offset: Any = None

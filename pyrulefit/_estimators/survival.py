@@ -13,11 +13,8 @@ from pyrulefit._data.messages import check_choice
 from pyrulefit._estimators.base import RuleFitModel
 from pyrulefit._families import Cox, Family
 from pyrulefit._families.survival.concordance import concordance
-from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.target import target_of
-from pyrulefit._study.arguments import study_of
-from pyrulefit._study.training_data import as_outcome, lacks_outcome
 
 
 class RuleFitSurvival(RuleFitModel):
@@ -109,13 +106,12 @@ class RuleFitSurvival(RuleFitModel):
         Rows are compared within their stratum and while both are at risk. A competing event
         censors. Rows without an outcome or a prediction are left out.
         """
-        scores = self.predict(X, offset)
-        if not isinstance(outcome := as_outcome(y, len(scores)), pd.DataFrame):
+        X, outcome, study = self._scored_rows(X, y, sample_weight=sample_weight, offset=offset)
+        if not isinstance(outcome, pd.DataFrame):
             raise InputError("A concordance needs times and events.", "Pass y=Surv(time, event).")
-        study, kept = study_of(~(lacks_outcome(outcome) | np.isnan(scores)), sample_weight)
-        weights = np.ones(kept.sum()) if study.weights is None else study.weights
-        rows = FollowUp.of(self._state.family.code(outcome[kept]))
-        return concordance(rows, scores[kept], weights)[0]
+        scores = self.predict(X, study.offset)
+        weights = np.ones(len(scores)) if study.weights is None else study.weights
+        return concordance(self._state.family.code(outcome), scores, weights)[0]
 
     def predict_risk(self, X: Any, times: Any, *, output: Any = None, offset: Any = None) -> Floats:
         """The probability of the event by each time, of shape (rows, times).

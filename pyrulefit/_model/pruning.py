@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from pyrulefit._data.arrays import Floats, Mask
-from pyrulefit._data.chunks import row_chunks, sampled_rows
+from pyrulefit._data.chunks import row_chunks, sampled_positions
 from pyrulefit._model.ensemble import Ensemble, RuleSet
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.pruning_candidates import Candidate, candidates_of
@@ -22,18 +22,20 @@ _MOST_CANDIDATES = 2000
 
 
 def select_terms(
-    fitted: Fitted, x: Floats, max_terms: int, is_forced: Mask
+    fitted: Fitted, x: Floats, row_weights: Floats, max_terms: int, is_forced: Mask
 ) -> tuple[list[Ensemble], TermProfile, float]:
     """The sparse ensembles, their profile, and the share of the fit's variance that they keep."""
-    x, every = _with_exposure_at_random(fitted, sampled_rows(x, _MOST_ROWS)), fitted.ensemble.terms
+    rows, every = sampled_positions(len(x), _MOST_ROWS), fitted.ensemble.terms
+    x = _with_exposure_at_random(fitted, np.asfortranarray(x[rows]))
+    shares = row_weights[rows] / row_weights[rows].sum()
     fit = fitted.linear_predictor(x)
     forced = {every[position] for position in np.flatnonzero(is_forced).tolist()}
-    chosen = _choose(candidates_of(fitted), x, fit, max_terms, forced)
+    chosen = _choose(candidates_of(fitted), x, shares, fit, max_terms, forced)
     terms = [candidate.term for candidate in chosen]
     basis = term_values(terms, x)
-    project = _projection(basis)
+    project = _projection(basis, shares)
     estimates = project(fit)
-    lost = np.mean((fit - estimates[:, :1] - estimates[:, 1:] @ basis) ** 2)
+    lost = np.mean((fit - estimates[:, :1] - estimates[:, 1:] @ basis) ** 2 @ shares)
 
     # Each draw's fit is projected, so intervals are those of the best summary by these terms.
     images = [project(term_values(every[part], x)) for part in row_chunks(len(every), len(x))]
@@ -51,7 +53,8 @@ def select_terms(
         posterior = Posterior(float(estimate[0]), estimate[1:], intercepts, draws[1:].T, auxiliary)
         rule_sets = [RuleSet(positions, posterior)]
         sparse.append(replace(ensemble, terms=terms, rule_sets=rule_sets, background=background))
-    kept = 1 - lost / fit.var(axis=1).mean() if np.ptp(fit, axis=1).any() else 1.0
+    variance = np.sum(_centred(fit, shares) ** 2) / len(fit)
+    kept = 1 - lost / variance if variance else 1.0
     return sparse, TermProfile(sd, positions, np.ones(len(chosen)), stability), float(kept)
 
 
@@ -64,28 +67,34 @@ def _with_exposure_at_random(fitted: Fitted, x: Floats) -> Floats:
     return x
 
 
-def _centred(values: Floats) -> Floats:
+def _centred(values: Floats, shares: Floats) -> Floats:
+    """Each row less its weighted mean, scaled so that least squares on the result is weighted."""
     # Measuring from one value first makes a constant exactly zero.
     shifted = values - values[:, :1]
-    return shifted - shifted.mean(axis=1, keepdims=True)
+    return (shifted - (shifted @ shares)[:, None]) * np.sqrt(shares)
 
 
-def _projection(basis: Floats) -> Callable[[Floats], Floats]:
-    """Least squares of each row of the argument on the basis's rows: an intercept, then slopes."""
-    centred, means = _centred(basis), basis.mean(axis=1)
+def _projection(basis: Floats, shares: Floats) -> Callable[[Floats], Floats]:
+    """Weighted least squares of each row on the basis's rows: an intercept, then slopes."""
+    centred, means = _centred(basis, shares), basis @ shares
     sizes = np.linalg.norm(centred, axis=1)
     sizes[sizes == 0] = 1
     inverse = np.linalg.pinv(centred / sizes[:, None]) / sizes
 
     def project(values: Floats) -> Floats:
-        slopes = _centred(values) @ inverse
-        return np.column_stack([values.mean(axis=1) - slopes @ means, slopes])
+        slopes = _centred(values, shares) @ inverse
+        return np.column_stack([values @ shares - slopes @ means, slopes])
 
     return project
 
 
 def _choose(
-    candidates: list[Candidate], x: Floats, fit: Floats, limit: int, always: set[Term]
+    candidates: list[Candidate],
+    x: Floats,
+    shares: Floats,
+    fit: Floats,
+    limit: int,
+    always: set[Term],
 ) -> list[Candidate]:
     is_forced = np.array([candidate.term in always for candidate in candidates], dtype=bool)
     importance = np.array([candidate.importance for candidate in candidates])
@@ -100,9 +109,9 @@ def _choose(
     held, free = (
         [candidates[k].term for k in positions.tolist()] for positions in (forced, others)
     )
-    spanned = _centred(term_values(held, x))
+    spanned = _centred(term_values(held, x), shares)
     basis = np.linalg.qr(spanned[spanned.any(axis=1)].T)[0]
-    columns = _centred(np.vstack([fit, term_values(free, x)])).T
+    columns = _centred(np.vstack([fit, term_values(free, x)]), shares).T
     sizes = np.linalg.norm(columns, axis=0)
     columns -= basis @ (basis.T @ columns)
     # What the kept terms already span leaves only rounding error, which must not be chosen.

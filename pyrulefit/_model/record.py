@@ -11,10 +11,12 @@ from pyrulefit._study.sample import Sample
 
 @dataclass(frozen=True)
 class StudyRecord:
-    """How the rows were collected, and how the fit allowed for it.
+    """How the rows were collected, and what the fit did about it.
 
-    With ``has_random_intercepts``, effects are within a cluster. Otherwise they are averaged over
-    the population, and ``has_sandwich`` says whether their variance is design-based or robust.
+    ``columns`` has the study arguments that were given as names. ``is_subpopulation`` says that
+    some rows had the weight 0, and ``has_person_time`` that the offset was given as a time.
+    ``has_sandwich`` says that the variance is design-based or robust. What an effect means with
+    clusters is in ``FitRecord.effects``.
     """
 
     is_weighted: bool = False
@@ -26,6 +28,9 @@ class StudyRecord:
     has_sandwich: bool = False
     has_varying_noise: bool = False
     dispersion: float = 1.0
+    columns: dict[str, str] = field(default_factory=dict)
+    is_subpopulation: bool = False
+    has_person_time: bool = False
 
     @classmethod
     def of(cls, sample: Sample) -> "StudyRecord":
@@ -51,6 +56,7 @@ class FitRecord:
     ``rule_sources`` and the ``prior`` by their option names, and the ``route`` of the fit.
     ``ranges`` has the ends of each numeric predictor, ``tails`` their distances from its outer
     deciles, and ``reading`` the options of ``read_table`` that say what cells mean.
+    ``digests`` tell whether some rows are the training rows, and hold none of them.
     """
 
     outcome: str
@@ -75,3 +81,4 @@ class FitRecord:
     exposure: str | None = None
     modifiers: list[str] = field(default_factory=list)
     tails: dict[str, list[float]] = field(default_factory=dict)
+    digests: dict[str, str] = field(default_factory=dict)

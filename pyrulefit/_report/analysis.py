@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from pyrulefit._drawing.text import Labels, percent
 from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._families.family import Target
 from pyrulefit._model.summary import unpenalized_terms
+from pyrulefit._study.offsets import models_rates, relative_times
 from pyrulefit._validation.held_out import targets_of
 from pyrulefit._validation.rows import Rows
 
@@ -89,6 +91,13 @@ class Analysis:
             return self.X
         return self.data.assign(**{name: self.rows.y["strata"].to_numpy()})
 
+    @property
+    def averaging(self) -> dict[str, Any]:
+        """The arguments of ``contrast`` that say how the rows count in a mean."""
+        if self.study.offset is None or not models_rates(self.family):
+            return {"weights": self.sample.weights}
+        return {"weights": self.sample.weights, "person_time": relative_times(self.sample)}
+
     @cached_property
     def explained(self) -> Ints:
         """The rows that get Shapley values. Their background is always all rows."""
@@ -101,7 +110,7 @@ class Analysis:
         n_terms = min(n_forced + _SHORT_MODEL_TERMS, (len(self) - 1) // 2)
         if self.n_terms <= n_terms or n_terms < n_forced:
             return self.model
-        return self.model.prune(self.X, max_terms=n_terms)
+        return self.model.prune(self.X, max_terms=n_terms, sample_weight=self.sample.weights)
 
     @property
     def n_terms(self) -> int:

@@ -126,5 +126,5 @@ class Exposure:
 
     def _contrast(self, asked: Asked, values: Any, by: str | None = None) -> ContrastResult:
         analysis = self.analysis
-        options = {"weights": analysis.study.weights, "level": analysis.level, **asked._asdict()}
+        options = {**analysis.averaging, "level": analysis.level, **asked._asdict()}
         return quiet_contrast(analysis.model, analysis.population, self.name, values, by, **options)

@@ -30,8 +30,7 @@ class Output:
         self.label = family.outputs[position] if analysis.has_outputs else None
         self.subject = family.words.subject(analysis.outcome, self.label)
         self.scale = family.words.scale_name(analysis.outcome, self.label)
-        weights = analysis.study.weights
-        self._weights = None if weights is None else weights[analysis.explained]
+        self._weights = analysis.sample.weights[analysis.explained]
         self._X, self._regressions = analysis.X.iloc[analysis.explained], dict[str, Contrast]()
 
     @property
@@ -147,8 +146,8 @@ class Output:
             [start, end],
             measure="conditional",
             output=self.label,
-            weights=analysis.study.weights,
             level=analysis.level,
+            **analysis.averaging,
         )
         numbers = regression_contrast(asked, analysis.sample, adjusted=True)[ESTIMATES].iloc[0]
         on_link_scale = np.log(numbers) if analysis.family.link.gives_ratios else numbers

@@ -19,7 +19,7 @@ from pyrulefit._report.document import document_of
 from pyrulefit._study.training_data import UNNAMED_OUTCOME, outcome_name
 from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.comparison import Comparison, measures_of, validated_outcome
-from pyrulefit._validation.provenance import require_study, was_fitted_on
+from pyrulefit._validation.provenance import require_fitted_on
 from pyrulefit._validation.rows import Rows, usable_rows
 from pyrulefit._validation.validating import compare_rows
 
@@ -43,6 +43,7 @@ def write_report(
     clusters: Any = None,
     strata: Any = None,
     offset: Any = None,
+    person_time: Any = None,
     time: float | None = None,
     figures: str | None = None,
 ) -> None:
@@ -67,8 +68,8 @@ def write_report(
     person : label in the index of X, "auto" or None, default="auto"
         The row whose values are shown and explained. "auto" is one with a high prediction.
     level : float, default=0.95
-    sample_weight, clusters, strata, offset : arrays of shape (rows,), optional
-        What ``fit`` was given.
+    sample_weight, clusters, strata, offset, person_time : array or str, optional
+        What ``fit`` was given, where the model does not remember it.
     time : float, optional
         The horizon by which a survival model's risks are told and validated. By default it is
         that of ``compare_models``.
@@ -95,7 +96,11 @@ def write_report(
         )
     folder = None if figures is None else _figure_folder(path, figures)
     design = {"sample_weight": sample_weight, "clusters": clusters, "strata": strata}
-    rows = _training_rows(model, X, y, **design, offset=offset)
+    rows = usable_rows(model, X, y, **design, offset=offset, person_time=person_time)
+    cure = (
+        "Give the report just what the fit was given, and test rows as validation=(X_test, y_test)."
+    )
+    require_fitted_on(model, rows, cure)
     row: int | Literal["auto"] | None = "auto"
     if not (isinstance(person, str) and person == "auto"):
         row = None if person is None else row_of(person, rows)
@@ -110,33 +115,6 @@ def write_report(
         writer.write(document, _in_format(images, writer.IMAGE_FORMAT), temporary)
         if folder is not None and figures is not None:
             _save_figures(list(_in_format(images, figures).values()), folder, figures)
-
-
-def _training_rows(model: RuleFitModel, X: Any, y: Any, **design: Any) -> Rows:
-    record, rows = fitted_of(model).record, usable_rows(model, X, y, **design)
-    require_study(model, rows)
-    fitted, given = record.study, rows.study
-    for name, was_used, is_given in (
-        ("sample_weight", fitted.is_weighted, given.weights is not None),
-        ("clusters", fitted.n_clusters > 0, given.is_clustered),
-        ("strata", fitted.n_strata > 0, given.is_stratified),
-        ("offset", fitted.has_offset, given.offset is not None),
-    ):
-        if was_used != is_given:
-            raise InputError(
-                f"The model was fitted {'with' if was_used else 'without'} "
-                + parameter(name)
-                + ".",
-                "Give the report just what the fit was given.",
-            )
-    if not was_fitted_on(model, rows):
-        weights = ", with their weights," * fitted.is_weighted
-        raise InputError(
-            f"These {len(rows):,} rows{weights} are not the {record.n_rows:,} that the model was "
-            "fitted on.",
-            "A report needs the training rows; give test rows as validation=(X_test, y_test).",
-        )
-    return rows
 
 
 def _validated(

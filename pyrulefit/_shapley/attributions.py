@@ -1,15 +1,19 @@
 """A table of Shapley values or interaction values, and the inference that draws allow on it."""
 
+from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import sampled_positions
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.messages import check_level, warn
 from pyrulefit._model.summary import tails
 from pyrulefit._shapley.draws import Draws, Quantiles, Spread
+from pyrulefit._study.effect_labels import effects_sentence
 
 # A cell's interval sorts all its draws, which for a million rows would take half an hour.
 _MOST_ROWS_FOR_IMPORTANCE = 10_000
@@ -19,9 +23,19 @@ class Attributions:
     """What ``Explanation`` and ``Interactions`` share. Intervals are computed when first asked."""
 
     def __init__(
-        self, values: pd.DataFrame, data: pd.DataFrame, draws: Draws | None, weights: Floats | None
+        self,
+        values: pd.DataFrame,
+        data: pd.DataFrame,
+        draws: Draws | None,
+        weights: Floats | InputError | None,
+        effects: Mapping[Any, str] | None = None,
     ) -> None:
-        self.values, self.data, self._draws, self._weights = values, data, draws, weights
+        """``weights`` may be the error that a mean over the rows must raise for lack of them."""
+        self.values, self.data, self._draws = values, data, draws
+        self._weights, self._refusal = (
+            (None, weights) if isinstance(weights, InputError) else (weights, None)
+        )
+        self._effects = {column: effects[column] for column in values} if effects else {}
         self._quantiles_at: dict[float, Quantiles] = {}
 
     @property
@@ -40,7 +54,7 @@ class Attributions:
         return self._like_values(np.maximum(lower, 0) + np.minimum(upper, 0))
 
     def importance(self, level: float = 0.95) -> pd.DataFrame:
-        """One row for each column of ``values``, in their order.
+        """The mean absolute value of each column of ``values``, with its credible interval.
 
         Returns
         -------
@@ -52,7 +66,8 @@ class Attributions:
             whose interval excludes zero.
             Without a posterior, all but ``mean_abs`` are NaN. The means and the share use any
             ``sample_weight`` of the explained rows. Of more than 10,000 rows, ``mean_abs`` uses
-            all, and the other columns a fixed random 10,000, scaled to match it.
+            all, and the other columns a fixed random 10,000, scaled to match it. With clusters,
+            ``attrs["effects"]`` says for each row which comparison it rests on.
         """
         table = self._mean(self.values.abs()).to_frame("mean_abs")
         table[["lower", "upper", "ci_distance", "share_significant"]] = np.nan
@@ -69,7 +84,7 @@ class Attributions:
             table["lower"] = table["lower"].clip(upper=table["mean_abs"])
             table["ci_distance"] = self._mean(psi.abs())
             table["share_significant"] = self._mean(psi.ne(0))
-        return table
+        return self._with_effects(table)
 
     def band(self, level: float = 0.95) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Bounds that hold all rows of a column at once with probability ``level``."""
@@ -82,7 +97,7 @@ class Attributions:
 
         The chance that any column is wrongly said to matter, the family-wise error, is at most
         ``1 - level``. The tests were made on the training rows when the model was fitted, and
-        allow for weights, clusters and imputation. Where that error does not hold, there is a
+        account for weights, clusters and imputation. Where that error does not hold, there is a
         warning, whose text is in ``attrs["caveat"]``. ``attrs["reasons"]`` then lists any of
         "grown rules", "wide table", "conditional approach" and "no tests".
 
@@ -91,14 +106,15 @@ class Attributions:
         DataFrame
             ``evidence`` is 1 less the p-value, so noise reaches 0.9 one time in ten. A column
             ``matters`` by Holm's procedure, from the evidence in ``attrs["needed"]``. For a pair,
-            the p-value already allows for every pair of predictors. The model's ``exposure``, and
+            the p-value is adjusted for the number of pairs. The model's ``exposure``, and
             its pair with each of the ``modifiers``, were named in advance. Each is judged on its
             own, so it needs the evidence ``level``. They are listed in ``attrs["named"]``.
+            ``attrs["effects"]`` is as in ``importance``.
         """
         table = self._verdict(level)
         if caveat := self._posterior().hypotheses.caveat:
             warn(caveat)
-        return table
+        return self._with_effects(table)
 
     def _verdict(self, level: float) -> pd.DataFrame:
         """``verdict`` without its warning, for a caller that shows the caveat itself."""
@@ -141,9 +157,33 @@ class Attributions:
 
     def _mean(self, table: pd.DataFrame) -> pd.Series:
         """The weighted mean of each column over the explained rows."""
+        if self._refusal is not None:
+            raise InputError(self._refusal.problem, self._refusal.cure)
+        return self._ordering(table)
+
+    def _ordering(self, table: pd.DataFrame) -> pd.Series:
+        """Means by which to order columns, which are unweighted if the weights are unknown."""
         if self._weights is None:
             return table.mean()
         return pd.Series(np.average(table.to_numpy(float), 0, self._weights), table.columns)
+
+    def _with_effects(self, table: pd.DataFrame) -> pd.DataFrame:
+        if self._effects:
+            table.attrs["effects"] = dict(self._effects)
+        return table
+
+    def _largest(self) -> str:
+        """The end of a repr: the largest importances, and which effects they are."""
+        if self._refusal is not None:
+            return f"It has no importances. {self._refusal}"
+        sizes = self._mean(self.values.abs()).nlargest(10)
+        labels = {
+            " × ".join(column) if isinstance(column, tuple) else column: self._effects[column]
+            for column in sizes.index
+            if self._effects
+        }
+        table = sizes.to_string(float_format="{:.4g}".format)
+        return f"Largest mean absolute values:\n{table}\n{effects_sentence(labels)}".rstrip()
 
     def _like_values(self, cells: Floats) -> pd.DataFrame:
         return pd.DataFrame(cells, self.values.index, self.values.columns, copy=True)

@@ -40,6 +40,7 @@ def compare_approaches(
     X : DataFrame or array
         Held-out rows. Rows that are also in the background flatter the approaches that copy them.
     background : DataFrame or array
+        Its rows count alike, since the conditional approaches take no weights.
     approaches : sequence or dict, optional
         Names or option objects; a dict gives them labels. By default, those of "marginal",
         "gaussian", "copula", "empirical" and "ctree" that take the predictors' types.
@@ -64,7 +65,7 @@ def compare_approaches(
     ['gaussian', 'marginal']
     """
     check_integer("max_coalitions", max_coalitions, 2)
-    inputs = inputs_of(model, X, background)
+    inputs = inputs_of(model, X, background, _equal_weights(background))
     players = players_of(groups, inputs.schema, lambda: inputs.background)
     if len(players) < 2 or len(inputs.x) < 2:
         raise ValueError("Comparing approaches needs at least two players and two rows of X.")
@@ -85,6 +86,10 @@ def compare_approaches(
         "excess_se": excess.sem(),
     }
     return pd.DataFrame(columns).sort_values("mse", kind="stable").rename_axis("approach")
+
+
+def _equal_weights(table: Any) -> Floats | None:
+    return None if table is None else np.ones(np.shape(table)[0])
 
 
 def _labelled(approaches: Any, setting: Setting) -> dict[str, Approach]:

@@ -10,12 +10,12 @@ from pyrulefit._estimators.base import as_seed
 from pyrulefit._shapley.approaches.marginal import Marginal
 from pyrulefit._shapley.approaches.named import approach_of
 from pyrulefit._shapley.approaches.tree_path import TreePath
-from pyrulefit._shapley.arguments import explained_weights, inputs_of, with_hypotheses
+from pyrulefit._shapley.arguments import inputs_of, with_hypotheses
 from pyrulefit._shapley.estimate import Effort
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._shapley.groups import players_of
-from pyrulefit._shapley.own_inputs import with_own_background
 from pyrulefit._shapley.routes import estimate_values
+from pyrulefit._study.effect_labels import effect_labels
 
 
 def explain(
@@ -49,8 +49,9 @@ def explain(
         The rows that ``X`` is compared with, usually the training rows. Only the marginal values
         of a rule ensemble, and "tree_path", do without: the model keeps the counts that they need.
         On the response scale it can be left out only if ``X`` is the training rows.
-    background_weights : array of shape (background rows,), optional
-        Survey or importance weights, for the marginal approach.
+    background_weights : array of shape (background rows,) or str, optional
+        Survey or importance weights, or their column, for the marginal approach. The default is
+        as for ``sample_weight``, and a weighted model refuses a background without them.
     groups : dict or int, optional
         Names for groups of predictors, each of which gets one value; other predictors stay
         single. A number asks for that many clusters of dependent predictors.
@@ -82,9 +83,12 @@ def explain(
         The class or competing cause to explain, or the column of a prediction that has several.
         The default is a rule ensemble's ``event_``, or the second of another model's two classes.
         More classes have no default, but an ordinal model's link scale needs none.
-    sample_weight : array of shape (rows,), optional
-        The sampling weights of the rows of ``X``. They weight the importances and their
-        intervals, and so the plots' ranking. They change no row's own values.
+    sample_weight : array of shape (rows,) or str, optional
+        The sampling weights of the rows of ``X``, or their column. They weight the importances and
+        their intervals, and change no row's own values. By default they are the model's own: the
+        column that ``fit`` was told, or its values if ``X`` is the training table. A weighted
+        model refuses the importances of other rows without them. Equal weights give unweighted
+        ones.
 
     Returns
     -------
@@ -110,13 +114,12 @@ def explain(
         X,
         background,
         background_weights,
+        sample_weight=sample_weight,
         scale=scale,
         output=output,
         time=time,
         needs_background=not is_tree_path,
     )
-    weights = explained_weights(sample_weight, X, inputs)
-    inputs = with_own_background(inputs, weights)
     players = players_of(groups, inputs.schema, lambda: inputs.background)
     estimate = estimate_values(inputs, players, option, effort)
     if not estimate.converged:
@@ -135,7 +138,8 @@ def explain(
         method=estimate.method,
         outcome=inputs.outcome,
         monte_carlo_error=estimate.error,
-        sample_weight=weights,
+        sample_weight=inputs.row_weights,
+        effects=effect_labels(inputs.effects, players.members),
         draws=with_hypotheses(
             estimate.draws, inputs, players, is_marginal=isinstance(option, Marginal)
         ),

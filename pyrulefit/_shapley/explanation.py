@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.messages import check_choice, count
 from pyrulefit._shapley.attributions import Attributions
 from pyrulefit._shapley.draws import Draws, ShapleyDraws
@@ -46,9 +47,10 @@ class Explanation(Attributions):
         outcome: str = "prediction",
         monte_carlo_error: np.ndarray | None = None,
         draws: Draws | None = None,
-        sample_weight: np.ndarray | None = None,
+        sample_weight: np.ndarray | InputError | None = None,
+        effects: Mapping[str, str] | None = None,
     ) -> None:
-        super().__init__(values, data, draws, sample_weight)
+        super().__init__(values, data, draws, sample_weight, effects)
         self.baseline, self.approach, self.outcome = baseline, approach, outcome
         self.method = method
         self.groups = {name: list(members) for name, members in groups.items()}
@@ -57,10 +59,9 @@ class Explanation(Attributions):
         )
 
     def __repr__(self) -> str:
-        table = self._mean(self.values.abs()).nlargest(10).to_string(float_format="{:.4g}".format)
         return (
             f"Explanation of {count(len(self.values), 'row')} by {self.approach} Shapley values, "
-            f"baseline {self.baseline:.4g}. Largest mean absolute values:\n{table}"
+            f"baseline {self.baseline:.4g}. {self._largest()}"
         )
 
     def by_term(self, row: Hashable, *, predictor: str | None = None) -> pd.DataFrame:

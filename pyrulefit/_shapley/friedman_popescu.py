@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.messages import count
-from pyrulefit._estimators.base import check_model, fitted_of
+from pyrulefit._estimators.base import check_model, fitted_of, recall_of
 from pyrulefit._model.ensemble import Ensemble
+from pyrulefit._shapley.own_inputs import explained_rows
 from pyrulefit._terms.term import term_values
 
 
@@ -32,14 +34,24 @@ class FriedmanPopescu:
 
     local: pd.DataFrame
     signed: pd.DataFrame
-    importance: pd.Series
+    _importance: pd.Series | InputError
+
+    @property
+    def importance(self) -> pd.Series:
+        if isinstance(self._importance, InputError):
+            raise InputError(self._importance.problem, self._importance.cure)
+        return self._importance
 
     def __repr__(self) -> str:
-        table = self.importance.nlargest(10).to_string(float_format="{:.4g}".format)
+        table = str(self._importance)
+        if isinstance(self._importance, pd.Series):
+            table = self._importance.nlargest(10).to_string(float_format="{:.4g}".format)
         return f"Friedman and Popescu's importances on {count(len(self.local), 'row')}:\n{table}"
 
 
-def friedman_popescu(model: Any, X: Any, *, output: Any = None) -> FriedmanPopescu:
+def friedman_popescu(
+    model: Any, X: Any, *, output: Any = None, sample_weight: Any = None
+) -> FriedmanPopescu:
     """Friedman and Popescu's local and global importances of each predictor.
 
     Each term contributes its coefficient times its distance from its training mean, and a
@@ -56,6 +68,8 @@ def friedman_popescu(model: Any, X: Any, *, output: Any = None) -> FriedmanPopes
         give the root mean square of each contribution in those rows.
     output : label, optional
         The class or competing cause, as in ``explain``.
+    sample_weight : array of shape (rows,) or str, optional
+        The rows' weights in ``importance``, as in ``explain``.
 
     Returns
     -------
@@ -76,13 +90,16 @@ def friedman_popescu(model: Any, X: Any, *, output: Any = None) -> FriedmanPopes
         fitted.ensembles[fitted.family.output_position(output)],
         fitted.record.n_rows,
     )
-    rows, names = ensemble.rows(X), ensemble.schema.names
+    rows, weights = explained_rows(recall_of(model), X, sample_weight)
+    names, known = ensemble.schema.names, None if isinstance(weights, InputError) else weights
     local, signed = np.zeros(rows.x.shape, order="F"), np.zeros(rows.x.shape, order="F")
     importance = np.zeros(len(names))
     for columns, contribution in _contributions(ensemble, rows.x):
         share = contribution / len(columns)
         # On the training rows this is the sample SD, which Spadaccini (2023) takes for all terms.
-        importance[columns] += np.sqrt(np.mean(share**2) * n_train / (n_train - 1))
+        importance[columns] += np.sqrt(
+            np.average(share**2, weights=known) * n_train / (n_train - 1)
+        )
         for column in columns:
             signed[:, column] += share
             local[:, column] += np.abs(share)
@@ -90,7 +107,9 @@ def friedman_popescu(model: Any, X: Any, *, output: Any = None) -> FriedmanPopes
     return FriedmanPopescu(
         pd.DataFrame(local, index, names),
         pd.DataFrame(signed, index, names),
-        pd.Series(importance, names, name="friedman_popescu"),
+        weights
+        if isinstance(weights, InputError)
+        else pd.Series(importance, names, name="friedman_popescu"),
     )
 
 

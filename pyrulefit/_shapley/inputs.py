@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.schema import Schema
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._shapley.hybrids import Response
 from pyrulefit._shapley.trees.tree_model import TreeModel
+from pyrulefit._study.effects import Effects
 from pyrulefit._terms.term import Term
 from pyrulefit._verdict.hypotheses import Hypotheses
 
@@ -31,7 +33,8 @@ class ShapleyInputs:
 
     ``term_sum``, ``ensemble``, ``trees`` and ``response`` are what is known of the model's insides.
     ``find_codes`` tells which numeric columns the model reads as categories. ``usable`` says
-    which of the user's rows are in ``x``, if some may not be.
+    which of the user's rows are in ``x``, if some may not be. ``weights`` are the background's.
+    ``row_weights`` are those of ``x``, or the error that says why they are unknown.
     """
 
     schema: Schema
@@ -48,6 +51,8 @@ class ShapleyInputs:
     hypotheses: Hypotheses = field(default_factory=Hypotheses)
     usable: Mask | None = None
     response: Response | None = None
+    row_weights: Floats | InputError | None = None
+    effects: Effects = field(default_factory=Effects)
 
     @property
     def background(self) -> Floats:

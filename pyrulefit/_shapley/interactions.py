@@ -1,18 +1,20 @@
 """Shapley interaction values: how much of a prediction belongs to pairs of predictors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.messages import check_integer, count
-from pyrulefit._shapley.arguments import explained_weights, inputs_of, with_hypotheses
+from pyrulefit._shapley.arguments import inputs_of, with_hypotheses
 from pyrulefit._shapley.attributions import Attributions
 from pyrulefit._shapley.closed_form import closed_form
 from pyrulefit._shapley.draws import ShapleyDraws
 from pyrulefit._shapley.groups import players_of
+from pyrulefit._study.effect_labels import effect_labels
 
 
 class Interactions(Attributions):
@@ -43,14 +45,14 @@ class Interactions(Attributions):
         data: pd.DataFrame,
         draws: ShapleyDraws | None,
         outcome: str = "prediction",
-        sample_weight: np.ndarray | None = None,
+        sample_weight: np.ndarray | InputError | None = None,
+        effects: Mapping[Any, str] | None = None,
     ) -> None:
-        super().__init__(values, data, draws, sample_weight)
+        super().__init__(values, data, draws, sample_weight, effects)
         self.main_effects, self.baseline, self.outcome = main_effects, baseline, outcome
 
     def __repr__(self) -> str:
-        table = self._mean(self.values.abs())[:10].to_string(float_format="{:.4g}".format)
-        ranking = f" Largest mean absolute values:\n{table}" if self.values.size else ""
+        ranking = f" {self._largest()}" if self.values.size else ""
         n_rows, n_pairs = self.values.shape
         return f"Interactions of {count(n_pairs, 'pair')} in {count(n_rows, 'row')}.{ranking}"
 
@@ -60,7 +62,14 @@ class Interactions(Attributions):
         values = self.values.iloc[:, :n_pairs]
         draws = self._draws and self._draws.select(range(values.shape[1]))
         return Interactions(
-            values, self.main_effects, self.baseline, self.data, draws, self.outcome, self._weights
+            values,
+            self.main_effects,
+            self.baseline,
+            self.data,
+            draws,
+            self.outcome,
+            self._refusal or self._weights,
+            self._effects,
         )
 
     def to_array(self) -> Floats:
@@ -80,10 +89,12 @@ def interactions_from(
     data: pd.DataFrame,
     draws: ShapleyDraws | None,
     outcome: str,
-    weights: Floats | None,
+    weights: Floats | InputError | None,
+    effects: Mapping[Any, str] | None = None,
 ) -> Interactions:
     """The result, strongest pair first. ``cells`` has the single players and then the pairs."""
-    strength = np.average(np.abs(cells), axis=0, weights=weights)[len(names) :]
+    known = None if isinstance(weights, InputError) else weights
+    strength = np.average(np.abs(cells), axis=0, weights=known)[len(names) :]
     ranked = len(names) + np.argsort(-strength, kind="stable")[: np.count_nonzero(strength)]
     sides = [[names[teams[team][side]] for team in ranked] for side in (0, 1)]
     pairs = pd.MultiIndex.from_arrays(sides, names=["first", "second"])
@@ -95,6 +106,7 @@ def interactions_from(
         draws and draws.select(ranked.tolist()),
         outcome,
         weights,
+        effects,
     )
 
 
@@ -130,7 +142,9 @@ def explain_interactions(
     >>> explain_interactions(tree, X, background=X).values["a", "b"].tolist()
     [1.0, -1.0, -1.0, 1.0]
     """
-    inputs = inputs_of(model, X, background, background_weights, output=output)
+    inputs = inputs_of(
+        model, X, background, background_weights, sample_weight=sample_weight, output=output
+    )
     players = players_of(groups, inputs.schema, lambda: inputs.background)
     form = closed_form(inputs, players, order=2)
     if form is None:
@@ -140,6 +154,8 @@ def explain_interactions(
             "boosting model of scikit-learn, XGBoost, LightGBM or CatBoost. Of a Pipeline, pass "
             "pipe[-1] with pipe[:-1].transform of the rows. explain takes any model."
         )
+    pairs = [tuple(players.names[player] for player in team) for team in form.teams]
+    members = {pair: [name for side in pair for name in players.members[side]] for pair in pairs}
     return interactions_from(
         form.cells,
         form.teams,
@@ -148,5 +164,6 @@ def explain_interactions(
         inputs.data,
         with_hypotheses(form.draws, inputs, players),
         inputs.outcome,
-        explained_weights(sample_weight, X, inputs),
+        inputs.row_weights,
+        effect_labels(inputs.effects, members),
     )

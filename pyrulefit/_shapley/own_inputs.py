@@ -8,20 +8,25 @@ import numpy as np
 from pyrulefit._checks.extrapolation import warn_of_extrapolation
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, parameter
-from pyrulefit._estimators.base import RuleFitModel, fitted_of
+from pyrulefit._estimators.base import RuleFitModel, fitted_of, recall_of
 from pyrulefit._families.family import Feature
+from pyrulefit._model.ensemble import Rows
 from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.provenance import differing_arguments
+from pyrulefit._model.recall import Recall
 from pyrulefit._model.target import checked_target
 from pyrulefit._shapley.hybrids import Response
 from pyrulefit._shapley.inputs import ShapleyInputs, TermSum
-from pyrulefit._terms.background import Background
+from pyrulefit._study.arguments import without_equal
+from pyrulefit._study.study import Study
 
 
 def own_inputs(
     model: RuleFitModel,
     X: Any,
     background: Any,
-    weights: Floats | None,
+    background_weights: Any,
+    sample_weight: Any,
     *,
     scale: str,
     output: Any,
@@ -36,14 +41,14 @@ def own_inputs(
         raise InputError(problem, "For the risk, use " + parameter("scale", "response") + ".")
     position = family.output_position(output) if is_linear else 0
     ensemble = fitted.ensembles[position]
-    rows, reference = ensemble.rows(X), None
+    rows, row_weights = explained_rows(recall_of(model), X, sample_weight)
     warn_of_extrapolation(fitted, rows.given)
+    reference = weights = None
     if background is not None:
-        coded = ensemble.rows(background)
+        coded, weights = recall_of(model).weighted_rows(
+            background, background_weights, "background_weights"
+        )
         reference = np.asfortranarray(coded.x)
-        weights = None if weights is None else weights[coded.usable]
-        if weights is not None and not weights.any():
-            raise ValueError("Every complete row of background has the weight 0.")
     data = ensemble.schema.decode(rows.given[rows.usable], rows.index[rows.usable])
     if record.outcome_label != record.outcome:
         data.attrs["labels"].setdefault(record.outcome, record.outcome_label)
@@ -60,8 +65,30 @@ def own_inputs(
         ensemble,
         hypotheses=fitted.hypotheses([position]),
         usable=rows.usable,
+        row_weights=row_weights,
+        effects=record.effects,
     )
-    return inputs if is_linear else _on_response_scale(inputs, fitted, X, output, time)
+    if is_linear:
+        return inputs
+    inputs = _on_response_scale(inputs, fitted, X, output, time)
+    return _with_own_background(inputs, fitted, rows) if background is None else inputs
+
+
+def explained_rows(
+    recall: Recall, X: Any, sample_weight: Any
+) -> tuple[Rows, Floats | InputError | None]:
+    """The coded rows and their weights, or in place of those the reason why they are unknown.
+
+    A row's own values need no weights, so only a later mean over the rows raises that error.
+    """
+    try:
+        return recall.weighted_rows(X, sample_weight)
+    except InputError as error:
+        if sample_weight is not None:
+            raise
+        refusal = InputError(error.problem, error.cure)
+    rows = recall.fitted.ensemble.rows(X)
+    return rows, refusal if len(rows.x) > 1 else None
 
 
 def _on_response_scale(
@@ -85,21 +112,19 @@ def _on_response_scale(
     )
 
 
-def with_own_background(inputs: ShapleyInputs, weights: Floats | None) -> ShapleyInputs:
-    """The explained rows as the background, if they are the training rows.
-
-    A mean response needs whole rows, and a model keeps only its terms' means, which tell.
-    """
-    if inputs.response is None or inputs.given_background is not None:
-        return inputs
-    ensemble = inputs.response.fitted.ensemble
-    means = Background.of(ensemble.terms, inputs.x, weights).means
-    if not np.allclose(means, ensemble.background.means, rtol=1e-5):
-        is_weighted = inputs.response.fitted.record.study.is_weighted
-        also = ", and their weights as " + parameter("background_weights") if is_weighted else ""
-        raise InputError(
-            "On the response scale, rows are compared with whole training rows, and a model "
-            "holds none.",
-            "Pass them as " + parameter("background") + also + ".",
-        )
-    return replace(inputs, given_background=inputs.x, weights=weights)
+def _with_own_background(inputs: ShapleyInputs, fitted: Fitted, rows: Rows) -> ShapleyInputs:
+    """The inputs with the explained rows as the background, which must be the training rows."""
+    if not isinstance(weights := inputs.row_weights, InputError):
+        kept = np.ones(len(rows.x), dtype=bool) if weights is None else weights > 0
+        study = Study(None if weights is None else without_equal(weights[kept]))
+        x = rows.given[rows.usable][kept]
+        if not differing_arguments(fitted, x, None, study.take(np.arange(len(x)))):
+            return replace(inputs, given_background=inputs.x, weights=weights)
+    cure = "Pass them as " + parameter("background")
+    if fitted.record.study.is_weighted:
+        cure += ", and their weights as " + parameter("background_weights")
+    raise InputError(
+        "On the response scale, rows are compared with whole training rows, and a model holds "
+        "none.",
+        cure + ".",
+    )

@@ -12,26 +12,18 @@ import pandas as pd
 
 from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.chunks import row_chunks
-from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import option_text
 from pyrulefit._families.family import Feature, Parameters
 from pyrulefit._fit.designs import build_design, term_sources
 from pyrulefit._fit.recipe import Recipe, resolve
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
-from pyrulefit._model.record import StudyRecord
 from pyrulefit._rules.source import GivenRules
 from pyrulefit._shrinkage.codata import codata_sources, codata_tables
 from pyrulefit._study.sample import Sample
 from pyrulefit._terms.design import Design
-from pyrulefit._terms.term import Term, term_values
+from pyrulefit._terms.term import Term
 
-_STUDY_FIELDS = {
-    "sample_weight": "is_weighted",
-    "strata": "n_strata",
-    "clusters": "n_clusters",
-    "offset": "has_offset",
-}
 _THESIS_CODATA = ("kind", "depth", "support")
 # R may misread a shorter form by one bit, and a seeded sampler magnifies even that.
 _EVERY_BIT = "%.17g"
@@ -40,9 +32,9 @@ _EVERY_BIT = "%.17g"
 def export_fit(
     folder: str | os.PathLike[str], fitted: Fitted, params: Mapping[str, Any], sample: Sample
 ) -> None:
-    """Write the CSV files. ``sample`` should hold the training rows, with their gaps."""
+    """Write the CSV files. ``sample`` holds the training rows, with their gaps."""
     ensemble, recipe = fitted.ensemble, resolve(params, sample)
-    _check_training(fitted, recipe, sample)
+    _check_settings(fitted, recipe)
     codata = codata_sources(getattr(recipe.shrinkage, "codata", _THESIS_CODATA))
     sources = fitted.sources
     if sources is None and any(isinstance(item, str) and item == "source" for item in codata):
@@ -60,16 +52,8 @@ def export_fit(
     _write(Path(folder).expanduser(), files)
 
 
-def _check_training(fitted: Fitted, recipe: Recipe, sample: Sample) -> None:
-    record, given = fitted.record, StudyRecord.of(sample)
-    for name, field in _STUDY_FIELDS.items():
-        if getattr(given, field) != getattr(record.study, field):
-            raise InputError(
-                "export needs the same " + parameter(name) + " as the fit, or none if it had none.",
-                "Pass all that fit was given.",
-            )
-    if len(sample) != record.n_rows:
-        raise _other_rows(f"{len(sample):,} of these are usable, not {record.n_rows:,}")
+def _check_settings(fitted: Fitted, recipe: Recipe) -> None:
+    record = fitted.record
     # What "auto" stands for may have changed since the fit.
     if recipe.shrinkage._name != record.methods["prior"] or not (
         recipe.has_auto_shrinkage or option_text(recipe.shrinkage) == record.shrinkage
@@ -103,15 +87,7 @@ def _design(ensemble: Ensemble, recipe: Recipe, sample: Sample, sources: list[in
     """One design for the terms of all rule sets, coded as the fit coded them."""
     if ensemble.filler is not None:
         sample = replace(sample, x=ensemble.filler.fill(sample.x))
-    design = Design(sample, ensemble.terms, recipe.shrinkage._coding(), sources, recipe.unpenalized)
-    # A term that is constant on these rows has its first value as its mean.
-    means = term_values(ensemble.terms, sample.x[:1])[:, 0]
-    means[design.kept] = design.mean
-    size = np.abs(means)
-    size[design.kept] += design.sd
-    if (np.abs(means - ensemble.background.means) > 1e-9 * size).any():
-        raise _other_rows("the terms have other means on these")
-    return design
+    return Design(sample, ensemble.terms, recipe.shrinkage._coding(), sources, recipe.unpenalized)
 
 
 def _matrix(design: Design, names: pd.Index) -> Iterator[pd.DataFrame]:

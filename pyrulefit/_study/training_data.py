@@ -1,5 +1,6 @@
 """Checking and coding the table and outcome that a model is fitted to."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from pyrulefit._data.frames import as_frame, has_names
 from pyrulefit._data.messages import count, warn
 from pyrulefit._data.schema import Schema
 from pyrulefit._families.survival.outcome import as_survival, column_name
-from pyrulefit._study.arguments import study_of
+from pyrulefit._study.arguments import named_columns, refuse_reordered, study_of, values_of
 from pyrulefit._study.study import Study
 
 UNNAMED_OUTCOME = "y"
@@ -30,6 +31,7 @@ class TrainingData(NamedTuple):
     n_dropped: int
     study: Study
     positions: Ints
+    is_subpopulation: bool = False
 
     def ranges(self) -> dict[str, list[float]]:
         return {
@@ -39,55 +41,80 @@ class TrainingData(NamedTuple):
         }
 
 
-def training_data(X: Any, y: Any, missing: str, **design: Any) -> TrainingData:
-    """The usable rows, coded. ``design`` has any of ``fit``'s study arguments."""
+class Selection(NamedTuple):
+    """The outcome and the study of the rows that are ``kept``, with counts of the others.
+
+    A row with the weight 0 is not kept, and is in neither count.
+    """
+
+    outcome: pd.Series | pd.DataFrame
+    study: Study
+    kept: Mask
+    n_without_outcome: int
+    n_with_gaps: int
+
+    @property
+    def n_dropped(self) -> int:
+        return self.n_without_outcome + self.n_with_gaps
+
+
+def predictors_of(X: Any, arguments: Mapping[str, Any]) -> pd.DataFrame:
+    """``X`` without the columns that the study arguments name."""
     frame = as_frame(X)
+    named = [column for column in named_columns(arguments).values() if column in frame]
+    if len(set(named)) == frame.shape[1]:
+        problem = "Every column of X is named by a study argument, so no predictor is left."
+        raise InputError(problem, "Add the predictors to X.")
+    return frame.drop(columns=named) if named else frame
+
+
+def select_rows(frame: pd.DataFrame, y: Any, missing: str, values: Mapping[str, Any]) -> Selection:
+    """The rows with an outcome, a positive weight and, if ``missing`` is "drop", no gaps.
+
+    ``values`` has the values of any of the study arguments.
+    """
     outcome = as_outcome(y, len(frame))
-    warn_if_reordered(X, y=y, **design)
+    refuse_reordered(frame, "y", y)
+    is_unknown = lacks_outcome(outcome)
+    has_gaps = frame.isna().any(axis=1).to_numpy() & ~is_unknown & (missing == "drop")
+    usable = ~(is_unknown | has_gaps)
+    study, kept = study_of(usable, **values) if usable.any() else (Study(), usable)
+    outcome = outcome.set_axis(frame.index)[kept]
+    return Selection(outcome, study, kept, int(is_unknown.sum()), int(has_gaps.sum()))
+
+
+def training_data(X: Any, y: Any, missing: str, **arguments: Any) -> TrainingData:
+    """The usable rows, coded. ``arguments`` has any of ``fit``'s study arguments."""
+    frame = predictors_of(X, arguments)
+    rows = select_rows(frame, y, missing, values_of(X, arguments))
     schema = Schema.infer(frame, named=has_names(X))
     x = schema.encode(frame)
-    dropped = lacks_outcome(outcome)
     if missing == "raise":
         schema.refuse_gaps(x, _CURE)
-        if dropped.any():
+        if rows.n_without_outcome:
             raise InputError(
-                f"The outcome {outcome_name(outcome)!r} has "
-                f"{count(dropped.sum(), 'missing value')} (NaN).",
+                f"The outcome {outcome_name(rows.outcome)!r} has "
+                f"{count(rows.n_without_outcome, 'missing value')} (NaN).",
                 _DROP + ".",
             )
-    elif missing == "drop":
-        dropped = dropped | np.isnan(x).any(axis=1)
-    has_gaps = dropped
-    study, kept = study_of(~dropped, **design) if not dropped.all() else (Study(), ~dropped)
-    dropped = ~kept
-    if (n_kept := int(kept.sum())) < _LEAST_ROWS:
+    if (n_kept := int(rows.kept.sum())) < _LEAST_ROWS:
         raise ValueError(
             f"A fit needs at least {_LEAST_ROWS} usable rows, but there is "
             f"{count(n_kept, 'sample')} of {len(frame):,}. Add rows, or leave out the columns "
             "with the most gaps."
         )
-    if has_gaps.any():
+    if rows.n_dropped:
         cause = "missing values" if missing == "drop" else "a missing outcome"
-        warn(f"Dropped {count(has_gaps.sum(), 'row')} of {len(frame):,} with {cause}.")
-    if dropped.any():
+        warn(f"Dropped {count(rows.n_dropped, 'row')} of {len(frame):,} with {cause}.")
+    if not rows.kept.all():
         # A level that only dropped rows had is not one that the model has seen.
-        schema = Schema.infer(frame[~dropped], named=schema.named)
-        x = schema.encode(frame[~dropped])
+        schema = Schema.infer(frame[rows.kept], named=schema.named)
+        x = schema.encode(frame[rows.kept])
+    is_subpopulation = n_kept + rows.n_dropped < len(frame)
+    positions = np.flatnonzero(rows.kept)
     return TrainingData(
-        schema, x, outcome[~dropped], int(has_gaps.sum()), study, np.flatnonzero(kept)
+        schema, x, rows.outcome, rows.n_dropped, rows.study, positions, is_subpopulation
     )
-
-
-def warn_if_reordered(X: Any, **arguments: Any) -> None:
-    """Warn of each argument that has the row labels of ``X`` in another order."""
-    for name, values in arguments.items():
-        is_labelled = isinstance(X, pd.DataFrame) and isinstance(values, pd.Series | pd.DataFrame)
-        if is_labelled and not X.index.equals(values.index) and set(X.index) == set(values.index):
-            warn(
-                f"X and {name} have the same row labels in another order. Rows are paired by "
-                f"place, not by label: pass {name}.loc[X.index] to pair by label, or "
-                f"{name}.to_numpy() if this order is right."
-            )
 
 
 def as_outcome(y: Any, n_rows: int) -> pd.Series | pd.DataFrame:

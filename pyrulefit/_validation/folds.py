@@ -38,6 +38,7 @@ class Fold(NamedTuple):
     converged: bool
     is_separated: bool
     is_overfitted: bool
+    lacks_exposure: bool = False
 
 
 @contextmanager
@@ -73,13 +74,34 @@ def refit(model: RuleFitModel, train: Rows, **params: Any) -> RuleFitModel:
     """A new fit of the same pipeline to ``train``, pruned again if the model was pruned."""
     is_pruned = is_fitted(model) and fitted_of(model).record.fit_kept < 1
     again = clone(model).set_params(**params)
+    if model.effects == "auto" and train.study.is_survey:
+        # The refit is not given the strata, and its weights may be equal.
+        again.set_params(effects="population")
     with without_repeated_warnings():
         # Pruning keeps only the interactions that the tests support, so it needs those.
         again = again if is_pruned else for_prediction_only(again)
-        again.fit(train.X, train.y, **train.fit_arguments())
+        _fit(again, train)
         if is_pruned:
             return again.prune(train.X, max_terms=max(1, len(fitted_of(model).ensemble.terms)))
     return again
+
+
+def _fit(model: RuleFitModel, train: Rows) -> None:
+    """Fit the model, with its exposure as an unshrunk predictor if too few clusters have it.
+
+    Holding clusters out can leave one exposed cluster. That gives no interval for the effect, so
+    ``fit`` refuses it, but a validation needs only predictions.
+    """
+    try:
+        model.fit(train.X, train.y, **train.fit_arguments())
+    except InputError:
+        if model.exposure is None or not train.study.is_clustered:
+            raise
+        given = [] if model.unpenalized is None else model.unpenalized
+        others = list(given) if pd.api.types.is_list_like(given) else [given]
+        unshrunk = list(dict.fromkeys([*others, model.exposure]))
+        model.set_params(exposure=None, modifiers=None, unpenalized=unshrunk)
+        model.fit(train.X, train.y, **train.fit_arguments())
 
 
 def _run_fold(
@@ -95,7 +117,8 @@ def _run_fold(
             f"For validation the model is fitted again on {len(train):,} of the rows, which "
             "failed. " + text_of(error)
         ) from error
-    return fold._replace(n_recoded=n_recoded)
+    lacks_exposure = model.exposure is not None and fitted.record.exposure is None
+    return fold._replace(n_recoded=n_recoded, lacks_exposure=lacks_exposure)
 
 
 def evaluate(fitted: Fitted, train: Rows, test: Rows, targets: list[Target]) -> Fold:

@@ -60,6 +60,11 @@ def fold_notes(folds: list[Fold], family: Family) -> list[str]:
             "(separation), so its slopes were given a weak normal prior with a standard "
             f"deviation of {PRIOR_SD_UNDER_SEPARATION}."
         )
+    if n_lacking := sum(fold.lacks_exposure for fold in folds):
+        notes.append(
+            f"In {count(n_lacking, 'validated fit')}, too few clusters were left to estimate the "
+            "exposure's effect with an interval, so it was fitted as an unshrunk predictor."
+        )
     if any(fold.is_overfitted for fold in folds):
         notes.append(SPLINES_OVERFIT)
     if n_poor := sum(not fold.converged for fold in folds):

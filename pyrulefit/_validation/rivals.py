@@ -93,6 +93,7 @@ def explain_linear(
     splines: bool = False,
     sample_weight: Any = None,
     offset: Any = None,
+    person_time: Any = None,
     output: Any = None,
 ) -> Explanation:
     """Shapley values of the ordinary regression of ``y`` on ``X``, to draw over a model's own.
@@ -106,8 +107,8 @@ def explain_linear(
         The rows that are fitted, explained and used as the background.
     splines : bool, default=False
         Give each numeric predictor a natural cubic spline with four knots.
-    sample_weight, offset : arrays of shape (rows,), optional
-        As in ``fit``.
+    sample_weight, offset, person_time : array or str, optional
+        As in ``fit``, and by default the model's own.
     output : label, optional
         The class or cause, where each has a linear predictor.
 
@@ -125,7 +126,8 @@ def explain_linear(
     >>> explain_linear(model, X, y).values.shape
     (300, 2)
     """
-    rows = usable_rows(model, X, y, sample_weight=sample_weight, offset=offset)
+    given = {"sample_weight": sample_weight, "offset": offset, "person_time": person_time}
+    rows = usable_rows(model, X, y, ("clusters", "strata"), **given)
     return linear_explanation(model, rows, splines=splines, output=output)
 
 
@@ -145,4 +147,5 @@ def linear_explanation(
         groups={name: [name] for name in schema.names},
         approach="marginal",
         outcome=explain(model, rows.X.iloc[:1], output=output).outcome,
+        sample_weight=rows.study.weights,
     )

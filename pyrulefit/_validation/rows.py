@@ -1,5 +1,6 @@
 """The rows that a model can use, with their outcome and their study design."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,13 +9,13 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Mask
 from pyrulefit._data.errors import InputError
-from pyrulefit._data.frames import as_frame, has_names
-from pyrulefit._estimators.base import RuleFitModel, check_model, fitted_of, is_fitted
+from pyrulefit._data.frames import has_names
+from pyrulefit._estimators.base import RuleFitModel, check_model, fitted_of, is_fitted, recall_of
 from pyrulefit._model.fitted import Fitted
-from pyrulefit._study.arguments import study_of
+from pyrulefit._study.arguments import STUDY_ARGUMENTS, named_columns, values_of
 from pyrulefit._study.sample import Sample
 from pyrulefit._study.study import Study
-from pyrulefit._study.training_data import as_outcome, lacks_outcome, warn_if_reordered
+from pyrulefit._study.training_data import predictors_of, select_rows
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Rows:
     """The predictors and the outcome of the usable rows, with counts of the others.
 
     ``kept`` marks them among the rows that were given. A row with the weight 0 is not usable.
+    ``columns`` has the study arguments that were given as names.
     """
 
     X: pd.DataFrame
@@ -30,23 +32,24 @@ class Rows:
     n_with_gaps: int = 0
     study: Study = field(default_factory=Study)
     kept: Mask | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    has_person_time: bool = False
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: np.ndarray) -> "Rows":
-        return Rows(self.X.iloc[rows], self.y.iloc[rows], study=self.study.take(rows))
+        X, y, study = self.X.iloc[rows], self.y.iloc[rows], self.study.take(rows)
+        return Rows(X, y, study=study, has_person_time=self.has_person_time)
 
     def fit_arguments(self) -> dict[str, Any]:
         """The study as ``fit`` takes it, without the strata: a fold can leave one a single unit."""
         study = self.study
-        # A survey's effects are averaged over the population, even if its weights are equal.
-        equal = np.ones(len(self)) if study.is_survey else None
-        return {
-            "sample_weight": equal if study.weights is None else study.weights,
-            "clusters": study.clusters if study.n_clusters > 1 else None,
-            "offset": study.offset,
-        }
+        clusters = study.clusters if study.n_clusters > 1 else None
+        arguments = {"sample_weight": study.weights, "clusters": clusters}
+        if self.has_person_time and study.offset is not None:
+            return arguments | {"person_time": np.exp(study.offset)}
+        return arguments | {"offset": study.offset}
 
     def coded(self, fitted: Fitted) -> Sample:
         """The rows as a fitted model codes them, with gaps filled as it fills a new row's."""
@@ -55,24 +58,39 @@ class Rows:
         return Sample(ensemble.schema, x, family.code(self.y), family, self.study)
 
 
-def usable_rows(model: RuleFitModel, X: Any, y: Any, **design: Any) -> Rows:
+def usable_rows(
+    model: RuleFitModel, X: Any, y: Any, optional: Collection[str] = (), **given: Any
+) -> Rows:
     """The rows that the model's treatment of gaps keeps, with only a fitted model's columns.
 
-    ``design`` has any of ``sample_weight``, ``clusters``, ``strata`` and ``offset``.
+    ``given`` has any of the study arguments. A fitted model supplies the others, and refuses rows
+    that lack one which it was fitted with, unless that is ``optional``.
     """
     check_model(model)
-    schema = fitted_of(model).ensemble.schema if is_fitted(model) else None
-    frame = as_frame(X) if schema is None else schema.align(X)
-    outcome = as_outcome(y, len(frame))
-    warn_if_reordered(X, y=y, **design)
-    if not has_names(X) and (schema is None or not schema.named):
+    columns = named_columns(given)
+    has_person_time, is_named = given.get("person_time") is not None, has_names(X)
+    if is_fitted(model):
+        fitted = fitted_of(model)
+        rows = recall_of(model).selection(X, y, dict.fromkeys(STUDY_ARGUMENTS) | given, optional)
+        frame = fitted.ensemble.schema.align(X)
+        columns = fitted.record.study.columns | columns
+        has_person_time |= fitted.record.study.has_person_time
+        is_named |= fitted.ensemble.schema.named
+    else:
+        frame = predictors_of(X, given)
+        rows = select_rows(frame, y, model.missing, values_of(X, given))
+    if not rows.kept.any():
+        raise InputError(f"None of the {len(frame):,} rows has both an outcome and its predictors.")
+    if not is_named:
         # Parameters such as unpenalized=[0] refer to the columns of a bare array by position.
         frame = frame.set_axis(range(frame.shape[1]), axis=1)
-    is_unknown = lacks_outcome(outcome)
-    has_gaps = frame.isna().any(axis=1).to_numpy() & ~is_unknown & (model.missing == "drop")
-    kept = ~(is_unknown | has_gaps)
-    if not kept.any():
-        raise InputError(f"None of the {len(frame):,} rows has both an outcome and its predictors.")
-    outcome = outcome.set_axis(frame.index)
-    study, kept = study_of(kept, **design)
-    return Rows(frame[kept], outcome[kept], int(is_unknown.sum()), int(has_gaps.sum()), study, kept)
+    return Rows(
+        frame[rows.kept],
+        rows.outcome,
+        rows.n_without_outcome,
+        rows.n_with_gaps,
+        rows.study,
+        rows.kept,
+        columns,
+        has_person_time,
+    )

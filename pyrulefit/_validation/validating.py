@@ -13,6 +13,7 @@ from pyrulefit._data.schema import level_label
 from pyrulefit._estimators.base import RuleFitModel, as_seed, family_of, fitted_of, is_fitted
 from pyrulefit._families.family import Family, Target
 from pyrulefit._families.labels import label_array
+from pyrulefit._study.arguments import SAMPLING, STUDY_ARGUMENTS, column_of
 from pyrulefit._study.study import Study
 from pyrulefit._study.training_data import outcome_name
 from pyrulefit._validation.calibration import ByModel, Calibration
@@ -21,12 +22,10 @@ from pyrulefit._validation.comparison import Comparison
 from pyrulefit._validation.folds import evaluate, refit, run_folds
 from pyrulefit._validation.held_out import MODELS, HeldOut, Prediction, targets_of
 from pyrulefit._validation.notes import fold_notes, left_out, range_notes, study_notes
-from pyrulefit._validation.provenance import refuse_overlap, require_study, was_fitted_on
+from pyrulefit._validation.provenance import refuse_overlap, was_fitted_on
 from pyrulefit._validation.rows import Rows, usable_rows
 from pyrulefit._validation.scores import MEAN, scale_of, score_tables
 from pyrulefit._validation.splits import LEAST_TEST_ROWS, Splits, describe, settle, splits
-
-_STUDY_ARGUMENTS = {"sample_weight", "clusters", "strata", "offset"}
 
 
 def compare_models(
@@ -40,6 +39,7 @@ def compare_models(
     clusters: Any = None,
     strata: Any = None,
     offset: Any = None,
+    person_time: Any = None,
     time: float | None = None,
 ) -> Comparison:
     """Test a rule ensemble beside its family's ordinary regression, plain and with splines.
@@ -61,10 +61,11 @@ def compare_models(
         test rows, a model that was fitted on ``X`` and ``y`` is not fitted again. A third item
         gives their study: ``(X_test, y_test, {"offset": ...})``.
     level : float, default=0.95
-        The intervals allow for the sampling of the held-out rows, not of the training rows.
-    sample_weight, clusters, strata, offset : arrays of shape (rows,), optional
-        As in ``fit``. Clusters are held out whole, and are a splitter's ``groups``. The scores,
-        the calibration and the regressions are weighted, and the intervals are design-based.
+        The intervals reflect the sampling of the held-out rows, not of the training rows.
+    sample_weight, clusters, strata, offset, person_time : array or str, optional
+        As in ``fit``, and by default a fitted model's own. Clusters are held out whole, and are a
+        splitter's ``groups``. The scores, the calibration and the regressions are weighted, and
+        the intervals are design-based.
     time : float, optional
         The horizon at which a survival model's risks are judged. By default it is a round time
         that at least a quarter of the rows are followed to.
@@ -84,7 +85,7 @@ def compare_models(
     """
     check_level(level)
     design = {"sample_weight": sample_weight, "clusters": clusters, "strata": strata}
-    rows = usable_rows(model, X, y, **design, offset=offset)
+    rows = usable_rows(model, X, y, **design, offset=offset, person_time=person_time)
     return compare_rows(model, rows, validation, level, time)
 
 
@@ -92,7 +93,6 @@ def compare_rows(
     model: RuleFitModel, rows: Rows, validation: Any, level: float, time: float | None
 ) -> Comparison:
     """``compare_models`` for rows that ``usable_rows`` has read."""
-    require_study(model, rows)
     family = family_of(model, rows.y)
     seed = fitted_of(model).record.seed if is_fitted(model) else as_seed(model.random_state)
     has_test_rows = _is_test_set(validation)
@@ -152,16 +152,23 @@ def _is_test_set(validation: Any) -> bool:
 
 def _test_rows(fitted: RuleFitModel, train: Rows, X: Any, y: Any, study: Any = None) -> Rows:
     study = {} if study is None else study
-    if not (isinstance(study, dict) and set(study) <= _STUDY_ARGUMENTS):
+    if not (isinstance(study, dict) and set(study) <= set(STUDY_ARGUMENTS)):
         raise InputError(
             "The third item of " + parameter("validation") + " must be a dict with any of "
-            "sample_weight, clusters, strata and offset."
+            "sample_weight, clusters, strata, offset and person_time."
         )
-    test = usable_rows(fitted, X, y, **study)
+    # A test set may be another kind of sample, which the notes then say.
+    named = {
+        name: column for name, column in train.columns.items() if column_of(X, column) is not None
+    }
+    if study.keys() & {"offset", "person_time"}:
+        named = {name: column for name, column in named.items() if name in SAMPLING}
+    test = usable_rows(fitted, X, y, STUDY_ARGUMENTS, **named | study)
     if (train.study.offset is None) != (test.study.offset is None):
         raise InputError(
             "The training rows and the test rows must both have an offset, or neither.",
-            'Give that of the test rows as validation=(X_test, y_test, {"offset": ...}).',
+            "Give that of the test rows in the column that was named, or as "
+            'validation=(X_test, y_test, {"offset": ...}).',
         )
     if len(test) < LEAST_TEST_ROWS:
         raise InputError(

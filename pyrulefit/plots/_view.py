@@ -69,7 +69,7 @@ class View:
             check_integer("max_predictors", most, 1)
         tables = self.result.values.abs(), self.values.abs()
         sizes = [
-            -(self.result._mean(table) if row is None else table.iloc[row]) for table in tables
+            -(self.result._ordering(table) if row is None else table.iloc[row]) for table in tables
         ]
         return self.values.columns[np.lexsort(sizes)[:most]]
 

@@ -112,7 +112,7 @@ class Conditional(Approach):
         if setting.weights is not None:
             raise ValueError(
                 f"background_weights is for the marginal approach, not {self._name!r}. Resample "
-                "the background by its weights instead."
+                "the background by its weights, and pass equal background_weights."
             )
         if setting.factors and not self._takes_factors:
             raise ValueError(

@@ -13,6 +13,7 @@ from pyrulefit._data.messages import check_choice
 from pyrulefit._estimators.base import RuleFitModel
 from pyrulefit._families import Cox, Family
 from pyrulefit._families.survival.concordance import concordance
+from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.target import target_of
 
@@ -111,7 +112,7 @@ class RuleFitSurvival(RuleFitModel):
             raise InputError("A concordance needs times and events.", "Pass y=Surv(time, event).")
         scores = self.predict(X, study.offset)
         weights = np.ones(len(scores)) if study.weights is None else study.weights
-        return concordance(self._state.family.code(outcome), scores, weights)[0]
+        return concordance(FollowUp.of(self._state.family.code(outcome)), scores, weights)[0]
 
     def predict_risk(self, X: Any, times: Any, *, output: Any = None, offset: Any = None) -> Floats:
         """The probability of the event by each time, of shape (rows, times).

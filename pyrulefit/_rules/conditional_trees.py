@@ -73,6 +73,7 @@ class ConditionalTrees(RuleSource):
     def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
         splitter = ConditionalSplitter(sample.schema, sample.x, self.alpha, sample.weights)
         eta, own_coef = sample.family.null_fit(sample)
+        eta = eta.copy()  # It is updated in place, and may be a view of the study's offset.
         stream = cache(lambda: self._stream_after_subsamples(len(sample), seed))
         for tree, rows in enumerate(self._subsamples(sample, seed)):
             responses = sample.family.tree_response(

@@ -32,9 +32,8 @@ class Attributions:
     ) -> None:
         """``weights`` may be the error that a mean over the rows must raise for lack of them."""
         self.values, self.data, self._draws = values, data, draws
-        self._weights, self._refusal = (
-            (None, weights) if isinstance(weights, InputError) else (weights, None)
-        )
+        self._weights = None if isinstance(weights, InputError) else weights
+        self._refusal = weights if isinstance(weights, InputError) else None
         self._effects = {column: effects[column] for column in values} if effects else {}
         self._quantiles_at: dict[float, Quantiles] = {}
 

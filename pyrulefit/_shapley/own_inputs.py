@@ -17,8 +17,7 @@ from pyrulefit._model.recall import Recall
 from pyrulefit._model.target import checked_target
 from pyrulefit._shapley.hybrids import Response
 from pyrulefit._shapley.inputs import ShapleyInputs, TermSum
-from pyrulefit._study.arguments import without_equal
-from pyrulefit._study.study import Study
+from pyrulefit._study.arguments import study_of
 
 
 def own_inputs(
@@ -115,10 +114,8 @@ def _on_response_scale(
 def _with_own_background(inputs: ShapleyInputs, fitted: Fitted, rows: Rows) -> ShapleyInputs:
     """The inputs with the explained rows as the background, which must be the training rows."""
     if not isinstance(weights := inputs.row_weights, InputError):
-        kept = np.ones(len(rows.x), dtype=bool) if weights is None else weights > 0
-        study = Study(None if weights is None else without_equal(weights[kept]))
-        x = rows.given[rows.usable][kept]
-        if not differing_arguments(fitted, x, None, study.take(np.arange(len(x)))):
+        study, kept = study_of(np.ones(len(rows.x), dtype=bool), weights)
+        if not differing_arguments(fitted, rows.given[rows.usable][kept], None, study):
             return replace(inputs, given_background=inputs.x, weights=weights)
     cure = "Pass them as " + parameter("background")
     if fitted.record.study.is_weighted:

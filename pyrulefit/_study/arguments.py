@@ -70,12 +70,12 @@ def study_of(
     The arguments have a value for every row. The other rows may have gaps in them, and otherwise
     still count as units of the design. Equal weights are no weights.
     """
-    weights = (
-        None if sample_weight is None else row_weights("sample_weight", sample_weight, is_usable)
-    )
-    kept = is_usable if weights is None else is_usable & (weights > 0)
-    if weights is not None and without_equal(weights[kept]) is None:
-        weights = None
+    weights, kept = None, is_usable
+    if sample_weight is not None:
+        # Rounding makes a fit the same to the bit when all weights are multiplied by a constant.
+        rounded = row_weights("sample_weight", sample_weight, is_usable).astype(np.float32)
+        kept = rounded > 0
+        weights = rounded.astype(float) if np.ptp(rounded[kept]) else None
     offsets = offsets_of(kept, offset, person_time)
     stratum, stratum_names = _labels("strata", strata, kept)
     cluster, _ = _labels("clusters", clusters, kept)
@@ -102,8 +102,7 @@ def row_weights(name: str, given: Any, needed: Mask) -> Floats:
     if not weights.any():
         problem = "Every weight in " + parameter(name) + " is zero."
         raise InputError(problem, "Give some rows a positive one.")
-    # Rounding makes the result the same to the bit when all weights are multiplied by a constant.
-    return (weights / weights.max()).astype(np.float32).astype(float)
+    return weights / weights.max()
 
 
 def without_equal(weights: Floats) -> Floats | None:

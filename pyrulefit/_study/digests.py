@@ -56,7 +56,7 @@ def _mixed(bits: Hashes) -> Hashes:
     """The finaliser of SplitMix64. It is spelt out because saved digests must never change."""
     bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> 27) * np.uint64(0x94D049BB133111EB)
-    return bits ^ bits >> 31
+    return np.bitwise_xor(bits, bits >> 31)
 
 
 def _digest(hashes: Hashes) -> str:

@@ -55,7 +55,7 @@ def test_the_index_plays_no_part_in_a_fit(cohort):
 
 def test_an_outcome_in_another_order_than_the_rows_is_not_paired_in_silence(cohort):
     X, y = cohort
-    with pytest.warns(UserWarning, match="same row labels in another order"):
+    with pytest.raises(ValueError, match="same row labels in another order"):
         small_fit(X, y.sort_values())
 
 

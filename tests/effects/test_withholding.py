@@ -70,14 +70,13 @@ def test_values_that_no_term_tells_apart_get_no_interval():
     assert table["lower"].isna().tolist() == [True, False]
 
 
-def test_extrapolation_and_forgotten_weights_are_warned_of():
+def test_extrapolation_is_warned_of():
     case = family_case("gaussian")
     model = case.fit("sample_weight", rules=[])
     with pytest.warns(InputWarning) as caught:
         notes = contrast(model, case.X, "age", values=[50, 120]).notes
     assert [str(warning.message) for warning in caught] == list(map(str, notes))
-    assert "fitted with weights" in notes[0].problem
-    assert "from 20 to 80, so its effect at 120" in notes[1].problem
+    assert "from 20 to 80, so its effect at 120" in notes[0].problem
 
 
 def test_the_default_grid_starts_at_the_median_and_keeps_whole_numbers_whole():
@@ -110,7 +109,7 @@ def test_a_clear_effect_in_a_tail_is_described_by_a_clear_contrast():
         ("gaussian", "region", {"values": ["north", "east"]}, "no level 'east'"),
         ("gaussian", "age", {"by": "age"}, "cannot be both"),
         ("gaussian", "age", {"by": ["region"]}, "name of one column"),
-        ("gaussian", "age", {"weights": -np.ones(240)}, "must not be negative"),
+        ("gaussian", "age", {"weights": -np.ones(240)}, "240 negative values"),
         ("cox", "age", {}, "A risk needs a horizon"),
         ("cox", "age", {"time": 100}, "Follow-up ends by"),
         ("cox", "age", {"time": 1e-9, "measure": "conditional"}, "same at every time"),

@@ -41,8 +41,8 @@ def test_the_study_is_exported_and_must_be_the_fits(family, tmp_path):
     assert_allclose(outcome["offset"], study["offset"])
     for column, name in (("cluster", "clusters"), ("survey_stratum", "strata")):
         assert_array_equal(pd.factorize(outcome[column])[0], pd.factorize(study[name])[0])
-    with pytest.raises(ValueError, match="export needs the same sample_weight"):
-        model.export(family.X, family.y, tmp_path)
+    with pytest.raises(ValueError, match="sample_weight has other values than in the fit"):
+        model.export(family.X, family.y, tmp_path, sample_weight=study["sample_weight"] ** 2)
 
 
 def test_the_exported_baseline_hazard_gives_the_risks(tmp_path):

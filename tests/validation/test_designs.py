@@ -1,4 +1,5 @@
 import warnings
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -148,11 +149,12 @@ def test_a_model_knows_its_rows_and_asks_for_its_study(rows, name):
     with short_chains_allowed():
         model.fit(X, y, **study)
     assert was_fitted_on(model, usable_rows(model, X, y, **study))
-    assert not was_fitted_on(model, usable_rows(model, X, y))
+    assert was_fitted_on(model, usable_rows(model, X, y))
+    assert not was_fitted_on(model, usable_rows(model, X, y, sample_weight=np.ones(len(X))))
     other = 3 * y if name == "poisson" else y[::-1].set_axis(y.index)
     assert not was_fitted_on(model, usable_rows(model, X, other, **study))
     with pytest.raises(ValueError, match="fitted with clusters, and these rows have none"):
-        compare_models(model, X, y, **study | {"clusters": None, "strata": None})
+        compare_models(deepcopy(model), X, y, **study | {"clusters": None, "strata": None})
 
 
 def test_the_scale_of_the_weights_changes_nothing(rows, validated):
@@ -209,4 +211,4 @@ def test_strata_do_not_pass_for_the_clusters_that_a_model_was_fitted_with(rows):
         model.fit(X, y, **study)
     del study["clusters"]
     with pytest.raises(ValueError, match="fitted with clusters, and these rows have none"):
-        compare_models(model, X, y, validation=2, **study)
+        compare_models(deepcopy(model), X, y, validation=2, **study)

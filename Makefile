@@ -30,9 +30,8 @@ lint: test-r
 docs: test-r $(VENV)/.installed-docs
 	NO_MKDOCS_2_WARNING=1 PYRULEFIT_QUICK=$(QUICK) $(BIN)/mkdocs build
 
-# BayesLogit is for release 0.1.0, against which speed is measured.
 bench: $(VENV)/.installed-bench
-	$(call with,pre dbarts bayeslogit)
+	$(call with,pre dbarts)
 	$(BIN)/python -m benchmarks $(SECTIONS)
 
 scale: r

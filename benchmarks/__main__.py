@@ -13,9 +13,9 @@ from benchmarks.memory import PeakMemory
 
 # Each is imported only when it is run, since some need large libraries.
 SECTIONS = {
-    "default": "release:measure_default",
-    "informative": "release:measure_informative",
-    "report": "release:measure_report",
+    "default": "whole_jobs:measure_default",
+    "informative": "whole_jobs:measure_informative",
+    "report": "whole_jobs:measure_report",
     "families": "families:measure",
     "horserule": "fitters:measure_horserule",
     "infhs": "fitters:measure_infhs",

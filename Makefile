@@ -7,10 +7,10 @@ QUICK ?= 1
 INSTALL ?= $(BIN)/python -m pip install --quiet
 
 # The R packages that the tests compare with, by their names on conda-forge.
-ORACLES := pre mboost survey sandwich lme4 mass nnet survival riskregression marginaleffects
+ORACLES := pre mboost survey sandwich lme4 mass nnet survival riskregression marginaleffects estimatr jsonlite
 with = $(BIN)/pyrulefit install-r $(addprefix --with r-,$(1))
 
-.PHONY: demo test lint docs bench scale calibration accuracy r test-r
+.PHONY: demo test lint docs bench scale calibration audit accuracy r test-r
 
 demo: r
 	$(BIN)/pyrulefit demo
@@ -37,9 +37,12 @@ bench: $(VENV)/.installed-bench
 scale: r
 	$(BIN)/python -m benchmarks.scale
 
-calibration: $(VENV)/.installed
+calibration: $(VENV)/.installed-test
 	$(call with,dbarts mgcv)
 	$(BIN)/python -m benchmarks.calibration --jobs -1
+
+audit: test-r
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.audit --jobs -1 $(AUDIT_ARGS)
 
 accuracy: $(VENV)/.installed-bench
 	$(call with,dbarts mgcv pre mboost randomforestsrc survival)

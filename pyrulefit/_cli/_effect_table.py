@@ -65,12 +65,24 @@ def _effects(exposure: Exposure) -> pd.DataFrame:
             notes += result.notes
     for note in filter(None, notes):
         warn(note.problem, note.cure)
-    columns = [*_QUESTION, "method", "by", "subgroup", "against", *ESTIMATES, *_MEANS, "n_rows"]
+    columns = [
+        *_QUESTION,
+        "method",
+        "by",
+        "subgroup",
+        "against",
+        *ESTIMATES,
+        *_MEANS,
+        "n_rows",
+        "effect",
+    ]
     return pd.concat(parts, ignore_index=True).filter(columns).astype({"n_rows": "Int64"})
 
 
 def _tidy(result: ContrastResult, table: pd.DataFrame, **labels: str | pd.Series) -> pd.DataFrame:
     measure = measure_of(result)
+    if "effect" in result.table and "effect" not in table:
+        table = table.assign(effect=result.table["effect"].iloc[0])
     return table.assign(outcome=measure.subject, measure=measure.name, **{"method": OURS} | labels)
 
 
@@ -102,9 +114,7 @@ def _footnote(exposure: Exposure) -> str:
         "One subgroup against another is a difference of differences, or a ratio of ratios.": bool(
             exposure.subgroups
         ),
-        f"The ensemble's {analysis.words.ratio} is within a cluster, and the regressions' are "
-        "averaged over the population.": analysis.record.study.has_random_intercepts
-        and analysis.family.link.mean_is_share,
+        exposure.effects_note: exposure.effect is not None,
         "All but the crude estimates are adjusted for the other predictors.": True,
         "Unless the exposure was randomised, they remain associations.": True,
     }

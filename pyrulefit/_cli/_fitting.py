@@ -20,6 +20,7 @@ from pyrulefit._data.messages import count, listed, warn
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._estimators.base import RuleFitModel, family_of, fitted_of
 from pyrulefit._estimators.loading import load
+from pyrulefit._study.effect_labels import effect_labels, effects_sentence
 from pyrulefit._study.study import Study
 from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.rows import usable_rows
@@ -112,11 +113,11 @@ def _describe_predictors(X: pd.DataFrame, columns: tuple[Column, ...]) -> None:
 def fit_model(model: RuleFitModel, data: Dataset) -> RuleFitModel:
     say_stage("Fitting in R.")
     fitted = fitted_of(model.fit(data.X, data.y, **data.study))
-    columns, study = fitted.ensemble.schema.columns, fitted.record.study
-    if study.has_random_intercepts:
-        say("Each cluster has a random intercept, so effects are those within a cluster.")
-    elif study.n_clusters:
-        say("Effects are averaged over the population, with intervals that allow for the clusters.")
+    columns = fitted.ensemble.schema.columns
+    if fitted.record.study.has_random_intercepts:
+        say("Each cluster has a random intercept.")
+    if labels := effect_labels(fitted.record.effects, {c.name: [c.name] for c in columns}):
+        say(effects_sentence(labels))
     if references := [f"{c.levels[0]!r} for {c.name}" for c in columns if c.kind == "factor"]:
         say(
             f"Reference levels: {listed(references, quote=False)}. --categorical COLUMN=A,B,C "

@@ -39,7 +39,7 @@ def print_terms(model: RuleFitModel, level: float) -> None:
         return
     ratio = str(fitted_of(model).family.words.ratio_column)
     shown = ["term", "output", "support", "coefficient", "lower", "upper", ratio, "stability"]
-    print_table(summary.filter(shown), "term")
+    print_table(summary.filter([*shown, "effect"]), "term")
 
 
 def print_importance(explanation: Explanation, level: float) -> None:
@@ -57,6 +57,8 @@ def print_importance(explanation: Explanation, level: float) -> None:
     print_table(table[:_MOST_PREDICTORS].rename(columns={"mean_abs": "importance"}), "predictor")
     if len(table) > _MOST_PREDICTORS:
         click.echo(f"and {len(table) - _MOST_PREDICTORS} smaller ones")
+    if effects := explanation._effects_sentence(table["predictor"][:_MOST_PREDICTORS]):
+        click.echo(effects)
 
 
 def print_r2(comparison: "Comparison") -> None:

@@ -14,11 +14,18 @@ from pyrulefit._data.schema import level_label
 from pyrulefit._effects.measures import Measure
 from pyrulefit._effects.standardisation import Population
 from pyrulefit._effects.subgroups import estimable_differences, subgroups_of, why_withheld
-from pyrulefit._effects.values import RowGroups, decoded, default_values, given_values
+from pyrulefit._effects.values import (
+    RowGroups,
+    decoded,
+    default_values,
+    estimable_values,
+    given_values,
+)
 from pyrulefit._estimators.base import RuleFitModel, fitted_of, recall_of
 from pyrulefit._model.ensemble import Rows
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.summary import tails
+from pyrulefit._study.effect_labels import effects_sentence
 
 ESTIMATES = ["estimate", "lower", "upper"]
 
@@ -39,6 +46,11 @@ class Question:
     @property
     def predictor(self) -> str:
         return self.fitted.ensemble.schema.names[self.column]
+
+    @property
+    def effect(self) -> str | None:
+        """The comparison that the effect rests on, or None in a study without clusters."""
+        return self.fitted.record.effects.label(self.predictor)
 
     def draws(self, fitted: Fitted) -> tuple[Floats, Floats | None]:
         return self.measure.draws(fitted, self.population, self.column, self.values)
@@ -68,8 +80,10 @@ class ContrastResult:
         parts = [
             f"{question.predictor} and {question.measure.subject}{by}: {question.measure.name}, "
             f"with {100 * question.level:g}% credible intervals",
-            self.table.to_string(**shown),
+            self.table.drop(columns="effect", errors="ignore").to_string(**shown),
         ]
+        if question.effect is not None:
+            parts.insert(1, effects_sentence({question.predictor: question.effect}))
         if self.between["estimate"].notna().any():
             first = f"{question.by} {level_label(question.subgroups[0])}"
             parts += [f"Against {first}:", self.between.to_string(**shown)]
@@ -111,6 +125,7 @@ def contrast(
     values : sequence, optional
         The reference, and then the values to compare with it. By default they are a factor's
         levels, the two values of a 0/1 column, or the median and then a grid of percentiles.
+        A level that only one cluster has is left out with a note, and refused if it is asked for.
     by : str, optional
         A predictor, or another column of ``X``, whose subgroups each get an estimate. A number with
         more than five values is cut into thirds.
@@ -137,6 +152,7 @@ def contrast(
         ``reference`` and each ``subgroup``, with the posterior mean ``estimate`` (geometric for a
         ratio), ``lower``, ``upper`` and ``n_rows``. Unless the measure is conditional, ``mean``
         and ``reference_mean`` are the mean responses that were compared. A lasso has no bounds.
+        With clusters, ``effect`` says whether rows were compared within them.
     between : DataFrame
         Each later subgroup against the first: a difference of differences, or a ratio of ratios.
         It is NaN, and so are the subgroups' own bounds, unless ``by`` is one of the model's
@@ -193,11 +209,16 @@ def quiet_contrast(
     kept = (masses > 0) & (groups.codes >= 0)
     x, present = np.asfortranarray(rows.x[kept]), np.unique(groups.codes[kept])
     shares = (groups.codes[kept] == present[:, None]) * masses[kept]
+    compared = _values(fitted, column, values, x[:, column], masses[kept])
+    if values is None:
+        compared, left_out = _without_lone_levels(fitted, column, compared)
+        notes += left_out
+    fitted.record.effects.require_estimable(fitted.ensemble.schema, predictor, compared)
     question = Question(
         fitted,
         Population(x, shares / shares.sum(axis=1, keepdims=True)),
         column,
-        _values(fitted, column, values, x[:, column], masses[kept]),
+        compared,
         replace(asked, target=asked.target.take(rows.usable).take(kept)),
         by,
         [groups.labels[code] for code in present],
@@ -233,6 +254,22 @@ def _values(fitted: Fitted, column: int, given: Any, observed: Floats, weights: 
     raise InputError(problem, "Give " + parameter("values") + ".")
 
 
+def _without_lone_levels(
+    fitted: Fitted, column: int, codes: Floats
+) -> tuple[Floats, list[InputWarning]]:
+    """The levels that several clusters have, if there are two, and a note on any others."""
+    about = fitted.ensemble.schema.columns[column]
+    shared = estimable_values(fitted.record.effects, about.name, codes)
+    if not 2 <= len(shared) < len(codes):
+        return codes, []
+    lone = listed(decoded(about, np.setdiff1d(codes, shared)))
+    problem = (
+        f"Only one cluster has {about.name!r} = {lone}, so that effect "
+        " cannot be told from the chance differences between clusters, and is withheld."
+    )
+    return shared, [InputWarning(problem, "Merge that level with another.")]
+
+
 def _extrapolation(question: Question) -> list[InputWarning]:
     name, values = question.predictor, question.values
     low, high = question.fitted.record.ranges.get(name, (-math.inf, math.inf))
@@ -265,6 +302,8 @@ def _answer(question: Question, notes: list[InputWarning]) -> ContrastResult:
         table["mean"] = means[:, 1:].mean(axis=2).ravel()
         table["reference_mean"] = means[:, 0].mean(axis=1).repeat(draws.shape[1])
     table["n_rows"] = np.count_nonzero(question.population.shares, axis=1).repeat(draws.shape[1])
+    if question.effect is not None:
+        table["effect"] = question.effect
     return ContrastResult(table, question.table(between, question.subgroups[1:]), notes, question)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._effects.standardisation import Population, link_differences
-from pyrulefit._effects.values import MOST_DISCRETE_VALUES, quantiles
+from pyrulefit._effects.values import MOST_DISCRETE_VALUES, decoded, estimable_values, quantiles
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.summary import tails
@@ -48,8 +48,7 @@ class _Curve:
         population = Population(sample.x, masses[None] / masses.sum())
         self._draws = link_differences(ensemble, population, column, grid)[0]
         self.values = self._draws.mean(axis=1)
-        levels = ensemble.schema.columns[column].levels
-        self._names, self._tails = levels or grid.tolist(), tails(level)
+        self._names, self._tails = decoded(ensemble.schema.columns[column], grid), tails(level)
 
     def clearest(self) -> Contrast:
         """The pair of points whose difference is the most standard deviations from zero."""
@@ -83,18 +82,22 @@ def contrasts(
     They are on the link scale of the class or cause ``output``, by default the first, and are
     averaged with the weights and any person-time. ``turns`` is for a predictor that is known to
     matter: if none of those contrasts is clear, it also gets the clearest one between any two of
-    its values. Without ``turns``, a numeric predictor gets one contrast, from end to end.
+    its values. Without ``turns``, a numeric predictor gets one contrast, from end to end. Values that
+    the study cannot compare, such as a level of one cluster, get none.
     """
     ensemble = fitted.ensembles[0 if output is None else fitted.family.output_position(output)]
-    values = sample.x[:, column]
-    if levels := ensemble.schema.columns[column].levels:
-        curve = _Curve(ensemble, sample, column, np.arange(float(len(levels))), level)
-        found = [curve.contrast(0, code) for code in range(1, len(levels))]
+    about, values = ensemble.schema.columns[column], sample.x[:, column]
+    if about.numbers == "yes_no":
+        values = values.round()  # A filled-in gap lies between no and yes.
+    levels = about.levels
+    grid = np.arange(float(len(levels))) if levels else _grid(values, sample.study.weights)
+    if len(grid := estimable_values(fitted.record.effects, about.name, grid)) < 2:
+        return []
+    if levels:
+        curve = _Curve(ensemble, sample, column, grid, level)
+        found = [curve.contrast(0, position) for position in range(1, len(grid))]
     else:
-        if ensemble.schema.columns[column].numbers == "yes_no":
-            values = values.round()  # A filled-in gap lies between no and yes.
-        grid = _grid(values, sample.study.weights)
-        if not turns and len(grid) > 1:
+        if not turns:
             return [_Curve(ensemble, sample, column, grid[[0, -1]], level).contrast(0, 1)]
         curve = _Curve(ensemble, sample, column, grid, level)
         found = _legs(curve, only_clear_turns=True)

@@ -12,6 +12,7 @@ from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import Column, level_label
 from pyrulefit._rules.words import rounded
+from pyrulefit._study.effects import Effects
 
 MOST_DISCRETE_VALUES = 5
 _GRID_SHARES = np.r_[0.01, 0.025, np.linspace(0.05, 0.95, 19), 0.975, 0.99]
@@ -47,6 +48,13 @@ def default_values(column: Column, values: Floats, weights: Floats | None) -> Fl
     # Nearly all rows may have one value.
     grid = np.unique(usual if np.ptp(usual) else quantiles(grid, _GRID_SHARES, None))
     return np.r_[median, grid[grid != median]]
+
+
+def estimable_values(effects: Effects, name: str, codes: Floats) -> Floats:
+    """Those of a predictor's values that the study can compare with one another."""
+    if effects.kind == "within" and name in effects.between:
+        return codes[:0]
+    return codes[~effects.is_lone(name, codes)]
 
 
 def given_values(column: Column, given: Any) -> Floats:

@@ -241,6 +241,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
             flat beyond ``clip_lower`` and ``clip_upper``. After a lasso fit ``lower`` and
             ``upper`` are NaN. On a log or logit link there are columns for the ratios too, such as
             ``odds_ratio``. Several classes or causes follow one another, and ``output`` names them.
+            With clusters, ``effect`` says whether a term compares rows within them.
         """
         return summary_table(self._state, level, max_terms)
 

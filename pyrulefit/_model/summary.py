@@ -11,6 +11,7 @@ from pyrulefit._families.labels import label_array
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.term_profile import TermProfile
+from pyrulefit._study.effect_labels import effect_labels
 
 
 def tails(level: float) -> list[float]:
@@ -39,6 +40,10 @@ def summary_table(fitted: Fitted, level: float, max_terms: int | None) -> pd.Dat
         for position, (source, name) in enumerate(names.items(), start=6):
             with np.errstate(over="ignore"):
                 table.insert(position, name, np.exp(table[source].to_numpy()))
+    terms, names = fitted.ensemble.terms, fitted.ensemble.schema.names
+    members = {term: [names[column] for column in terms[term].columns] for term in table.index}
+    if labels := effect_labels(fitted.record.effects, members):
+        table["effect"] = [labels[term] for term in table.index]
     if len(tables) > 1:
         table.insert(0, "output", label_array(family.outputs).repeat(list(map(len, tables))))
     is_one_event = family.event is not None and len(tables) == 1

@@ -1,6 +1,6 @@
 """The results of the library that a report shows of the whole model, each asked for once."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from pyrulefit._drawing.text import Labels, percent
 from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._families.family import Target
 from pyrulefit._model.summary import unpenalized_terms
+from pyrulefit._study.effect_labels import effect_labels, effects_sentence
 from pyrulefit._study.offsets import models_rates, relative_times
 from pyrulefit._validation.held_out import targets_of
 from pyrulefit._validation.rows import Rows
@@ -77,6 +78,11 @@ class Analysis:
     def titled(self, title: str) -> str:
         """The heading of a column of estimates."""
         return f"{title} ({self.credible})" if self.has_intervals else title
+
+    def effects(self, names: Iterable[str]) -> str:
+        """A sentence on which effects these predictors have, if the study has clusters."""
+        members = {self.labels[name]: [name] for name in names}
+        return effects_sentence(effect_labels(self.record.effects, members))
 
     def column(self, name: str) -> Column:
         return self.schema.columns[self.schema.names.index(name)]

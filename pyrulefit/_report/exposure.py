@@ -13,6 +13,7 @@ from pyrulefit._effects.contrast import ContrastResult, quiet_contrast
 from pyrulefit._effects.regressions import regression_contrast
 from pyrulefit._effects.values import MOST_DISCRETE_VALUES, quantiles
 from pyrulefit._report.analysis import Analysis
+from pyrulefit._study.effects import POPULATION
 
 _MOST_CLASSES = 6
 
@@ -62,6 +63,33 @@ class Exposure:
             ).tolist()
 
     @property
+    def effect(self) -> str | None:
+        """The comparison behind the ensemble's estimates, or None without clusters."""
+        return self.analysis.record.effects.label(self.name)
+
+    @property
+    def effects_note(self) -> str:
+        """Sentences on which effect each method estimates, if the study has clusters."""
+        analysis = self.analysis
+        if self.effect is None:
+            return ""
+        if self.effect == POPULATION:
+            return f"All estimates are {POPULATION}."
+        note = (
+            f"The ensemble's effect is {self.effect}, and the crude and the regression's are "
+            f"{POPULATION}."
+        )
+        if analysis.record.study.has_random_intercepts and analysis.words.mean_is_share:
+            note += (
+                f" The ensemble's conditional {analysis.words.ratio} is at one random intercept."
+            )
+        return note
+
+    def _labelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A regression's table with the ``effect`` column that the ensemble's has."""
+        return table if self.effect is None else table.assign(effect=POPULATION)
+
+    @property
     def _measures(self) -> list[Asked]:
         """Differences in the mean response, a risk ratio, and the model's own ratios."""
         analysis, targets = self.analysis, self.analysis.targets
@@ -89,10 +117,11 @@ class Exposure:
         found, sample = [], self.analysis.sample
         for asked in self._measures:
             result = self._contrast(asked, self.values)
-            crude = regression_contrast(result, sample, adjusted=False)
-            found.append(
-                Estimates(asked, crude, regression_contrast(result, sample, adjusted=True), result)
+            crude, adjusted = (
+                self._labelled(regression_contrast(result, sample, adjusted=is_adjusted))
+                for is_adjusted in (False, True)
             )
+            found.append(Estimates(asked, crude, adjusted, result))
         return found
 
     @cached_property

@@ -1,6 +1,6 @@
 """A table of Shapley values or interaction values, and the inference that draws allow on it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -171,18 +171,23 @@ class Attributions:
             table.attrs["effects"] = dict(self._effects)
         return table
 
+    def _effects_sentence(self, columns: Iterable[Any], label: Callable[[str], str] = str) -> str:
+        """Which effects these columns show, or "" without clusters. ``label`` words a name."""
+        return effects_sentence(
+            {
+                " × ".join(map(label, column if isinstance(column, tuple) else [column])): effect
+                for column in columns
+                if (effect := self._effects.get(column))
+            }
+        )
+
     def _largest(self) -> str:
         """The end of a repr: the largest importances, and which effects they are."""
         if self._refusal is not None:
             return f"It has no importances. {self._refusal}"
         sizes = self._mean(self.values.abs()).nlargest(10)
-        labels = {
-            " × ".join(column) if isinstance(column, tuple) else column: self._effects[column]
-            for column in sizes.index
-            if self._effects
-        }
         table = sizes.to_string(float_format="{:.4g}".format)
-        return f"Largest mean absolute values:\n{table}\n{effects_sentence(labels)}".rstrip()
+        return f"Largest mean absolute values:\n{table}\n{self._effects_sentence(sizes.index)}".rstrip()
 
     def _like_values(self, cells: Floats) -> pd.DataFrame:
         return pd.DataFrame(cells, self.values.index, self.values.columns, copy=True)

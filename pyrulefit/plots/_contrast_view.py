@@ -19,7 +19,10 @@ WITHHELD = "Some intervals are withheld: see the result's notes."
 
 
 class ContrastView:
-    """``null`` is the estimate of no effect, and ``label`` turns a name into the text to show."""
+    """``null`` is the estimate of no effect, and ``label`` turns a name into the text to show.
+
+    ``effects`` says, in a study with clusters, which comparison each name's effect rests on.
+    """
 
     def __init__(self, result: Any, labels: Mapping[str, str] | None) -> None:
         if not isinstance(result, ContrastResult):
@@ -38,6 +41,8 @@ class ContrastView:
         self.null = float(self.measure.is_ratio)
         subject = self.measure.subject_given(self.label(record.outcome))
         self.axis_title = sentence(f"{self.measure.name}: {subject}")
+        effect = self.question.effect
+        self.effects = {} if effect is None else {self.label(self.question.predictor): effect}
 
     def value(self, value: Any) -> str:
         return value_words(self.column, value)

@@ -109,7 +109,7 @@ def dependence(
     whose = "" if [against] == inside else f"The values are those of {view.label(predictor)}."
     fit_height(ax, y, bounds, scale.is_tail(scale.positions))
     style.legend_on_top(ax, entries)
-    style.note(ax, whose, thinning(len(y)), ticks, off_the_plot(ax, y))
+    style.note(ax, whose, view.effects([predictor]), thinning(len(y)), ticks, off_the_plot(ax, y))
     return ax
 
 

@@ -13,6 +13,7 @@ from pyrulefit._drawing import style
 from pyrulefit._drawing.text import percent
 from pyrulefit._effects.contrast import ESTIMATES, ContrastResult
 from pyrulefit._effects.values import MOST_DISCRETE_VALUES
+from pyrulefit._study.effect_labels import effects_sentence
 from pyrulefit.plots._contrast_view import WITHHELD, ContrastView
 from pyrulefit.plots._dots import thinned
 from pyrulefit.plots._forest import draw_forest, lines_of
@@ -74,6 +75,7 @@ def effect(
     style.note(
         ax,
         f"The reference is {view.value(question.values[0])}.",
+        effects_sentence(view.effects),
         f"Bands are pointwise {percent(question.level)} credible intervals."
         * (not is_missing.all()),
         WITHHELD * bool(view.has_intervals and is_missing.any()),

@@ -79,6 +79,7 @@ def force(
         ax,
         f"Ranges are {percent(level)} credible intervals." if view.has_bounds else "",
         f"Arrows are minimum effects ψ at {percent(level)}." if view.is_psi else "",
+        view.effects(),
     )
     return ax
 

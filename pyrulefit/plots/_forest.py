@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from pyrulefit._drawing import style
 from pyrulefit._drawing.text import number_text, percent, wrapped
 from pyrulefit._effects.contrast import ESTIMATES, ContrastResult
+from pyrulefit._study.effect_labels import effects_sentence
 from pyrulefit.plots._contrast_view import ContrastView
 
 
@@ -68,7 +69,13 @@ def forest(
     lines = [
         line._replace(name=prefix + line.name) for prefix, view in views for line in lines_of(view)
     ]
-    return draw_forest(views[0][1], lines, ax=ax)
+    first = views[0][1]
+    if any(view.effects for _, view in views):
+        first.effects = {
+            prefix + view.label(view.question.predictor): view.question.effect or "without clusters"
+            for prefix, view in views
+        }
+    return draw_forest(first, lines, ax=ax)
 
 
 def lines_of(view: ContrastView) -> list[Line]:
@@ -117,8 +124,8 @@ def draw_forest(
         style.side_text(ax, row, _numbers(view, line, scale))
     view.mark_axis(ax, vertical=False)
     style.x_label(ax, view.axis_title)
-    if not np.isnan(numbers[:, 1]).all():
-        style.note(ax, f"Lines are {percent(view.question.level)} {intervals}.")
+    bounds = f"Lines are {percent(view.question.level)} {intervals}."
+    style.note(ax, "" if np.isnan(numbers[:, 1]).all() else bounds, effects_sentence(view.effects))
     return ax
 
 

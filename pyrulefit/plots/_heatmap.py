@@ -83,7 +83,7 @@ def heatmap(
     by = "prediction" if order_by is None else view.label(order_by)
     style.x_label(ax, f"Rows in order of {by}", 45)
     sample = f"{len(rows):,} evenly spaced rows of {len(order):,}."
-    style.note(ax, sample if len(rows) < len(order) else "")
+    style.note(ax, sample if len(rows) < len(order) else "", view.effects(shown))
     return ax
 
 

@@ -75,8 +75,8 @@ def importance_measures(
         style.row_axes(ax, names).tick_params(labelleft=panel == 0)
         _draw_bars(ax, sizes[shown], style.SKY if panel < n_own else style.ORANGE)
         ax.set_title(wrapped(title, 20, 3), loc="left", fontsize="small", **plain())
-    if left_out := view.left_out(shown):
-        figure.supxlabel(left_out, **style.NOTE)
+    if note := f"{view.effects(shown)} {view.left_out(shown)}".strip():
+        figure.supxlabel(wrapped(note, 100, 4), **style.NOTE, **plain())
     return figure
 
 

@@ -80,6 +80,7 @@ def interaction(
     style.note(
         ax,
         "" if (against, color_by) == (first, second) else whose,
+        view.effects([(first, second), (second, first)]),
         f"Faint dots have a {percent(level)} interval that holds 0." if view.has_bounds else "",
         thinning(len(values)),
         ticks,

@@ -76,7 +76,7 @@ def over_time(
     style.x_label(ax, "Time")
     style.y_label(ax, "Share of the summed mean sizes of φ")
     bands = f"Bands are {percent(level)} credible intervals." * first.has_bounds
-    style.note(ax, bands, left_out(len(shown), len(shares), "predictors"))
+    style.note(ax, bands, first.effects(), left_out(len(shown), len(shares), "predictors"))
     style.legend_on_top(ax, entries)
     return ax
 

@@ -44,7 +44,7 @@ def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
         style.legend_on_top(ax, entries)
     else:
         notes = ("This model gives no verdict on what matters.", *notes)
-    style.note(ax, *notes)
+    style.note(ax, view.effects(shown), *notes)
 
 
 def _named(view: View, verdict: pd.DataFrame, shown: pd.Index) -> str:

@@ -77,7 +77,13 @@ def summary(
         bar.set_ticks([0, 1], labels=["low", "high"])
     style.x_label(ax, view.axis_title, 45)
     grey = "Grey: unordered levels, a group, or a missing value." if has_grey else ""
-    style.note(ax, view.left_out(shown), thinning(len(values), _MOST_DOTS_IN_A_LINE), grey)
+    style.note(
+        ax,
+        view.effects(shown),
+        view.left_out(shown),
+        thinning(len(values), _MOST_DOTS_IN_A_LINE),
+        grey,
+    )
     return ax
 
 

@@ -1,6 +1,6 @@
 """What a plot reads from a result: φ or ψ at one level, under the user's labels."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,10 @@ class View:
             -(self.result._ordering(table) if row is None else table.iloc[row]) for table in tables
         ]
         return self.values.columns[np.lexsort(sizes)[:most]]
+
+    def effects(self, shown: Iterable[Any] | None = None) -> str:
+        """A sentence on which effects the ``shown`` columns are, if the study has clusters."""
+        return self.result._effects_sentence(self.values if shown is None else shown, self.label)
 
     def left_out(self, shown: pd.Index) -> str:
         return left_out(len(shown), self.values.shape[1], "predictors")

@@ -76,5 +76,6 @@ def waterfall(
         ax,
         f"Lines are {percent(level)} credible intervals of each step." if view.has_bounds else "",
         f"Steps are minimum effects ψ at {percent(level)}." if view.is_psi else "",
+        view.effects(),
     )
     return ax

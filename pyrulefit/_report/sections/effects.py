@@ -12,7 +12,7 @@ from pyrulefit._data.messages import count
 from pyrulefit._drawing.text import percent, sentence
 from pyrulefit._effects.contrast import ESTIMATES
 from pyrulefit._effects.partial_dependence import Contrast, spans_percentiles
-from pyrulefit._effects.values import quantiles
+from pyrulefit._effects.values import decoded, quantiles
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Figure, Gallery, Section, Table, paragraph, sentences
 from pyrulefit._report.drawing import on_axes
@@ -81,9 +81,9 @@ def told(output: Output, name: str) -> str:
     """How the prediction changes along one predictor, on average over the others."""
     analysis, every = output.analysis, output.effects[name]
     if not every:
-        return "It has the same value in every row."
+        return _why_not_compared(analysis, name)
     if _has_levels(analysis, name):
-        text = _levels(analysis, name, every)
+        text = sentences(_levels(analysis, name, every), _lone_levels(analysis, name))
     else:
         text = _legs(analysis, name, every)
     if not analysis.has_intervals:
@@ -98,6 +98,23 @@ def told(output: Output, name: str) -> str:
     if others:
         return f"Its association depends on {joined(others)}, and is not clear on average. {text}"
     return sentences(_unshrunk(output, name), text)
+
+
+def _why_not_compared(analysis: Analysis, name: str) -> str:
+    if not np.ptp(analysis.values(name)):
+        return "It has the same value in every row."
+    return (
+        _lone_levels(analysis, name)
+        or "It is constant within clusters, so it has no effect within them."
+    )
+
+
+def _lone_levels(analysis: Analysis, name: str) -> str:
+    column, codes = analysis.column(name), analysis.record.effects.lone_values.get(name)
+    if not codes:
+        return ""
+    levels = (f"“{level_words(column, level)}”" for level in decoded(column, np.array(codes)))
+    return f"No effect is given for {joined(levels)}, since that takes more than one cluster."
 
 
 def _unshrunk(output: Output, name: str) -> str:
@@ -213,6 +230,8 @@ def _differences(output: Output) -> Table:
         ]
         records += [[name, analysis.labels[name], *contrast] for contrast in contrasts]
     data = pd.DataFrame(records, columns=["predictor", "label", "reference", "value", *ESTIMATES])
+    if analysis.record.study.n_clusters:
+        data["effect"] = data["predictor"].map(analysis.record.effects.label)
     caption = f"Adjusted differences in {analysis.outcome}"
     if measure := analysis.words.ratio:
         stem, caption = analysis.words.ratio_column, f"Adjusted {plural(measure)}"
@@ -223,9 +242,10 @@ def _differences(output: Output) -> Table:
         "One predictor is changed while the others keep their observed values. A numeric predictor "
         "is compared at its 5th and 95th percentiles, or at its extremes if it has few values, and "
         "about where its curve turns.",
+        analysis.effects(data["predictor"]),
         f"The estimates are shrunk towards no difference{f', except for {named}' * bool(named)}.",
         "Each interval stands alone, so it can disagree with the verdict, which is a test that "
-        "allows for the number of predictors." * analysis.has_intervals,
+        "adjusts for the number of predictors." * analysis.has_intervals,
         "Only the most important predictors are shown."
         * (analysis.has_intervals and len(output.differences) < len(analysis.labels)),
     )

@@ -106,10 +106,6 @@ def _estimates(exposure: Exposure) -> Table:
         f"{sentence(analysis.words.regression)} {confidence}",
         analysis.titled("Rule ensemble"),
     ]
-    # A risk is averaged over the random intercepts, so only its conditional ratio is within one.
-    within = "estimates are"
-    if analysis.family.link.mean_is_share:
-        within = f"conditional {analysis.words.ratio} is"
     note = sentences(
         "The regression and the rule ensemble adjust for all other predictors: the regression by "
         "a slope for each, and the ensemble also by curves and interactions. Estimates are "
@@ -118,12 +114,12 @@ def _estimates(exposure: Exposure) -> Table:
         f"A conditional {analysis.words.ratio} compares rows that are alike in the other "
         "predictors." * bool(analysis.words.ratio),
         "The two values are the exposure's quartiles." * exposure.spans_quartiles,
-        f"The ensemble's {within} within a cluster, and the others are averaged over the "
-        "population." * analysis.record.study.has_random_intercepts,
+        exposure.effects_note,
         "The ensemble gives less weight to rows with larger errors, and the regression does not."
         * analysis.record.study.has_varying_noise,
         "The crude and the regression's estimates take the filled-in values as known."
         * bool(analysis.record.n_imputed),
+        *(str(note.problem) for note in exposure.estimates[0].ensemble.notes),
     )
     data = pd.concat(tables).drop(columns="n_rows")
     data = data[["measure", "method", *data.columns.drop(["measure", "method"])]]
@@ -145,6 +141,7 @@ def _subgroups(exposure: Exposure, by: str, name: str) -> Table:
     has_ratios = any(measure_of(result).is_ratio for result in results)
     note = sentences(
         "Estimates are the rule ensemble's, standardised within each subgroup.",
+        analysis.effects([exposure.name]),
         "Subgroups are compared by the difference of differences, or the ratio of ratios. A "
         f"difference can vary between subgroups that share one {analysis.words.ratio}."
         * has_ratios,

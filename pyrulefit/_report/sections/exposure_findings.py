@@ -46,7 +46,11 @@ def findings(exposure: Exposure) -> list[Block]:
         text = f"For {compared}, {joined(parts, _MOST_TOLD)}{adjusted * (not position)}."
         blocks.append(Paragraph([text], "plain" if position else "lead"))
     rest = "The other levels are in the Exposure section." * (len(told[0].crude) > _MOST_TOLD)
-    blocks.append(paragraph(rest, _beside(exposure, told[0]), _uncertain(exposure, told)))
+    blocks.append(
+        paragraph(
+            rest, _beside(exposure, told[0]), exposure.effects_note, _uncertain(exposure, told)
+        )
+    )
     if exposure.subgroups:
         blocks.append(Items([_subgroups_told(exposure, by) for by in exposure.subgroups]))
     if poor := exposure.overlap.warning:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 
 from pyrulefit._data.files._codes import codes_flag, suspect_codes
 from pyrulefit._data.messages import count
-from pyrulefit._drawing.text import sentence
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import (
     Block,
@@ -14,6 +13,7 @@ from pyrulefit._report.content import (
     Section,
     emphasised,
     paragraph,
+    sentences,
     warning,
 )
 from pyrulefit._report.exposure import Exposure
@@ -26,10 +26,18 @@ from pyrulefit._report.sections import (
     performance,
 )
 from pyrulefit._report.words import joined, plural
+from pyrulefit._study.effects import BETWEEN, MIXED, WITHIN
 from pyrulefit._validation.comparison import Comparison, notes_on_range
 
 _MOST_EFFECTS_TOLD, _LEAST_EFFECTS_TOLD = 6, 2
 _MOST_MEMBERS_TOLD = 20
+_MEANINGS = {
+    WITHIN: "An effect within clusters compares rows of one cluster, so nothing that a cluster "
+    "shares can confound it.",
+    BETWEEN: "An effect between clusters compares whole clusters, which may differ in other ways.",
+    MIXED: "An effect within and between clusters uses both kinds of comparison, so what a cluster "
+    "shares can confound it.",
+}
 _GROUPS = (
     "Each group below is clearly associated as a whole. Its members are too correlated to be "
     "singled out, as each can stand in for the others:"
@@ -162,7 +170,7 @@ def _the_rest(output: Output) -> str:
     if near := joined(rest.index[is_near]):
         texts.append(
             f"The evidence for {near} is suggestive, but falls short once the number of "
-            "predictors is allowed for."
+            "predictors is adjusted for."
         )
     if others := joined(rest.index[~is_near]):
         texts.append(
@@ -173,23 +181,26 @@ def _the_rest(output: Output) -> str:
 
 
 def _design(analysis: Analysis) -> str:
-    study, texts = analysis.record.study, []
-    clusters = f"the rows are in {study.n_clusters:,} clusters"
+    study, effects, texts = analysis.record.study, analysis.record.effects, []
     if study.is_weighted:
-        texts.append("all estimates are weighted, so they describe the population of the weights")
-    if study.has_random_intercepts:
-        effects_are = plural(analysis.words.ratio or "effect")
+        texts.append("All estimates are weighted, so they describe the population of the weights.")
+    if study.n_clusters:
+        used = {effects.label(name) for name in analysis.labels}
+        texts += [
+            f"The rows are in {study.n_clusters:,} clusters.",
+            analysis.effects(analysis.labels),
+        ]
+        texts += [meaning for label, meaning in _MEANINGS.items() if label in used]
+    if study.has_random_intercepts and analysis.words.mean_is_share:
         texts.append(
-            f"{clusters}, and the {effects_are} are within a cluster: they compare rows of one "
-            "cluster, or of clusters with the same random intercept"
+            f"The {plural(analysis.words.ratio or 'effect')} are conditional on a cluster's random "
+            "intercept, so they lie further from 1 than those averaged over the population."
         )
-        if analysis.family.link.mean_is_share:
-            texts.append("they lie further from 1 than those averaged over the population")
-    elif study.n_clusters:
-        texts.append(f"{clusters}, and the effects are averaged over the population")
     if study.has_offset:
-        texts.append("predictions are for an offset of 0, such as one unit of time at risk")
-    return " ".join(f"{sentence(text)}." for text in texts)
+        texts.append("Predictions are for an offset of 0, such as one unit of time at risk.")
+    if "person_time" in analysis.averaging:
+        texts.append("Rates are averaged by person-time.")
+    return sentences(*texts)
 
 
 def _caution(analysis: Analysis) -> Paragraph:

@@ -41,7 +41,9 @@ def _blocks(output: Output) -> Iterator[Block]:
         output.captioned("Importance of each predictor"),
         shown,
         data if analysis.has_intervals else data.drop(columns="matters"),
-        _note(output) if analysis.has_intervals else "",
+        sentences(
+            analysis.effects(data["predictor"]), _note(output) if analysis.has_intervals else ""
+        ),
         n_hidden=len(data) - len(shown),
     )
 
@@ -56,7 +58,7 @@ def _note(output: Output) -> str:
     exposure = analysis.labels.get(analysis.record.exposure or "")
     return sentences(
         meaning,
-        f"By {rule}, which allows for the number of predictors, an association is clear at "
+        f"By {rule}, which adjusts for the number of predictors, an association is clear at "
         f"{limit:.3g} or less.",
         exposure and f"The exposure, {exposure}, needs only {1 - analysis.level:.3g}.",
         "The verdict does not rest on the interval, since a size is never negative.",

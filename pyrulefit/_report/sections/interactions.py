@@ -59,7 +59,7 @@ def _blocks(output: Output) -> Iterator[Block]:
     data = output.pairs.reset_index()
     names = data["first"].map(analysis.labels) + " × " + data["second"].map(analysis.labels)
     note = sentences(
-        "These are the strongest pairs. The verdict allows for the number of all pairs.",
+        "These are the strongest pairs. The verdict adjusts for the number of all pairs.",
         "So does the p-value, which is 1 for a pair that was too weak to be tested."
         * analysis.has_tests,
         "The exposure's pairs with its named modifiers are judged on their own."
@@ -70,7 +70,10 @@ def _blocks(output: Output) -> Iterator[Block]:
         output.captioned("Strength of the interactions"),
         ranked(analysis, "Pair", names, data),
         data if analysis.has_intervals else data.drop(columns="matters"),
-        note * analysis.has_intervals,
+        sentences(
+            note if analysis.has_intervals else "",
+            output.interactions._effects_sentence(output.pairs.index, analysis.labels.__getitem__),
+        ),
     )
 
 

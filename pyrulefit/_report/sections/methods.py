@@ -24,7 +24,11 @@ def section(outputs: list[Output], comparison: Comparison | None) -> Section:
     analysis, cite = outputs[0].analysis, Citations()
     parts = {
         "Model.": [_model(analysis, cite), _shrinkage(analysis, cite)],
-        "Design and assumptions.": [_design(analysis), _assumptions(analysis), _noise(analysis)],
+        "Design and assumptions.": [
+            _design(analysis, cite),
+            _assumptions(analysis),
+            _noise(analysis),
+        ],
         "Missing values.": [_gaps(analysis, cite)],
         "Exposure.": [_exposure(analysis, cite)],
         "Associations.": [_shapley(analysis, cite)],
@@ -75,7 +79,7 @@ def _shrinkage(analysis: Analysis, cite: Citations) -> str:
     if record.n_rule_sets > 1:
         pooling = "posterior draws were pooled" if analysis.has_intervals else "fits were averaged"
         text += (
-            f" To allow for the choice of rules, rule generation and fitting were repeated "
+            f" To account for the choice of rules, rule generation and fitting were repeated "
             f"{record.n_rule_sets} times with different random seeds, and the {pooling}."
         )
     if record.fit_kept < 1:
@@ -85,31 +89,53 @@ def _shrinkage(analysis: Analysis, cite: Citations) -> str:
     return text
 
 
-def _design(analysis: Analysis) -> str:
+def _design(analysis: Analysis, cite: Citations) -> str:
     study, texts = analysis.record.study, []
     if study.is_weighted:
         texts.append(
             "The fit, the Shapley values' background, the importances, the table of "
-            "characteristics, the scores and the ordinary regressions were all weighted."
+            "characteristics, the table of terms, the scores and the ordinary regressions were all "
+            "weighted."
         )
     if study.n_strata:
         texts.append(f"Rows were sampled within {study.n_strata:,} strata.")
-    clusters = f"Rows were in {study.n_clusters:,} clusters, which were taken as independent"
-    if study.has_random_intercepts:
-        texts.append(
-            f"{clusters}. Each had a normal random intercept, assumed to be unrelated to the "
-            "predictors, so effects are within a cluster. Predictions are for a new cluster."
-        )
-    elif study.n_clusters:
-        texts.append(f"{clusters}. Effects are averaged over the population, not within a cluster.")
+    if study.n_clusters:
+        texts.append(_clusters(analysis, cite))
+    elif texts:
+        texts.append("Rows were taken as independent.")
     else:
-        texts.append(f"Rows were taken as independent{', and were not weighted' * (not texts)}.")
+        texts.append("Rows were taken as independent, and were not weighted.")
     if study.has_sandwich:
         kind = "design-based" if study.is_weighted or study.n_strata else "robust"
-        texts.append(f"The posterior was rescaled to the {kind} (sandwich) variance.")
+        correction = cite(
+            "the bias-reduced leverage correction "
+            f"({'CR2' if study.n_clusters else 'HC2'}) and Satterthwaite degrees of freedom for "
+            "each contrast",
+            "sandwich",
+        )
+        texts.append(
+            f"The posterior was rescaled to the {kind} (sandwich) variance, with {correction}."
+        )
     if study.has_offset:
         texts.append("Each row had an offset, with a coefficient of 1.")
+    if "person_time" in analysis.averaging:
+        texts.append("Contrasts of rates were averaged by person-time.")
     return " ".join(texts)
+
+
+def _clusters(analysis: Analysis, cite: Citations) -> str:
+    study, within = analysis.record.study, analysis.record.effects.within
+    texts = [f"Rows were in {study.n_clusters:,} clusters, which were taken as independent."]
+    if study.has_random_intercepts:
+        texts.append(
+            "Each had a normal random intercept, assumed to be unrelated to the predictors"
+            f"{' given those means' if within else ''}. Predictions are for a new cluster."
+        )
+    if within:
+        names = joined(analysis.labels[name] for name in within)
+        centring = f"The terms of {names} were centred within clusters"
+        texts.insert(1, cite(f"{centring}, and adjusted for their cluster means", "mundlak") + ".")
+    return sentences(*texts, analysis.effects(analysis.labels))
 
 
 def _assumptions(analysis: Analysis) -> str:
@@ -138,7 +164,7 @@ def _noise(analysis: Analysis) -> str:
     if noise.terms:
         return (
             "The size of the errors changed with the predictors. Rows were not weighted by it, "
-            "but intervals for a new observation allow for it."
+            "but intervals for a new observation include it."
         )
     return "The errors' variance was taken as constant, since the residuals showed no clear change."
 
@@ -200,7 +226,7 @@ def _shapley(analysis: Analysis, cite: Citations) -> str:
         "values, or if those percentiles coincide), and any turning point of the fitted curve "
         "between them.",
         "Where none of these differs clearly, a clear predictor also gets its clearest contrast. "
-        "Such points were chosen from the data, which their intervals do not allow for."
+        "Such points were chosen from the data, which their intervals do not account for."
         * analysis.has_intervals,
     )
 
@@ -213,7 +239,7 @@ def _verdict(outputs: list[Output], cite: Citations) -> str:
     if analysis.has_tests:
         method = (
             "Each predictor had a score test for an association of any smooth shape, given the "
-            "others, that allowed for any weights, clusters and imputation. We called an "
+            "others, that accounted for any weights, clusters and imputation. We called an "
             f"association clear by {cite('Holm’s procedure', 'holm')}, at a family-wise error of "
             f"{error}: the chance of naming any predictor wrongly. Pairs, and groups of "
             f"predictors, each had a further {error}."
@@ -256,7 +282,7 @@ def _validation(analysis: Analysis, comparison: Comparison | None, cite: Citatio
         "included, saw the rows that it was tested on. We compared it with "
         f"{analysis.words.regression} on the same rows, without interactions, both plain and with "
         "a natural cubic spline of up to four knots for each numeric predictor. Confidence "
-        "intervals (CI) of the scores and of their paired differences allow for the sampling of "
+        "intervals (CI) of the scores and of their paired differences reflect the sampling of "
         f"the held-out rows{special}.",
         None
         if comparison.time is None

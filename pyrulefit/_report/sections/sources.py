@@ -31,6 +31,10 @@ SOURCES = {
     "Journal of Statistics 1979;6(2):65–70.",
     "confounding": "Hahn PR, Carvalho CM, Puelz D, He J. Regularization and confounding in linear "
     "regression for treatment effect estimation. Bayesian Analysis 2018;13(1):163–182.",
+    "sandwich": "Bell RM, McCaffrey DF. Bias reduction in standard errors for linear regression "
+    "with multi-stage samples. Survey Methodology 2002;28(2):169–181.",
+    "mundlak": "Mundlak Y. On the pooling of time series and cross section data. Econometrica "
+    "1978;46(1):69–85.",
     "decision": "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating "
     "prediction models. Medical Decision Making 2006;26(6):565–574.",
     "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more "

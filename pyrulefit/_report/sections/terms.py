@@ -9,7 +9,7 @@ from pyrulefit._data.schema import Schema
 from pyrulefit._drawing.text import sentence, value_text
 from pyrulefit._estimators.base import fitted_of
 from pyrulefit._report.analysis import Analysis
-from pyrulefit._report.content import Block, Section, Table, paragraph
+from pyrulefit._report.content import Block, Section, Table, paragraph, sentences
 from pyrulefit._report.output import Output
 from pyrulefit._report.words import estimate, level_words, point, ratio, round_step, share
 from pyrulefit._rules.words import rounded
@@ -82,6 +82,8 @@ def _table(output: Output, data: pd.DataFrame) -> Table:
         f"{'under 1' if words.ratio else 'if negative'}, it lowers the {words.quantity} as the "
         "predictor increases."
     )
+    used = (analysis.schema.names[column] for term in terms for column in term.columns)
+    note = sentences(note, analysis.effects(used))
     intercept = pd.DataFrame({"term": ["intercept"], "coefficient": [ensemble.intercept]})
     caption = output.captioned("Terms of the model, most important first")
     data = pd.concat([data, intercept])

@@ -55,7 +55,8 @@ print(weighted.diagnostics().message)
 # %% [markdown]
 # ## Men against women
 #
-# A model keeps no weights, so `contrast` is given them again.
+# `contrast` averages over the rows with their weights. For the training table the model would
+# remember them, but a saved model would not.
 
 # %%
 both = {

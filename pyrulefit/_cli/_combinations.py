@@ -35,7 +35,7 @@ def check_combinations(flags: dict[str, Any]) -> None:
             "--outcome says which of those it was."
         )
     if "time" in given and family not in ("auto", "cox"):
-        cure = "For a rate, give that column as --person-time" * (family in COUNT_FAMILIES)
+        cure = "For a rate, give that column as --person-time" if family in COUNT_FAMILIES else ""
         raise click.UsageError(
             f"--time makes a survival model, and there is none with --family {family}. "
             f"{cure or 'Leave out one of them'}."

@@ -65,7 +65,7 @@ def describe_classes(family: Family, y: pd.Series | pd.DataFrame) -> str:
             f"{label!r} ({members.sum():,})"
             for label, members in family.rows_by_class(coded).items()
         ]
-        reference = " The first is the reference." * (family.n_outputs > 1)
+        reference = " The first is the reference." if family.n_outputs > 1 else ""
         return f"Classes and their rows: {', '.join(sizes)}.{reference}" if sizes else ""
     if not isinstance(y, pd.DataFrame):
         return ""
@@ -75,7 +75,7 @@ def describe_classes(family: Family, y: pd.Series | pd.DataFrame) -> str:
         else f"{level_label(label)!r} ({count((FollowUp.of(coded).cause == code).sum(), 'row')})"
         for code, label in enumerate(family.classes)
     )
-    competing = f" Competing causes: {', '.join(map(str, others))}." * bool(others)
+    competing = f" Competing causes: {', '.join(map(str, others))}." if others else ""
     return f"The event is {event}. Censored: {censored or 'no row'}.{competing}"
 
 

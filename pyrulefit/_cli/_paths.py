@@ -19,7 +19,7 @@ def check_output(path: Path, suffixes: tuple[str, ...], inputs: Iterable[Path | 
             raise click.UsageError(f"The output {path} is also an input. Choose another name.")
     if target.suffix.lower() not in suffixes:
         wants_pdf = target.suffix.lower() == ".pdf" and ".html" in suffixes
-        hint = " For a PDF, open the .html file in a browser and print it." * wants_pdf
+        hint = " For a PDF, open the .html file in a browser and print it." if wants_pdf else ""
         usual = " or ".join(suffix for suffix in suffixes if suffix not in _OTHER_SPELLINGS)
         raise click.UsageError(f"The name of the output {path} must end in {usual}.{hint}")
     check_target(target.resolve())

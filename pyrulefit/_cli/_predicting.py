@@ -77,4 +77,4 @@ def _targets(family: Family, flags: Flags) -> Iterator[tuple[str, Target]]:
     if flags["horizon"]:
         found = {time: found[None]._replace(time=time) for time in flags["horizon"]}
     for label, target in found.items():
-        yield f"_{level_label(label)}" * (len(found) > 1), target
+        yield (f"_{level_label(label)}" if len(found) > 1 else ""), target

@@ -49,7 +49,7 @@ def print_importance(explanation: Explanation, level: float) -> None:
     if explanation.has_intervals:
         verdict = explanation.verdict(level)
         # The warning that gives the reason goes to stderr, and so can be parted from this table.
-        heading = "clear effect" + " (see the warning)" * bool(verdict.attrs["caveat"])
+        heading = "clear effect" + (" (see the warning)" if verdict.attrs["caveat"] else "")
         table[heading] = verdict["matters"].map({True: "yes", False: "no"})
         title += f", with {100 * level:g}% credible intervals"
     table = table.rename_axis("predictor").reset_index()

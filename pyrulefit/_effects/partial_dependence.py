@@ -82,8 +82,8 @@ def contrasts(
     They are on the link scale of the class or cause ``output``, by default the first, and are
     averaged with the weights and any person-time. ``turns`` is for a predictor that is known to
     matter: if none of those contrasts is clear, it also gets the clearest one between any two of
-    its values. Without ``turns``, a numeric predictor gets one contrast, from end to end. Values that
-    the study cannot compare, such as a level of one cluster, get none.
+    its values. Without ``turns``, a numeric predictor gets one contrast, from end to end. Values
+    that the study cannot compare, such as a level of one cluster, get none.
     """
     ensemble = fitted.ensembles[0 if output is None else fitted.family.output_position(output)]
     about, values = ensemble.schema.columns[column], sample.x[:, column]

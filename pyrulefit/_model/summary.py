@@ -40,8 +40,8 @@ def summary_table(fitted: Fitted, level: float, max_terms: int | None) -> pd.Dat
         for position, (source, name) in enumerate(names.items(), start=6):
             with np.errstate(over="ignore"):
                 table.insert(position, name, np.exp(table[source].to_numpy()))
-    terms, names = fitted.ensemble.terms, fitted.ensemble.schema.names
-    members = {term: [names[column] for column in terms[term].columns] for term in table.index}
+    terms, predictors = fitted.ensemble.terms, fitted.ensemble.schema.names
+    members = {term: [predictors[column] for column in terms[term].columns] for term in table.index}
     if labels := effect_labels(fitted.record.effects, members):
         table["effect"] = [labels[term] for term in table.index]
     if len(tables) > 1:

@@ -79,7 +79,7 @@ class Exposure:
             f"The ensemble's effect is {self.effect}, and the crude and the regression's are "
             f"{POPULATION}."
         )
-        if analysis.record.study.has_random_intercepts and analysis.words.mean_is_share:
+        if analysis.record.study.has_random_intercepts and analysis.family.link.mean_is_share:
             note += (
                 f" The ensemble's conditional {analysis.words.ratio} is at one random intercept."
             )

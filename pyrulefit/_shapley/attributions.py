@@ -187,7 +187,8 @@ class Attributions:
             return f"It has no importances. {self._refusal}"
         sizes = self._mean(self.values.abs()).nlargest(10)
         table = sizes.to_string(float_format="{:.4g}".format)
-        return f"Largest mean absolute values:\n{table}\n{self._effects_sentence(sizes.index)}".rstrip()
+        effects = self._effects_sentence(sizes.index)
+        return f"Largest mean absolute values:\n{table}\n{effects}".rstrip()
 
     def _like_values(self, cells: Floats) -> pd.DataFrame:
         return pd.DataFrame(cells, self.values.index, self.values.columns, copy=True)

@@ -211,7 +211,7 @@ def _require_contrast(held: HeldOut) -> None:
             "Choose an earlier "
             + parameter("time")
             + "."
-            + " Or count time from when many have entered." * held.has_delayed_entry,
+            + (" Or count time from when many have entered." if held.has_delayed_entry else ""),
         )
 
 

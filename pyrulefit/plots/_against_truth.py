@@ -91,7 +91,7 @@ def against_truth(
     style.legend(figure, entries, loc="outside upper center", ncols=min(4, len(entries)))
     n_lines = axes[0].get_gridspec().nrows  # type: ignore[union-attr]
     figure.supylabel(wrapped(view.axis_title, 32 * n_lines), fontsize="medium", **plain())
-    hidden = f"The first {len(shown)} of {len(panels)} panels." * (len(shown) < len(panels))
+    hidden = f"The first {len(shown)} of {len(panels)} panels." if len(shown) < len(panels) else ""
     if note := f"{hidden} {thinning(len(view.values), _MOST_DOTS_IN_A_PANEL)}".strip():
         figure.supxlabel(note, **style.NOTE)
     return figure

@@ -63,8 +63,8 @@ def coefficients(model: Any, *, standardize: bool = True, ax: Axes | None = None
     n_sets, n_outputs = len(state.ensemble.rule_sets), len(state.ensembles)
     style.note(
         ax,
-        f"The coefficients of {n_sets} rule sets." * (n_sets > 1),
-        f"Each term has one for each of {n_outputs} classes or causes." * (n_outputs > 1),
+        f"The coefficients of {n_sets} rule sets." if n_sets > 1 else "",
+        f"Each term has one for each of {n_outputs} classes or causes." if n_outputs > 1 else "",
     )
     return ax
 
@@ -83,7 +83,7 @@ def _line(term: Term) -> tuple[int, str]:
     if term.kind in _KINDS:
         return list(_KINDS).index(term.kind), _KINDS[term.kind]
     depth = min(len(term.conditions), _DEEPEST)
-    return len(_KINDS) + depth, f"Rules of depth {depth}{' or more' * (depth == _DEEPEST)}"
+    return len(_KINDS) + depth, f"Rules of depth {depth}{' or more' if depth == _DEEPEST else ''}"
 
 
 def _use_root_scale(ax: Axes, largest: float) -> None:

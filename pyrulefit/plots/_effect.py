@@ -77,8 +77,9 @@ def effect(
         f"The reference is {view.value(question.values[0])}.",
         effects_sentence(view.effects),
         f"Bands are pointwise {percent(question.level)} credible intervals."
-        * (not is_missing.all()),
-        WITHHELD * bool(view.has_intervals and is_missing.any()),
+        if not is_missing.all()
+        else "",
+        WITHHELD if view.has_intervals and is_missing.any() else "",
         _rug_note(len(inside), len(observed)),
     )
     style.legend_on_top(ax, entries)
@@ -111,5 +112,7 @@ def _draw_rug(ax: Axes, values: Floats) -> None:
 
 def _rug_note(n_inside: int, n_rows: int) -> str:
     marks = f"a sample of {_MOST_RUG_MARKS:,} rows" if n_inside > _MOST_RUG_MARKS else "the rows"
-    beyond = f"; {n_rows - n_inside:,} of {n_rows:,} lie beyond the curve" * (n_inside < n_rows)
+    beyond = (
+        f"; {n_rows - n_inside:,} of {n_rows:,} lie beyond the curve" if n_inside < n_rows else ""
+    )
     return f"The rug marks {marks}{beyond}."

@@ -137,5 +137,5 @@ def _numbers(view: ContrastView, line: Line, scale: float) -> str:
     if np.isnan(line.estimate):
         return "not estimated"
     if np.isnan(line.lower):
-        return text(line.estimate) + " (interval withheld)" * view.has_intervals
+        return text(line.estimate) + (" (interval withheld)" if view.has_intervals else "")
     return f"{text(line.estimate)} ({text(line.lower)} to {text(line.upper)})"

@@ -75,7 +75,7 @@ def over_time(
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     style.x_label(ax, "Time")
     style.y_label(ax, "Share of the summed mean sizes of φ")
-    bands = f"Bands are {percent(level)} credible intervals." * first.has_bounds
+    bands = f"Bands are {percent(level)} credible intervals." if first.has_bounds else ""
     style.note(ax, bands, first.effects(), left_out(len(shown), len(shares), "predictors"))
     style.legend_on_top(ax, entries)
     return ax

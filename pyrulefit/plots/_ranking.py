@@ -32,11 +32,12 @@ def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
     if result.has_intervals:
         verdict = result._verdict(level)
         matters = verdict["matters"]
-        notes = (*notes, _named(view, verdict, shown), _CAVEAT * bool(verdict.attrs["caveat"]))
+        notes = (*notes, _named(view, verdict, shown), (_CAVEAT if verdict.attrs["caveat"] else ""))
         for bar, flag in zip(bars, matters.loc[shown], strict=True):
             bar.set(**(_MATTERS if flag else _UNSURE))
         if n_hidden := matters.sum() - matters.loc[shown].sum():
-            notes = (*notes, f"Of those not shown, {n_hidden:,} matter{'s' * int(n_hidden == 1)}.")
+            verb = "matters" if n_hidden == 1 else "matter"
+            notes = (*notes, f"Of those not shown, {n_hidden:,} {verb}.")
         entries = {
             f"Matters at the {percent(level)} level": Patch(**_MATTERS),
             "Not shown to matter": Patch(**_UNSURE),

@@ -90,7 +90,7 @@ def test_a_survey(run, table):
 
 def test_ids_that_are_numbered_within_centres(run, table):
     told = run(f"{FIT} ill --cluster centre,family --exclude family").stderr
-    assert "effects are those within a cluster" in told
+    assert "within and between clusters" in told
     clusters = table.groupby(["centre", "family"]).ngroup()
     same_fit_in_python(table, prf.RuleFitClassifier, table["ill"], {"clusters": clusters})
 

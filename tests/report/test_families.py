@@ -78,7 +78,7 @@ def test_random_intercepts_give_effects_within_a_cluster(write):
     case = family_case("gaussian")
     model, study = case.fit("clusters", "offset", rules=RULES), case.arguments("clusters", "offset")
     page = write(model, case.X, case.y, **study)
-    assert "are within a cluster" in page.sections["findings"]
+    assert "within and between clusters" in page.sections["findings"]
     assert "averaged over the population" not in page.text
     assert re.search("random intercept.*offset", page.sections["methods"])
     with pytest.raises(ValueError, match="fitted without sample_weight"):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from matplotlib import pyplot
 
 import pyrulefit as prf
 from pyrulefit._cli import main
@@ -32,6 +33,7 @@ def fit(**params):
 
 
 def note_of(ax):
+    pyplot.close(ax.figure)
     return " ".join(" ".join(text.get_text() for text in ax.texts).split())
 
 

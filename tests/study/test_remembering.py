@@ -1,10 +1,11 @@
-"""A model remembers its study: every later mean over rows is weighted as the fit was, or refused."""
+"""A model remembers its study: every later mean over rows is weighted, or refused."""
 
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from sklearn.metrics import r2_score
@@ -21,6 +22,7 @@ pytestmark = [
 N = 600
 ONES = np.ones(N)
 PREDICTORS = ["trt", "z"]
+RULE = prf.GivenRules(["trt > 0 & z > 0"])
 UNKNOWN = "fitted with weights, and these rows have none"
 
 
@@ -42,12 +44,12 @@ def table():
 
 @pytest.fixture(scope="module")
 def by_value(table):
-    return small_model().fit(table[PREDICTORS], table["y"], table["w"])
+    return linear(rules=RULE).fit(table[PREDICTORS], table["y"], table["w"])
 
 
 @pytest.fixture(scope="module")
 def by_name(table):
-    return small_model().fit(table[[*PREDICTORS, "w"]], table["y"], "w")
+    return linear(rules=RULE).fit(table[[*PREDICTORS, "w"]], table["y"], "w")
 
 
 MEANS = {
@@ -121,6 +123,7 @@ def test_a_rows_own_results_need_no_weights(model, table, request):
         plot(explanation)
     with pytest.raises(ValueError, match="sample_weight"):
         prf.plots.importance(explanation)
+    pyplot.close("all")
 
 
 @pytest.mark.parametrize("clusters", [None, "centre"])

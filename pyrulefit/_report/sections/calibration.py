@@ -59,8 +59,8 @@ def _summary(calibration: Calibration) -> str:
         if measure in table.index:
             parts.append(f"{name} is {_statistic(calibration, measure, kind * (not parts))}")
     return sentences(
-        f"For the predicted {calibration.name} in held-out rows, {joined(parts)}." * bool(parts),
-        "These rows do not determine a calibration slope." * ("slope" not in table.index),
+        f"For the predicted {calibration.name} in held-out rows, {joined(parts)}." if parts else "",
+        "These rows do not determine a calibration slope." if "slope" not in table.index else "",
     )
 
 
@@ -173,9 +173,11 @@ def _groups(calibration: Calibration) -> Table:
     ]
     note = sentences(
         "Rows and events are counted without their weights."
-        * (calibration.held.study.weights is not None),
-        "Events are those seen by the horizon, and the observed risk allows for censoring."
-        * (calibration.held.time is not None),
+        if calibration.held.study.weights is not None
+        else "",
+        "Events are those seen by the horizon, and the observed risk is adjusted for censoring."
+        if calibration.held.time is not None
+        else "",
     )
     caption = f"The rule ensemble's predicted and the observed {calibration.name}, by group."
     return Table("calibration", caption, shown, data, note)

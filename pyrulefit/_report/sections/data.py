@@ -93,11 +93,12 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
     note = sentences(
         "Median [quartiles], or count (share), of the observed values.",
         "Shares and quartiles are weighted, and counts are not."
-        * analysis.record.study.is_weighted,
-        "Counts are of rows, not of clusters." * bool(analysis.record.study.n_clusters),
-        _BALANCE.format(", in the pair of groups that differ most" * (len(groups) != 2))
+        if analysis.record.study.is_weighted
+        else "",
+        "Counts are of rows, not of clusters." if analysis.record.study.n_clusters else "",
+        _BALANCE.format(", in the pair of groups that differ most" if len(groups) != 2 else "")
         * bool(balance),
-        "Only the most important predictors are shown." * bool(minor),
+        "Only the most important predictors are shown." if minor else "",
     )
     caption = f"Characteristics of the analysed rows{'' if by is None else f', by {by}'}."
     data = pd.DataFrame(records).reindex(columns=columns)

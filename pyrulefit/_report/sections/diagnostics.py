@@ -54,10 +54,12 @@ def _residuals(output: Output) -> Figure:
     analysis = output.analysis
     found = residuals(analysis.fitted, analysis.sample, output.position, analysis.level)
     text = sentences(
-        "Grey dots are the training rows." * (found.values is not None),
+        "Grey dots are the training rows." if found.values is not None else "",
         f"Blue points are the means of groups of rows, with {percent(analysis.level)} confidence "
         "intervals. They should lie about 0, though shrinkage leaves a slight upward slope.",
-        "The model allows for the uneven spread." * analysis.record.study.has_varying_noise,
+        "The model accounts for the uneven spread."
+        if analysis.record.study.has_varying_noise
+        else "",
     )
     draw = on_axes(draw_residuals, found, output.scale)
     caption = output.captioned("Residuals against fitted values")

@@ -40,11 +40,14 @@ def section(outputs: list[Output]) -> Section:
                 "Each dot is one row's Shapley value. Dots spread vertically where a predictor "
                 "interacts with others.",
                 f"The band spans the rows' {percent(analysis.level)} credible intervals."
-                * analysis.has_intervals,
+                if analysis.has_intervals
+                else "",
                 f"The dashed line is what ordinary {analysis.words.regression} gives.",
-                "It ignores the clusters." * analysis.record.study.has_random_intercepts,
+                "It ignores the clusters." if analysis.record.study.has_random_intercepts else "",
                 "A dot marked “missing” shows the value that was filled in, and no effect of the "
-                "gap itself." * bool(analysis.record.n_imputed),
+                "gap itself."
+                if analysis.record.n_imputed
+                else "",
             )
         )
     blocks += [block for output in outputs for block in _blocks(output)]
@@ -89,10 +92,12 @@ def told(output: Output, name: str) -> str:
     if not analysis.has_intervals:
         return text
     others = [analysis.labels[pair[pair[0] == name]] for pair in output.clear_pairs if name in pair]
-    varies = f"This varies with {joined(others)}." * bool(others)
+    varies = f"This varies with {joined(others)}." if others else ""
     shows_something = any(contrast.is_clear for contrast in every)
     if name not in output.mattering:
-        return sentences(text, "By the verdict's test this is not clear." * shows_something, varies)
+        return sentences(
+            text, "By the verdict's test this is not clear." if shows_something else "", varies
+        )
     if shows_something:
         return sentences(text, varies)
     if others:
@@ -223,7 +228,7 @@ def _differences(output: Output) -> Table:
     numbers = partial(_numbers, analysis, largest=max(sizes, default=0))
     for name, contrasts in output.differences.items():
         is_unclear = analysis.has_intervals and name not in output.mattering
-        label = analysis.labels[name] + " (not clear)" * is_unclear
+        label = analysis.labels[name] + (" (not clear)" if is_unclear else "")
         lines += [
             ["" if line else label, _compared(analysis, name, contrast), numbers(contrast)]
             for line, contrast in enumerate(contrasts[:_MOST_CONTRASTS])
@@ -238,16 +243,20 @@ def _differences(output: Output) -> Table:
         data[[stem, f"{stem}_lower", f"{stem}_upper"]] = np.exp(data[ESTIMATES].astype(float))
     title = analysis.titled(sentence(measure or "difference"))
     named = joined(map(analysis.labels.__getitem__, analysis.record.unpenalized))
+    exceptions = f", except for {named}" if named else ""
     note = sentences(
         "One predictor is changed while the others keep their observed values. A numeric predictor "
         "is compared at its 5th and 95th percentiles, or at its extremes if it has few values, and "
         "about where its curve turns.",
         analysis.effects(data["predictor"]),
-        f"The estimates are shrunk towards no difference{f', except for {named}' * bool(named)}.",
+        f"The estimates are shrunk towards no difference{exceptions}.",
         "Each interval stands alone, so it can disagree with the verdict, which is a test that "
-        "adjusts for the number of predictors." * analysis.has_intervals,
+        "adjusts for the number of predictors."
+        if analysis.has_intervals
+        else "",
         "Only the most important predictors are shown."
-        * (analysis.has_intervals and len(output.differences) < len(analysis.labels)),
+        if analysis.has_intervals and len(output.differences) < len(analysis.labels)
+        else "",
     )
     shown = pd.DataFrame(lines, columns=["Predictor", "Comparison", title])
     name, n_hidden = output.named("differences"), len(data) - len(shown)

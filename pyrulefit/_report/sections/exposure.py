@@ -41,7 +41,7 @@ def section(exposure: Exposure) -> Section:
             paragraph(
                 f"Overlap: {share(overlap.share)} of the rows have few counterparts among those "
                 f"with another value of {exposure.label}, by a logistic propensity score.",
-                "For them the estimates are extrapolations." * bool(overlap.warning),
+                "For them the estimates are extrapolations." if overlap.warning else "",
             )
         )
     if exposure.is_continuous:
@@ -65,7 +65,7 @@ def _forest(exposure: Exposure, by: str) -> Figure:
     has_several, lines = result.table["value"].nunique() > 1, []
     for _, row in result.table.iterrows():
         name = subgroup_name(exposure, by, row["subgroup"])
-        name += f": {compared_values(exposure, row)}" * has_several
+        name += f": {compared_values(exposure, row)}" if has_several else ""
         lines.append(Line(name, *unit * row[ESTIMATES].to_numpy(float)))
     compared = "" if has_several else f" ({compared_values(exposure, result.table.iloc[0])})"
     return Figure(
@@ -81,7 +81,7 @@ def _title(exposure: Exposure, result: ContrastResult) -> str:
     name = measure_name(exposure, result)
     if measure_of(result).kind == "conditional" and len(exposure.estimates) > 1:
         name = f"conditional {name}"
-    return sentence(name) + ", percentage points" * is_in_points(exposure, result)
+    return sentence(name) + (", percentage points" if is_in_points(exposure, result) else "")
 
 
 def _estimates(exposure: Exposure) -> Table:
@@ -112,13 +112,17 @@ def _estimates(exposure: Exposure) -> Table:
         "standardised: the exposure is set to each value in every row, and the predictions are "
         "averaged.",
         f"A conditional {analysis.words.ratio} compares rows that are alike in the other "
-        "predictors." * bool(analysis.words.ratio),
-        "The two values are the exposure's quartiles." * exposure.spans_quartiles,
+        "predictors."
+        if analysis.words.ratio
+        else "",
+        "The two values are the exposure's quartiles." if exposure.spans_quartiles else "",
         exposure.effects_note,
         "The ensemble gives less weight to rows with larger errors, and the regression does not."
-        * analysis.record.study.has_varying_noise,
+        if analysis.record.study.has_varying_noise
+        else "",
         "The crude and the regression's estimates take the filled-in values as known."
-        * bool(analysis.record.n_imputed),
+        if analysis.record.n_imputed
+        else "",
         *(str(note.problem) for note in exposure.estimates[0].ensemble.notes),
     )
     data = pd.concat(tables).drop(columns="n_rows")
@@ -144,9 +148,12 @@ def _subgroups(exposure: Exposure, by: str, name: str) -> Table:
         analysis.effects([exposure.name]),
         "Subgroups are compared by the difference of differences, or the ratio of ratios. A "
         f"difference can vary between subgroups that share one {analysis.words.ratio}."
-        * has_ratios,
+        if has_ratios
+        else "",
         f"The unshrunk interaction is a trend in {analysis.labels[by]}, so the subgroups borrow "
-        "from one another." * (analysis.column(by).is_numeric and analysis.data[by].nunique() > 2),
+        "from one another."
+        if analysis.column(by).is_numeric and analysis.data[by].nunique() > 2
+        else "",
         modification_verdict(exposure, by),
         *dict.fromkeys(str(note.problem) for result in results for note in result.notes),
     )

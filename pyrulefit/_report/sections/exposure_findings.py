@@ -36,16 +36,18 @@ def findings(exposure: Exposure) -> list[Block]:
     analysis, chief = exposure.analysis, exposure.chief_measures
     told = [estimates for estimates in exposure.estimates if estimates.asked in chief]
     n_others, blocks = len(analysis.labels) - 1, list[Block]()
-    adjusted = f", adjusted for {count(n_others, 'other predictor')}" * bool(n_others)
+    adjusted = f", adjusted for {count(n_others, 'other predictor')}" if n_others else ""
     for position in range(min(len(told[0].crude), _MOST_TOLD)):
         parts = [
             _told(exposure, estimates, position, is_first=estimates is told[0])
             for estimates in told
         ]
         compared = f"{exposure.label} ({compared_values(exposure, told[0].crude.iloc[position])})"
-        text = f"For {compared}, {joined(parts, _MOST_TOLD)}{adjusted * (not position)}."
+        text = f"For {compared}, {joined(parts, _MOST_TOLD)}{'' if position else adjusted}."
         blocks.append(Paragraph([text], "plain" if position else "lead"))
-    rest = "The other levels are in the Exposure section." * (len(told[0].crude) > _MOST_TOLD)
+    rest = (
+        "The other levels are in the Exposure section." if len(told[0].crude) > _MOST_TOLD else ""
+    )
     blocks.append(
         paragraph(
             rest, _beside(exposure, told[0]), exposure.effects_note, _uncertain(exposure, told)
@@ -62,7 +64,9 @@ def _in_words(exposure: Exposure, result: ContrastResult, row: Any, kind: str = 
     value, space, interval = estimate_text(exposure, result, row, kind).partition(" ")
     if value == UNKNOWN:
         return "not estimable"
-    return value + " percentage points" * is_in_points(exposure, result) + space + interval
+    return (
+        value + (" percentage points" if is_in_points(exposure, result) else "") + space + interval
+    )
 
 
 def _told(exposure: Exposure, estimates: Estimates, position: int, *, is_first: bool) -> str:
@@ -88,9 +92,9 @@ def _beside(exposure: Exposure, estimates: Estimates) -> str:
         means = f"By the ensemble, the standardised {analysis.words.short_mean} is {means}."
     which = f"For {compared_values(exposure, row)}, the" if len(result.table) > 1 else "The"
     return sentences(
-        "The two values are its quartiles." * exposure.spans_quartiles,
+        "The two values are its quartiles." if exposure.spans_quartiles else "",
         f"{which} crude {measure_name(exposure, result)} is {crude}"
-        f"{adjusted * (len(analysis.labels) > 1)}.",
+        f"{adjusted if len(analysis.labels) > 1 else ''}.",
         means,
     )
 

@@ -105,7 +105,7 @@ def _associations(output: Output) -> Iterator[Block]:
     named = set(record.unpenalized) - {record.exposure, *record.modifiers}
     told = {*_others(output)[:most], *named}
     if names := [name for name in output.effects if name in told]:
-        units = ", and in the units of the outcome" * (not analysis.words.ratio)
+        units = ", and in the units of the outcome" if not analysis.words.ratio else ""
         yield paragraph(f"With the other predictors held as they are{units}:")
         yield Items(
             [emphasised(f"{analysis.labels[name]}.", effects.told(output, name)) for name in names]
@@ -130,8 +130,11 @@ def headline(output: Output) -> str:
         [analysis.labels[n] for n in _others(output)],
         bool(analysis.record.exposure),
     )
-    total, noun = len(analysis.labels) - has_exposure, "other " * has_exposure + "predictor"
-    order = ", in order of importance" * (len(names) > 1)
+    total, noun = (
+        len(analysis.labels) - has_exposure,
+        ("other " if has_exposure else "") + "predictor",
+    )
+    order = ", in order of importance" if len(names) > 1 else ""
     if not analysis.has_intervals:
         if not names:
             return f"The lasso kept no {noun} of {target}."
@@ -191,7 +194,7 @@ def _design(analysis: Analysis) -> str:
             analysis.effects(analysis.labels),
         ]
         texts += [meaning for label, meaning in _MEANINGS.items() if label in used]
-    if study.has_random_intercepts and analysis.words.mean_is_share:
+    if study.has_random_intercepts and analysis.family.link.mean_is_share:
         texts.append(
             f"The {plural(analysis.words.ratio or 'effect')} are conditional on a cluster's random "
             "intercept, so they lie further from 1 than those averaged over the population."

@@ -11,7 +11,7 @@ from pyrulefit._report.sections.ranking import MOST_RANKED, ranked, with_verdict
 
 def section(outputs: list[Output]) -> Section:
     analysis = outputs[0].analysis
-    link, weighted = analysis.words.link, "weighted " * analysis.record.study.is_weighted
+    link, weighted = analysis.words.link, ("weighted " if analysis.record.study.is_weighted else "")
     opening = paragraph(
         "A Shapley value is what one predictor adds to, or takes from, one row's prediction, "
         f"compared with the average row. A predictor's importance is the {weighted}mean size of "

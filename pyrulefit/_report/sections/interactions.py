@@ -61,9 +61,11 @@ def _blocks(output: Output) -> Iterator[Block]:
     note = sentences(
         "These are the strongest pairs. The verdict adjusts for the number of all pairs.",
         "So does the p-value, which is 1 for a pair that was too weak to be tested."
-        * analysis.has_tests,
+        if analysis.has_tests
+        else "",
         "The exposure's pairs with its named modifiers are judged on their own."
-        * bool(analysis.record.modifiers),
+        if analysis.record.modifiers
+        else "",
     )
     yield Table(
         output.named("interactions"),

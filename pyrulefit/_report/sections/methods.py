@@ -51,7 +51,7 @@ def _model(analysis: Analysis, cite: Citations) -> str:
     outputs = family.outputs if analysis.has_outputs else [None]
     scales = joined(family.words.scale_name(analysis.outcome, output) for output in outputs)
     text = (
-        f"We modelled {'the ' * bool(analysis.words.link)}{scales} in "
+        f"We modelled {'the ' if analysis.words.link else ''}{scales} in "
         f"{count(len(analysis), 'row')} as a function of "
         f"{count(len(analysis.labels), 'predictor')} with {cite('a rule ensemble', 'rulefit')}: "
         f"{analysis.words.regression} on {terms}."
@@ -144,7 +144,8 @@ def _assumptions(analysis: Analysis) -> str:
         f"The model assumes that {analysis.words.assumptions}.",
         family.strata_column and f"Each value of {family.strata_column} had its own baseline.",
         "Hazards are specific to each cause, and a risk is a cumulative incidence."
-        * (analysis.time is not None and analysis.has_outputs),
+        if analysis.time is not None and analysis.has_outputs
+        else "",
     )
 
 
@@ -217,9 +218,11 @@ def _shapley(analysis: Analysis, cite: Citations) -> str:
         "Predictions were attributed to the predictors by exact marginal",
         cite("Shapley values", "shapley", "thesis") + ", with the analysed rows as the background.",
         f"They were computed for a random {len(analysis.explained):,} of the rows."
-        * (len(analysis.explained) < len(analysis)),
+        if len(analysis.explained) < len(analysis)
+        else "",
         f"The {percent(analysis.level)} credible intervals (CrI) are posterior quantiles."
-        * analysis.has_intervals,
+        if analysis.has_intervals
+        else "",
         "Adjusted differences compare the mean linear predictor with a predictor set to two "
         "values, and the other predictors as observed. For a numeric predictor these values are "
         "its 5th and 95th percentiles (its minimum and maximum if it has at most five distinct "
@@ -227,7 +230,8 @@ def _shapley(analysis: Analysis, cite: Citations) -> str:
         "between them.",
         "Where none of these differs clearly, a clear predictor also gets its clearest contrast. "
         "Such points were chosen from the data, which their intervals do not account for."
-        * analysis.has_intervals,
+        if analysis.has_intervals
+        else "",
     )
 
 
@@ -254,12 +258,14 @@ def _verdict(outputs: list[Output], cite: Citations) -> str:
     caveat = analysis.fitted.caveat
     return sentences(
         method,
-        "These errors hold for each class or cause separately." * analysis.has_outputs,
+        "These errors hold for each class or cause separately." if analysis.has_outputs else "",
         f"The exposure, and its pair with each modifier, were each tested alone at {error}."
-        * (analysis.record.exposure is not None),
+        if analysis.record.exposure is not None
+        else "",
         "Predictors that were not clear singly were also judged in groups, formed by average "
         f"linkage at an absolute Spearman correlation of at least {min(correlations, default=0):g}."
-        * bool(correlations),
+        if correlations
+        else "",
         f"That error cannot be trusted here. {caveat}"
         if caveat
         else "The error is a large-sample one. It cannot be trusted with very few events or "

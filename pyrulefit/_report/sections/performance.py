@@ -46,9 +46,10 @@ def summary(analysis: Analysis, comparison: Comparison | None) -> str:
     return sentences(
         f"In {comparison.design}, the model's {words.phrase} is {score}: {meaning}.",
         f"By this measure it is {rivals}.",
-        "The latter has too few rows for its size, so that shows little." * int(is_hollow),
+        "The latter has too few rows for its size, so that shows little." if is_hollow else "",
         f"All other estimates here come from the fit to all {len(analysis):,} rows."
-        * (not used_test_set(comparison)),
+        if not used_test_set(comparison)
+        else "",
     )
 
 
@@ -72,7 +73,7 @@ def _scores(analysis: Analysis, comparison: Comparison) -> Table:
         lines.append([title, models[model], estimate(*numbers[:3], scale=scale), gain])
     header = ["Measure", "Model", f"Score {interval}", f"Ensemble minus this model {interval}"]
     horizon = (
-        comparison.time and f"The horizon is time {comparison.time:g}. Scores allow for censoring."
+        comparison.time and f"The horizon is time {comparison.time:g}. Scores adjust for censoring."
     )
     note = sentences(directions(analysis.family.measures), horizon or None)
     caption = "Performance on rows that no model had seen."

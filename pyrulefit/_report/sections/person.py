@@ -36,7 +36,7 @@ def section(outputs: list[Output], row: int | None) -> Section:
     is_averaged = (
         analysis.record.study.has_random_intercepts and not analysis.family.link.is_identity
     )
-    text = paragraph(why, *predictions, _observed(analysis, row), clusters * is_averaged)
+    text = paragraph(why, *predictions, _observed(analysis, row), clusters if is_averaged else "")
     blocks: list[Block] = [text]
     blocks += [block for output in outputs for block in _blocks(output, row)]
     return Section("person", "One person explained", blocks)
@@ -104,7 +104,9 @@ def _by_term(output: Output, explanation: Explanation) -> Table:
     return Table(
         output.named("person"),
         output.captioned("The same prediction, by the terms of the full model"),
-        shown.set_axis(["Term", "Holds", f"Contribution{f' to the {link}' * bool(link)}"], axis=1),
+        shown.set_axis(
+            ["Term", "Holds", f"Contribution{f' to the {link}' if link else ''}"], axis=1
+        ),
         data,
         "Contributions are measured from the average row, so a rule that does not hold contributes "
         "too.",

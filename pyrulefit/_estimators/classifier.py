@@ -116,18 +116,18 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """Scores as scikit-learn expects them.
 
-        Of two classes, these are the log odds of ``classes_[1]``, whichever is the event. Of more,
-        they are the log of each one's probability.
+        Of two classes, these are the log odds of ``predict_proba`` for ``classes_[1]``, whichever
+        is the event. Of more, they are the log of each one's probability. With a posterior, the
+        log odds of the mean probability are not the mean log odds that ``explain`` splits up.
         """
-        if self._state.family.event is None:
-            with np.errstate(divide="ignore"):
-                scores = np.log(self.predict_proba(X, offset))
+        if self._state.family.event is None or self._ensemble.n_draws:
+            scores = np.log(self.predict_proba(X, offset).clip(np.finfo(float).tiny))
             return scores if len(self.classes_) > 2 else scores[:, 1] - scores[:, 0]
         log_odds = self._linear_predictor(X, offset)[0]
         return log_odds if self.event_ == self.classes_[1] else -log_odds
 
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
-        """The probabilities at the posterior mean log odds, in the order of ``classes_``.
+        """The posterior mean probabilities, in the order of ``classes_``.
 
         With random intercepts they are averaged over the clusters, as suits a new one.
         """

@@ -151,8 +151,9 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         return FOR_NUMBERS[self.family].of(as_single(outcome))
 
     def predict(self, X: Any, offset: Any = None) -> Floats:
-        """Each row's expected outcome. Columns match by name, and levels by label.
+        """The posterior mean of each row's expected outcome.
 
+        Columns match by name, and levels by label.
         An ``offset`` or ``person_time`` that ``fit`` was given by name is read from ``X``.
         Otherwise the ``offset`` is 0 by default, which for a count gives the rate per unit of time.
         """

@@ -20,7 +20,8 @@ from pyrulefit._families.outcomes import Outcomes
 from pyrulefit._families.words import BinomialWords
 
 _LARGEST_LOG_ODDS_IN_TREES = 12
-_QUADRATURE_POINTS = 24
+_LARGEST_EXPONENT = 700
+_NODES, _WEIGHTS = hermegauss(24)
 
 
 class Binomial(Family):
@@ -69,12 +70,15 @@ class Binomial(Family):
         if "cluster_sd" not in parameters:
             return self.link.inverse(eta[0])
         # A new row's cluster is unknown, so its risk is the mean over all clusters.
-        nodes, weights = hermegauss(_QUADRATURE_POINTS)
-        risks = (
-            w * expit(eta[0] + z * parameters["cluster_sd"])
-            for z, w in zip(nodes, weights, strict=True)
-        )
-        return np.asarray(sum(risks)) / weights.sum()
+        against = np.exp(-eta[0].clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT))
+        shifts = np.outer(_NODES, parameters["cluster_sd"])
+        risk, part = np.zeros(against.shape), np.empty(against.shape)
+        # expit(eta + shift) is odds / (odds + against), which needs no exponential for each row.
+        for odds, weight in zip(
+            np.exp(shifts.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)), _WEIGHTS, strict=True
+        ):
+            risk += np.divide(weight * odds, np.add(against, odds, out=part), out=part)
+        return risk / sum(_WEIGHTS)
 
     def _label(self, target: Target) -> Any:
         return self.classes[label_position(target.output, self.classes, "class")]

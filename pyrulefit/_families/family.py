@@ -99,6 +99,10 @@ class Family(ABC):
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
         """The mean response, of shape (rows, draws)."""
 
+    def means(self, eta: Floats, parameters: Parameters, targets: list[Target]) -> Iterator[Floats]:
+        """The ``mean`` of each target in turn. A family may share work between them."""
+        return (self.mean(eta, parameters, target) for target in targets)
+
     @property
     def words(self) -> Words:
         return self.wording(self)

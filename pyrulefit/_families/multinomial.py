@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, parameter
@@ -82,10 +82,18 @@ class Multinomial(Classes):
         )
 
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
-        return np.exp(_log_chances(eta)[self.class_of(target)])
+        return _chances(eta)[self.class_of(target)]
+
+    def means(self, eta: Floats, parameters: Parameters, targets: list[Target]) -> Iterator[Floats]:
+        chances = _chances(eta)
+        return (chances[self.class_of(target)] for target in targets)
 
     def imputation_columns(self, sample: Outcomes) -> Floats:
         return np.eye(len(self.classes))[sample.y.astype(int)]
+
+
+def _chances(eta: Floats) -> Floats:
+    return softmax(np.concatenate([np.zeros_like(eta[:1]), eta]), axis=0)
 
 
 def _log_chances(eta: Floats) -> Floats:

@@ -1,7 +1,7 @@
-"""A fitted model as plain arrays: all that predicting and explaining need, and no training row."""
+"""One linear predictor of a fitted model, as plain arrays that hold no training row."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -33,6 +33,24 @@ class RuleSet:
 
     places: Ints
     posterior: Posterior
+
+    def thinned(self, most: int, *, recentre: bool) -> "RuleSet":
+        """The rule set with at most so many evenly spaced draws.
+
+        ``recentre`` shifts the kept draws of the coefficients to have the mean of all draws. That
+        is a control variate: it removes the part of the thinning's error that is linear in them.
+        """
+        whole, n_draws = self.posterior, len(self.posterior.intercept_draws)
+        if n_draws <= most:
+            return self
+        kept = np.arange(most) * n_draws // most
+        intercepts, coef = whole.intercept_draws[kept], whole.coef_draws[kept]
+        if recentre:
+            intercepts += whole.intercept_draws.mean() - intercepts.mean()
+            coef += whole.coef_draws.mean(axis=0) - coef.mean(axis=0)
+        auxiliary = {name: draws[kept] for name, draws in whole.auxiliary.items()}
+        part = replace(whole, intercept_draws=intercepts, coef_draws=coef, auxiliary=auxiliary)
+        return replace(self, posterior=part)
 
 
 class Rows(NamedTuple):
@@ -119,7 +137,7 @@ class Ensemble:
         return draws
 
     def draws_in_parts(self, terms: Ints, weights: Floats) -> Iterator[tuple[slice, Floats]]:
-        """``draws_of`` for a few sums at a time, in a buffer that stays in the CPU's cache."""
+        """The draws of a few sums at a time, in a buffer that stays in the CPU's cache."""
         blocks, step = list(self._by_rule_set(terms, weights)), 1 + _CACHED_CELLS // self.n_draws
         buffer = np.empty((step, self.n_draws))
         for start in range(0, weights.shape[1], step):
@@ -137,6 +155,10 @@ class Ensemble:
             used_weights = weights if has_term.all() else weights[has_term]
             yield slice(start, start + len(coef)), used_weights.T, coef.T
             start += len(coef)
+
+    def thinned(self, most: int, *, recentre: bool = False) -> "Ensemble":
+        """The ensemble with at most so many draws in each rule set."""
+        return replace(self, rule_sets=[r.thinned(most, recentre=recentre) for r in self.rule_sets])
 
     def coef_draws(self) -> Floats:
         """Shape (draws, terms), with zeros where a draw's rule set lacks a term."""
@@ -176,7 +198,7 @@ class Ensemble:
         return self.schema.encode(aligned, needed=is_complete)
 
     def rows(self, X: Any) -> Rows:
-        """Code new rows, treating their gaps as the model was told to."""
+        """The coded rows, with missing values refused, dropped or imputed as ``missing`` says."""
         frame = self.schema.align(X)
         given = self.encode(frame)
         if self.missing == "raise":

@@ -1,13 +1,16 @@
-"""Everything that a fit leaves behind, and that a saved model holds."""
+"""A fitted model: its linear predictors, family, record and checks, and its predictions."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._families.family import Family, Parameters, Target
+from pyrulefit._model.blocks import draws_in_blocks
 from pyrulefit._model.check import Check
 from pyrulefit._model.diagnostics import Diagnostics
 from pyrulefit._model.ensemble import Ensemble
@@ -19,6 +22,9 @@ from pyrulefit._verdict.hypotheses import Hypotheses
 from pyrulefit._verdict.nuisance import ROWS_PER_NUISANCE
 
 _THE_MEAN = Target()
+# A mean over so many draws is within about 4% of a posterior SD of the mean over all of them. The
+# number is fixed, so that a row's prediction does not depend on the size of its table.
+_DRAWS_FOR_MEANS, _LEAST_DRAWS_PER_RULE_SET = 256, 32
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class Fitted:
 
     ``ensemble`` is that of the first output. Any ``others`` have the same terms, and their draws
     are aligned with its own. ``checks`` has those that failed, and is None if none were run.
-    ``sources`` numbers the rule source that grew each term, with -1 for none; format 1 lacks it.
+    ``sources`` numbers the rule source that grew each term, with -1 for none, if that is known.
     """
 
     ensemble: Ensemble
@@ -70,11 +76,11 @@ class Fitted:
         return [reason for reason in applies if applies[reason]]
 
     def linear_predictor(self, x: Floats) -> Floats:
-        """The posterior mean, of shape (outputs, rows)."""
+        """The posterior mean of the linear predictor, of shape (outputs, rows)."""
         return np.array([ensemble.predict(x) for ensemble in self.ensembles])
 
     def linear_predictor_draws(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
-        """Some rows at a time, with their draws of shape (outputs, rows, draws)."""
+        """Draws of the linear predictor, in chunks of shape (outputs, rows, draws)."""
         terms = self.ensemble.terms
         self.ensemble.require_draws()
         every, cells = np.arange(len(terms)), len(self.ensembles) * self.ensemble.n_draws
@@ -95,14 +101,35 @@ class Fitted:
         eta = ensemble.predict(x) if self.noise.uses_fit(x.shape[1]) else np.zeros(len(x))
         return {"sigma": np.outer(self.noise.scale(x, eta), parameters["sigma"])}
 
+    def thinned(self, most: int, *, recentre: bool = False) -> "Fitted":
+        """The model with at most so many draws in each rule set."""
+        first, *others = (e.thinned(most, recentre=recentre) for e in self.ensembles)
+        return replace(self, ensemble=first, others=tuple(others))
+
+    @cached_property
+    def for_means(self) -> "Fitted":
+        """The model with only the draws that predictions are averaged over."""
+        share = math.ceil(_DRAWS_FOR_MEANS / len(self.ensemble.rule_sets))
+        return self.thinned(max(share, _LEAST_DRAWS_PER_RULE_SET), recentre=True)
+
     def mean(self, x: Floats, target: Target = _THE_MEAN, offset: Floats | None = None) -> Floats:
-        """The mean response at the posterior mean of the linear predictor."""
+        """The posterior mean of each row's mean response, in a new cluster if there are any."""
         return self.means(x, [target], offset)[0]
 
-    def means(self, x: Floats, targets: list[Target], offset: Floats | None = None) -> list[Floats]:
-        eta = self.linear_predictor(x) + (0 if offset is None else offset)
-        parameters = self._for_mean(x, as_draws=False)
-        return [self.family.mean(eta[..., None], parameters, target)[:, 0] for target in targets]
+    def means(self, x: Floats, targets: list[Target], offset: Floats | None = None) -> Floats:
+        """The posterior means of several mean responses, of shape (targets, rows)."""
+        family, offset = self.family, np.zeros(len(x)) if offset is None else offset
+        if family.link.is_identity or not self.ensemble.n_draws:
+            eta = (self.linear_predictor(x) + offset)[..., None]
+            found = family.means(eta, self._for_mean(x, as_draws=False), targets)
+            return np.array([mean[:, 0] for mean in found])
+        model, means = self.for_means, np.empty((len(targets), len(x)))
+        for rows, eta in draws_in_blocks(model.ensembles, x):
+            eta += offset[rows, None]
+            parameters = model._for_mean(x[rows], as_draws=True)
+            found = family.means(eta, parameters, [target.take(rows) for target in targets])
+            means[:, rows] = [draws.mean(axis=1) for draws in found]
+        return means
 
     def mean_draws(
         self, x: Floats, target: Target = _THE_MEAN, offset: Floats | None = None

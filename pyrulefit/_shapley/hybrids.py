@@ -5,6 +5,7 @@ row. So the linear predictor of every pair of rows is a matrix product, and no h
 """
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,10 +13,11 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._families.family import Parameters, Target
-from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._rules.rule import patterns
 from pyrulefit._terms.term import Term, term_values
+
+_DRAWS_PER_PART = 32
 
 
 class Side:
@@ -29,6 +31,13 @@ class Side:
         self._is_ramp = np.array([term.is_ramp for term in terms], dtype=bool)
         self._ramps = term_values([term for term in terms if term.is_ramp], x)
         self._ramp_of = self._is_ramp.cumsum() - 1
+
+    def take(self, rows: Ints) -> "Side":
+        """Some of the rows, with equal shares."""
+        part = copy(self)
+        part.x, part.shares = self.x[rows], np.full(len(rows), 1 / len(rows))
+        part._bits, part._ramps = self._bits[:, rows], self._ramps[:, rows]
+        return part
 
     def factors(self, terms: Ints, conditions: np.ndarray) -> Floats:
         """Shape (terms, rows): each term with only the conditions whose bits are set."""
@@ -50,6 +59,14 @@ class Coefficients:
     @cached_property
     def used(self) -> Ints:
         return np.flatnonzero(self.slopes.any(axis=(0, 2)))
+
+    @property
+    def n_draws(self) -> int:
+        return self.intercept.shape[1]
+
+    def take(self, draws: slice) -> "Coefficients":
+        parameters = {name: values[draws] for name, values in self.parameters.items()}
+        return Coefficients(self.intercept[:, draws], self.slopes[..., draws], parameters, False)
 
 
 @dataclass(frozen=True)
@@ -82,6 +99,19 @@ class Response:
         parameters = ensembles[0].auxiliary_estimates
         return Coefficients(intercept, np.array(slopes)[..., None], parameters, is_estimate=True)
 
+    @cached_property
+    def averaged(self) -> list[Coefficients]:
+        """The draws that the prediction is a mean over, in small parts; or a lasso's estimate."""
+        return [
+            draws.take(slice(start, start + _DRAWS_PER_PART))
+            for draws in Response(self.fitted.for_means, self.target).draws()
+            for start in range(0, draws.n_draws, _DRAWS_PER_PART)
+        ] or [self.estimate]
+
+    @property
+    def n_averaged(self) -> int:
+        return sum(part.n_draws for part in self.averaged)
+
     def draws(self) -> Iterator[Coefficients]:
         """The coefficients' posterior draws, one rule set after another."""
         for rule_sets in zip(*(e.rule_sets for e in self.fitted.ensembles), strict=True):
@@ -91,11 +121,6 @@ class Response:
                 rule_set.posterior.coef_draws.T for rule_set in rule_sets
             ]
             yield Coefficients(intercept, slopes, rule_sets[0].posterior.auxiliary, False)
-
-    def thinned(self, step: int) -> "Response":
-        """The response with one posterior draw in every ``step``."""
-        first, *others = (_thinned(ensemble, step) for ensemble in self.fitted.ensembles)
-        return replace(self, fitted=replace(self.fitted, ensemble=first, others=tuple(others)))
 
     @cached_property
     def columns(self) -> Ints:
@@ -115,13 +140,15 @@ class Response:
 class Hybrids:
     """Every pair of an explained and a background row.
 
-    A linear predictor ``eta`` has the shape (outputs, rows, background rows, draws).
+    A linear predictor ``eta`` has the shape (outputs, rows, background rows, draws). With
+    ``is_matched`` each draw has one background row of its own, and that axis has length 1.
     """
 
     response: Response
     coefficients: Coefficients
     rows: Side
     background: Side
+    is_matched: bool = False
 
     def eta(self, known: Mask) -> Floats:
         """The linear predictor, with the ``known`` predictors from the explained row."""
@@ -147,51 +174,47 @@ class Hybrids:
         )
         slopes = np.hstack([sign * self.coefficients.slopes[:, terms] for sign, _ in signed])
         terms, is_split = np.tile(terms, len(signed)), (on_row > 0) & (other > 0)
-        of_row, of_background = (
-            side.factors(terms[alone], conditions[alone]).T @ slopes[:, alone]
-            for side, conditions, alone in (
-                (self.rows, on_row, other == 0),
-                (self.background, other, on_row == 0),
-            )
-        )
+        alone = other == 0
+        of_row = self.rows.factors(terms[alone], on_row[alone]).T @ slopes[:, alone]
+        alone = on_row == 0
+        factors = self.background.factors(terms[alone], other[alone])
+        if self.is_matched:
+            of_background = np.sum(factors * slopes[:, alone], axis=1, keepdims=True)
+        else:
+            of_background = factors.T @ slopes[:, alone]
         total = of_row[:, :, None] + of_background[:, None]
         if is_split.any():
             left = self.rows.factors(terms[is_split], on_row[is_split])
             right = self.background.factors(terms[is_split], other[is_split])
+            right = right[:, None] if self.is_matched else right[:, :, None]
             for eta, split in zip(total, slopes[:, is_split], strict=True):
-                scaled = (right[:, :, None] * split[:, None]).reshape(len(right), -1)
+                scaled = (right * split[:, None]).reshape(len(right), -1)
                 eta += (left.T @ scaled).reshape(eta.shape)
         return total
+
+    def over_background(self, values: Floats) -> Floats:
+        """The mean over the background rows, which are the last axis but one."""
+        return values[..., 0, :] if self.is_matched else self.background.shares @ values
 
     def worth(self, eta: Floats, known: Mask) -> Floats:
         """The mean response, averaged over the background: shape (rows, draws)."""
         fitted, parameters = self.response.fitted, self.coefficients.parameters
         flat = eta.reshape(len(eta), -1, eta.shape[3])
         if fitted.noise is not None and fitted.family.mean_needs_noise:
-            parameters = {"sigma": np.outer(self._noise_scale(flat, known), parameters["sigma"])}
+            scale = self._noise_scale(flat, known).reshape(flat.shape[1], -1)
+            parameters = {"sigma": scale * parameters["sigma"]}
         means = fitted.family.mean(flat, parameters, self.response._target(flat.shape[1]))
-        return self.background.shares @ means.reshape(eta.shape[1:])
+        return self.over_background(means.reshape(eta.shape[1:]))
 
     def _noise_scale(self, eta: Floats, known: Mask) -> Floats:
+        """The relative size of the noise in each pair of an explained and a background row."""
         noise = self.response.fitted.noise
         assert noise is not None
         if not noise.terms:
             return noise.scale(eta[0], eta[0, :, 0])
         x = np.where(known, self.rows.x[:, None], self.background.x).reshape(-1, len(known))
-        if noise.uses_fit(len(known)) and not self.coefficients.is_estimate:
-            eta = replace(self, coefficients=self.response.estimate).eta(known).reshape(1, -1, 1)
-        return noise.scale(x, eta[0, :, 0])
-
-
-def _thinned(ensemble: Ensemble, step: int) -> Ensemble:
-    rule_sets = []
-    for rule_set in ensemble.rule_sets:
-        whole = rule_set.posterior
-        part = replace(
-            whole,
-            intercept_draws=whole.intercept_draws[::step],
-            coef_draws=whole.coef_draws[::step],
-            auxiliary={name: draws[::step] for name, draws in whole.auxiliary.items()},
-        )
-        rule_sets.append(replace(rule_set, posterior=part))
-    return replace(ensemble, rule_sets=rule_sets)
+        if not noise.uses_fit(len(known)):
+            return noise.scale(x, np.zeros(len(x)))
+        if not self.coefficients.is_estimate:
+            eta = replace(self, coefficients=self.response.estimate, is_matched=False).eta(known)
+        return noise.scale(x, eta.ravel())

@@ -134,12 +134,14 @@ def evaluate(fitted: Fitted, train: Rows, test: Rows, targets: list[Target]) -> 
     offset = 0 if test.study.offset is None else test.study.offset
     with single_threaded_blas:
         rivals = [Regression(seen, splines=splines) for splines in (False, True)]
-        fits = [
-            (fitted.linear_predictor(x), fitted.ensemble.auxiliary_estimates),
-            *((rival.linear_predictor(x), rival.parameters) for rival in rivals),
+        eta = fitted.linear_predictor(x) + offset
+        means = eta if scale_of(family) is MEAN else fitted.means(x, targets, test.study.offset)
+        predictions = [Prediction(eta, means)] + [
+            _prediction(family, rival.linear_predictor(x) + offset, rival.parameters, targets)
+            for rival in rivals
         ]
     return Fold(
-        [_prediction(family, eta + offset, parameters, targets) for eta, parameters in fits],
+        predictions,
         n_recoded=0,
         converged=fitted.diagnostics.converged,
         is_separated=any(rival.is_separated for rival in rivals),

@@ -76,7 +76,7 @@ def test_a_logistic_truth_is_recovered_and_explained_in_log_odds(shrinkage):
     explanation = explain(model, new)
     assert explanation.outcome == "log odds of y"
     total = explanation.baseline + explanation.values.sum(axis=1)
-    assert_allclose(expit(total), model.predict_proba(new)[:, 1], atol=1e-12)
+    assert_allclose(total, model._ensemble.predict(model._ensemble.rows(new).x), atol=1e-10)
     assert explanation.values.abs().mean().idxmin() == "d"
 
 

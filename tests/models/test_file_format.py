@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from zipfile import ZipFile
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -16,6 +17,7 @@ from fixtures import make_format_2
 from fixtures.make_format_1 import FOLDER, ROWS, fitted_models, results
 from pyrulefit import load
 from small_fits import mixed_cohort
+from stored_draws import StoredDraws
 
 NAMES = ["pooled_regressor", "imputing_classifier", "lasso", "from_a_file"]
 SPECIFICATION = (Path(__file__).parents[2] / "docs" / "file-format.md").read_text(encoding="utf-8")
@@ -39,8 +41,40 @@ models[0].fit(X, y)
 """
 
 
+def coded_rows(model, folder):
+    """The rows that a fixture's results are for, and their codes with any gaps filled."""
+    rows = ROWS if folder == FOLDER else make_format_2.ROWS
+    if model.missing == "impute":
+        gaps = np.eye(*rows.shape, dtype=bool)
+        gaps[1:] &= folder == FOLDER
+        rows = rows.mask(gaps)
+    return rows, model._ensemble.rows(rows).x
+
+
+def posterior_means(path):
+    """The predictions from the file's own draws, or None if they are those of its estimate."""
+    model = load(path)
+    family, (rows, x) = model._state.family, coded_rows(model, path.parent)
+    if family.name == "gaussian" or not model._ensemble.n_draws:
+        return None
+    stored = StoredDraws(path, x)
+    if family.name == "cox":
+        strata = [family.strata.index(region) if family.strata else 0 for region in rows["region"]]
+        return np.column_stack([stored.risk(time, strata) for time in (0.7, 3)])
+    if family.name == "binomial":
+        risk = stored.event_probability()[:, None]
+        return np.where(model.classes_ == model.event_, risk, 1 - risk)
+    if family.classes:
+        chances = getattr(stored, f"{family.name}_probabilities")()
+        return chances[:, [family.classes.index(label) for label in model.classes_]]
+    return stored.lognormal_mean() if family.name == "lognormal" else stored.rate()
+
+
 def assert_as_expected(found, name, folder=FOLDER):
+    """Formats 1 and 2 recorded the response at the mean linear predictor, which is corrected."""
     expected = json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
+    if (means := posterior_means(folder / f"{name}.rulefit")) is not None:
+        expected["numbers"]["prediction"] = means
     assert found["exact"] == expected["exact"]
     for key, numbers in expected["numbers"].items():
         assert_allclose(found["numbers"][key], numbers, rtol=0, atol=1e-10, err_msg=key)

@@ -73,10 +73,8 @@ def test_every_shrinkage_fits_and_explains_gaps_in_every_kind_of_column(estimato
     assert model.n_dropped_ == 0
     assert model.score(X, y) > 0.8
     explanation = explain(model, GAPPY)
-    predict = model.predict if estimator is RuleFitRegressor else model.decision_function
-    assert_allclose(
-        explanation.baseline + explanation.values.sum(axis=1), predict(GAPPY), atol=1e-10
-    )
+    (eta,) = model._linear_predictor(GAPPY, None)
+    assert_allclose(explanation.baseline + explanation.values.sum(axis=1), eta, atol=1e-10)
     assert explanation.data.isna().equals(GAPPY.isna())
 
 

@@ -45,6 +45,7 @@ def test_values_and_intervals_equal_enumeration(name):
     found = explain(fit.model, X, background=background, scale="response", **fit.target)
     values, draws = enumerated(fit.model, X, background, **fit.target)
     assert_allclose(found.values, values, **EXACT)
+    assert_allclose(found.values, draws.mean(axis=2), **EXACT)
     assert_allclose(found.interval(0.9), np.quantile(draws, [0.05, 0.95], axis=2), **EXACT)
 
 

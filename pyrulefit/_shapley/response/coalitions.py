@@ -1,4 +1,4 @@
-"""Values of the mean response from the worth of coalitions, in the estimate and in each draw."""
+"""Shapley values of the mean response from the worth of coalitions, and their draws."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _USUAL_SAMPLES = 1024
 
 
 class MarginalGame(Game):
-    """The marginal game of the estimate, by matrix products instead of predictions."""
+    """The marginal game of the posterior mean response, computed by matrix products."""
 
     def __init__(
         self, inputs: ShapleyInputs, players: Players, sampler: Sampler, response: Response
@@ -30,21 +30,22 @@ class MarginalGame(Game):
         super().__init__(inputs, players, sampler)
         self._response = response
         self._background = Side(response.terms, inputs.background, inputs.weights)
-        n_outputs = response.fitted.family.n_outputs
-        self.cells_per_row = max(len(response.terms), 4 * n_outputs * len(inputs.background))
+        per_pair = response.fitted.family.n_outputs * response.averaged[0].n_draws
+        self.cells_per_row = max(len(response.terms), 4 * per_pair * len(inputs.background))
         self._latest: tuple[slice, Side] | None = None
 
     def _worth(self, known: Mask, rows: slice, completion: Completion) -> Floats:
         response = self._response
         if self._latest is None or self._latest[0] != rows:
             self._latest = rows, Side(response.terms, self.inputs.x[rows])
-        hybrids = Hybrids(response, response.estimate, self._latest[1], self._background)
-        return hybrids.worth(hybrids.eta(known), known)
+        parts = (Hybrids(response, c, self._latest[1], self._background) for c in response.averaged)
+        worth = np.hstack([hybrids.worth(hybrids.eta(known), known) for hybrids in parts])
+        return worth.mean(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)
 class CoalitionDraws(Draws):
-    """The formula that gave the values, applied to the coalitions' worth in each draw."""
+    """Each draw's Shapley values, from the same coalitions and weights as the mean values."""
 
     game: Game
     formula: Formula

@@ -3,6 +3,10 @@
 Each order, with its reverse, is walked from a few background rows to the explained row. The exact
 values on the link scale are a control variate: times the response's slope, they are nearly the
 answer, so only what the link's curvature adds is left to sampling.
+
+The values are means over the draws that the prediction is a mean over. A round of sampling visits
+every one of those draws, each with a random background row of its own, so that the cost does not
+grow as draws times background rows. Rounds are independent, and their spread is the error.
 """
 
 from collections.abc import Iterator
@@ -25,7 +29,8 @@ from pyrulefit._terms.marginal import MarginalWeights
 
 ORDERS_FOR_DRAWS = 2
 _ROWS_PER_ORDER = 32
-_FIRST_ORDERS, _MOST_ORDERS = 8, 1000
+_ROWS_FOR_SLOPES, _ROWS_IN_POOL = 16, 256
+_FEWEST_ROUNDS, _MOST_ROUNDS = 8, 1000
 _SLOPE_STEP = 1e-4
 
 Walk = tuple[Side, Ints]
@@ -94,26 +99,29 @@ class Walker:
                 eta += change
                 earlier, worth = worth, hybrids.worth(eta, known)
                 gains[player] += (
-                    worth - earlier - np.sum(slopes * (hybrids.background.shares @ change), axis=0)
+                    worth - earlier - np.sum(slopes * hybrids.over_background(change), axis=0)
                 )
         return gains / 2
 
 
-def _add_linear_part(
-    gains: Floats, walker: Walker, rows: slice, parts: list[tuple[Coefficients, Floats]]
-) -> None:
-    """Add the exact values on the link scale, times the slopes of each part of the draws."""
+def _linear_parts(
+    walker: Walker, rows: slice, parts: list[tuple[Coefficients, Floats]]
+) -> Iterator[tuple[int, Floats]]:
+    """Each player's exact values on the link scale times the slopes, of shape (rows, draws)."""
     for player, terms, weights in walker.link_weights(rows):
         linear = [
             np.sum(slopes * (weights.T @ coefficients.slopes[:, terms]), 0)
             for coefficients, slopes in parts
         ]
-        gains[player] += np.hstack(linear)
+        yield player, np.hstack(linear)
 
 
 def sampled_values(walker: Walker, effort: Effort) -> Estimate:
     inputs, n_terms = walker.inputs, len(walker.response.terms)
-    chunks = list(row_chunks(len(inputs.x), max(n_terms, 4 * len(walker.players))))
+    response = walker.response
+    per_part = 4 * len(walker.players) * response.averaged[0].n_draws
+    cells = max(n_terms, per_part, 4 * response.n_averaged * response.fitted.family.n_outputs)
+    chunks = list(row_chunks(len(inputs.x), cells))
     parts = [_sampled_chunk(walker, rows, effort) for rows in progress(chunks, "step")]
     values, error = (np.vstack([part[k] for part in parts]) for k in (0, 1))
     # What sampling left of each row's total goes to its values in proportion to their variances.
@@ -124,37 +132,69 @@ def sampled_values(walker: Walker, effort: Effort) -> Estimate:
     return Estimate(values, error, inputs.baseline, method, all(part[3] for part in parts))
 
 
+def _round(
+    walker: Walker, side: Side, slopes: list[Floats], generator: np.random.Generator
+) -> Floats:
+    """An unbiased estimate of what curvature adds to the values, of shape (players, rows)."""
+    response = walker.response
+    if response.n_averaged == 1:
+        background, order = walker.walks(1, _ROWS_PER_ORDER, generator)[0]
+        hybrids = Hybrids(response, response.averaged[0], side, background)
+        return walker.curvature(hybrids, order, slopes[0])[..., 0]
+    pool, _ = walker.walks(1, _ROWS_IN_POOL, generator)[0]
+    everyone = np.ones(len(walker.players.owner), dtype=bool)
+    total = np.zeros((len(walker.players), len(side.x)))
+    for part, slope in zip(response.averaged, slopes, strict=True):
+        own = Hybrids(response, part, pool, pool.take(np.zeros(1, dtype=int)))
+        drawn, weights = _by_importance(own.worth(own.eta(everyone), everyone), generator)
+        hybrids = Hybrids(response, part, side, pool.take(drawn), is_matched=True)
+        order = generator.permutation(len(walker.players))
+        total += walker.curvature(hybrids, order, slope) @ weights
+    return total / response.n_averaged
+
+
+def _by_importance(means: Floats, generator: np.random.Generator) -> tuple[Ints, Floats]:
+    """One row for each draw, by importance sampling, and its weight. ``means`` is (rows, draws).
+
+    In any one draw, a few rows can hold most of the mean of a rate or a rare risk.
+    """
+    favour = means + (means.mean() or 1)
+    chances, draws = favour / favour.sum(axis=0), np.arange(means.shape[1])
+    shares = (generator.permutation(draws) + generator.random()) / len(draws)
+    drawn = np.sum(chances.cumsum(axis=0)[:-1] < shares, axis=0)
+    return drawn, 1 / (len(means) * chances[drawn, draws])
+
+
 def _sampled_chunk(walker: Walker, rows: slice, effort: Effort) -> tuple[Floats, Floats, int, bool]:
     """The values, their standard errors, the number of orders, and whether that was enough."""
     response, generator = walker.response, np.random.default_rng(effort.seed)
-    side, most = Side(response.terms, walker.inputs.x[rows]), effort.max_samples or _MOST_ORDERS
+    side, parts = Side(response.terms, walker.inputs.x[rows]), response.averaged
+    most = effort.max_samples // len(parts) if effort.max_samples else _MOST_ROUNDS
+    background, _ = walker.walks(1, _ROWS_FOR_SLOPES, generator)[0]
+    slopes = [walker.slopes(Hybrids(response, part, side, background)) for part in parts]
+    linear = np.zeros((len(walker.players), len(side.x)))
+    for player, of_draws in _linear_parts(walker, rows, list(zip(parts, slopes, strict=True))):
+        linear[player] += of_draws.mean(axis=1)
 
-    def next_walk() -> tuple[Hybrids, Ints]:
-        background, order = walker.walks(1, _ROWS_PER_ORDER, generator)[0]
-        return Hybrids(response, response.estimate, side, background), order
-
-    slopes = walker.slopes(next_walk()[0])
-    linear = np.zeros((len(walker.players), len(side.x), 1))
-    _add_linear_part(linear, walker, rows, [(response.estimate, slopes)])
-    sums, squares, done, wanted = 0 * linear, 0 * linear, 0, _FIRST_ORDERS
+    sums, squares, done, wanted = 0 * linear, 0 * linear, 0, _FEWEST_ROUNDS
     while True:
         for _ in range(wanted - done):
-            gains = walker.curvature(*next_walk(), slopes)
+            gains = _round(walker, side, slopes, generator)
             sums, squares = sums + gains, squares + gains**2
-        done, values = wanted, (linear + sums / wanted)[..., 0].T
-        error = np.sqrt((squares - sums**2 / done).clip(0) / (done * (done - 1)))[..., 0].T
+        done, values = wanted, (linear + sums / wanted).T
+        error = np.sqrt((squares - sums**2 / done).clip(0) / (done * (done - 1))).T
         shortfall = effort.shortfall(values, error, walker.inputs.rounding)
         if shortfall <= 1 or done >= most:
-            return values, error, done, shortfall <= 1
+            return values, error, done * len(parts), shortfall <= 1
         wanted = min(next_size(done, shortfall), most)
 
 
 @dataclass(frozen=True)
 class WalkedDraws(Draws):
-    """Each posterior draw's values: ``values``, plus how far the draw is from the estimate.
+    """Each posterior draw's values: ``values``, plus the draw's distance from the mean.
 
-    That distance is measured on the same few ``walks`` for both, so their errors mostly cancel.
-    ``response`` has the draws to use, and the walker's own has the estimate.
+    Both are measured on the same few ``walks``, so their errors mostly cancel. ``response`` has
+    the draws to use, and the walker's own has those that ``values`` are a mean over.
     """
 
     walker: Walker
@@ -168,13 +208,17 @@ class WalkedDraws(Draws):
 
     def chunks(self) -> Iterator[tuple[slice, int, Floats]]:
         ensembles, n_players = self.response.fitted.ensembles, self._shape[1]
+        n_averaged = self.walker.response.n_averaged
         per_walk = len(ensembles) * len(self.walks[0][0].x) * self.n_draws
-        cells = max(n_players * self.n_draws, 4 * per_walk // len(self.ensemble.rule_sets))
-        every = [self.walker.response.estimate, *self.response.draws()]
+        cells = max(
+            n_players * (n_averaged + self.n_draws), 4 * per_walk // len(self.ensemble.rule_sets)
+        )
+        every = [*self.walker.response.averaged, *self.response.draws()]
         cells = max(cells, len(self.response.terms))
         for rows in progress(list(row_chunks(len(self.values), cells)), "step"):
             gains = self._gains(rows, every)
-            draws = gains[..., 1:] + (self.values[rows].T - gains[..., 0])[..., None]
+            shift = self.values[rows].T - gains[..., :n_averaged].mean(axis=2)
+            draws = gains[..., n_averaged:] + shift[..., None]
             yield from ((rows, player, values) for player, values in enumerate(draws))
 
     def _gains(self, rows: slice, every: list[Coefficients]) -> Floats:
@@ -188,5 +232,6 @@ class WalkedDraws(Draws):
             gains.append(sum(walker.curvature(*walk, slopes) for walk in walks) / len(walks))
             parts.append((coefficients, slopes))
         joined = np.concatenate(gains, axis=2)
-        _add_linear_part(joined, walker, rows, parts)
+        for player, linear in _linear_parts(walker, rows, parts):
+            joined[player] += linear
         return joined

@@ -32,7 +32,8 @@ def response_values(
     budget = _MOST_EVALUATIONS / (len(inputs.x) * response.fitted.family.mean_cost)
     is_marginal, n_draws = isinstance(approach, Marginal), response.fitted.ensemble.n_draws
     walker, may_sample = Walker(inputs, players, response), is_marginal and effort.method == "auto"
-    is_large = len(players) > FEW_PLAYERS or 2 ** len(players) * len(inputs.background) > budget
+    per_coalition = len(inputs.background) * response.n_averaged
+    is_large = len(players) > FEW_PLAYERS or 2 ** len(players) * per_coalition > budget
     if effort.method == "permutation" or (may_sample and is_large):
         return _with_walked_draws(sampled_values(walker, effort), walker, budget, effort.seed)
     setting = Setting.of(inputs, players, effort.seed)
@@ -70,7 +71,7 @@ def _with_walked_draws(estimate: Estimate, walker: Walker, budget: float, seed: 
 
 
 def _uncertainty(response: Response, background: Floats) -> Floats:
-    """How much to favour each row in importance sampling: more, the less sure the model is of it.
+    """Importance-sampling weights of the background rows, rising with their posterior variance.
 
     A few extreme rows can hold much of the baseline's variance, and a plain sample misses them.
     """
@@ -86,6 +87,7 @@ def _thinned(
     step = min(math.ceil(n_draws / affordable), n_draws // _FEWEST_DRAWS)
     if step <= 1:
         return estimate, response
-    response = response.thinned(step)
+    per_rule_set = math.ceil(n_draws / len(response.fitted.ensemble.rule_sets) / step)
+    response = replace(response, fitted=response.fitted.thinned(per_rule_set))
     method = f"{estimate.method}; {response.fitted.ensemble.n_draws:,} of {n_draws:,} draws"
     return replace(estimate, method=method), response

@@ -1,0 +1,105 @@
+"""A prediction is the posterior mean of the mean response, above all for a rare event."""
+
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, logit
+
+from pyrulefit import RuleFitClassifier, RuleFitRegressor, RuleFitSurvival, Surv, explain
+from pyrulefit._estimators.base import fitted_of
+from small_fits import short_chains_allowed
+
+N_ROWS, HORIZON = 600, 0.9
+# A negative binomial fit weights its residuals, so not even its maximum reproduces the total count.
+FAMILIES = ("binomial", "poisson", "ordinal", "multinomial", "cox")
+OPTIONS = {"n_rule_sets": 2, "random_state": 1}
+
+
+@cache
+def rare_fit(family, seed=0):
+    """A fit to about 35 events, its table, each row's count of events, and its predictions."""
+    generator = np.random.default_rng(seed)
+    X = pd.DataFrame(generator.normal(size=(N_ROWS, 15))).add_prefix("x")
+    eta = 0.7 * X["x0"].to_numpy() - 3
+    latent = eta + generator.logistic(size=N_ROWS)
+    if family == "cox":
+        time = generator.exponential(np.exp(-eta))
+        model, y, events = (
+            RuleFitSurvival(**OPTIONS),
+            Surv(time.clip(max=1), time < 1),
+            time < HORIZON,
+        )
+    elif family == "poisson":
+        model = RuleFitRegressor(family=family, **OPTIONS)
+        y = events = generator.poisson(np.exp(eta))
+    else:
+        model, events = RuleFitClassifier(family=family, **OPTIONS), latent > 0
+        y = events if family == "binomial" else np.digitize(latent, [-2.5, 0])
+    with short_chains_allowed():
+        model.fit(X, y)
+    return model, X, events, partial(predicted, model)
+
+
+def predicted(model, X):
+    if isinstance(model, RuleFitSurvival):
+        return model.predict_risk(X, HORIZON)[:, 0]
+    is_classifier = isinstance(model, RuleFitClassifier)
+    return model.predict_proba(X)[:, -1] if is_classifier else model.predict(X)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_mean_prediction_is_the_observed_rate_of_a_rare_event(family):
+    _, X, events, predict = rare_fit(family)
+    assert abs(predict(X).mean() - events.mean()) < events.std() / np.sqrt(N_ROWS) / 3
+
+
+def test_a_prediction_is_near_the_mean_over_all_draws():
+    model, X, _, predict = rare_fit("binomial")
+    risks = np.vstack(list(fitted_of(model).mean_draws(X.to_numpy())))
+    errors = (predict(X) - risks.mean(axis=1)) / risks.std(axis=1)
+    # A plain mean of 256 independent draws would have an error of 1/16.
+    assert np.sqrt(np.mean(errors**2)) < 1 / 16
+
+
+@pytest.mark.parametrize("family", ["binomial", "multinomial", "cox"])
+def test_a_prediction_does_not_depend_on_the_other_rows(family):
+    _, X, _, predict = rare_fit(family)
+    whole = predict(pd.concat([X] * 15))
+    assert_array_equal(whole, np.tile(whole[:N_ROWS], 15))
+    assert_array_equal(predict(X[301:302]), whole[301:302])
+
+
+def test_scores_are_the_log_odds_of_the_probabilities():
+    model, X, _, predict = rare_fit("binomial")
+    assert_allclose(model.decision_function(X), logit(predict(X)))
+
+
+def test_sampled_values_add_up_and_state_their_error():
+    model, X, _, predict = rare_fit("poisson")
+    groups = {"others": list(X)[4:]}
+    options = {"background": X[:200], "groups": groups, "scale": "response"}
+    exact = explain(model, X[:20], method="exact", **options)
+    found = explain(model, X[:20], method="permutation", random_state=0, **options)
+    assert_allclose(found.baseline + found.values.sum(axis=1), predict(X[:20]))
+    z_scores = ((found.values - exact.values) / found.monte_carlo_error).to_numpy()
+    assert 0.4 < np.sqrt(np.mean(z_scores**2)) < 1.6
+
+
+@pytest.mark.parametrize("family", ["binomial", "lognormal"])
+def test_the_mean_prediction_is_that_of_new_clusters(family):
+    generator, clusters = np.random.default_rng(0), np.arange(3000) % 300
+    X = pd.DataFrame(generator.normal(size=(3000, 2))).add_prefix("x")
+    intercepts = generator.normal(size=300)[clusters]
+    if family == "binomial":
+        y = generator.random(3000) < expit(0.5 * X["x0"] - 3 + 1.5 * intercepts)
+        model = RuleFitClassifier(rules=[], random_state=1)
+    else:
+        y = generator.lognormal(0.3 * X["x0"] + 0.8 * intercepts, 0.4)
+        model = RuleFitRegressor(family=family, rules=[], random_state=1)
+    with short_chains_allowed():
+        model.fit(X, y, clusters=clusters)
+    error = pd.Series(y).groupby(clusters).mean().sem()
+    assert abs(predicted(model, X).mean() - y.mean()) < error

@@ -50,11 +50,11 @@ def _observed_and_predicted(
         horizon = y["time"][is_event & (y["time"] < first_censored)].max()
         observed = is_event & (y["time"] <= horizon)
         return observed.to_numpy(float), model.predict_risk(X, [horizon])[:, 0]
-    given = {name: study.design[name] for name in ("offset", "person_time") if spec.has(name)}
+    offset = study.offset if spec.has("offset") or spec.has("person_time") else None
     if hasattr(model, "classes_"):
         last = model.classes_[-1]
-        return (y == last).to_numpy(float), model.predict_proba(X, **given)[:, -1]
-    return y.to_numpy(float), model.predict(X, **given)
+        return (y == last).to_numpy(float), model.predict_proba(X, offset)[:, -1]
+    return y.to_numpy(float), model.predict(X, offset)
 
 
 def _standard_error(study: RandomStudy, observed: np.ndarray) -> float:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchmarks.audit.result import Result, is_refusal
 from benchmarks.studies.simulate import RandomStudy
-from benchmarks.studies.spec import Spec
+from benchmarks.studies.spec import COUNTS, Spec
 from pyrulefit import contrast, explain
 
 Z = 1.959964
@@ -19,11 +19,12 @@ _N_ROWS = 60
 class Probe:
     """``values`` has each predictor's reference, and the value that is compared with it.
 
-    Contrasts are averaged over ``rows``. ``output`` is the class, where there are several.
+    Contrasts are averaged over ``rows``, by the weights and person-time in ``averaging``.
+    ``output`` is the class, where there are several.
     """
 
     rows: pd.DataFrame
-    weights: np.ndarray
+    averaging: dict[str, np.ndarray]
     values: dict[str, list[Any]]
     output: Any = None
 
@@ -36,12 +37,15 @@ class Probe:
             by_cluster = study.X.groupby(study.design["clusters"]).nunique()
             values = {name: own for name, own in values.items() if by_cluster[name].max() > 1}
         output = 2 if spec.family == "multinomial" else None
-        return cls(rows, study.weights[rows.index], values, output)
+        averaging = {"weights": study.weights[rows.index]}
+        if spec.family in COUNTS and study.offset.any():
+            averaging["person_time"] = np.exp(study.offset[rows.index])
+        return cls(rows, averaging, values, output)
 
     def effects(self, model: Any, result: Result, measure: str = "conditional") -> pd.DataFrame:
         """Each contrast and its 95% bounds, as logarithms if they are ratios. NaN if refused."""
         table = pd.DataFrame(np.nan, list(self.values), ["estimate", "lower", "upper"])
-        options = {"measure": measure, "output": self.output, "weights": self.weights}
+        options = {"measure": measure, "output": self.output, **self.averaging}
         for name, values in self.values.items():
             try:
                 found = contrast(model, self.rows, name, values=values, **options)

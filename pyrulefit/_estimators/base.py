@@ -266,7 +266,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         if self._state.checks is None:
             warn(
                 "This model holds no checks, so an empty table does not mean that its data were "
-                "clean. Models that were saved in format 1 have none.",
+                "clean.",
                 "Fit it again to check them.",
             )
         return checks_table(self._state.checks or ())

@@ -38,7 +38,7 @@ def export_fit(
     codata = codata_sources(getattr(recipe.shrinkage, "codata", _THESIS_CODATA))
     sources = fitted.sources
     if sources is None and any(isinstance(item, str) and item == "source" for item in codata):
-        sources = _sources_of_format_1(fitted, recipe, sample)
+        sources = _regrown_sources(fitted, recipe, sample)
     design = _design(ensemble, recipe, sample, [(sources or {}).get(t, -1) for t in ensemble.terms])
     names = pd.Index([f"t{number + 1}" for number in range(len(ensemble.terms))], name="term")
     files = {
@@ -68,8 +68,8 @@ def _other_rows(evidence: str) -> ValueError:
     )
 
 
-def _sources_of_format_1(fitted: Fitted, recipe: Recipe, sample: Sample) -> dict[Term, int]:
-    """Each term's rule source, which format 1 lacks, found by growing the rules again.
+def _regrown_sources(fitted: Fitted, recipe: Recipe, sample: Sample) -> dict[Term, int]:
+    """Each term's rule source in a model that holds none, found by growing the rules again.
 
     Named sources grow the same rules as before, and "auto" grew the rest.
     """

@@ -1,4 +1,4 @@
-"""Bringing the contents of an older model file up to the current format."""
+"""The migration of a model file from format 1 to format 2."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,14 +15,14 @@ _RULE_SOURCES = {
 }
 
 
-def migrated(
-    document: dict[str, Any], arrays: Mapping[str, np.ndarray]
-) -> tuple[dict[str, Any], Mapping[str, np.ndarray]]:
-    if document["format_version"] > 1:
-        return document, arrays
+def migrated(document: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """The document in format 2, as that of a model without tests, checks or terms' sources."""
     record = dict(document["record"])
     classes, event = record.pop("classes"), record.pop("event")
-    record |= {"study": {}, "methods": _methods(record["rules"], record["shrinkage"], classes)}
+    record |= {
+        "study": {"n_clusters": 0},
+        "methods": _methods(record["rules"], record["shrinkage"], classes),
+    }
     rule_sets = [
         entry | {"auxiliary": ["sigma"] if len(arrays[f"rule_sets/{k}/sigma_draws"]) else []}
         for k, entry in enumerate(document["rule_sets"])
@@ -33,8 +33,11 @@ def migrated(
         "other_outputs": [],
         "noise": None,
         "has_evidence": False,
+        "checks": None,
+        "sources": None,
     }
-    return added | document | {"record": record, "rule_sets": rule_sets, "family": family}, arrays
+    changed = {"format_version": 2, "record": record, "rule_sets": rule_sets, "family": family}
+    return added | document | changed
 
 
 def _methods(rules: list[str], shrinkage: str, classes: Sequence[Any]) -> dict[str, Any]:

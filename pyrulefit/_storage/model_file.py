@@ -29,7 +29,7 @@ from pyrulefit._model.record import FitRecord, StudyRecord
 from pyrulefit._model.term_profile import TermProfile
 from pyrulefit._rules.rule import Condition, Interval, Levels
 from pyrulefit._shrinkage.posterior import Posterior
-from pyrulefit._storage.format_1 import migrated
+from pyrulefit._storage import format_1, format_2
 from pyrulefit._storage.integrity import check_ensemble, read_checked_array
 from pyrulefit._storage.parameters import from_json, to_json
 from pyrulefit._study.effects import Effects
@@ -37,7 +37,7 @@ from pyrulefit._terms.background import Background
 from pyrulefit._terms.term import Term
 from pyrulefit._verdict.evidence import Evidence
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _POSTERIOR_ARRAYS = ("coef", "intercept_draws", "coef_draws")
 _PROFILE_ARRAYS = ("sd", "leader", "sign", "stability")
 _EVIDENCE_ARRAYS = (
@@ -102,8 +102,12 @@ def _read_archive(archive: ZipFile) -> tuple[dict[str, Any], Fitted]:
         for name in archive.namelist()
         if name.endswith(".npy")
     }
+    if document["format_version"] == 1:
+        document = format_1.migrated(document, arrays)
+    if document["format_version"] == 2:
+        document = format_2.migrated(document)
     params = {name: from_json(value) for name, value in document["params"].items()}
-    fitted = _fitted(*migrated(document, arrays))
+    fitted = _fitted(document, arrays)
     _check_sizes(fitted)
     for ensemble in fitted.ensembles:
         check_ensemble(ensemble)
@@ -235,13 +239,13 @@ def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
         FAMILIES[family.pop("name")](**family),
         tuple(ensembles[1:]),
         noise,
-        None if document.get("checks") is None else tuple(map(Check.from_json, document["checks"])),
-        dict(zip(terms, document["sources"], strict=True)) if document.get("sources") else None,
+        None if document["checks"] is None else tuple(map(Check.from_json, document["checks"])),
+        dict(zip(terms, document["sources"], strict=True)) if document["sources"] else None,
     )
 
 
 def _record(entry: dict[str, Any]) -> FitRecord:
-    study, effects = StudyRecord(**entry["study"]), Effects(**entry.get("effects", {}))
+    study, effects = StudyRecord(**entry["study"]), Effects(**entry["effects"])
     return replace(FitRecord(**entry), study=study, effects=effects)
 
 

@@ -1,4 +1,4 @@
-"""What a model keeps of its tests, and the p-values that follow from that."""
+"""The test results that a model stores, and the p-values of predictors, groups and pairs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -76,10 +76,11 @@ class Evidence:
 
 def holm(p_values: Floats, level: float) -> tuple[np.ndarray, float]:
     """Which tests Holm's procedure rejects, and the p-value that the next one would have needed."""
-    ordered, limits = np.sort(p_values), (1 - level) / np.arange(len(p_values), 0, -1)
-    n_rejected = int(np.argmax(np.r_[ordered > limits, True]))
-    limit = float(limits[min(n_rejected, len(limits) - 1)])
-    return p_values <= limit, limit
+    # Importing statsmodels takes a quarter of a second, which predictions should not pay.
+    from statsmodels.stats.multitest import multipletests
+
+    rejected = multipletests(p_values, alpha=1 - level, method="holm")[0]
+    return rejected, (1 - level) / max(1, int(np.sum(~rejected)))
 
 
 def smooth_p_value(z_scores: Floats) -> float:

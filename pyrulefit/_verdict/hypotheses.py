@@ -17,7 +17,7 @@ _LEAST_POSTERIOR_TESTS = 50
 # Why a verdict may not have its stated error, by the names in ``attrs["reasons"]``.
 CAVEATS = {
     "no tests": (
-        "This model was saved without the tests that give the verdict a known error, so it rests "
+        "This model holds none of the tests that give the verdict a known error, so it rests "
         "on posterior probabilities, and can name noise too often. Fit the model again."
     ),
     "grown rules": (
@@ -29,8 +29,8 @@ CAVEATS = {
         )
     ),
     "wide table": (
-        f"With fewer than {ROWS_PER_NUISANCE} rows for each predictor, a test cannot allow for all "
-        "the others, so the verdict can name noise more often than its level says. Confirm its "
+        f"With fewer than {ROWS_PER_NUISANCE} rows for each predictor, a test cannot adjust for "
+        "all the others, so the verdict can name noise more often than its level says. Confirm its "
         "findings on other data, or fit fewer predictors, chosen without the outcome."
     ),
     "conditional approach": (

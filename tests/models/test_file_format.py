@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from fixtures import make_format_2
+from fixtures import make_format_2, make_format_3
 from fixtures.make_format_1 import FOLDER, ROWS, fitted_models, results
 from pyrulefit import load
 from small_fits import mixed_cohort
@@ -73,7 +73,8 @@ def posterior_means(path):
 def assert_as_expected(found, name, folder=FOLDER):
     """Formats 1 and 2 recorded the response at the mean linear predictor, which is corrected."""
     expected = json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
-    if (means := posterior_means(folder / f"{name}.rulefit")) is not None:
+    is_old = folder != make_format_3.FOLDER
+    if is_old and (means := posterior_means(folder / f"{name}.rulefit")) is not None:
         expected["numbers"]["prediction"] = means
     assert found["exact"] == expected["exact"]
     for key, numbers in expected["numbers"].items():
@@ -89,6 +90,29 @@ def test_a_file_of_format_1_gives_the_numbers_that_it_gave_when_saved(name):
 def test_a_file_of_format_2_gives_the_numbers_that_it_gave_when_saved(name, monkeypatch):
     monkeypatch.setenv("PYRULEFIT_R", "none")
     model = load(make_format_2.FOLDER / f"{name}.rulefit")
+    assert_as_expected(make_format_2.results(model), name, make_format_2.FOLDER)
+
+
+@pytest.mark.parametrize("name", make_format_3.FITS)
+def test_a_file_of_format_3_gives_the_numbers_that_it_gave_when_saved(name, monkeypatch):
+    monkeypatch.setenv("PYRULEFIT_R", "none")
+    model = load(make_format_3.FOLDER / f"{name}.rulefit")
+    assert_as_expected(make_format_2.results(model), name, make_format_3.FOLDER)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "parameter"),
+    [
+        ("cox", "independent", "auto"),
+        ("binomial", "mixed", "auto"),
+        ("ordinal", "population", "population"),
+        ("gaussian_exposure", "population", "population"),
+    ],
+)
+def test_a_model_of_format_2_says_which_effects_it_has(name, kind, parameter, tmp_path):
+    load(make_format_2.FOLDER / f"{name}.rulefit").save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert (model._state.record.effects.kind, model.effects) == (kind, parameter)
     assert_as_expected(make_format_2.results(model), name, make_format_2.FOLDER)
 
 
@@ -137,8 +161,9 @@ def test_the_reader_in_the_specification_predicts_the_same(name):
     assert_allclose(found, load(path).predict(ROWS), rtol=0, atol=1e-10)
 
 
-def test_the_reader_in_the_specification_reads_format_2():
-    namespace, path = {}, make_format_2.FOLDER / "cox.rulefit"
+@pytest.mark.parametrize("folder", [make_format_2.FOLDER, make_format_3.FOLDER])
+def test_the_reader_in_the_specification_reads_later_formats(folder):
+    namespace, path = {}, folder / "cox.rulefit"
     exec(re.findall(r"```python\n(.*?)```", SPECIFICATION, re.DOTALL)[-1], namespace)
     table = make_format_2.ROWS
     rows = table.assign(smoker=table["smoker"].astype(str).str.upper()).to_dict("records")
@@ -148,13 +173,15 @@ def test_the_reader_in_the_specification_reads_format_2():
 
 def test_the_specification_names_everything_that_is_saved_today(tmp_path):
     names = set()
-    for model in [*fitted_models().values(), *map(make_format_2.fitted_model, make_format_2.FITS)]:
+    fits = (make_format_2.fitted_model(*fit) for fit in make_format_3.FITS.values())
+    for model in [*fitted_models().values(), *fits]:
         model.save(tmp_path / "model")
         with ZipFile(tmp_path / "model") as archive:
             document = json.loads(archive.read("model.json"))
             names |= {re.sub(r"(outputs|rule_sets)/\d+/|\.npy$", "", n) for n in archive.namelist()}
         record, family = document["record"], document["family"]
         names |= {*document, *record, *record["study"], *family, f'"{family["name"]}"'}
+        names |= {*record["effects"], f'"{record["effects"]["kind"]}"'}
         names |= {*document["columns"][0], *document["rule_sets"][0], *(document["noise"] or ())}
         names |= {key for _, conditions in document["terms"] for part in conditions for key in part}
         names |= {f'"{kind}"' for kind, _ in document["terms"]}

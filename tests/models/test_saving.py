@@ -155,7 +155,7 @@ def test_a_file_holds_only_json_and_numbers_and_nothing_by_row(path):
     table.loc["person 1", "age"] = np.nan
     small_fit(table, y, missing="impute", n_rule_sets=2, n_knots=3).save(path)
     arrays = members(path)
-    assert "person" not in arrays.pop("model.json").decode()
+    assert "person" not in arrays.pop("model.json").decode().replace("has_person_time", "")
     for name, content in arrays.items():
         array = np.load(io.BytesIO(content), allow_pickle=False)
         assert array.dtype in (np.float64, np.int64), name
@@ -177,8 +177,8 @@ def test_the_moments_kept_for_filling_gaps_do_not_spell_out_a_rare_row(marks, pa
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved):
-    rewrite(saved, {"model.json": json.dumps({"format_version": 3})})
-    with pytest.raises(ValueError, match=r"has model format 3.*up to 2\. Upgrade pyrulefit"):
+    rewrite(saved, {"model.json": json.dumps({"format_version": 4})})
+    with pytest.raises(ValueError, match=r"has model format 4.*up to 3\. Upgrade pyrulefit"):
         load(saved)
 
 

@@ -34,6 +34,17 @@ class RuleSet:
     places: Ints
     posterior: Posterior
 
+    def take(self, draws: Ints) -> "RuleSet":
+        """The rule set with only these draws."""
+        whole = self.posterior
+        part = replace(
+            whole,
+            intercept_draws=whole.intercept_draws[draws],
+            coef_draws=whole.coef_draws[draws],
+            auxiliary={name: values[draws] for name, values in whole.auxiliary.items()},
+        )
+        return replace(self, posterior=part)
+
     def thinned(self, most: int, *, recentre: bool) -> "RuleSet":
         """The rule set with at most so many evenly spaced draws.
 
@@ -43,14 +54,14 @@ class RuleSet:
         whole, n_draws = self.posterior, len(self.posterior.intercept_draws)
         if n_draws <= most:
             return self
-        kept = np.arange(most) * n_draws // most
-        intercepts, coef = whole.intercept_draws[kept], whole.coef_draws[kept]
+        part = self.take(np.arange(most) * n_draws // most)
         if recentre:
-            intercepts += whole.intercept_draws.mean() - intercepts.mean()
-            coef += whole.coef_draws.mean(axis=0) - coef.mean(axis=0)
-        auxiliary = {name: draws[kept] for name, draws in whole.auxiliary.items()}
-        part = replace(whole, intercept_draws=intercepts, coef_draws=coef, auxiliary=auxiliary)
-        return replace(self, posterior=part)
+            for kept, every in (
+                (part.posterior.intercept_draws, whole.intercept_draws),
+                (part.posterior.coef_draws, whole.coef_draws),
+            ):
+                kept[:] += every.mean(axis=0) - kept.mean(axis=0)
+        return part
 
 
 class Rows(NamedTuple):

@@ -10,6 +10,7 @@ import numpy as np
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._families.family import Family, Parameters, Target
+from pyrulefit._families.links import LOG
 from pyrulefit._model.blocks import draws_in_blocks
 from pyrulefit._model.check import Check
 from pyrulefit._model.diagnostics import Diagnostics
@@ -25,6 +26,7 @@ _THE_MEAN = Target()
 # A mean over so many draws is within about 4% of a posterior SD of the mean over all of them. The
 # number is fixed, so that a row's prediction does not depend on the size of its table.
 _DRAWS_FOR_MEANS, _LEAST_DRAWS_PER_RULE_SET = 256, 32
+_FEW_CLUSTERS = 20
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,28 @@ class Fitted:
     def for_means(self) -> "Fitted":
         """The model with only the draws that predictions are averaged over."""
         share = math.ceil(_DRAWS_FOR_MEANS / len(self.ensemble.rule_sets))
-        return self.thinned(max(share, _LEAST_DRAWS_PER_RULE_SET), recentre=True)
+        model = self
+        if self.family.link == LOG and 0 < self.record.study.n_clusters < _FEW_CLUSTERS:
+            model = replace(self, ensemble=self._trimmed())
+        return model.thinned(max(share, _LEAST_DRAWS_PER_RULE_SET), recentre=True)
+
+    def _trimmed(self) -> Ensemble:
+        """The ensemble without the draws whose log mean response is above Tukey's upper fence.
+
+        With few clusters the draws have tails like Student's t, whose exponential has no mean. A
+        single draw could then multiply every prediction by thousands.
+        """
+        ensemble, rule_sets = self.ensemble, []
+        if not ensemble.n_draws:
+            return ensemble
+        for rule_set in ensemble.rule_sets:
+            draws, means = rule_set.posterior, ensemble.background.means[rule_set.places]
+            eta = draws.intercept_draws + draws.coef_draws @ means
+            with np.errstate(over="ignore", divide="ignore"):
+                level = np.log(self.family.mean(eta[None, None], draws.auxiliary, _THE_MEAN)[0])
+            lower, upper = np.quantile(level, [0.25, 0.75], method="lower")
+            rule_sets.append(rule_set.take(np.flatnonzero(level <= upper + 1.5 * (upper - lower))))
+        return replace(ensemble, rule_sets=rule_sets)
 
     def mean(self, x: Floats, target: Target = _THE_MEAN, offset: Floats | None = None) -> Floats:
         """The posterior mean of each row's mean response, in a new cluster if there are any."""

@@ -1,5 +1,6 @@
 """A prediction is the posterior mean of the mean response, above all for a rare event."""
 
+import warnings
 from functools import cache, partial
 
 import numpy as np
@@ -103,3 +104,16 @@ def test_the_mean_prediction_is_that_of_new_clusters(family):
         model.fit(X, y, clusters=clusters)
     error = pd.Series(y).groupby(clusters).mean().sem()
     assert abs(predicted(model, X).mean() - y.mean()) < error
+
+
+@pytest.mark.parametrize("family", ["lognormal", "poisson"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_clusters_do_not_blow_up_a_mean_under_a_log_link(family, seed):
+    generator, clusters = np.random.default_rng(seed), np.arange(400) % 4
+    X = pd.DataFrame(generator.normal(size=(400, 3))).add_prefix("x")
+    eta = 0.3 * X["x0"] + generator.normal(0, 0.7, 4)[clusters]
+    y = generator.lognormal(eta, 0.5) if family == "lognormal" else generator.poisson(np.exp(eta))
+    with warnings.catch_warnings(action="ignore"):
+        model = RuleFitRegressor(family=family, rules=[], random_state=1)
+        model.fit(X, y, clusters=clusters)
+    assert 0.5 < model.predict(X).mean() / y.mean() < 2

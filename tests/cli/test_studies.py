@@ -247,7 +247,7 @@ def test_a_model_from_python_needs_the_flags_of_its_study(run, table):
     model.fit(table[["age"]], y, table["weight"]).save("m.rulefit")
     line = "report cohort.csv --model m.rulefit --no-validation --no-person -o r.docx"
     assert "its times in --time" in run(line, status=2).stderr
-    assert "Give --weights here too" in run(f"{line} --time exit", status=1).stderr
+    assert "Give them as --weights" in run(f"{line} --time exit", status=1).stderr
     run(f"{line} --time exit --weights weight --figures pdf")
     figures = list(Path("r-figures").iterdir())
     assert len(figures) == len(docx.Document("r.docx").inline_shapes) > 0
@@ -292,7 +292,7 @@ def test_a_model_is_asked_only_for_what_it_has(run):
         ("ill --family poisson", 1, "--family poisson needs numbers"),
         ("visits --family lognormal", 1, "Use --family poisson"),
         ("cost --family negative_binomial", 1, "time at risk as --person-time"),
-        ("visits --person-time centre", 1, "--person-time 'centre' is 0 or less in 80 rows"),
+        ("visits --person-time centre", 1, "--person-time has 80 zero or negative values"),
         ("cost --weights ill", 1, "--weights must be numbers"),
         ("cost --strata family --cluster family", 1, "has only one cluster"),
     ],

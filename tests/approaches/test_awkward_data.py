@@ -123,7 +123,7 @@ def test_conditional_values_need_a_complete_unweighted_background(cohort, pooled
     for options, message in [
         ({"background": X.mask(X > 1)}, "background has missing or infinite values in 'x1'"),
         ({"background": X[:1]}, "only 1 row"),
-        ({"background": X, "background_weights": np.ones(30)}, "for the marginal approach"),
+        ({"background": X, "background_weights": np.arange(30)}, "for the marginal approach"),
     ]:
         with pytest.raises(ValueError, match=message):
             explain(bumpy, X, approach="gaussian", **options)

@@ -23,7 +23,7 @@ DIED = (YEARS < 8).astype(int).rename("died")
         ({"clusters": 0 * ROW}, "single cluster.*Leave out clusters"),
         ({"clusters": np.where(ROW == 4, None, ROW % 20)}, "1 missing value, in row 5 "),
         ({"clusters": np.where(ROW == 4, "", (ROW % 20).astype(str))}, "missing value, in row 5 "),
-        ({"clusters": "id"}, "not a column's name"),
+        ({"clusters": "id"}, "which is not a column"),
         (
             {"clusters": ROW % 20, "strata": np.where(ROW % 20, "mainland", "island")},
             "'island' has only one cluster.*Merge it",

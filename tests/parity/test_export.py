@@ -126,9 +126,9 @@ def test_a_sparse_model_exports_its_own_terms(pooled_model, cohort, tmp_path):
 def test_bad_exports_are_refused_and_write_nothing(cohort, tmp_path):
     X, y = cohort
     model, folder = small_fit(X, y, rules=ConditionalTrees(n_trees=2)), tmp_path / "out"
-    with pytest.raises(ValueError, match="100 of these are usable, not 200"):
+    with pytest.raises(ValueError, match="These 100 rows are not the 200"):
         model.export(X[:100], y[:100], folder)
-    with pytest.raises(ValueError, match="other means"):
+    with pytest.raises(ValueError, match="These 200 rows are not the 200"):
         model.export(X.assign(age=X["age"] + 1), y, folder)
     (tmp_path / "file").touch()
     with pytest.raises(NotADirectoryError, match="Name a folder"):

@@ -1,6 +1,7 @@
 """One contract for the report of every family, and of every design."""
 
 import re
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -71,7 +72,7 @@ def test_a_weighted_study_is_weighted_throughout(write):
     assert "24 clusters kept whole" in page.sections["performance"]
     for name in names:
         with pytest.raises(ValueError, match=name):
-            write(model, case.X, case.y, **study | {name: None})
+            write(deepcopy(model), case.X, case.y, **study | {name: None})
 
 
 def test_random_intercepts_give_effects_within_a_cluster(write):

@@ -1,6 +1,7 @@
 """A model remembers its study: every later mean over rows is weighted, or refused."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from sklearn.base import clone
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, KFold
 
@@ -223,3 +225,13 @@ def test_a_report_takes_the_training_rows_in_any_order_and_no_other_outcome(
     assert "All estimates are weighted" in path.read_text()
     with pytest.raises(ValueError, match="the outcome has other values than in the fit"):
         prf.write_report(by_name, table, rows["y"].to_numpy(), path, validation=None)
+
+
+def test_a_model_without_digests_knows_its_rows_by_their_term_means(table, by_value, tmp_path):
+    fitted, y = fitted_of(by_value), table["y"]
+    model = clone(by_value)._adopt(replace(fitted, record=replace(fitted.record, digests={})))
+    model.export(table, y, tmp_path, sample_weight="w")
+    with pytest.raises(ValueError, match="These 600 rows are not the 600"):
+        model.export(table.assign(z=table["z"] + 1), y, tmp_path, sample_weight="w")
+    with pytest.raises(ValueError, match="fitted without clusters"):
+        model.export(table, y, tmp_path, sample_weight="w", clusters="centre")

@@ -205,10 +205,10 @@ def test_a_new_level_in_a_test_set_is_a_gap_if_the_model_imputes_those():
     np.testing.assert_allclose(comparison.predictions["rule ensemble"], model.predict(new))
 
 
-def test_a_test_outcome_in_another_order_is_warned_of():
+def test_a_test_outcome_in_another_order_is_refused():
     X, y = mixed_cohort(160)
     model = small_fit(X[:120], y[:120], "lasso", rules=GivenRules(["age > 50"]))
-    with pytest.warns(UserWarning, match="same row labels in another order"):
+    with pytest.raises(ValueError, match="same row labels in another order"):
         compare_models(model, X[:120], y[:120], validation=(X[120:], y[120:].sort_values()))
 
 

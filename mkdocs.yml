@@ -46,6 +46,7 @@ nav:
       - command-line.md
   - Will it take my data?:
       - data.md
+      - survival.md
       - files.md
       - checks.md
   - What did it find?:

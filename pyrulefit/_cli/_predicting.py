@@ -46,7 +46,7 @@ def predictions(model: RuleFitModel, new: NewRows, flags: Flags) -> pd.DataFrame
     offset = new.roles.offset(new.table, rows.usable)
     name = family.words.mean if offset is None else "expected"
     columns, targets = {}, dict(_targets(family, flags))
-    for suffix, (output, time, _) in targets.items():
+    for suffix, (output, time, *_) in targets.items():
         is_ratio = family.supports(Feature.TIME) and time is None
         if is_ratio:
             say("Hazard ratios are against the average training row. --horizon gives risks.")

@@ -15,7 +15,9 @@ from scipy.special import stdtrit
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._effects.contrast import ContrastResult, Question
+from pyrulefit._effects.crude_risks import compares_groups_over_time, crude_contrasts
 from pyrulefit._families.expansion import in_one_chunk
+from pyrulefit._families.survival.step_estimator import for_many_draws, with_step_estimator
 from pyrulefit._model.ensemble import RuleSet
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._study.regression import Estimates, maximum_likelihood
@@ -37,9 +39,15 @@ def regression_contrast(result: ContrastResult, sample: Sample, *, adjusted: boo
     same measure. ``lower`` and ``upper`` are a confidence interval by the delta method. Its
     variance is design-based with weights, clusters or strata, and robust where the family has a
     free dispersion. With clusters the effect is averaged over the population. A ratio that has no
-    finite estimate, as when one group has no event, is NaN.
+    finite estimate, as when one group has no event, is NaN. Crude risks of groups by a time are
+    Kaplan-Meier or Aalen-Johansen estimates, and Cox's regression has Breslow's baseline.
     """
     question = result._question
+    if not adjusted and compares_groups_over_time(question, sample):
+        return question.table(crude_contrasts(question, sample)[:, None], question.subgroups)
+    sample = replace(
+        sample, family=with_step_estimator(sample.family, sample.y, [question.measure.target])
+    )
     columns = range(len(sample.schema)) if adjusted else [question.column]
     regression = _Regression(sample, linear_terms(sample.schema, sample.x, columns, 0))
     effects = regression.effects(question, regression.steps)
@@ -102,7 +110,8 @@ class _Regression:
             rule_set = RuleSet(np.arange(len(self._terms)), posterior)
             ensembles.append(replace(whole.ensemble, terms=self._terms, rule_sets=[rule_set]))
         fitted = replace(whole, ensemble=ensembles[0], others=tuple(ensembles[1:]), noise=None)
-        return question.draws(fitted)[0]
+        family = sample.family if generator is None else for_many_draws(sample.family)
+        return question.draws(replace(fitted, family=family))[0]
 
 
 def _covariance(sample: Sample, estimates: Estimates, design: Floats) -> Floats:

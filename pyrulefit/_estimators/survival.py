@@ -1,6 +1,5 @@
 """The rule ensemble for a time to an event."""
 
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from pyrulefit._estimators.base import RuleFitModel
 from pyrulefit._families import Cox, Family
 from pyrulefit._families.survival.concordance import concordance
 from pyrulefit._families.survival.follow_up import FollowUp
+from pyrulefit._families.survival.survival_function import SurvivalFunction
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.target import target_of
 
@@ -34,6 +34,8 @@ class RuleFitSurvival(RuleFitModel):
     Attributes
     ----------
     event_ : label
+    unique_times_ : array
+        The times of ``predict_survival_function``'s array. They are not the events' own.
 
     Examples
     --------
@@ -114,19 +116,23 @@ class RuleFitSurvival(RuleFitModel):
         weights = np.ones(len(scores)) if study.weights is None else study.weights
         return concordance(FollowUp.of(self._state.family.code(outcome)), scores, weights)[0]
 
-    def predict_risk(self, X: Any, times: Any, *, output: Any = None, offset: Any = None) -> Floats:
+    def predict_risk(
+        self, X: Any, times: Any, *, given: float = 0, output: Any = None, offset: Any = None
+    ) -> Floats:
         """The probability of the event by each time, of shape (rows, times).
 
         With competing causes this is the cumulative incidence of ``event_``, or of the cause that
         ``output`` names. If the outcome had strata, ``X`` needs that column too.
+
+        The risk is among those who are still free of every cause at the time ``given``. The
+        ``times`` count from the outcome's origin all the same.
         """
         if not np.size(times):
             raise InputError(
                 "times is empty.", "Give one or more, in the units of the outcome's times."
             )
-        return self._means(
-            X, [target_of(self._state, X, output, t) for t in np.ravel(times)], offset
-        )
+        target = target_of(self._state, X, output)._replace(given=given)
+        return self._means(X, [target._replace(time=time) for time in np.ravel(times)], offset)
 
     def predict_interval(
         self,
@@ -135,25 +141,57 @@ class RuleFitSurvival(RuleFitModel):
         level: float = 0.95,
         kind: str = "mean",
         time: float | None = None,
+        given: float = 0,
         output: Any = None,
         offset: Any = None,
     ) -> tuple[pd.Series, pd.Series]:
         """Credible bounds on the risk by ``time``, or without one on the log hazard ratio.
 
-        Those on a risk include the uncertainty of the baseline hazard.
+        Those on a risk include the uncertainty of the baseline hazard. ``given`` is as in
+        ``predict_risk``.
         """
         check_choice("For a survival outcome, kind", kind, ("mean",))
         if time is None:
+            if given:
+                raise InputError("given is for a risk, which needs a horizon.", "Give time too.")
             return self._link_interval(X, level, output, offset)
-        return self._mean_interval(X, level, target_of(self._state, X, output, time), offset)
+        target = target_of(self._state, X, output, time)._replace(given=given)
+        return self._mean_interval(X, level, target, offset)
 
-    def predict_survival_function(self, X: Any) -> np.ndarray:
-        """For each row, a function from times to one less its risk, as scikit-survival expects."""
+    def predict_survival_function(self, X: Any, return_array: bool = False) -> np.ndarray:
+        """One less each row's risk over time, as scikit-survival gives it.
+
+        Each row gets a function of time, with its times in ``x`` and its values there in ``y``.
+        With ``return_array`` the result has the shape (rows, ``unique_times_``) instead. A curve is
+        NaN after the follow-up of its stratum.
+        """
+        target, (rows, offsets) = target_of(self._state, X), self._new_rows(X, None)
+        strata = np.zeros(len(rows.usable), dtype=int) if target.strata is None else target.strata
+        functions = np.empty(len(strata), dtype=object)
+        for stratum in np.unique(strata):
+            times, members = self._cox.curve_times(stratum), strata == stratum
+            risks, used = np.full((members.sum(), len(times)), np.nan), members[rows.usable]
+            if used.any():
+                own = target.take(members & rows.usable)
+                targets = [own._replace(time=time) for time in times]
+                means = self._state.means(np.asfortranarray(rows.x[used]), targets, offsets[used])
+                risks[rows.usable[members]] = np.transpose(means)
+            functions[members] = [SurvivalFunction(times, 1 - risk) for risk in risks]
+        if not return_array:
+            return functions
+        times = self.unique_times_
+        return np.array([function(times) for function in functions])
+
+    @property
+    def unique_times_(self) -> Floats:
+        strata = range(len(self._cox.ends))
+        return np.unique(np.concatenate([self._cox.curve_times(stratum) for stratum in strata]))
+
+    @property
+    def _cox(self) -> Cox:
         family = self._state.family
         assert isinstance(family, Cox)
-        grid = np.array([time for time in family.grid if time <= min(family.ends)])
-        curves = 1 - self.predict_risk(X, grid)
-        return np.array([partial(np.interp, xp=grid, fp=curve, right=np.nan) for curve in curves])
+        return family
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,11 +6,17 @@ from pyrulefit._data.arrays import Floats, Ints
 
 
 class Target(NamedTuple):
-    """Which mean is wanted: of which class or cause, by which time, and in which stratum."""
+    """Which mean is wanted: of which class or cause, by which time, and in which stratum.
+
+    A risk is among those who are event-free at ``given``. With ``is_restricted_mean`` the mean is
+    instead the time from then to ``time`` that is spent without the event.
+    """
 
     output: Any = None
     time: float | None = None
     strata: Ints | None = None
+    given: float = 0.0
+    is_restricted_mean: bool = False
 
     def take(self, rows: Any) -> "Target":
         return self if self.strata is None else self._replace(strata=self.strata[rows])

@@ -43,7 +43,10 @@ def posteriors_of(
     both = np.vstack([draws.mean(axis=0) if estimate is None else estimate, draws])
     if not np.isfinite(both).all():
         raise FloatingPointError("The fit in R gave coefficients that are not finite.")
-    sample, known = problem.sample, draws if len(draws) else both
+    sample, known = problem.sample, both[1:] if len(draws) else both
+    if problem.has_ones and not (sample.family.has_intercept or both.shape[1] > problem.n_terms):
+        # The ones only stood in for an empty design. A baseline hazard absorbs their coefficient.
+        both[:, :: problem.width] = 0
     eta = (
         problem.linear_predictors(known[part]) for part in row_chunks(len(known), len(sample) // 8)
     )

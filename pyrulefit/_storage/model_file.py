@@ -105,7 +105,7 @@ def _read_archive(archive: ZipFile) -> tuple[dict[str, Any], Fitted]:
     if document["format_version"] == 1:
         document = format_1.migrated(document, arrays)
     if document["format_version"] == 2:
-        document = format_2.migrated(document)
+        document, arrays = format_2.migrated(document, arrays)
     params = {name: from_json(value) for name, value in document["params"].items()}
     fitted = _fitted(document, arrays)
     _check_sizes(fitted)

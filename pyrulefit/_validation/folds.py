@@ -19,6 +19,7 @@ from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import Schema, level_label
 from pyrulefit._estimators.base import RuleFitModel, fitted_of, for_prediction_only, is_fitted
 from pyrulefit._families.family import Family, Parameters, Target
+from pyrulefit._families.survival.step_estimator import with_step_estimator
 from pyrulefit._fit.monitor import monitored, single_threaded_blas
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._validation.held_out import Prediction
@@ -133,11 +134,12 @@ def evaluate(fitted: Fitted, train: Rows, test: Rows, targets: list[Target]) -> 
     targets = [target._replace(strata=strata) for target in targets]
     offset = 0 if test.study.offset is None else test.study.offset
     with single_threaded_blas:
+        seen = replace(seen, family=with_step_estimator(family, seen.y, targets))
         rivals = [Regression(seen, splines=splines) for splines in (False, True)]
         eta = fitted.linear_predictor(x) + offset
         means = eta if scale_of(family) is MEAN else fitted.means(x, targets, test.study.offset)
         predictions = [Prediction(eta, means)] + [
-            _prediction(family, rival.linear_predictor(x) + offset, rival.parameters, targets)
+            _prediction(seen.family, rival.linear_predictor(x) + offset, rival.parameters, targets)
             for rival in rivals
         ]
     return Fold(

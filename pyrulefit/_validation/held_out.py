@@ -10,9 +10,10 @@ from scipy.special import ndtri, stdtrit
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._families.family import Family, Target
+from pyrulefit._families.survival.censoring import Censored
 from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._study.study import Study
-from pyrulefit._validation.censoring import Censored, Uncensored
+from pyrulefit._validation.censoring import Uncensored
 
 OURS, LINEAR, SPLINES = MODELS = "rule ensemble", "linear", "splines"
 TREAT_ALL = "treat all"

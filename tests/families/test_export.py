@@ -49,8 +49,11 @@ def test_the_exported_baseline_hazard_gives_the_risks(tmp_path):
     case = family_case("cox")
     model, files = exported(case, tmp_path)
     ratios = np.exp(linear_predictors(files, files["draws"]))
-    risks = 1 - np.exp(-files["draws"][["baseline_0_2"]].to_numpy() * ratios)
-    assert_allclose(np.quantile(risks, [0.025, 0.975], 0), model.predict_interval(case.X, time=2))
+    time = model.unique_times_[len(model.unique_times_) // 2]
+    risks = 1 - np.exp(-files["draws"][[f"baseline_0_{time:g}"]].to_numpy() * ratios)
+    assert_allclose(
+        np.quantile(risks, [0.025, 0.975], 0), model.predict_interval(case.X, time=time)
+    )
 
 
 def test_the_exported_cut_points_give_the_probabilities(tmp_path):

@@ -80,5 +80,5 @@ def test_a_cox_lasso_without_terms_gives_the_risk_of_nelson_and_aalen():
     model = RuleFitSurvival(rules=[], shrinkage="lasso", random_state=0)
     model.fit(X, Surv(times, np.ones(60)))
     assert not model.coef_.any()
-    hazard = np.sum(1 / (60 - np.flatnonzero(times <= 10)))
-    assert_allclose(model.predict_risk(X[:1], 10), 1 - np.exp(-hazard))
+    hazard = np.sum(1 / (60 - np.arange(60)))
+    assert_allclose(model.predict_risk(X[:1], model.unique_times_[-1]), 1 - np.exp(-hazard))

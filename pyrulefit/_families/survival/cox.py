@@ -1,15 +1,15 @@
 """Times to an event, by proportional hazards: a sum of terms for each competing cause."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from pyrulefit._data.arrays import Floats, Ints, Mask, group_sums
+from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import level_label
@@ -25,16 +25,17 @@ from pyrulefit._families.family import (
 from pyrulefit._families.labels import class_codes, label_position
 from pyrulefit._families.links import COMPLEMENTARY_LOG_LOG
 from pyrulefit._families.outcomes import Outcomes
-from pyrulefit._families.survival.follow_up import FollowUp
+from pyrulefit._families.survival.baseline import step_heights
+from pyrulefit._families.survival.curves import ROUNDING, Curves
+from pyrulefit._families.survival.follow_up import NO_ENTRY, FollowUp
 from pyrulefit._families.survival.outcome import column_name, exit_and_entry, status_labels
 from pyrulefit._families.survival.proportional_hazards import drifting_effects
 from pyrulefit._families.survival.risk_sets import CoxExpansion, RiskSets
+from pyrulefit._families.survival.steps import Step, observed_spans, pooled_steps
 from pyrulefit._families.survival.words import CoxWords
 
 MOST_CAUSES = 8
 MOST_STRATA = 200
-_GRID_STEPS, _GRID_STEPS_OF_MANY_STRATA, _MANY_STRATA = 100, 25, 10
-_ROUND_DIGITS = np.array([1, 2, 5])
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,9 @@ class Cox(Family):
     """Cox's model. ``FollowUp`` names the fields of its coded outcome.
 
     ``classes`` has the label for censoring and then the causes, with ``event`` first, and a row's
-    cause is its position there. The baseline hazards are kept at the round times in ``grid``.
-    ``ends`` has the first of those that is beyond each stratum's follow-up.
+    cause is its position there. The baseline hazards rise in ``steps``, whose heights are the
+    parameter "baseline". Follow-up is from ``start`` to each stratum's time in ``ends``. With
+    competing causes, each stratum's incidences are summed over its times in ``grids``.
     """
 
     name = "cox"
@@ -58,8 +60,15 @@ class Cox(Family):
 
     strata: tuple[str, ...] = ()
     strata_name: str | None = None
-    grid: tuple[float, ...] = ()
+    start: float = 0.0
     ends: tuple[float, ...] = ()
+    steps: tuple[Step, ...] = ()
+    grids: tuple[tuple[float, ...], ...] = ()
+
+    def __post_init__(self) -> None:
+        # A model file has lists for these.
+        object.__setattr__(self, "steps", tuple(Step(*step) for step in self.steps))
+        object.__setattr__(self, "grids", tuple(map(tuple, self.grids)))
 
     @classmethod
     def of(cls, outcome: pd.DataFrame, event: Any = None) -> Self:
@@ -81,11 +90,21 @@ class Cox(Family):
             raise InputError(
                 f"Every {column_name(outcome, 'time')!r} is 0.", "Give the time of follow-up."
             )
-        grid = _round_grid(
-            rows, _GRID_STEPS_OF_MANY_STRATA if len(strata) > _MANY_STRATA else _GRID_STEPS
+        spans = observed_spans(rows)
+        family = cls(
+            classes, classes[1], strata, name, spans[:, 0].min().item(), tuple(spans[:, 1].tolist())
         )
-        ends = grid[grid.searchsorted(pd.Series(rows.time).groupby(rows.stratum).max())]
-        return cls(classes, classes[1], strata, name, tuple(grid.tolist()), tuple(ends.tolist()))
+        return family.with_steps(tuple(pooled_steps(rows, family.n_outputs, spans)))
+
+    def with_steps(self, steps: tuple[Step, ...]) -> Self:
+        """The same family with these steps, and the grids that go with them."""
+        curves = Curves.of(steps, len(self.ends), self.n_outputs) if self.n_outputs > 1 else []
+        return replace(self, steps=steps, grids=tuple(tuple(c.grid().tolist()) for c in curves))
+
+    @cached_property
+    def curves(self) -> list[Curves]:
+        """The cumulative hazards of each stratum."""
+        return Curves.of(self.steps, len(self.ends), self.n_outputs)
 
     @property
     def outputs(self) -> tuple[Any, ...]:
@@ -93,7 +112,7 @@ class Cox(Family):
 
     @property
     def mean_cost(self) -> int:
-        return 1 if self.n_outputs == 1 else len(self.grid) // 2
+        return 1 if self.n_outputs == 1 else max(map(len, self.grids))
 
     @property
     def strata_column(self) -> str | None:
@@ -146,7 +165,9 @@ class Cox(Family):
     def for_glmnet(self, sample: Outcomes) -> list[dict[str, Any]]:
         """A lasso for each cause. The times go as ranks, since glmnet refuses a time of 0."""
         rows, lassos = FollowUp.of(sample.y), []
-        times = np.c_[rows.entry, rows.time] if rows.entry.min() >= 0 else rows.time[:, None]
+        times = (
+            np.c_[rows.entry, rows.time] if (rows.entry != NO_ENTRY).any() else rows.time[:, None]
+        )
         ranks = np.unique(times, return_inverse=True)[1].reshape(times.shape) + 1
         for cause in range(1, self.n_outputs + 1):
             kind = (rows.cause == cause).astype(float)
@@ -161,71 +182,62 @@ class Cox(Family):
         eta: Iterator[Floats],
         generator: np.random.Generator | None,
     ) -> dict[str, Floats]:
-        """The cumulative baseline hazards, of shape (draws, causes, strata, grid).
-
-        Each draw weights the sampling units at random, which is the Bayesian bootstrap. That adds
-        the baseline's own uncertainty, with that of any weights and clusters.
-        """
-        rows, clusters, size = (
-            FollowUp.of(sample.y),
-            sample.clusters,
-            (len(self.ends), len(self.grid)),
-        )
-        causes, parts = [RiskSets.of(rows, code + 1) for code in range(self.n_outputs)], []
-        cells = rows.stratum * size[1] + np.searchsorted(self.grid, rows.time)
-        for draws in eta:
-            weights = sample.weights[:, None]
-            if generator is not None:
-                random = generator.exponential(
-                    size=(sample.n_clusters or len(sample), draws.shape[2])
-                )
-                weights = weights * (random if clusters is None else random[clusters])
-            steps = [
-                group_sums(
-                    cells[sets.events], sets.hazard_jumps(weights, cause_eta)[0], math.prod(size)
-                )
-                for sets, cause_eta in zip(causes, draws, strict=True)
-            ]
-            parts.append(np.reshape(steps, (len(causes), *size, -1)).cumsum(axis=2))
-        # In the memory order of a loaded model's, so that both sum to the same last bit.
-        return {"baseline": np.ascontiguousarray(np.moveaxis(np.concatenate(parts, axis=3), 3, 0))}
+        """The height of each of the ``steps``, of shape (draws, steps)."""
+        return {"baseline": step_heights(self.steps, sample, eta, generator, is_pooled=True)}
 
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
-        """The risk by ``target.time``: with competing causes, the cumulative incidence.
-
-        The hazards are taken as constant between the times of the grid.
-        """
+        """The restricted mean or the risk, which with competing causes is an incidence."""
         strata = self.strata_codes(None, eta.shape[1]) if target.strata is None else target.strata
-        time, cause = self.checked_time(target.time, strata), self.output_position(target.output)
-        baseline, ratios = np.moveaxis(parameters["baseline"], 0, 2), np.exp(eta)
-        last = max(1, int(np.searchsorted(self.grid, time)))
-        share = (time - self.grid[last - 1]) / (self.grid[last] - self.grid[last - 1])
-        reached = (1 - share) * baseline[..., last - 1] + share * baseline[..., last]
-        if self.n_outputs == 1:
-            return -np.expm1(-reached[0, strata] * ratios[0])
-        steps = np.diff(baseline[..., :last], axis=3, prepend=0, append=reached[..., None])
-        risk, survival = np.zeros(eta.shape[1:]), np.ones(eta.shape[1:])
-        for step in np.moveaxis(steps, 3, 0):
-            if step.any():
-                hazards = (step[:, strata] if self.strata else step) * ratios
-                total = hazards.sum(axis=0) + 1e-300
-                lost = -survival * np.expm1(-total)
-                risk += lost * hazards[cause] / total
-                survival -= lost
-        return risk
+        time, output = self.checked_time(target.time, strata), self.output_position(target.output)
+        given, means = self._checked_given(target.given, time), np.empty(eta.shape[1:])
+        for stratum in (present := np.unique(strata)):
+            rows = strata == stratum if len(present) > 1 else slice(None)
+            curves, asked = (
+                self.curves[stratum],
+                (parameters["baseline"], np.exp(eta[:, rows]), output),
+            )
+            if target.is_restricted_mean:
+                means[rows] = curves.restricted_mean(*asked, given or self.start, time)
+            else:
+                grid = np.array(self.grids[stratum] if self.grids else ())
+                means[rows] = curves.risk(*asked, given, time, grid)
+        return means
 
     def checked_time(self, time: Any, strata: Ints) -> float:
-        if not (isinstance(time, Real) and not isinstance(time, bool) and float(time) >= 0):
+        if not _is_time(time):
             problem = "A risk needs " + parameter("time") + f", a number from 0 up, not {time}."
             raise InputError(problem, "Give it in the units of the outcome's times.")
-        end = min(self.ends[stratum] for stratum in np.unique(strata))
-        if float(time) > end:
-            where = " in some of these rows' strata" if end < self.grid[-1] else ""
+        time, end = float(time), min(self.ends[stratum] for stratum in np.unique(strata))
+        if time > end * (1 + ROUNDING):
+            where = " in some of these rows' strata" if end < max(self.ends) else ""
             raise InputError(
-                f"Follow-up{where} ends by {end:g}, so the risk by {float(time):g} is not known.",
+                f"Follow-up{where} ends by {end:.10g}, so the risk by {time:.10g} is not known.",
                 "Choose an earlier " + parameter("time") + ", in the units of the outcome's times.",
             )
-        return float(time)
+        if time < self.start * (1 - ROUNDING):
+            raise InputError(
+                f"No one is followed before {self.start:.10g}, so the risk by {time:.10g} is "
+                "not known.",
+                "Give " + parameter("time") + " on the scale of the entry times, such as an age or "
+                "a year, and not as a length of follow-up.",
+            )
+        return time
+
+    def _checked_given(self, given: Any, time: float) -> float:
+        """The time of the condition, or 0 if that is before anyone was followed."""
+        if not (_is_time(given) and given <= time):
+            raise InputError(
+                parameter("given")
+                + f" must be a time from 0 to the horizon {time:.10g}, not {given}.",
+                "Both count from the outcome's origin: for three more years after the second, "
+                "give 2 and a horizon of 5.",
+            )
+        return float(given) if given > self.start else 0.0
+
+    def curve_times(self, stratum: int) -> Floats:
+        """The times of a stratum's follow-up between which its hazards are constant."""
+        end = self.ends[stratum]
+        return np.unique(np.r_[self.curves[stratum].corners(), end].clip(self.start, end))
 
     def n_informative(self, y: Floats) -> float:
         return int(self.events(y).sum())
@@ -266,20 +278,5 @@ class Cox(Family):
         return np.column_stack([has_cause, expansion.information.T, rows.stratum])
 
 
-def _round_grid(rows: FollowUp, most_steps: int) -> Floats:
-    """Round times that cover the follow-up, so that a saved model gives away no one's own.
-
-    They are evenly spaced, and closer at the start if many events are there.
-    """
-    last = rows.time.max()
-    rounds = np.outer(
-        10.0 ** np.arange(-6, 1) * 10.0 ** math.floor(math.log10(last)), _ROUND_DIGITS
-    ).ravel()
-    step = rounds[rounds * most_steps >= last][0]
-    early = np.quantile(rows.time[rows.cause > 0], 0.02)
-    times = np.r_[
-        step * np.arange(math.ceil(last / step) + 2),
-        rounds[(early <= rounds) & (rounds < 3 * step)],
-    ]
-    grid = np.unique([float(f"{time:.6g}") for time in times])
-    return grid[: grid.searchsorted(last) + 1]
+def _is_time(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and float(value) >= 0

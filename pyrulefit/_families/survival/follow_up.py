@@ -1,6 +1,6 @@
 """The coded survival outcome, with named fields."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,3 +39,10 @@ class FollowUp(NamedTuple):
     def unstratified(self) -> "FollowUp":
         """The same rows in a single stratum."""
         return self._replace(stratum=np.zeros_like(self.stratum))
+
+    def take(self, rows: Any) -> "FollowUp":
+        return FollowUp(*(field[rows] for field in self))
+
+    def n_at_risk(self, times: Floats) -> Ints:
+        """How many rows are at risk at each time, in all strata together."""
+        return np.sort(self.entry).searchsorted(times) - np.sort(self.time).searchsorted(times)

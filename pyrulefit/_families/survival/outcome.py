@@ -11,6 +11,7 @@ from pyrulefit._data.schema import Column, level_label
 from pyrulefit._families.survival.follow_up import NO_ENTRY
 
 _MOST_STATUSES = 20
+_NEAR_TIE = np.finfo(float).eps ** 0.5
 _CENSORED = {
     *("0", "false", "no", "n", "none", "no event", "event-free", "event free"),
     *("censor", "censored", "cens", "alive", "living", "survived"),
@@ -89,12 +90,30 @@ def exit_and_entry(outcome: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     cure = "Times count from the start of follow-up: correct them."
     _refuse(time < 0, f"a negative {name!r}", cure, time)
     if "entry" not in outcome:
-        return time, np.full(len(time), NO_ENTRY)
+        return _with_near_ties_equal(time), np.full(len(time), NO_ENTRY)
     entry = np.asarray(Column(column_name(outcome, "entry")).encode(outcome["entry"]))
     _refuse(entry < 0, "a negative entry time", "Count both times from an earlier origin.", entry)
     cure = "Both must be on one scale, such as age. Correct those rows, or leave them out."
     _refuse(entry >= time, f"an entry that is not before the {name!r}", cure, entry, time)
-    return time, entry
+    time, entry = np.split(_with_near_ties_equal(np.r_[time, entry]), 2)
+    # A row that was followed for no more than a rounding error is still at risk at its exit.
+    return time, np.minimum(entry, np.nextafter(time, -np.inf))
+
+
+def _with_near_ties_equal(times: np.ndarray) -> np.ndarray:
+    """The times, with those that differ only by rounding error made equal.
+
+    The tolerance is the one that R's survival documents for ``timefix``, but relative to the
+    distance from the first time, so that neither the unit nor the origin matters.
+    """
+    distinct, which = np.unique(times, return_inverse=True)
+    if len(distinct) < 2:
+        return times
+    tolerance = max(_NEAR_TIE * np.mean(distinct - distinct[0]), 1e-12 * distinct[-1])
+    firsts = np.flatnonzero(np.r_[True, np.diff(distinct) > tolerance])
+    sizes, merged = np.diff(firsts, append=len(distinct)), distinct[firsts]
+    merged[sizes > 1] = [float(f"{time:.13g}") for time in merged[sizes > 1]]
+    return merged.repeat(sizes)[which]
 
 
 def _refuse(is_faulty: np.ndarray, fault: str, cure: str, *shown: np.ndarray) -> None:

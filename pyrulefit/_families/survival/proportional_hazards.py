@@ -38,6 +38,5 @@ def drifting_effects(
 
 def _risk_before(rows: FollowUp, cause: int, times: Floats) -> Floats:
     distinct, n_events = np.unique(rows.time[rows.cause == cause], return_counts=True)
-    entered, left = (np.sort(t).searchsorted(distinct) for t in (rows.entry, rows.time))
-    survival = np.r_[1, np.cumprod(1 - n_events / (entered - left))]
+    survival = np.r_[1, np.cumprod(1 - n_events / rows.n_at_risk(distinct))]
     return 1 - survival[distinct.searchsorted(times)]

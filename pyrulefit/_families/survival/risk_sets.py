@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,8 @@ class RiskSets:
     A slot is a distinct event time within a stratum, and slots are sorted by stratum and time. A
     row is at risk from the slot ``entry`` to before ``exit``. ``events`` are the rows with the
     event, in the order of their ``slots``. Efron's method takes the share ``fractions`` of the tied
-    rows out of the risk set of each.
+    rows out of the risk set of each. Sums over slots start afresh at each stratum's first slot, in
+    ``openings``, since the hazards of one stratum may dwarf those of another.
     """
 
     entry: Ints
@@ -28,6 +30,7 @@ class RiskSets:
     slots: Ints
     fractions: Floats
     n_slots: int
+    openings: Ints
 
     @classmethod
     def of(cls, rows: FollowUp, cause: int) -> "RiskSets":
@@ -39,7 +42,19 @@ class RiskSets:
         keys, first, slots, ties = np.unique(leaves[events], True, True, True)
         fractions = (np.arange(len(events)) - first[slots]) / ties[slots]
         entry, exit_ = keys.searchsorted(enters, "right"), keys.searchsorted(leaves, "right")
-        return cls(entry, exit_, events, slots, fractions, len(keys))
+        entry, exit_ = np.where(entry < exit_, [entry, exit_], 0)
+        openings = np.unique(rows.stratum[events[first]], return_index=True)[1]
+        return cls(entry, exit_, events, slots, fractions, len(keys), openings)
+
+    @cached_property
+    def late_entry(self) -> Ints:
+        """``entry``, but 0 for a row that is at risk from the first slot of its stratum."""
+        return np.where(np.isin(self.entry, self.openings), 0, self.entry)
+
+    def running_sums(self, by_slot: Floats, direction: int = 1) -> Floats:
+        """Cumulative sums within each stratum: from its last slot if ``direction`` is -1."""
+        parts = np.split(by_slot, self.openings[1:])
+        return np.concatenate([part[::direction].cumsum(axis=0)[::direction] for part in parts])
 
     def slot_sums(self, values: Floats, rows: slice = slice(None)) -> Floats:
         """Some rows' sums by slot, for ``at_risk``. Those of several chunks can be added."""
@@ -47,13 +62,13 @@ class RiskSets:
         is_event[self.events] = True
         exits, is_event = self.exit[rows], is_event[rows]
         values = np.ascontiguousarray(values)
-        leaving = group_sums(exits, values, size) - group_sums(self.entry[rows], values, size)
+        leaving = group_sums(exits, values, size) - group_sums(self.late_entry[rows], values, size)
         return np.stack([leaving, group_sums(exits[is_event], values[is_event], size)])[:, 1:]
 
     def at_risk(self, slot_sums: Floats) -> Floats:
         """For each event, the sum over its risk set."""
         leaving, tied = slot_sums
-        present = leaving[::-1].cumsum(axis=0)[::-1]
+        present = self.running_sums(leaving, -1)
         return present[self.slots] - self.fractions[:, None] * tied[self.slots]
 
     def tie_means(self, values: Floats) -> Floats:
@@ -62,7 +77,7 @@ class RiskSets:
         return (sums.T / np.bincount(self.slots)).T[self.slots]
 
     def accrued(self, increments: Floats) -> "Accrued":
-        whole = group_sums(self.slots, increments, self.n_slots).cumsum(axis=0)
+        whole = self.running_sums(group_sums(self.slots, increments, self.n_slots))
         missed = group_sums(self.slots, increments * self.fractions[:, None], self.n_slots)
         return Accrued(self, np.pad(whole, [(1, 0), (0, 0)]), missed)
 
@@ -72,9 +87,11 @@ class RiskSets:
         Both have a column for each column of ``weights`` or ``eta``.
         """
         risks = weights * np.exp(eta)
-        # Taking the rows that have yet to enter from a running sum leaves rounding error.
-        rounding = 1e-15 * risks[self.entry > 0].sum(axis=0) + 1e-300
-        totals = np.maximum(self.at_risk(self.slot_sums(risks)), rounding)
+        totals = np.maximum(self.at_risk(self.slot_sums(risks)), 1e-300)
+        if self.late_entry.any():
+            # Taking the rows that have yet to enter from a running sum leaves rounding error.
+            entering = group_sums(self.late_entry, risks, self.n_slots + 1)[1:]
+            totals = np.maximum(totals, 1e-15 * self.running_sums(entering, -1)[self.slots])
         return self.tie_means(weights[self.events]) / totals, totals
 
 
@@ -88,7 +105,7 @@ class Accrued:
 
     def of(self, rows: slice) -> Floats:
         sets = self.sets
-        total = self.cumulative[sets.exit[rows]] - self.cumulative[sets.entry[rows]]
+        total = self.cumulative[sets.exit[rows]] - self.cumulative[sets.late_entry[rows]]
         events, positions = _among(sets.events, rows, len(sets.exit))
         total[positions] -= self.missed[sets.slots[events]]
         return total

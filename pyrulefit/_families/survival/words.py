@@ -10,8 +10,11 @@ from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.errors import either, parameter
 from pyrulefit._data.schema import level_label
 from pyrulefit._families.outcomes import Target
+from pyrulefit._families.survival.curves import Curves
 from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._families.words import Assumption, Labelled, Words
+
+_PLAIN_EVENTS = ("1", "2", "true", "yes", "y")
 
 
 class _Causes(Labelled, Protocol):
@@ -19,7 +22,9 @@ class _Causes(Labelled, Protocol):
     def outputs(self) -> tuple[Any, ...]: ...
 
     @property
-    def grid(self) -> tuple[float, ...]: ...
+    def curves(self) -> list[Curves]: ...
+
+    def curve_times(self, stratum: int) -> Floats: ...
 
     def output_position(self, output: Any) -> int: ...
 
@@ -52,17 +57,15 @@ class CoxWords(Words):
 
     def subject(self, outcome: str, output: Any = None) -> str:
         label = level_label(self.family.outputs[self.family.output_position(output)])
-        is_plain = len(self.family.outputs) == 1 and label.casefold() in (
-            "1",
-            "2",
-            "true",
-            "yes",
-            "y",
-        )
+        is_plain = len(self.family.outputs) == 1 and label.casefold() in _PLAIN_EVENTS
         return outcome if is_plain else f"{outcome} = {label}"
 
     def mean_name(self, outcome: str, target: Target) -> str:
-        return f"risk of {self.subject(outcome, target.output)} by time {target.time:g}"
+        subject = self.subject(outcome, target.output)
+        name = f"risk of {subject} by time {target.time:g}"
+        if target.is_restricted_mean:
+            name = f"mean time without {subject} up to time {target.time:g}"
+        return f"{name}, if event-free at {target.given:g}" if target.given else name
 
     def described(self, y: Floats, outcome: str) -> dict[str, Any]:
         """The status, any entry time and the exit time. A single cause is shown as yes or no."""
@@ -80,8 +83,11 @@ class CoxWords(Words):
         return {f"{outcome} = {level_label(cause)}": codes == code for code, cause in causes}
 
     def parameter_columns(self, parameters: Mapping[str, Floats], output: int) -> dict[str, Floats]:
-        return {
-            f"baseline_{stratum}_{np.format_float_positional(time, trim='-')}": hazards
-            for stratum, baseline in enumerate(np.moveaxis(parameters["baseline"][:, output], 0, 2))
-            for time, hazards in zip(self.family.grid, baseline, strict=True)
-        }
+        """The cumulative baseline hazards, at the times between which they are linear."""
+        columns = {}
+        for stratum, curves in enumerate(self.family.curves):
+            times = self.family.curve_times(stratum)
+            hazards = curves.cumulative(parameters["baseline"], times)[:, output]
+            for time, draws in zip(times, hazards, strict=True):
+                columns[f"baseline_{stratum}_{np.format_float_positional(time, trim='-')}"] = draws
+        return columns

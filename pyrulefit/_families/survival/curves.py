@@ -1,0 +1,121 @@
+"""Risks and restricted means, from the steps of the baseline hazards."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._families.survival.steps import Step, run_starts
+
+ROUNDING = 1e-11
+"""Times that differ by a smaller share than this are equal."""
+_INTERVALS = 32
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One stratum's cumulative hazards. Its steps are at ``places`` among the model's.
+
+    ``heights`` always has the shape (draws, all steps), and ``ratios`` has the hazard ratios of
+    some rows, of shape (causes, rows, draws). A ``given`` of 0 includes the events at time 0.
+    """
+
+    places: Ints
+    outputs: Ints
+    starts: Floats
+    ends: Floats
+    n_events: Floats
+    n_outputs: int
+
+    @classmethod
+    def of(cls, steps: Sequence[Step], n_strata: int, n_outputs: int) -> list["Curves"]:
+        """The curves of each stratum."""
+        strata, outputs, starts, ends, sizes = np.array(steps, dtype=float).T
+        return [
+            cls(own, outputs[own].astype(int), starts[own], ends[own], sizes[own], n_outputs)
+            for own in (np.flatnonzero(strata == stratum) for stratum in range(n_strata))
+        ]
+
+    def corners(self) -> Floats:
+        """The times between which every hazard is constant. A jump has one on each side."""
+        before_jumps = self.starts[self.starts == self.ends] * (1 - 10 * ROUNDING)
+        return np.unique(np.r_[0, self.starts, self.ends, before_jumps])
+
+    def grid(self) -> Floats:
+        """At most about 64 corners, closer where events are many or early.
+
+        Between them the causes are taken to keep their proportions, which bounds the cost of a
+        cumulative incidence. Each cause's cumulative hazard stays exact.
+        """
+        corners = self.corners()
+        # The half event gives a step without events its place.
+        progress = np.sqrt((self.n_events + 0.5) @ self._shares(corners))
+        if len(corners) <= _INTERVALS:
+            return corners
+        is_kept = run_starts(np.diff(progress) * _INTERVALS / progress[-1])
+        return corners[np.r_[is_kept, True]]
+
+    def _shares(self, times: Floats) -> Floats:
+        """The part of each step that is done by each time, of shape (steps, times)."""
+        starts, widths = self.starts[:, None], (self.ends - self.starts)[:, None]
+        risen = ((times - starts) / np.where(widths > 0, widths, 1)).clip(0, 1)
+        return np.where(widths > 0, risen, times * (1 + ROUNDING) >= starts)
+
+    def cumulative(self, heights: Floats, times: Floats) -> Floats:
+        """The cumulative baseline hazards, of shape (times, causes, draws)."""
+        return self._sums(heights, self._shares(times))
+
+    def _sums(self, heights: Floats, shares: Floats) -> Floats:
+        causes = (self.outputs == output for output in range(self.n_outputs))
+        return np.stack([shares[own].T @ heights[:, self.places[own]].T for own in causes], axis=1)
+
+    def _increments(self, heights: Floats, given: float, times: Floats) -> Floats:
+        """The baseline hazards from ``given`` to the first time, and then between the times."""
+        return self._sums(heights, np.diff(self._shares(np.r_[given or -1.0, times])))
+
+    def risk(
+        self, heights: Floats, ratios: Floats, output: int, given: float, time: float, grid: Floats
+    ) -> Floats:
+        """The cumulative incidence by ``time`` of those event-free at ``given``: (rows, draws)."""
+        if self.n_outputs == 1:
+            return -np.expm1(-self._increments(heights, given, np.array([time]))[0, 0] * ratios[0])
+        passed, later = grid[(grid >= given) & (grid < time)], grid[grid >= time]
+        increments = self._increments(heights, given, np.r_[passed, time, later[:1]])
+        risk, survival = np.zeros(ratios.shape[1:]), np.ones(ratios.shape[1:])
+        for total, share in _hazards(increments[: len(passed)], ratios, output):
+            lost = -survival * np.expm1(-total)
+            risk += lost * share
+            survival -= lost
+        # Progress through the last interval goes by the cause's own hazard, so no risk ever falls.
+        done, whole = increments[len(passed), output], increments[len(passed) :].sum(axis=0)
+        for total, share in _hazards(whole[None], ratios, output):
+            risk -= survival * share * np.expm1(-total * (done / (whole[output] + 1e-300)))
+        return risk
+
+    def restricted_mean(
+        self, heights: Floats, ratios: Floats, output: int, given: float, time: float
+    ) -> Floats:
+        """The integral of one less the risk, from ``given`` to ``time``: (rows, draws)."""
+        corners = self.corners()
+        times = np.r_[corners[(corners >= given) & (corners < time)], time]
+        increments, widths = self._increments(heights, given, times), np.diff(times, prepend=given)
+        is_used = increments.any(axis=(1, 2))
+        hazards = _hazards(increments[is_used], ratios, output)
+        mean, survival = np.full(ratios.shape[1:], time - given), np.ones(ratios.shape[1:])
+        for (total, share), end, width in zip(
+            hazards, times[is_used], widths[is_used], strict=True
+        ):
+            failing = -np.expm1(-total)
+            mean -= survival * share * (width * (1 - failing / total) + (time - end) * failing)
+            survival *= 1 - failing
+        return mean
+
+
+def _hazards(increments: Floats, ratios: Floats, output: int) -> Iterator[tuple[Floats, Floats]]:
+    """For each interval with any hazard, that of all causes and one cause's share of it."""
+    for increment in increments:
+        if increment.any():
+            hazards = increment[:, None] * ratios
+            total = hazards.sum(axis=0) + 1e-300
+            yield total, hazards[output] / total

@@ -59,8 +59,8 @@ def test_the_exported_baseline_hazard_gives_the_risks(tmp_path):
 def test_the_exported_cut_points_give_the_probabilities(tmp_path):
     case = family_case("ordinal")
     model, files = exported(case, tmp_path)
-    eta = linear_predictors(files, files["estimate"])[0]
-    lowest = 1 / (1 + np.exp(eta - files["estimate"]["cut_points_1"][0]))
+    eta, cuts = linear_predictors(files, files["draws"]), files["draws"][["cut_points_1"]]
+    lowest = np.mean(1 / (1 + np.exp(eta - cuts.to_numpy())), axis=0)
     assert_allclose(lowest, model.predict_proba(case.X)[:, list(model.classes_).index("z")])
 
 

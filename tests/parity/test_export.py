@@ -71,7 +71,8 @@ def test_a_classifier_exports_log_odds_chains_and_no_sigma(cohort, tmp_path):
     model.export(X, y, tmp_path)
     script = f"""
     stopifnot(is.na(draws$sigma), draws$chain == rep(1:2, each = 40))
-    c(plogis({PREDICT}), read("outcome")$coded)
+    eta <- cbind(1, values) %*% t(draws[c(names(estimate)[1], terms$term)])
+    c(rowMeans(plogis(eta)), read("outcome")$coded)
     """
     expected = np.r_[model.predict_proba(X)[:, 0], y == "case"]
     assert_allclose(in_r(tmp_path, script), expected, rtol=0, atol=1e-10)

@@ -24,6 +24,8 @@ _TYPICAL_RULE_SD = 0.4
 class Lasso(Shrinkage):
     """RuleFit's lasso, through ``cv.glmnet``. It gives a sparse model and no intervals.
 
+    A survival model's folds are scored by Efron's deviance, where ``cv.glmnet`` uses Breslow's.
+
     Parameters
     ----------
     n_folds : int, default=10

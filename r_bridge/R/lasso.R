@@ -15,9 +15,13 @@ fit_lasso <- function(x, outcome, penalized, n_folds, choice, weights, offset, c
     standardize = FALSE, penalty.factor = as.numeric(penalized),
     foldid = folds, grouped = nrow(x) >= 3 * n_folds
   )
-  fit <- do.call(glmnet::cv.glmnet, for_family(arguments, outcome))
+  fit <- if (outcome$family == "cox") {
+    cross_validate_cox(arguments, outcome$strata)
+  } else {
+    do.call(glmnet::cv.glmnet, for_family(arguments, outcome))
+  }
   lambda <- fit[[paste0("lambda.", choice)]]
-  beta <- by_output(stats::coef(fit, s = lambda), outcome$family)
+  beta <- by_output(stats::coef(fit$glmnet.fit, s = lambda), outcome$family)
   list(beta = beta[, seq_len(n_terms + 1), drop = FALSE], lambda = lambda)
 }
 
@@ -25,14 +29,46 @@ for_family <- function(arguments, outcome) {
   if (outcome$family == "multinomial" && !is.null(arguments$offset)) {
     arguments$offset <- outer(arguments$offset, c(0, rep(1, max(outcome$y))))
   }
-  if (outcome$family == "cox") {
-    y <- do.call(survival::Surv, unname(as.data.frame(outcome$y)))
-    arguments$y <- if (is.null(outcome$strata)) y else glmnet::stratifySurv(y, outcome$strata)
-    arguments$grouped <- TRUE
-    # Before version 5, glmnet has only Breslow's handling of ties.
-    if ("cox.ties" %in% names(formals(glmnet::glmnet))) arguments$cox.ties <- "efron"
-  }
   arguments
+}
+
+# cv.glmnet scores a Cox model by Breslow's deviance even when it was fitted with Efron's ties, and
+# so shrinks too much where many times are tied. A fold's deviance here is Efron's: that of all rows
+# less that of the training rows (Verweij and van Houwelingen, 1993).
+cross_validate_cox <- function(arguments, strata) {
+  x <- arguments$x
+  weights <- if (is.null(arguments$weights)) rep(1, nrow(x)) else arguments$weights
+  # Before version 5, glmnet has only Breslow's handling of ties.
+  ties <- if ("cox.ties" %in% names(formals(glmnet::glmnet))) list(cox.ties = "efron")
+  data_of <- function(rows) {
+    y <- do.call(survival::Surv, unname(as.data.frame(arguments$y[rows, , drop = FALSE])))
+    if (!is.null(strata)) y <- glmnet::stratifySurv(y, strata[rows])
+    own <- list(x = x[rows, , drop = FALSE], y = y, weights = weights[rows])
+    c(own, list(offset = arguments$offset[rows]), ties)
+  }
+  path_of <- function(data) {
+    do.call(glmnet::glmnet, c(data, arguments[c("family", "standardize", "penalty.factor")]))
+  }
+  whole <- data_of(seq_len(nrow(x)))
+  fit <- path_of(whole)
+  deviances <- vapply(sort(unique(arguments$foldid)), function(fold) {
+    training <- data_of(arguments$foldid != fold)
+    at <- list(beta = stats::coef(path_of(training), s = fit$lambda), std.weights = FALSE)
+    do.call(glmnet::coxnet.deviance, c(whole, at)) -
+      do.call(glmnet::coxnet.deviance, c(training, at))
+  }, fit$lambda)
+  sizes <- as.vector(rowsum(weights, arguments$foldid))
+  c(list(glmnet.fit = fit), choose_penalties(fit$lambda, deviances, sizes))
+}
+
+# The best penalty, and the strongest within a standard error of it. `totals` has a column of
+# deviances for each fold.
+choose_penalties <- function(lambda, totals, sizes) {
+  means <- rowSums(totals) / sum(sizes)
+  best <- which.min(means)
+  spread <- sum(sizes * (totals[best, ] / sizes - means[best])^2) / sum(sizes)
+  limit <- means[best] + sqrt(spread / (length(sizes) - 1))
+  list(lambda.min = lambda[best], lambda.1se = max(lambda[which(means <= limit)]))
 }
 
 # glmnet gives every class coefficients of its own, and a Cox model no intercept.

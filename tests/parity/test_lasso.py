@@ -19,7 +19,8 @@ IN_R = {
     "multinomial": "o$y, 'multinomial'",
     "cox": "Surv(o$time, o$event), 'cox', cox.ties = 'efron'",
     "cox_in_full": "stratifySurv(Surv(o$entry, o$time, o$event == cause), o$stratum), 'cox', "
-    "cox.ties = 'efron'",
+    # With ties, cv.glmnet chooses the penalty by Breslow's deviance, so it is given ours.
+    "cox.ties = 'efron', s = penalties[cause]",
 }
 STUDIES = {
     "plain": (),
@@ -30,7 +31,7 @@ CASES = [(name, study) for name in IN_R for study in STUDIES]
 SCRIPT = """
 library(glmnet)
 library(survival)
-slopes <- function(y, family, ...) {
+slopes <- function(y, family, ..., s = "lambda.min") {
   x <- as.matrix(read.csv("design.csv"))
   terms <- read.csv("terms.csv")
   offset <- o$offset
@@ -41,7 +42,7 @@ slopes <- function(y, family, ...) {
     x, y, family = family, weights = o$weight, offset = offset, nfolds = 3, foldid = folds,
     standardize = FALSE, penalty.factor = !terms$unpenalized, ...
   )
-  beta <- coef(fit, s = "lambda.min")
+  beta <- coef(fit, s = s)
   if (family == "multinomial") beta <- cbind(beta[[2]] - beta[[1]], beta[[3]] - beta[[1]])
   as.matrix(beta)[terms$term, ] * terms$scale
 }
@@ -59,7 +60,9 @@ def slopes(tmp_path_factory):
         model.export(case.X, case.y, own, **case.arguments(*STUDIES[study]))
         ours[name, study] = [ensemble.coef for ensemble in fitted_of(model).ensembles]
         causes = "1:2" if name == "cox_in_full" else "1"
+        penalties = fitted_of(model).ensemble.rule_sets[0].posterior.details["lambda"]
         lines += [
+            f"penalties <- c({', '.join(map(repr, penalties.tolist()))})",
             f'setwd("{own}")\no <- read.csv("outcome.csv")',
             f'write.csv(c(sapply({causes}, function(cause) slopes({IN_R[name]}))), "slopes.csv")',
         ]

@@ -46,20 +46,27 @@ class ScoreTest(NamedTuple):
 def broken_assumption(training: Training) -> Check | None:
     if (assumption := training.sample.family.words.assumption) is None:
         return None
-    adjusted = adjusted_p_values(training)
-    if not (names := [name for name, p in adjusted.items() if p < FAMILY_WISE_ERROR]):
+    family, adjusted = training.sample.family, adjusted_p_values(training)
+    sentences, columns = [], {}
+    for output, p_values in zip(family.outputs, adjusted, strict=True):
+        if names := [name for name, p in p_values.items() if p < FAMILY_WISE_ERROR]:
+            subject = listed(names) if len(names) == 1 else f"each of {listed(names)}"
+            if family.n_outputs > 1:
+                subject += f" on {family.words.subject(training.outcome, output)}"
+            least = min(p_values.values())
+            shown = "< 0.001" if least < 0.001 else f"= {least:.3f}"
+            sentences.append(
+                f"The effect of {subject} {assumption.fault}, against the assumption of "
+                f"{assumption.name} (p {shown}, adjusted for the number of predictors)."
+            )
+            columns |= dict.fromkeys(names)
+    if not sentences:
         return None
-    least = min(adjusted.values())
-    shown = "< 0.001" if least < 0.001 else f"= {least:.3f}"
-    problem = (
-        f"The effect of {'each of ' * (len(names) > 1)}{listed(names)} {assumption.fault}, against "
-        f"the assumption of {assumption.name} (p {shown}, adjusted for the number of predictors)."
-    )
-    return Check(assumption.name, problem, assumption.cure, tuple(names))
+    return Check(assumption.name, " ".join(sentences), assumption.cure, tuple(columns))
 
 
-def adjusted_p_values(training: Training) -> dict[str, float]:
-    """Each predictor's p-value, with Bonferroni's correction for the predictors and outputs.
+def adjusted_p_values(training: Training) -> list[dict[str, float]]:
+    """Each output's p-values by predictor, with Bonferroni's correction for all of them.
 
     A large table is tested on a sample of its rows.
     """
@@ -69,24 +76,23 @@ def adjusted_p_values(training: Training) -> dict[str, float]:
         sample, at = sample.take(rows), Point(at.eta[:, rows], at.own)
     fit = at.eta - sample.offset
     fit = (fit - fit.mean(axis=1, keepdims=True)) / (fit.std(axis=1, keepdims=True) + _TOLERANCE)
-    if not (bases := _bases(sample, fit)):
-        return {}
-    tests = np.array(
-        [
-            [test.p_value(sample.study, len(sample)) for test in of_output]
-            for of_output in score_tests(sample, at, list(bases.values()), fit)
-        ]
-    )
-    return dict(zip(bases, np.minimum(1, tests.size * tests.min(axis=0)).tolist(), strict=True))
+    found = []
+    for output, n_informative in enumerate(sample.family.informative_counts(sample.y)):
+        bases = _bases(sample, fit[output], n_informative)
+        tests = score_tests(sample, at, list(bases.values()), fit, output) if bases else []
+        p_values = [test.p_value(sample.study, len(sample)) for test in tests]
+        found.append(dict(zip(bases, p_values, strict=True)))
+    n_tests = sum(map(len, found))
+    return [{name: min(1.0, n_tests * p) for name, p in own.items()} for own in found]
 
 
-def _bases(sample: Sample, fit: Floats) -> dict[str, Floats]:
+def _bases(sample: Sample, fit: Floats, n_informative: float) -> dict[str, Floats]:
     """Each predictor's trend or dummies; if too many, those that the fit follows most closely."""
     columns = zip(sample.schema.columns, sample.x.T, strict=True)
     bases = {c.name: predictor_basis(c, values, 1) for c, values in columns if np.ptp(values)}
-    room = min(_MOST_COLUMNS, sample.family.n_informative(sample.y) // _EVENTS_PER_COLUMN)
+    room = min(_MOST_COLUMNS, n_informative // _EVENTS_PER_COLUMN)
     chosen = set()
-    for name in sorted(bases, key=lambda name: -np.abs(bases[name] @ fit.T).max()):
+    for name in sorted(bases, key=lambda name: -np.abs(bases[name] @ fit).max()):
         if len(bases[name]) <= room:
             chosen.add(name)
             room -= len(bases[name])
@@ -94,17 +100,17 @@ def _bases(sample: Sample, fit: Floats) -> dict[str, Floats]:
 
 
 def score_tests(
-    sample: Sample, at: Point, bases: Sequence[Floats], fit: Floats
-) -> Iterator[list[ScoreTest]]:
-    """For each output, a test for each basis, of shape (vectors, rows).
+    sample: Sample, at: Point, bases: Sequence[Floats], fit: Floats, output: int = 0
+) -> list[ScoreTest]:
+    """One output's test for each basis, of shape (vectors, rows).
 
     Every basis and the ``fit`` itself are nuisance columns, so that shrinkage biases no test.
     """
     tested = np.vstack(bases).T
     teams = np.split(np.arange(tested.shape[1]), np.cumsum([len(b) for b in bases])[:-1])
     columns = np.column_stack([tested, fit.T])
-    for departure in sample.family.departures(sample.y, sample.weights, at, columns):
-        yield list(_efficient_tests(departure, sample.study, columns.shape[1], teams))
+    departure = sample.family.departure(sample.y, sample.weights, at, columns, output)
+    return list(_efficient_tests(departure, sample.study, columns.shape[1], teams))
 
 
 def _efficient_tests(

@@ -72,11 +72,6 @@ def _describe_study(roles: Roles, study: Study, predictors: list[str]) -> None:
         say(f"Weights: {roles['weights']}. Intervals are design-based.")
     if "strata" in roles:
         say(f"Sampling strata: {listed(roles.names('strata'), quote=False)}.")
-        if "time" in roles and not roles.names("weights", "cluster", "baseline_strata"):
-            warn(
-                "--strata are a survey's, and all of them share one baseline hazard.",
-                "For a stratified Cox model, give that column as --baseline-strata.",
-            )
     if "cluster" in roles:
         sizes = f"{study.n_clusters:,}" if study.n_clusters else "each row is one"
         say(f"Clusters: {sizes}, by {listed(roles.names('cluster'), quote=False)}.")

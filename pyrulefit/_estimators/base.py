@@ -25,6 +25,7 @@ from pyrulefit._data.reading_options import cell_meanings_of
 from pyrulefit._data.references import with_usual_references
 from pyrulefit._estimators.predicting import Predicting
 from pyrulefit._families.family import Family
+from pyrulefit._families.survival.mistakes import refuse_sampling_strata_alone
 from pyrulefit._fit.fitter import Fitter
 from pyrulefit._fit.recipe import RULE_SOURCES, SHRINKAGES, resolve
 from pyrulefit._model.check import checks_table
@@ -138,6 +139,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         else:
             require_rates(family)
         refuse_leaked_time(sample)
+        refuse_sampling_strata_alone(data.outcome, given)
         recipe, seed = resolve(self.get_params(deep=False), sample), as_seed(self.random_state)
         sample = replace(sample, effects=recipe.effects)
         if not recipe.is_textbook:

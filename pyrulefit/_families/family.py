@@ -205,6 +205,10 @@ class Family(ABC):
         """The count that limits how many coefficients can be estimated: rows, or events."""
         return len(y)
 
+    def informative_counts(self, y: Floats) -> list[float]:
+        """That count for each output."""
+        return [self.n_informative(y)] * self.n_outputs
+
     def split_strata(self, y: Floats) -> Ints | None:
         """The groups that folds should spread evenly, if any."""
         return None
@@ -225,9 +229,9 @@ class Family(ABC):
         """Why the outcome does not suit this family, if it does not."""
         return None
 
-    def departures(self, y: Floats, weights: Floats, at: Point, x: Floats) -> list[Departure]:
-        """For each output, what a score test of proportionality for the columns ``x`` needs."""
-        return []
+    def departure(self, y: Floats, weights: Floats, at: Point, x: Floats, output: int) -> Departure:
+        """What a score test of proportionality for the columns ``x`` needs, in one output."""
+        raise NotImplementedError
 
     def location_and_unit(self, sample: Outcomes) -> tuple[float, float]:
         """The centre and the scale that standardise the linear predictor for the priors."""

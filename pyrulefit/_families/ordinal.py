@@ -86,8 +86,8 @@ class Ordinal(Classes):
         # The sandwich can carry the cut points around a rare class past each other.
         return {"cut_points": np.sort(own_coef, axis=1)}
 
-    def departures(self, y: Floats, weights: Floats, at: Point, x: Floats) -> list[Departure]:
-        return [spreading_effects(y, weights, at, x)]
+    def departure(self, y: Floats, weights: Floats, at: Point, x: Floats, output: int) -> Departure:
+        return spreading_effects(y, weights, at, x)
 
     def own_coefficients(self, parameters: Parameters) -> Floats:
         return parameters["cut_points"][0]

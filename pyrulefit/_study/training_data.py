@@ -12,6 +12,7 @@ from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.frames import as_frame, has_names
 from pyrulefit._data.messages import count, warn
 from pyrulefit._data.schema import Schema
+from pyrulefit._families.survival.mistakes import refuse_times_missing_by_status
 from pyrulefit._families.survival.outcome import as_survival, column_name
 from pyrulefit._study.arguments import named_columns, refuse_reordered, study_of, values_of
 from pyrulefit._study.study import Study
@@ -75,6 +76,8 @@ def select_rows(frame: pd.DataFrame, y: Any, missing: str, values: Mapping[str, 
     """
     outcome = as_outcome(y, len(frame))
     refuse_reordered(frame, "y", y)
+    if isinstance(outcome, pd.DataFrame):
+        refuse_times_missing_by_status(outcome["time"], outcome["event"], outcome_name(outcome))
     is_unknown = lacks_outcome(outcome)
     has_gaps = frame.isna().any(axis=1).to_numpy() & ~is_unknown & (missing == "drop")
     usable = ~(is_unknown | has_gaps)

@@ -55,7 +55,7 @@ def test_the_statistics_are_those_of_cox_zph(cox_zph, name):
     x, study = schema.encode(X), Study(weights and table[weights].to_numpy())
     bases = [*x.T[:3, None], (x[:, 3] == np.c_[[1, 2]]).astype(float)]
     sample = Sample(schema, x, family.code(y), family, study)
-    (tests,) = score_tests(sample, Point(eta[None]), bases, np.empty((0, len(x))))
+    tests = score_tests(sample, Point(eta[None]), bases, np.empty((0, len(x))))
     assert [test.statistic for test in tests] == pytest.approx(statistics, rel=1e-6)
     assert [test.freedom for test in tests] == freedom.tolist()
 
@@ -75,7 +75,7 @@ def test_the_scores_and_information_of_spreading_odds_are_the_likelihoods_deriva
         moves = step * np.eye(5)
         return np.array([function(at + move) - function(at - move) for move in moves]) / (2 * step)
 
-    (found,) = Ordinal((0, 1, 2, 3)).departures(y, weights, Point(eta[None], cuts), x)
+    found = Ordinal((0, 1, 2, 3)).departure(y, weights, Point(eta[None], cuts), x, 0)
     hessian = gradient(lambda at: gradient(log_likelihood, at), np.zeros(5))
     assert found.row_scores.sum(axis=0) == pytest.approx(gradient(log_likelihood, np.zeros(5)))
     assert found.information == pytest.approx(-hessian, abs=1e-4)

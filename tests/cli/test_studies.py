@@ -164,7 +164,7 @@ def test_competing_causes_with_late_entry_and_baseline_strata(run, table):
 
 
 def test_survey_strata_are_not_taken_for_those_of_a_stratified_cox_model(run):
-    told = run(f"{FIT} ill --time exit --strata centre -q").stderr
+    told = run(f"{FIT} ill --time exit --strata centre -q", status=1).stderr
     assert "give that column as --baseline-strata" in told
 
 

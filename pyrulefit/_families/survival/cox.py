@@ -242,6 +242,9 @@ class Cox(Family):
     def n_informative(self, y: Floats) -> float:
         return int(self.events(y).sum())
 
+    def informative_counts(self, y: Floats) -> list[float]:
+        return np.bincount(FollowUp.of(y).cause, minlength=len(self.classes))[1:].tolist()
+
     def split_strata(self, y: Floats) -> Ints:
         return FollowUp.of(y).cause
 
@@ -266,9 +269,8 @@ class Cox(Family):
         rows = FollowUp.of(y)
         return np.where(rows.cause > 0, rows.time - rows.entry.clip(0), np.nan)
 
-    def departures(self, y: Floats, weights: Floats, at: Point, x: Floats) -> list[Departure]:
-        rows = FollowUp.of(y)
-        return [drifting_effects(rows, k + 1, weights, eta, x) for k, eta in enumerate(at.eta)]
+    def departure(self, y: Floats, weights: Floats, at: Point, x: Floats, output: int) -> Departure:
+        return drifting_effects(FollowUp.of(y), output + 1, weights, at.eta[output], x)
 
     def imputation_columns(self, sample: Outcomes) -> Floats:
         """Each cause's indicator and Nelson-Aalen hazard (White and Royston, 2009); the strata."""

@@ -9,11 +9,14 @@ from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import count, listed, warn
 from pyrulefit._data.schema import Column, level_label
 from pyrulefit._families.survival.follow_up import NO_ENTRY
+from pyrulefit._families.survival.mistakes import check_censoring_flag
 
 _MOST_STATUSES = 20
 _NEAR_TIE = np.finfo(float).eps ** 0.5
+_NEGATIVE = ("0", "false", "no", "n")
 _CENSORED = {
-    *("0", "false", "no", "n", "none", "no event", "event-free", "event free"),
+    *_NEGATIVE,
+    *("none", "no event", "event-free", "event free"),
     *("censor", "censored", "cens", "alive", "living", "survived"),
 }
 
@@ -27,7 +30,8 @@ def Surv(time: Any, event: Any, entry: Any = None, strata: Any = None) -> pd.Dat
         When each row had its event or was censored, on any scale that starts at 0.
     event : array of shape (rows,)
         0, False or a word such as "censored" for no event. Several other values are competing
-        causes. As in R, a column of only 1 and 2 has 1 for censored, and that is warned of.
+        causes. As in R, a column of only 1 and 2 has 1 for censored, and that is warned of. A
+        flag of censoring, such as CDISC's ``CNSR``, needs ``RuleFitSurvival(event=0)``.
     entry : array of shape (rows,), optional
         When each row came under observation, if not at 0. A row is at risk after that time.
     strata : array of shape (rows,), optional
@@ -148,13 +152,18 @@ def status_labels(outcome: pd.DataFrame, event: Any) -> tuple[Any, ...]:
             f"It is not clear which of the values of {name!r} means censored: {listed(labels)}.",
             'Code censoring as 0, or as "censored".',
         )
+    elif censored and level_label(censored[0]).strip().casefold() in _NEGATIVE:
+        if event is None:
+            check_censoring_flag(name, outcome["event"], censored[0])
+        elif len(labels) == 2 and _is_named(censored[0], event):
+            censored = [label for label in labels if label not in censored]
     causes = [label for label in labels if label not in censored]
     if not causes:
         raise InputError(
             f"{name!r} has no event: every row is censored.",
             "Code an event as 1 and censoring as 0.",
         )
-    chosen = [c for c in causes if level_label(c) == level_label(event) or c == event]
+    chosen = [cause for cause in causes if _is_named(cause, event)]
     if not chosen and (event is not None or len(causes) > 1):
         cure = (
             "Name the one of interest with " + parameter("event") + "; the others compete with it."
@@ -162,3 +171,7 @@ def status_labels(outcome: pd.DataFrame, event: Any) -> tuple[Any, ...]:
         raise InputError(f"The events in {name!r} are {listed(causes)}.", cure)
     first = (chosen or causes)[0]
     return (censored or [None])[0], first, *(cause for cause in causes if cause != first)
+
+
+def _is_named(label: Any, event: Any) -> bool:
+    return bool(level_label(label) == level_label(event) or label == event)

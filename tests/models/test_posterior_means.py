@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, logit
 
+from family_fits import family_fit
 from pyrulefit import RuleFitClassifier, RuleFitRegressor, RuleFitSurvival, Surv, explain
 from pyrulefit._estimators.base import fitted_of
 from small_fits import short_chains_allowed
@@ -117,3 +118,11 @@ def test_a_few_clusters_do_not_blow_up_a_mean_under_a_log_link(family, seed):
         model = RuleFitRegressor(family=family, rules=[], random_state=1)
         model.fit(X, y, clusters=clusters)
     assert 0.5 < model.predict(X).mean() / y.mean() < 2
+
+
+@pytest.mark.parametrize("name", ["cox", "cox_in_full"])
+def test_a_curve_has_the_risks_of_its_times_one_by_one(name):
+    model, X, *_ = family_fit(name)
+    times = [0.5, 1, 1, 3, 0.75, 2]
+    singly = np.hstack([model.predict_risk(X, [time]) for time in times])
+    assert_allclose(model.predict_risk(X, times), singly, rtol=0, atol=1e-12)

@@ -187,21 +187,42 @@ class Cox(Family):
 
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
         """The restricted mean or the risk, which with competing causes is an incidence."""
-        strata = self.strata_codes(None, eta.shape[1]) if target.strata is None else target.strata
-        time, output = self.checked_time(target.time, strata), self.output_position(target.output)
-        given, means = self._checked_given(target.given, time), np.empty(eta.shape[1:])
-        for stratum in (present := np.unique(strata)):
-            rows = strata == stratum if len(present) > 1 else slice(None)
-            curves, asked = (
-                self.curves[stratum],
-                (parameters["baseline"], np.exp(eta[:, rows]), output),
-            )
-            if target.is_restricted_mean:
-                means[rows] = curves.restricted_mean(*asked, given or self.start, time)
-            else:
-                grid = np.array(self.grids[stratum] if self.grids else ())
-                means[rows] = curves.risk(*asked, given, time, grid)
-        return means
+        return next(self._over_time(eta, parameters, [target]))
+
+    def means(self, eta: Floats, parameters: Parameters, targets: list[Target]) -> Iterator[Floats]:
+        start = 0
+        for end in range(1, len(targets) + 1):
+            if end == len(targets) or not _continues(targets[end - 1], targets[end]):
+                yield from self._over_time(eta, parameters, targets[start:end])
+                start = end
+
+    def _over_time(
+        self, eta: Floats, parameters: Parameters, targets: list[Target]
+    ) -> Iterator[Floats]:
+        """The means of targets that differ only in their times, which do not decrease."""
+        first = targets[0]
+        strata = self.strata_codes(None, eta.shape[1]) if first.strata is None else first.strata
+        times = [self.checked_time(target.time, strata) for target in targets]
+        output, given = (
+            self.output_position(first.output),
+            self._checked_given(first.given, times[0]),
+        )
+
+        def of_stratum(stratum: int, rows: Any) -> Iterator[Floats]:
+            curves = self.curves[stratum]
+            asked = parameters["baseline"], np.exp(eta[:, rows]), output
+            if first.is_restricted_mean:
+                return (curves.restricted_mean(*asked, given or self.start, time) for time in times)
+            grid = np.array(self.grids[stratum] if self.grids else ())
+            return curves.risks(*asked, given, times, grid)
+
+        present = np.unique(strata)
+        members = [strata == stratum if len(present) > 1 else slice(None) for stratum in present]
+        for parts in zip(*map(of_stratum, present, members), strict=True):
+            means = np.empty(eta.shape[1:])
+            for rows, part in zip(members, parts, strict=True):
+                means[rows] = part
+            yield means
 
     def checked_time(self, time: Any, strata: Ints) -> float:
         if not _is_time(time):
@@ -278,6 +299,15 @@ class Cox(Family):
         rows = FollowUp.of(sample.y)
         has_cause = rows.cause[:, None] == np.arange(1, self.n_outputs + 1)
         return np.column_stack([has_cause, expansion.information.T, rows.stratum])
+
+
+def _continues(earlier: Target, later: Target) -> bool:
+    """Whether two targets are points of one curve, in order of time."""
+    first, second = (target._replace(time=None, strata=None) for target in (earlier, later))
+    times: list[Any] = [earlier.time, later.time]
+    is_in_order = all(map(_is_time, times)) and times[0] <= times[1]
+    strata: list[Any] = [earlier.strata, later.strata]
+    return is_in_order and first == second and np.array_equal(*strata)
 
 
 def _is_time(value: Any) -> bool:

@@ -74,24 +74,38 @@ class Curves:
         """The baseline hazards from ``given`` to the first time, and then between the times."""
         return self._sums(heights, np.diff(self._shares(np.r_[given or -1.0, times])))
 
-    def risk(
-        self, heights: Floats, ratios: Floats, output: int, given: float, time: float, grid: Floats
-    ) -> Floats:
-        """The cumulative incidence by ``time`` of those event-free at ``given``: (rows, draws)."""
+    def risks(
+        self,
+        heights: Floats,
+        ratios: Floats,
+        output: int,
+        given: float,
+        times: Sequence[float],
+        grid: Floats,
+    ) -> Iterator[Floats]:
+        """The cumulative incidence by each time of those event-free at ``given``: (rows, draws).
+
+        The ``times`` must not decrease, so that one pass over the grid serves them all.
+        """
         if self.n_outputs == 1:
-            return -np.expm1(-self._increments(heights, given, np.array([time]))[0, 0] * ratios[0])
-        passed, later = grid[(grid >= given) & (grid < time)], grid[grid >= time]
-        increments = self._increments(heights, given, np.r_[passed, time, later[:1]])
-        risk, survival = np.zeros(ratios.shape[1:]), np.ones(ratios.shape[1:])
-        for total, share in _hazards(increments[: len(passed)], ratios, output):
-            lost = -survival * np.expm1(-total)
-            risk += lost * share
-            survival -= lost
-        # Progress through the last interval goes by the cause's own hazard, so no risk ever falls.
-        done, whole = increments[len(passed), output], increments[len(passed) :].sum(axis=0)
-        for total, share in _hazards(whole[None], ratios, output):
-            risk -= survival * share * np.expm1(-total * (done / (whole[output] + 1e-300)))
-        return risk
+            for time in times:
+                hazard = self._increments(heights, given, np.array([time]))[0, 0]
+                yield -np.expm1(-hazard * ratios[0])
+            return
+        risk, survival, n_done = np.zeros(ratios.shape[1:]), np.ones(ratios.shape[1:]), 0
+        for time in times:
+            passed, later = grid[(grid >= given) & (grid < time)], grid[grid >= time]
+            increments = self._increments(heights, given, np.r_[passed, time, later[:1]])
+            for total, share in _hazards(increments[n_done : len(passed)], ratios, output):
+                lost = -survival * np.expm1(-total)
+                risk += lost * share
+                survival -= lost
+            n_done, reached = len(passed), risk.copy()
+            # Progress through the last interval goes by the cause's own hazard, so no risk falls.
+            done, whole = increments[n_done, output], increments[n_done:].sum(axis=0)
+            for total, share in _hazards(whole[None], ratios, output):
+                reached -= survival * share * np.expm1(-total * (done / (whole[output] + 1e-300)))
+            yield reached
 
     def restricted_mean(
         self, heights: Floats, ratios: Floats, output: int, given: float, time: float

@@ -4,7 +4,7 @@ import numpy as np
 
 from pyrulefit._checks.training import Training
 from pyrulefit._data.errors import parameter
-from pyrulefit._data.messages import count
+from pyrulefit._data.messages import count, listed
 from pyrulefit._model.check import Check, in_rows
 
 _LEAST_EVENTS = 10
@@ -25,6 +25,17 @@ def few_events(training: Training) -> Check | None:
     )
     cure = "Merge it with a similar outcome, or treat the findings as a description of these rows."
     return Check("few events", problem, cure, (training.outcome,))
+
+
+def absorbed_predictors(training: Training) -> Check | None:
+    if not (names := training.sample.effects.absorbed):
+        return None
+    problem = (
+        f"No effect of {listed(names)} is estimable, since it is constant within the strata of the "
+        "baseline hazard. Only its interactions with other predictors are fitted."
+    )
+    cure = "The strata adjust for it already. For its effect, leave them out."
+    return Check("not estimable", problem, cure, tuple(names))
 
 
 def few_clusters(training: Training) -> Check | None:

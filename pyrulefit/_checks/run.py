@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pyrulefit._checks.assumptions import broken_assumption
-from pyrulefit._checks.design import extreme_weights, few_clusters, few_events
+from pyrulefit._checks.design import absorbed_predictors, extreme_weights, few_clusters, few_events
 from pyrulefit._checks.identifiers import repeating_identifier
 from pyrulefit._checks.leaks import exact_fit, leaked_outcome
 from pyrulefit._checks.outcome import outlying_outcomes, wrong_family
@@ -45,6 +45,7 @@ def _results(training: Training, attrs: Mapping[str, object]) -> Iterator[Check 
     yield leak
     yield outlying_outcomes(training) or wrong_family(training)
     yield (scarcity := few_events(training))
+    yield absorbed_predictors(training)
     yield few_clusters(training)
     yield extreme_weights(training)
     if not (dependence or leak or scarcity):

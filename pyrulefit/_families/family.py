@@ -209,6 +209,10 @@ class Family(ABC):
         """That count for each output."""
         return [self.n_informative(y)] * self.n_outputs
 
+    def baseline_groups(self, y: Floats) -> Ints:
+        """Each row's group, where groups have baselines of their own."""
+        return np.zeros(len(y), dtype=int)
+
     def split_strata(self, y: Floats) -> Ints | None:
         """The groups that folds should spread evenly, if any."""
         return None

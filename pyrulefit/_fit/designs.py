@@ -1,7 +1,7 @@
 """Growing one rule set's terms, and putting the terms of all rule sets together."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -29,7 +29,13 @@ from pyrulefit._terms.term import Term, term_values
 def shared_terms(sample: Sample, recipe: Recipe) -> list[Term]:
     """The linear terms and dummies, which every rule set has."""
     columns = range(len(sample.schema)) if recipe.linear_terms else sorted(set(recipe.unpenalized))
-    return linear_terms(sample.schema, sample.x, columns, recipe.winsorize)
+    terms = linear_terms(sample.schema, sample.x, columns, recipe.winsorize)
+    return [term for term in terms if not _is_absorbed(sample, term.columns)]
+
+
+def _is_absorbed(sample: Sample, columns: Iterable[int]) -> bool:
+    """Whether a term on these columns is constant within baseline strata, and so has no effect."""
+    return all(sample.schema.names[column] in sample.effects.absorbed for column in columns)
 
 
 def build_design(
@@ -57,10 +63,12 @@ def build_design(
                 if recipe.has_auto_shrinkage:
                     products += screened_interactions(sample, found, shift)
             for proposed in proposals:
-                rules += source._admit(proposed, seen)
+                admitted = source._admit(proposed, seen)
+                rules += [r for r in admitted if not _is_absorbed(sample, (c.column for c in r))]
                 after_tree(len(linear) + len(rules))
             sources += [position] * (len(rules) - len(sources))
         hinges = hinge_terms(sample.x, rules, recipe.n_knots, shift)
+        hinges = [term for term in hinges if not _is_absorbed(sample, term.columns)]
         terms = [*linear, *hinges, *(Term("rule", rule) for rule in rules)]
         sources = [-1] * (len(terms) - len(rules)) + sources
         design = Design(sample, terms, recipe.shrinkage._coding(), sources, recipe.unpenalized)

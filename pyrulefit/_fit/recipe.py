@@ -20,7 +20,7 @@ from pyrulefit._shrinkage.horseshoe import Horseshoe
 from pyrulefit._shrinkage.informative import InformativeHorseshoe
 from pyrulefit._shrinkage.lasso import Lasso
 from pyrulefit._shrinkage.shrinkage import Shrinkage
-from pyrulefit._study.effects import Effects, effects_of
+from pyrulefit._study.effects import Effects, effects_of, with_absorbed
 from pyrulefit._study.sample import Sample
 
 RULE_SOURCES: dict[str, type[RuleSource]] = {
@@ -166,7 +166,9 @@ def _effects(asked: Any, recipe: Recipe, sample: Sample) -> Effects:
         raise InputError(problem, "Use " + parameter("shrinkage", "auto") + ".")
     asked = "population" if not recipe.is_sampled and _is_auto(asked) else asked
     rows = sample.schema, sample.x, sample.study
-    return effects_of(asked, *rows, recipe.exposure, can_mix=sample.allows_random_intercepts)
+    effects = effects_of(asked, *rows, recipe.exposure, can_mix=sample.allows_random_intercepts)
+    strata = sample.family.baseline_groups(sample.y)
+    return with_absorbed(effects, sample.schema, sample.x, strata, recipe.exposure)
 
 
 def _noise_level(noise: Any, recipe: Recipe, sample: Sample) -> float:

@@ -1,6 +1,6 @@
 """Which comparisons a clustered study's effects rest on, and which it cannot make."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -28,12 +28,15 @@ class Effects:
     there, and "mixed" for random intercepts, which use both comparisons. Whatever the kind, the
     predictors in ``within`` are compared within clusters only. Those in ``between`` are constant
     within clusters. ``lone_values`` has the codes of each predictor that a single cluster holds.
+    Those in ``absorbed`` are constant within the strata of a baseline hazard, which takes up their
+    effects.
     """
 
     kind: str = "independent"
     within: list[str] = field(default_factory=list)
     between: list[str] = field(default_factory=list)
     lone_values: dict[str, list[float]] = field(default_factory=dict)
+    absorbed: list[str] = field(default_factory=list)
 
     def label(self, predictor: str) -> str | None:
         """The comparison behind a predictor's effect, or None if there are no clusters."""
@@ -51,6 +54,14 @@ class Effects:
 
     def require_estimable(self, schema: Schema, predictor: str, codes: Floats) -> None:
         """Raise if the study cannot estimate the contrasts of ``codes`` with the first of them."""
+        if predictor in self.absorbed:
+            raise InputError(
+                f"{predictor!r} is constant within the strata of the baseline hazard, so its "
+                "effect is not estimable.",
+                "For its effect, leave out those strata, and give them in "
+                + parameter("clusters")
+                + " if they are centres.",
+            )
         if self.kind == "within" and predictor in self.between:
             raise InputError(
                 f"{predictor!r} is constant within clusters, so it has no effect within them.",
@@ -96,6 +107,23 @@ def effects_of(
     effects = Effects(kind, names[is_within].tolist(), names[n_varying == 0].tolist(), lone)
     if exposure is not None:
         _require_exposure(effects, schema, exposure, x[:, exposure], n_varying[exposure])
+    return effects
+
+
+def with_absorbed(
+    effects: Effects, schema: Schema, x: Floats, strata: Ints, exposure: int | None
+) -> Effects:
+    """The effects with the predictors that differ only between the ``strata`` of a baseline."""
+    if not strata.any():
+        return effects
+    absorbed = [
+        name
+        for name, values in zip(schema.names, x.T, strict=True)
+        if _n_varying_clusters(values, 0 * strata) and not _n_varying_clusters(values, strata)
+    ]
+    effects = replace(effects, absorbed=absorbed)
+    if exposure is not None and schema.names[exposure] in absorbed:
+        effects.require_estimable(schema, schema.names[exposure], np.empty(0))
     return effects
 
 

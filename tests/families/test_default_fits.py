@@ -111,7 +111,7 @@ def test_a_saved_model_has_no_array_by_row_or_by_cluster(fit, tmp_path):
     with np.load(tmp_path / "model") as archive:
         arrays = {name: archive[name] for name in archive if name != "model.json"}
     n_terms = {len(model.terms_), *(len(a) for name, a in arrays.items() if "places" in name)}
-    n_terms.add(len(arrays["background/shares"]))
+    n_terms |= {len(arrays["background/shares"]), len(getattr(model._state.family, "steps", ()))}
     for name, array in arrays.items():
         assert not {len(case.X), 24} & set(array.shape) - n_terms, name
 

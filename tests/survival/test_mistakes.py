@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from statsmodels.duration.hazard_regression import PHReg
 
-from pyrulefit import Surv, contrast
+from pyrulefit import RuleFitSurvival, Surv, contrast, explain
 from pyrulefit._data.errors import InputWarning
 from survival_studies import linear_model, trial
 
@@ -96,3 +96,25 @@ def test_a_failed_check_names_its_cause_whichever_is_of_interest(event):
     with pytest.warns(InputWarning, match="'treated' on status = common changes over time") as told:
         linear_model(event=event).fit(X, Surv(time, status.mask(time > 3, "censored")))
     assert not any("status = rare changes" in str(warning.message) for warning in told)
+
+
+def test_a_predictor_that_is_constant_within_baseline_strata_is_not_estimable():
+    generator = np.random.default_rng(1)
+    site = pd.Series(generator.integers(6, size=300), name="site")
+    X = trial(generator, 300).assign(treated=1 * (site >= 3), beds=100 + 37 * site)
+    y = Surv(pd.Series(generator.exponential(np.exp(-0.7 * X["z"]))), np.ones(300), strata=site)
+    model, refusal = RuleFitSurvival(n_rule_sets=2, random_state=1), "'treated' is constant within"
+    with pytest.warns(InputWarning, match="No effect of 'treated', 'beds' is estimable"):
+        model.fit(X, y)
+    assert all("z" in term for term in model.terms_)
+    assert model.summary()["hazard_ratio"].between(0.1, 10).all()
+    assert explain(model, X).verdict()["matters"].to_dict() == {
+        "z": True, "treated": False, "beds": False,
+    }  # fmt: skip
+    with pytest.raises(ValueError, match=refusal):
+        hazard_ratio(model, X.assign(site=site))
+    with pytest.raises(ValueError, match=refusal):
+        model.set_params(exposure="treated").fit(X, y)
+    with pytest.warns(InputWarning, match="No effect of"):
+        linear = linear_model().fit(X, y)
+    assert_allclose(linear.coef_, PHReg(y["time"], X[["z"]], strata=site).fit().params, atol=0.02)

@@ -266,6 +266,9 @@ class Cox(Family):
     def informative_counts(self, y: Floats) -> list[float]:
         return np.bincount(FollowUp.of(y).cause, minlength=len(self.classes))[1:].tolist()
 
+    def baseline_groups(self, y: Floats) -> Ints:
+        return FollowUp.of(y).stratum
+
     def split_strata(self, y: Floats) -> Ints:
         return FollowUp.of(y).cause
 

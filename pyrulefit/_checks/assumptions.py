@@ -47,7 +47,7 @@ def broken_assumption(training: Training) -> Check | None:
     if (assumption := training.sample.family.words.assumption) is None:
         return None
     family, adjusted = training.sample.family, adjusted_p_values(training)
-    sentences, columns = [], {}
+    sentences, columns = [], []
     for output, p_values in zip(family.outputs, adjusted, strict=True):
         if names := [name for name, p in p_values.items() if p < FAMILY_WISE_ERROR]:
             subject = listed(names) if len(names) == 1 else f"each of {listed(names)}"
@@ -59,7 +59,7 @@ def broken_assumption(training: Training) -> Check | None:
                 f"The effect of {subject} {assumption.fault}, against the assumption of "
                 f"{assumption.name} (p {shown}, adjusted for the number of predictors)."
             )
-            columns |= dict.fromkeys(names)
+            columns += [name for name in names if name not in columns]
     if not sentences:
         return None
     return Check(assumption.name, " ".join(sentences), assumption.cure, tuple(columns))

@@ -14,7 +14,8 @@ from pyrulefit import RuleFitClassifier, RuleFitRegressor, RuleFitSurvival, Surv
 from pyrulefit._estimators.base import fitted_of
 from small_fits import short_chains_allowed
 
-N_ROWS, HORIZON = 600, 0.9
+# At the end of follow-up no step of the baseline hazard is interpolated.
+N_ROWS, HORIZON = 600, 1.0
 # A negative binomial fit weights its residuals, so not even its maximum reproduces the total count.
 FAMILIES = ("binomial", "poisson", "ordinal", "multinomial", "cox")
 OPTIONS = {"n_rule_sets": 2, "random_state": 1}

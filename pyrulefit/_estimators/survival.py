@@ -158,7 +158,7 @@ class RuleFitSurvival(RuleFitModel):
         target = target_of(self._state, X, output, time)._replace(given=given)
         return self._mean_interval(X, level, target, offset)
 
-    def predict_survival_function(self, X: Any, return_array: bool = False) -> np.ndarray:
+    def predict_survival_function(self, X: Any, *, return_array: bool = False) -> np.ndarray:
         """One less each row's risk over time, as scikit-survival gives it.
 
         Each row gets a function of time, with its times in ``x`` and its values there in ``y``.

@@ -69,7 +69,7 @@ def test_a_classifier_exports_log_odds_chains_and_no_sigma(cohort, tmp_path):
     shrinkage = InformativeHorseshoe(**SHORT | {"chains": 2})
     model = small_fit(X, y, shrinkage, RuleFitClassifier, event="case")
     model.export(X, y, tmp_path)
-    script = f"""
+    script = """
     stopifnot(is.na(draws$sigma), draws$chain == rep(1:2, each = 40))
     eta <- cbind(1, values) %*% t(draws[c(names(estimate)[1], terms$term)])
     c(rowMeans(plogis(eta)), read("outcome")$coded)

@@ -17,6 +17,9 @@ from benchmarks.studies.spec import NORMAL, SURVIVAL, Spec
 TOLERANCE = 0.2
 # Three Monte Carlo standard errors of a posterior mean, at an effective sample size of 400.
 _MONTE_CARLO = 3 / np.sqrt(400)
+# Weights from the likelihood could hide a few wild predictions. An efficient estimate differs from
+# the observed mean with an SD under one standard error, so no weights excuse a gap beyond this.
+_LARGEST_CHANCE_GAP = 3
 
 
 def check_mean(spec: Spec, study: RandomStudy, model: Any, result: Result) -> None:
@@ -29,6 +32,8 @@ def check_mean(spec: Spec, study: RandomStudy, model: Any, result: Result) -> No
         for own in _likelihood_weights(spec, study, model, predicted)
     ]
     distance = float(np.clip(0, np.min(distances), np.max(distances)))
+    if abs(distances[0]) > _LARGEST_CHANCE_GAP:
+        distance = float(distances[0])
     allowed = TOLERANCE + _MONTE_CARLO + _allowance(spec, study)
     result.measures["mean_distance"] = distance
     if not abs(distance) <= allowed:

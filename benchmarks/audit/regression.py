@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.audit.probe import Probe, Z
 from benchmarks.audit.result import Result
 from benchmarks.studies.simulate import RandomStudy
-from benchmarks.studies.spec import NORMAL, Spec
+from benchmarks.studies.spec import COUNTS, NORMAL, Spec
 from r_bridge import find_runtime
 
 ESTIMATE_TOLERANCE, WIDTH_TOLERANCE = 0.2, 0.1
@@ -72,7 +72,9 @@ def _cluster_means(spec: Spec, study: RandomStudy, terms: pd.DataFrame) -> pd.Da
     is_automatic = spec.effects == "auto" and not spec.has("sample_weight")
     if not spec.has("clusters") or not (spec.effects == "within" or is_automatic):
         return terms[[]]
-    clusters, weights = study.design["clusters"], pd.Series(study.weights)
+    # A row of counts tells as much as its time at risk.
+    times = np.exp(study.offset) if spec.family in COUNTS else 1
+    clusters, weights = study.design["clusters"], pd.Series(study.weights * times)
     sums = terms.mul(weights, axis=0).groupby(clusters).transform("sum")
     means = sums.div(weights.groupby(clusters).transform("sum"), axis=0)
     is_within = (terms - means).abs().max() > 1e-9

@@ -28,7 +28,9 @@ def few_events(training: Training) -> Check | None:
 
 
 def absorbed_predictors(training: Training) -> Check | None:
-    if not (names := training.sample.effects.absorbed):
+    # The strata's own column belongs in X, since risks need it.
+    sample = training.sample
+    if not (names := [n for n in sample.effects.absorbed if n != sample.family.strata_column]):
         return None
     problem = (
         f"No effect of {listed(names)} is estimable, since it is constant within the strata of the "

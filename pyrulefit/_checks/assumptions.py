@@ -15,6 +15,7 @@ from pyrulefit._families.family import Departure, Point
 from pyrulefit._model.check import Check
 from pyrulefit._study.sample import Sample, WorkingModel
 from pyrulefit._study.study import Study
+from pyrulefit._study.units import covariance_of_totals
 from pyrulefit._verdict.bases import predictor_basis
 
 FAMILY_WISE_ERROR = 0.01
@@ -121,7 +122,8 @@ def _efficient_tests(
     slopes = pinvh(information[nuisance, nuisance], rtol=_TOLERANCE) @ information[nuisance, added]
     efficient = scores[:, added] - scores[:, nuisance] @ slopes
     implied = information[added, added] - information[added, nuisance] @ slopes
-    total, found = efficient.sum(axis=0), study.covariance([(slice(None), efficient)])
+    total = efficient.sum(axis=0)
+    found = covariance_of_totals(study, [(slice(None), efficient - total / len(efficient))])
     for team in teams:
         block, least = np.ix_(team, team), _TOLERANCE * information.diagonal().max()
         inverse, rank = pinvh(implied[block], atol=least, return_rank=True)

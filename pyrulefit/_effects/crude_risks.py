@@ -1,7 +1,7 @@
 """Crude contrasts of risk between groups, by the Kaplan-Meier or Aalen-Johansen estimator."""
 
 import numpy as np
-from scipy.special import logit, ndtri, stdtrit
+from scipy.special import logit, ndtri
 from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight
 
 from pyrulefit._data.arrays import Floats, Mask
@@ -11,6 +11,7 @@ from pyrulefit._families.survival.censoring import Censored
 from pyrulefit._families.survival.curves import ROUNDING
 from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._study.sample import Sample
+from pyrulefit._study.variance import error_of_mean
 
 
 def compares_groups_over_time(question: Question, sample: Sample) -> bool:
@@ -55,8 +56,7 @@ def crude_contrasts(question: Question, sample: Sample) -> Floats:
 def _half_width(sample: Sample, influence: Floats, level: float) -> float:
     if not np.isfinite(influence).all():
         return np.nan
-    freedom = sample.study.degrees_of_freedom(len(sample))
-    return stdtrit(freedom, (1 + level) / 2) * sample.study.standard_error(influence)
+    return error_of_mean(sample.study, influence).half_width(level)
 
 
 def _on_scale(kind: str, means: Floats) -> tuple[Floats, Floats]:

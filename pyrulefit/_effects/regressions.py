@@ -16,12 +16,14 @@ from scipy.special import stdtrit
 from pyrulefit._data.arrays import Floats
 from pyrulefit._effects.contrast import ContrastResult, Question
 from pyrulefit._effects.crude_risks import compares_groups_over_time, crude_contrasts
-from pyrulefit._families.expansion import in_one_chunk
 from pyrulefit._families.survival.step_estimator import for_many_draws, with_step_estimator
 from pyrulefit._model.ensemble import RuleSet
 from pyrulefit._shrinkage.posterior import Posterior
-from pyrulefit._study.regression import Estimates, maximum_likelihood
+from pyrulefit._study.effects import Effects
+from pyrulefit._study.regression import maximum_likelihood
 from pyrulefit._study.sample import Sample, WorkingModel
+from pyrulefit._study.units import Matrix
+from pyrulefit._study.variance import Variance
 from pyrulefit._terms.linear import linear_terms
 from pyrulefit._terms.term import Term, term_values
 
@@ -37,8 +39,8 @@ def regression_contrast(result: ContrastResult, sample: Sample, *, adjusted: boo
     The regression has every predictor if ``adjusted``, and else only the contrasted one. It has no
     interactions, so pass a result without subgroups. It is standardised over the same rows, on the
     same measure. ``lower`` and ``upper`` are a confidence interval by the delta method. Its
-    variance is design-based with weights, clusters or strata, and robust where the family has a
-    free dispersion. With clusters the effect is averaged over the population. A ratio that has no
+    variance is the corrected sandwich with weights, clusters or strata, and where the family has
+    a free dispersion. With clusters the effect is averaged over the population. A ratio that has no
     finite estimate, as when one group has no event, is NaN. Crude risks of groups by a time are
     Kaplan-Meier or Aalen-Johansen estimates, and Cox's regression has Breslow's baseline.
     """
@@ -52,12 +54,11 @@ def regression_contrast(result: ContrastResult, sample: Sample, *, adjusted: boo
     regression = _Regression(sample, linear_terms(sample.schema, sample.x, columns, 0))
     effects = regression.effects(question, regression.steps)
     estimate = effects[..., 0]
-    slopes = (effects[..., 1:] - effects[..., :1]) / regression.step_sizes
-    variance = np.sum(slopes**2, axis=2)
+    slopes = (effects[..., 1:] - effects[..., :1]) / regression.step_size
+    variance, freedom = regression.variance(slopes)
     if question.measure.target.time is not None:
         still = np.zeros((_BASELINE_DRAWS, regression.steps.shape[1]))
         variance += regression.effects(question, still, np.random.default_rng(0)).var(axis=2)
-    freedom = sample.study.degrees_of_freedom(len(sample))
     reach = stdtrit(freedom, (1 + question.level) / 2) * np.sqrt(variance)
     estimates = np.array([estimate, estimate - reach, estimate + reach])
     if question.measure.is_ratio and regression.estimates.diverges:
@@ -74,20 +75,36 @@ def standardised_design(terms: list[Term], x: Floats) -> tuple[Floats, Floats, F
 
 
 class _Regression:
-    """``steps`` are small moves of the coefficients, along the axes of their covariance.
-
-    The first is no move. The others are ``step_sizes`` standard errors long.
-    """
+    """``steps`` are no move, and then a small move of each coefficient in turn."""
 
     def __init__(self, sample: Sample, terms: list[Term]) -> None:
-        self._sample, self._terms = replace(sample, working=WorkingModel()), terms
+        self._sample = replace(sample, working=WorkingModel(), effects=Effects())
+        self._terms = terms
         design, self._centres, self._scales = standardised_design(terms, sample.x)
         self.estimates = maximum_likelihood(self._sample, design)
         self._design = np.column_stack([np.ones(len(design)), design])
-        variances, axes = np.linalg.eigh(_covariance(self._sample, self.estimates, self._design))
-        errors = np.sqrt(variances.clip(1e-300))
-        length = _STEP * sample.family.location_and_unit(sample)[1]
-        self.steps, self.step_sizes = np.vstack([0 * errors, length * axes.T]), length / errors
+        self.step_size, size = (
+            _STEP * sample.family.location_and_unit(sample)[1],
+            len(self.estimates.covariance),
+        )
+        self.steps = self.step_size * np.eye(1 + size, size, -1)
+
+    def variance(self, slopes: Floats) -> tuple[Floats, Floats]:
+        """The variance and degrees of freedom of effects with these slopes in the coefficients."""
+        sample, shape, gradients = (
+            self._sample,
+            slopes.shape[:-1],
+            slopes.reshape(-1, slopes.shape[-1]).T,
+        )
+        contrasts = self.estimates.covariance @ gradients
+        implied = np.einsum("ij,ij->j", gradients, contrasts)
+        if sample.study.is_simple and not sample.family.has_dispersion:
+            return implied.reshape(shape), np.full(shape, np.inf)
+        design = Matrix.of(self._design)
+        variance = Variance.at(sample, self.estimates.at, {}).corrected(design)
+        found = variance.of_contrasts(design, contrasts, implied)
+        sandwich = np.einsum("ij,ij->j", contrasts, variance.covariance(design) @ contrasts)
+        return found.variance(sandwich).reshape(shape), found.freedom.reshape(shape)
 
     def effects(
         self, question: Question, moves: Floats, generator: np.random.Generator | None = None
@@ -112,13 +129,3 @@ class _Regression:
         fitted = replace(whole, ensemble=ensembles[0], others=tuple(ensembles[1:]), noise=None)
         family = sample.family if generator is None else for_many_draws(sample.family)
         return question.draws(replace(fitted, family=family))[0]
-
-
-def _covariance(sample: Sample, estimates: Estimates, design: Floats) -> Floats:
-    family, study, inverse = sample.family, sample.study, estimates.covariance
-    if study.is_simple and not family.has_dispersion:
-        return inverse
-    scores = sample.expand(estimates.at).row_scores(in_one_chunk(design))
-    # This makes the variance of independent rows the HC1 estimate.
-    correction = (len(design) - 1) / max(1, len(design) - design.shape[1]) if study.is_simple else 1
-    return correction * inverse @ study.covariance(scores) @ inverse

@@ -71,7 +71,9 @@ def build_design(
         hinges = [term for term in hinges if not _is_absorbed(sample, term.columns)]
         terms = [*linear, *hinges, *(Term("rule", rule) for rule in rules)]
         sources = [-1] * (len(terms) - len(rules)) + sources
-        design = Design(sample, terms, recipe.shrinkage._coding(), sources, recipe.unpenalized)
+        design = Design(
+            sample, terms, recipe.shrinkage._coding(), sources, recipe.unpenalized, recipe.exposure
+        )
         _refuse_collinear(design)
         for column in products:
             design.add_sum(column, is_unpenalized=False)
@@ -79,6 +81,8 @@ def build_design(
             design.add_sum(column, is_unpenalized=True)
         if recipe.exposure is not None and recipe.is_sampled:
             add_propensity_scores(design, recipe.exposure, seed)
+        if recipe.is_sampled:
+            design.adapt_to_clusters()
     return design
 
 

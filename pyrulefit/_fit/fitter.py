@@ -6,8 +6,10 @@ from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
+from pyrulefit._data.arrays import Floats
 from pyrulefit._data.imputation import GapFiller
 from pyrulefit._fit.auto.tails import curved_ranges, tail_terms, with_tails
 from pyrulefit._fit.auto.tuning import TUNING
@@ -96,26 +98,32 @@ class Fitter:
                 diagnosis.update(ensembles := pooled())
         routes = {fit.route for fit in fits.values()}
         route = "expansion" if "expansion" in routes else max(routes)
+        overfits = [fit.overfit for fit in fits.values() if fit.overfit is not None]
+        overfit = np.mean(overfits, axis=0) if overfits else np.zeros((len(ensembles), len(sample)))
         with single_threaded_blas:
-            ensembles = self._with_evidence(ensembles, [design.sample for design in designs])
-            noise = self._noise(ensembles[0], sample)
+            ensembles = self._with_evidence(ensembles, [d.sample for d in designs], overfit)
+            noise = self._noise(ensembles[0], sample, overfit[0])
         return Pooled(
             ensembles, diagnosis.result(), route, self.recipe, sample, noise, term_sources(designs)
         )
 
-    def _with_evidence(self, ensembles: list[Ensemble], samples: list[Sample]) -> list[Ensemble]:
+    def _with_evidence(
+        self, ensembles: list[Ensemble], samples: list[Sample], overfit: Floats
+    ) -> list[Ensemble]:
         if not (ensembles[0].n_draws and self.needs_verdict):
             return ensembles
         is_imputed = samples[0].x is not samples[-1].x
         completed = samples[: MOST_IMPUTATIONS if is_imputed else 1]
-        evidence = gather_evidence(ensembles, completed, self.recipe.named_in_advance)
+        evidence = gather_evidence(ensembles, completed, overfit, self.recipe.named_in_advance)
         return [replace(e, evidence=tests) for e, tests in zip(ensembles, evidence, strict=True)]
 
-    def _noise(self, ensemble: Ensemble, sample: Sample) -> Noise | None:
+    def _noise(self, ensemble: Ensemble, sample: Sample, overfit: Floats) -> Noise | None:
         if not self.recipe.noise_false_finds:
             return None
         sigma = float(ensemble.auxiliary_estimates["sigma"][0])
-        return fit_noise(sample, ensemble.predict(sample.x), sigma, self.recipe.noise_false_finds)
+        return fit_noise(
+            sample, ensemble.predict(sample.x), overfit, sigma, self.recipe.noise_false_finds
+        )
 
     def _check_size(self, sample: Sample) -> Callable[[int], None]:
         n_cores = effective_n_jobs(self.n_jobs)

@@ -49,16 +49,21 @@ def fit_scale(sample: Sample, eta: Floats, residual: Floats, false_finds: float)
     return Noise(terms, slopes, float(coef[0] - slopes @ means), np.empty(0))
 
 
-def fit_noise(sample: Sample, eta: Floats, sigma: float, false_finds: float) -> Noise:
-    """The scale, and the shape of the residuals where there are enough to tell."""
-    residual = sample.y - sample.offset - eta
+def fit_noise(
+    sample: Sample, eta: Floats, overfit: Floats, sigma: float, false_finds: float
+) -> Noise:
+    """The scale, and the shape of the residuals where there are enough to tell.
+
+    ``overfit`` is the leverage correction, which makes residuals as large as those of new rows.
+    """
+    residual = sample.y - sample.offset - eta + overfit
     noise = fit_scale(sample, eta, residual, false_finds)
     errors = residual / noise.scale(sample.x, eta)
     spread = np.sqrt(sample.study.mean(errors**2)) or sigma
     shares = (np.arange(_MOST_QUANTILES) + 0.5) / _MOST_QUANTILES
     has_shape = sample.study.effective_size(len(sample)) >= TUNING.least_rows_for_shape
     quantiles = sample.study.quantile(errors / spread, shares) if has_shape else ndtri(shares)
-    size = spread * np.sqrt(sample.working.residual_inflation) / sigma
+    size = spread / sigma
     return replace(noise, intercept=noise.intercept + float(np.log(size)), errors=quantiles)
 
 

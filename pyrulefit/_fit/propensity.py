@@ -15,6 +15,7 @@ from pyrulefit._fit.auto.prior import short_horseshoe
 from pyrulefit._fit.auto.screened_rules import ScreenedRules
 from pyrulefit._rules.rule import Rule
 from pyrulefit._shrinkage.shrinkage import Run
+from pyrulefit._study.effects import Effects
 from pyrulefit._study.least_squares import LeastSquares
 from pyrulefit._study.sample import Sample, WorkingModel
 from pyrulefit._terms.design import Design
@@ -37,21 +38,29 @@ def _exposure_samples(sample: Sample, exposure: int) -> Iterator[Sample]:
     values, levels = sample.x[:, exposure], sample.schema.columns[exposure].levels
     x, weights = sample.x.copy(order="F"), LeastSquares.of(sample).weights
     x[:, exposure] = values[0]
-    study = replace(sample.study, weights=weights, offset=None)
+    study, effects = replace(sample.study, weights=weights, offset=None), Effects()
+    if is_within := _is_within(sample, exposure):
+        varying = [name for name in sample.schema.names if name not in sample.effects.between]
+        effects = Effects("population", varying, sample.effects.between)
     for y in [1.0 * (values == code) for code in range(1, len(levels))] if levels else [values]:
-        if np.ptp(y) > 0:
-            effect = _clustering(sample, y) * np.mean(weights**2)
-            yield Sample(
-                sample.schema, x, y, study=study, working=WorkingModel(design_effect=effect)
-            )
+        if is_within:
+            clusters = np.asarray(sample.clusters)
+            y = y - (np.bincount(clusters, weights * y) / np.bincount(clusters, weights))[clusters]
+        if np.ptp(y) > 1e-12 * np.abs(y).max():
+            working = WorkingModel(design_effect=_clustering(sample, y) * np.mean(weights**2))
+            yield Sample(sample.schema, x, y, study=study, working=working, effects=effects)
+
+
+def _is_within(sample: Sample, exposure: int) -> bool:
+    return sample.schema.names[exposure] in sample.effects.within
 
 
 def _clustering(sample: Sample, y: Floats) -> float:
-    """Kish's design effect of ``y``, so that rules do not memorise a cluster's exposure."""
+    """Kish's design effect of ``y``: a cluster's exposure counts once, not once for each row."""
     if (clusters := sample.study.clusters) is None:
         return 1.0
     totals = np.bincount(clusters, y - y.mean())
-    return float(np.clip(totals @ totals / (len(y) * y.var()), 1, max(1, len(y) / 10)))
+    return float(max(1, totals @ totals / (len(y) * y.var())))
 
 
 def confounding_rules(sample: Sample, exposure: int | None, seed: int) -> list[Rule]:
@@ -62,12 +71,15 @@ def confounding_rules(sample: Sample, exposure: int | None, seed: int) -> list[R
 
 def add_propensity_scores(design: Design, exposure: int, seed: int) -> None:
     others = np.flatnonzero([exposure not in term.columns for term in design.terms])
-    if design.is_unpenalized[others].all():
+    is_within = _is_within(design.sample, exposure)
+    # Unshrunk confounders need no protection, unless they are also compared between clusters.
+    if not len(others) or (design.is_unpenalized[others].all() and not is_within):
         return
     terms, shrinkage = [design.terms[term] for term in others], short_horseshoe()
     for sample in _exposure_samples(design.sample, exposure):
         treatment = Design(sample, terms, shrinkage._coding(), design.sources[others].tolist())
+        treatment.adapt_to_clusters()
         with treatment.cached():
             slopes = shrinkage._fit(treatment, Run(seed)).posteriors[0].coef
         weights = dict(zip(treatment.terms, slopes.tolist(), strict=True))
-        design.add_sum(_Score(weights), is_unpenalized=True)
+        design.add_sum(_Score(weights), is_unpenalized=True, is_within=is_within)

@@ -1,5 +1,6 @@
 """Handing a design and a prior to the compiled sampler in R."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,10 @@ from pyrulefit._data.messages import check_choice, check_integer, check_number
 from pyrulefit._families.family import Feature
 from pyrulefit._shrinkage.posterior import Posterior, joined_draws, posteriors_of
 from pyrulefit._shrinkage.problem import Problem
+from pyrulefit._shrinkage.recentring import recentred
 from pyrulefit._shrinkage.reference import USE_BUNDLED, call_package, unsupported
 from pyrulefit._shrinkage.routes import Chains, Sampler
+from pyrulefit._shrinkage.sandwich import with_sandwich
 from pyrulefit._shrinkage.shrinkage import Fit, Run, Shrinkage
 from pyrulefit._shrinkage.tuning import SAMPLING
 from pyrulefit._study.sample import Sample
@@ -80,15 +83,10 @@ class BayesianShrinkage(Shrinkage):
         """
         family = problem.sample.family
         own_slab = np.array(family.own_prior_sd, dtype=float) ** -2
-
-        def for_all(values: np.ndarray, of_family: Any = 0) -> np.ndarray:
-            sums = np.zeros((problem.width - len(values), *values.shape[1:]), values.dtype)
-            tail = np.zeros((len(own_slab), *values.shape[1:]), values.dtype) + of_family
-            return np.concatenate([*[values, sums] * family.n_outputs, tail])
-
-        prior |= {"group": for_all(group), "slab": for_all(_slab_precision(problem), own_slab)}
+        prior["group"] = problem.for_all(group)
+        prior["slab"] = problem.for_all(_slab_precision(problem), own_slab)
         if codata is not None:
-            prior["codata"] = for_all(codata)
+            prior["codata"] = problem.for_all(codata)
         pairs = (
             near_copies(problem.design, SAMPLING.copies_per_term, SAMPLING.least_copy_correlation)
             + problem.has_ones
@@ -96,15 +94,15 @@ class BayesianShrinkage(Shrinkage):
         pairs = np.vstack([pairs + output * problem.width for output in range(family.n_outputs)])
         length = self._chain_length(run)
         sampler = Sampler(problem, prior, sigma_prior, length, self.chains, run, pairs)
-        return _fit_of(problem, run, sampler.sample())
+        return _fit_of(problem, run, sampler.sample(), prior)
 
     def _sample_by_package(self, function: str, problem: Problem, run: Run, **prior: Any) -> Fit:
         prior |= self._chain_length(run)
         chain = partial(call_package, function, problem.design, **prior)
-        return _fit_of(problem, run, Chains(run.each(self.chains, chain), "gibbs"))
+        return _fit_of(problem, run, Chains(run.each(self.chains, chain), "gibbs"), prior)
 
 
-def _fit_of(problem: Problem, run: Run, chains: Chains) -> Fit:
+def _fit_of(problem: Problem, run: Run, chains: Chains, prior: Mapping[str, Any]) -> Fit:
     fit = joined_draws([{key: values.T for key, values in chain.items()} for chain in chains.draws])
     design, draws = problem.design, fit["beta"]
     details = {f"{name}_draws": fit[name] for name in ("tau", "gamma") if fit[name].size}
@@ -114,6 +112,13 @@ def _fit_of(problem: Problem, run: Run, chains: Chains) -> Fit:
         auxiliary["sigma"] = sigma
     if problem.sample.has_random_intercepts:
         auxiliary["cluster_sd"] = sigma * np.sqrt(fit["cluster_ratio"].ravel())
+    centre = problem.point(draws.mean(axis=0)) if run.is_pilot else None
+    rescaled, overfit = draws, None
+    if problem.sample.working.needs_sandwich:
+        rescaled, variance = with_sandwich(problem, draws, auxiliary, prior, run.seed)
+        overfit = variance.overfit
+    if not run.is_pilot and (overfit is not None or design.cluster_means is not None):
+        draws, auxiliary = _without_context(problem, draws, rescaled, auxiliary)
     if has_noise and not problem.has_ones:
         # With centred columns the intercept is independent of the slopes, given sigma.
         error = sigma / design.y_sd / np.sqrt(len(design.sample))
@@ -123,12 +128,26 @@ def _fit_of(problem: Problem, run: Run, chains: Chains) -> Fit:
     posteriors: list[Posterior] = posteriors_of(
         problem, draws, auxiliary, details, n_chains=len(chains.draws), seed=run.seed
     )
-    return Fit(posteriors, chains.route, (problem, draws) if run.is_pilot else None)
+    return Fit(posteriors, chains.route, overfit, centre)
+
+
+def _without_context(
+    problem: Problem, sampled: Floats, rescaled: Floats, auxiliary: dict[str, Floats]
+) -> tuple[Floats, dict[str, Floats]]:
+    """The draws and parameters for a new cluster, whose contextual effect is not known."""
+    design, cluster_sds = problem.design, None
+    if (before := auxiliary.get("cluster_sd")) is not None:
+        after = before
+        if design.cluster_means is not None:
+            variance = design.cluster_means.contextual_variance(sampled[:, problem.has_ones :])
+            after = np.sqrt(before**2 + design.y_sd**2 * variance)
+        auxiliary, cluster_sds = auxiliary | {"cluster_sd": after}, (before, after)
+    return recentred(problem, sampled, rescaled, cluster_sds), auxiliary
 
 
 def _slab_precision(problem: Problem) -> Floats:
     design, sample = problem.design, problem.sample
-    of_sums = np.ones(len(design.sums))
+    of_sums = np.ones(design.n_columns - len(design))
     if sample.family.supports(Feature.GAUSSIAN_NOISE):
         slab = _RIDGE_PER_ROW * len(sample) * np.r_[1, (design.scale * design.sd) ** 2, of_sums]
     else:

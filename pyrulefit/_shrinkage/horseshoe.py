@@ -99,7 +99,7 @@ class Horseshoe(BayesianShrinkage):
             self.global_scale == "shared"
             and sample.family.supports(Feature.GAUSSIAN_NOISE)
             and sample.study.is_simple
-            and sample.working.precision is None
+            and not sample.working.needs_sandwich
             and not design.is_unpenalized.all()
         )
         return (sample.family.has_intercept or not len(design)) and not is_horserule

@@ -48,7 +48,8 @@ def posteriors_of(
         # The ones only stood in for an empty design. A baseline hazard absorbs their coefficient.
         both[:, :: problem.width] = 0
     eta = (
-        problem.linear_predictors(known[part]) for part in row_chunks(len(known), len(sample) // 8)
+        problem.linear_predictors(known[part], of_model=True)
+        for part in row_chunks(len(known), len(sample) // 8)
     )
     generator = np.random.default_rng(seed) if len(draws) else None
     of_family = sample.family.parameters(sample, known[:, problem.n_terms :], eta, generator)

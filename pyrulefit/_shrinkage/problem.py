@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyrulefit._data.arrays import Floats, group_sums
+from pyrulefit._data.arrays import Floats, Ints, group_sums
+from pyrulefit._data.chunks import row_chunks
 from pyrulefit._families.expansion import Columns
 from pyrulefit._families.family import Point
 from pyrulefit._study.sample import Sample
+from pyrulefit._study.units import Matrix
 from pyrulefit._terms.design import Design
 from r_bridge import Raw
 
@@ -61,15 +63,49 @@ class Problem:
 
         return chunks
 
-    def linear_predictors(self, draws: Floats) -> Floats:
-        """Shape (outputs, rows, draws), from coefficients of shape (draws, coefficients)."""
-        n_outputs = self.sample.family.n_outputs
-        coef = draws[:, : self.n_terms].T.reshape(n_outputs, self.width, len(draws))
-        eta = np.empty((n_outputs, len(self.sample), len(draws)))
-        for rows, chunk in self.columns()():
-            eta[:, rows] = chunk @ coef
-        eta *= self.design.y_sd
-        return np.add(eta, self.base[:, None], out=eta)
+    def matrix(self, columns: Ints) -> Matrix:
+        """Some columns, in units of the linear predictor."""
+        design, columns = self.design, columns + (not self.has_ones)
+        matrix = Matrix(
+            lambda rows: design.y_sd * design.take(rows)[:, columns], len(self.sample), self.width
+        )
+        fits_in_memory = len(list(row_chunks(len(self.sample), 1 + len(columns) // 4))) == 1
+        if fits_in_memory:
+            return Matrix.of(np.vstack([chunk for _, chunk in matrix.chunks()]))
+        return matrix._replace(width=len(columns))
+
+    def for_all(self, values: np.ndarray, of_family: Any = 0) -> np.ndarray:
+        """A value for every coefficient, from those of one output's first columns.
+
+        The other columns get 0, and the family's own coefficients ``of_family``.
+        """
+        family, shape = self.sample.family, values.shape[1:]
+        rest = np.zeros((self.width - len(values), *shape), values.dtype)
+        own = np.full((len(family.own_prior_sd), *shape), of_family, values.dtype)
+        return np.concatenate([*[values, rest] * family.n_outputs, own])
+
+    def linear_predictors(
+        self, draws: Floats, rows: Ints | None = None, *, of_model: bool = False
+    ) -> Floats:
+        """Shape (outputs, rows, draws), from coefficients of shape (draws, coefficients).
+
+        ``of_model`` leaves out the contextual effects, as the fitted model does.
+        """
+        design, first = self.design, int(not self.has_ones)
+        by_output = np.hsplit(draws[:, : self.n_terms], self.sample.family.n_outputs)
+        if of_model:
+            ones = int(self.has_ones)
+            by_output = [np.c_[c[:, :ones], design.of_model(c[:, ones:])] for c in by_output]
+        coef, base = (
+            np.array(by_output).swapaxes(1, 2),
+            self.base[slice(None) if rows is None else rows],
+        )
+        take = design.uncentred if of_model else design.take
+        eta = np.empty((len(coef), len(base), len(draws)))
+        for part in row_chunks(len(base), len(design)):
+            eta[:, part] = take(part if rows is None else rows[part])[:, first:] @ coef
+        eta *= design.y_sd
+        return np.add(eta, base[:, None], out=eta)
 
     def point(self, coef: Floats) -> Point:
         return Point(self.linear_predictors(coef[None])[..., 0], coef[self.n_terms :])
@@ -85,17 +121,6 @@ class Problem:
         kept = np.flatnonzero(~np.r_[is_extra, np.zeros(len(at.own), dtype=bool)])
         products = gradient / unit + information @ centre
         return Quadratic(information.take(kept, axis=0).take(kept, axis=1), products[kept])
-
-    def meat(self, at: Point) -> dict[str, Any]:
-        """The sampler's arguments for a sandwich covariance, or none if it is not needed."""
-        sample = self.sample
-        if not sample.working.needs_sandwich:
-            return {}
-        meat = sample.study.covariance(sample.expand(at).row_scores(self.columns()))
-        return {
-            "meat": meat.T * (sample.working.residual_inflation / self.design.y_sd**2),
-            "freedom": sample.study.degrees_of_freedom(len(sample)),
-        }
 
     def single_precision(self, row_scale: Floats | None = None) -> Raw:
         """The bytes of the columns, one after another."""

@@ -42,13 +42,12 @@ class Sampler(NamedTuple):
     def sample(self) -> Chains:
         sample, problem = self.problem.sample, self.problem
         if sample.family.supports(Feature.GAUSSIAN_NOISE):
-            meat = problem.meat(self._centre_of_least_squares())
             likelihood = {"name": sample.family.likelihood, "sigma_prior": self.sigma_prior}
-            return Chains(self._chains(problem.least_squares() | meat, likelihood), "gibbs")
+            return Chains(self._chains(problem.least_squares(), likelihood), "gibbs")
         if self._suits_augmentation():
             return Chains(self._chains(*problem.augmented()), "augmentation")
         centre, quadratic, is_settled = self._find_centre()
-        expanded = self._arguments(quadratic) | problem.meat(centre)
+        expanded = self._arguments(quadratic)
         is_large = len(sample) > SAMPLING.most_rows_always_exact
         if is_large and self.run.is_pilot:
             return Chains(self._chains(expanded, self._unchecked()), "expansion")
@@ -70,7 +69,7 @@ class Sampler(NamedTuple):
         sample = self.problem.sample
         if sample.has_random_intercepts:
             return True
-        is_plain = sample.study.weights is None and not sample.working.needs_sandwich
+        is_plain = bool(np.all(sample.likelihood_weights == 1))
         is_small = sample.family.n_informative(sample.y) < SAMPLING.least_events_to_expand
         is_wide = self.problem.width > len(sample)
         return sample.family.supports(Feature.AUGMENTATION) and is_plain and (is_small or is_wide)
@@ -111,10 +110,7 @@ class Sampler(NamedTuple):
         return centre, quadratic, False
 
     def _moments(self, quadratic: Quadratic) -> tuple[Floats, Floats]:
-        """Posterior means and SDs: exact if nothing is penalized, or else from a short chain.
-
-        A sandwich variance is sensitive to Monte Carlo error in the point where it is taken.
-        """
+        """Posterior means and SDs: exact if nothing is penalized, or else from a short chain."""
         if not self.prior["group"].any():
             covariance = np.linalg.inv(quadratic.gram + np.diag(self.prior["slab"]))
             return covariance @ quadratic.products, np.sqrt(np.abs(covariance.diagonal()))
@@ -123,12 +119,6 @@ class Sampler(NamedTuple):
         )
         (draws,) = short._chains(self._arguments(quadratic), self._unchecked())
         return draws["beta"].mean(axis=1), draws["beta"].std(axis=1)
-
-    def _centre_of_least_squares(self) -> Point:
-        sample = self.problem.sample
-        if self.prior["group"].any() or not sample.working.needs_sandwich:
-            return sample.centre
-        return self.problem.point(self._moments(self.problem.quadratic(sample.centre))[0])
 
     def _towards(self, start: Point, goal: Point) -> Point:
         """A Newton step, halved while it overshoots, as it can by far with rare events."""

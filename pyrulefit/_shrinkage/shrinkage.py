@@ -13,8 +13,8 @@ from sklearn.base import BaseEstimator
 
 import r_bridge
 from pyrulefit._data.arrays import Floats
+from pyrulefit._families.family import Point
 from pyrulefit._shrinkage.posterior import Posterior
-from pyrulefit._shrinkage.problem import Problem
 from pyrulefit._study.sample import Sample
 from pyrulefit._terms.design import Coding, Design
 
@@ -77,18 +77,14 @@ def _run_chain(arguments: dict[str, Any], run: Run) -> Mapping[str, np.ndarray]:
 class Fit(NamedTuple):
     """A posterior for each output, and the route by which it was reached.
 
-    A pilot fit also keeps its problem, and the draws of that problem's coefficients.
+    With a sandwich variance, ``overfit`` is what its leverage correction adds to each row's score.
+    A pilot fit keeps its ``centre``, the posterior mean on the training rows.
     """
 
     posteriors: list[Posterior]
     route: str
-    coded: tuple[Problem, Floats] | None = None
-
-    def training_draws(self) -> tuple[Floats, Floats]:
-        """Draws of the training rows' linear predictor, and of the family's own coefficients."""
-        assert self.coded is not None
-        problem, draws = self.coded
-        return problem.linear_predictors(draws), draws[:, problem.n_terms :]
+    overfit: Floats | None = None
+    centre: Point | None = None
 
 
 class Shrinkage(BaseEstimator, ABC):

@@ -39,10 +39,10 @@ class LeastSquares:
         weights = row_weights * np.maximum(information, floor)
         y = centre.eta[output] - sample.offset + expansion.score[output] / weights
         size = weights.mean()
-        ratio = working.cluster_ratio * size
-        return cls(
-            sample.schema, sample.x, y, weights / size, sample.study, ratio, working.design_effect
-        )
+        ratio, effect = working.cluster_ratio * size / working.power, working.design_effect
+        if ratio:  # Whitening then removes the part of the design effect that is due to clusters.
+            effect = len(sample) / sample.study.effective_size(len(sample))
+        return cls(sample.schema, sample.x, y, weights / size, sample.study, ratio, effect)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -58,6 +58,11 @@ class LeastSquares:
     def within(self, residual: Floats) -> Floats:
         """Residuals less their cluster's predicted intercept."""
         return self._less_cluster_means(residual, 1)
+
+    @property
+    def retained(self) -> Floats:
+        """The share of each cluster's information on its mean that its intercept leaves."""
+        return 1 / (1 + self.cluster_ratio * self._clusters[1])
 
     def _less_cluster_means(self, values: Floats, power: float) -> Floats:
         if not self.cluster_ratio:

@@ -6,24 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.schema import Schema
 from pyrulefit._families.expansion import Expansion
 from pyrulefit._families.family import Family, Feature, Point
 from pyrulefit._families.gaussian import Gaussian
-from pyrulefit._study.effects import Effects
+from pyrulefit._study.effects import Effects, within_shares
 from pyrulefit._study.study import Study
 
 
 @dataclass(frozen=True)
 class WorkingModel:
-    """What a pilot fit tells the real one about the likelihood. The defaults change nothing.
+    """The working likelihood, as a pilot fit estimates it. The defaults change nothing.
 
     ``centre`` is the pilot's fit. The log likelihood is raised to ``power``, so that it holds as
     much information as the data do. ``precision`` is each row's relative weight, which is lower
-    where the noise is larger. ``cluster_ratio`` is the variance of random intercepts over the
-    noise's. ``residual_inflation`` undoes the shrinking of squared residuals by the fit.
-    ``information_share`` is what random intercepts leave of the information on a typical slope.
+    where the noise is larger. ``cluster_ratio`` is the variance between clusters over the noise's,
+    or over the dispersion.
     """
 
     centre: Point | None = None
@@ -31,8 +30,6 @@ class WorkingModel:
     dispersion: float = 1.0
     design_effect: float = 1.0
     cluster_ratio: float = 0.0
-    residual_inflation: float = 1.0
-    information_share: float = 1.0
     needs_sandwich: bool = False
 
     @property
@@ -100,6 +97,22 @@ class Sample:
         shared = np.empty(self.study.n_clusters)
         shared[self.study.clusters] = self.y
         return bool((shared[self.study.clusters] != self.y).any())
+
+    @cached_property
+    def independent_units(self) -> Floats:
+        """For each predictor, the number of units that inform its shape.
+
+        That is the number of clusters if it is constant within them, and of rows if it varies
+        there as freely as between them.
+        """
+        if self.clusters is None:
+            return np.full(len(self.schema), float(len(self)))
+        shares = within_shares(self.schema, self.x, self.clusters)
+        return self.n_clusters + (len(self) - self.n_clusters) * shares
+
+    def is_among(self, names: list[str]) -> Mask:
+        """Which predictors have one of these names."""
+        return np.isin(self.schema.names, names)
 
     @cached_property
     def centre(self) -> Point:

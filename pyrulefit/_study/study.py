@@ -1,6 +1,5 @@
 """How the rows were collected: their weights, clusters, strata and offsets."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -102,40 +101,6 @@ class Study:
         present = np.unique(self.units)
         return max(1, len(present) - len(np.unique(self.unit_strata[present])))
 
-    def covariance(self, parts: Iterable[tuple[slice, Floats]]) -> Floats:
-        """The covariance of column totals, for units drawn with replacement within strata.
-
-        ``parts`` gives the rows' values in chunks, already weighted. Of influence values or of
-        scores, this is the sandwich variance or its middle.
-        """
-        strata = np.zeros(1, dtype=int) if self.unit_strata is None else self.unit_strata
-        chunks: Iterable[tuple[Ints, Floats]]
-        if self.is_clustered:
-            units = np.asarray(self.units)
-            totals = sum(group_sums(units[rows], part, len(strata)) for rows, part in parts)
-            chunks = [(strata, np.asarray(totals))]
-        elif self.units is not None:
-            chunks = ((strata[self.units[rows]], part) for rows, part in parts)
-        else:
-            return _covariance_of_sums(parts)
-        sizes = np.bincount(strata)
-        root = np.sqrt(sizes / np.maximum(sizes - 1, 1))
-        squares: Any = 0
-        sums: Any = 0
-        for stratum, part in chunks:
-            scaled = part * root[stratum, None]
-            squares, sums = (
-                squares + scaled.T @ scaled,
-                sums + group_sums(stratum, scaled, len(root)),
-            )
-        return squares - sums.T @ (sums / sizes[:, None])
-
-    def standard_error(self, influence: Floats) -> float:
-        """The design-based standard error of an estimate, from the rows' influence values."""
-        weights = 1.0 if self.weights is None else self.weights
-        values = weights * (influence - self.mean(influence)) / len(influence)
-        return float(np.sqrt(max(0, self.covariance([(slice(None), values[:, None])])[0, 0])))
-
     def subsample(self, n_rows: int, size: int, generator: np.random.Generator) -> Ints:
         """About ``size`` random rows. Clusters stay whole, unless they are few or too large."""
         clusters = self.clusters
@@ -169,12 +134,3 @@ class Study:
             return next(splitter.split(rows, groups=self.units))
         train, test = train_test_split(rows, test_size=share, stratify=balanced, random_state=seed)
         return np.sort(train), np.sort(test)
-
-
-def _covariance_of_sums(parts: Iterable[tuple[slice, Floats]]) -> Floats:
-    squares: Any = 0
-    sums: Any = 0
-    size = 0
-    for _, part in parts:
-        squares, sums, size = squares + part.T @ part, sums + part.sum(axis=0), size + len(part)
-    return (squares - np.outer(sums, sums) / size) * size / max(1, size - 1)

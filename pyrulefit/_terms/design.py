@@ -4,15 +4,17 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.arrays import Floats, Ints, Mask, group_sums
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._rules.rule import Interval, evaluate
+from pyrulefit._study.least_squares import LeastSquares
 from pyrulefit._study.sample import Sample
 from pyrulefit._terms.term import Term, term_values
+from pyrulefit._terms.within import ClusterMeans
 
 _EDGE_SHARE = 0.1
 
@@ -41,6 +43,7 @@ class SumColumn(NamedTuple):
     mean: float
     sd: float
     is_unpenalized: bool
+    is_within: bool
 
 
 class Design:
@@ -49,7 +52,7 @@ class Design:
     Column j is ``(term j - offset[j]) * scale[j]``, and a numeric outcome is standardised.
     ``sources`` numbers the rule source of each term, with -1 for none. Constant terms are left out,
     and ``kept`` says which remain. After the terms' columns come the standardised ones of ``sums``,
-    whose coefficients are handed back to their terms.
+    whose coefficients are handed back to their terms, and then any ``cluster_means``.
     """
 
     def __init__(
@@ -59,6 +62,7 @@ class Design:
         coding: Coding,
         sources: Sequence[int],
         unpenalized: Sequence[int] = (),
+        exposure: int | None = None,
     ) -> None:
         mean, sd = term_moments(terms, sample.x, sample.study.weights)
         self.kept: Mask = sd > 0
@@ -71,6 +75,8 @@ class Design:
             [term.columns[0] for term in self.terms], unpenalized
         )
         self.sums: list[SumColumn] = []
+        self.cluster_means: ClusterMeans | None = None
+        self.exposure = exposure
         self._whole: Floats | None = None
         self.scale, offset = self._code(coding)
         self.offset = self.mean if coding.center else offset
@@ -81,7 +87,19 @@ class Design:
 
     @property
     def n_columns(self) -> int:
-        return len(self.terms) + len(self.sums)
+        return len(self.terms) + len(self.sums) + len(self._adjusted)
+
+    @property
+    def _adjusted(self) -> Ints:
+        """The columns whose cluster means are columns too."""
+        means = self.cluster_means
+        return np.arange(0) if means is None else means.centred[means.adjusted]
+
+    @property
+    def is_exposure(self) -> Mask:
+        """Which columns are the exposure's linear terms."""
+        own = self.is_unpenalized & [term.columns[0] == self.exposure for term in self.terms]
+        return np.pad(own.astype(bool), (0, self.n_columns - len(self)))
 
     @property
     def all_terms(self) -> list[Term]:
@@ -92,16 +110,64 @@ class Design:
 
     def penalized_columns(self) -> tuple[Mask, np.ndarray]:
         """Which columns are penalized, and the kind of each that is."""
+        of_sums = [column.is_unpenalized for column in self.sums]
+        # Shrinking the exposure's cluster means would hand their effect to the clusters' own
+        # predictors.
         is_free = np.array(
-            [*self.is_unpenalized, *(column.is_unpenalized for column in self.sums)], bool
+            [*self.is_unpenalized, *of_sums, *self.is_exposure[self._adjusted]], bool
         )
-        return ~is_free, np.array([*self.prior_groups, *["product"] * len(self.sums)])[~is_free]
+        kinds = [*self.prior_groups, *["product"] * len(of_sums), *["linear"] * len(self._adjusted)]
+        return ~is_free, np.array(kinds)[~is_free]
 
-    def add_sum(self, terms: TermSum, *, is_unpenalized: bool) -> None:
-        """Add a column, unless it is constant."""
+    def add_sum(self, terms: TermSum, *, is_unpenalized: bool, is_within: bool = False) -> None:
+        """Add a column, unless it is constant. ``is_within`` has it centred within clusters."""
         values, study = terms.values(self.sample.x), self.sample.study
         if np.ptp(values) > 1e-12 * np.abs(values).max():
-            self.sums.append(SumColumn(terms, study.mean(values), study.sd(values), is_unpenalized))
+            moments = study.mean(values), study.sd(values)
+            self.sums.append(SumColumn(terms, *moments, is_unpenalized, is_within))
+
+    def adapt_to_clusters(self) -> None:
+        """Centre the columns that are compared within clusters, and set each column's prior scale.
+
+        A prior's scales are in standard errors of a column that varies freely over the rows. One
+        that varies less within clusters has a larger standard error, so it is scaled up by as much.
+        """
+        sample = self.sample
+        if (clusters := sample.clusters) is None or not self.n_columns:
+            return
+        rows = LeastSquares.of(sample)
+        totals, sums, squares = np.bincount(clusters, rows.weights), 0.0, 0.0
+        for part, chunk in self.chunks():
+            weighted = chunk[:, 1:] * rows.weights[part, None]
+            sums = sums + group_sums(clusters[part], weighted, len(totals))
+            squares = squares + np.einsum("ij,ij->j", weighted, chunk[:, 1:])
+        means, shares = sums / totals[:, None], totals / totals.sum()
+        between = totals[:, None] * (means - shares @ means) ** 2
+        whole = np.maximum(squares - totals.sum() * (shares @ means) ** 2, 1e-300)
+        is_within = self._involves(sample.effects.within) | np.r_[
+            np.zeros(len(self), dtype=bool), [column.is_within for column in self.sums]
+        ].astype(bool)
+        kept = np.where(is_within, 0, rows.retained @ between)
+        information = ((whole - between.sum(axis=0) + kept) / whole).clip(shares @ rows.retained, 1)
+        # A design effect has already widened the scales of all columns.
+        widths = (
+            np.maximum(1, rows.design_effect / sample.working.design_effect / information) ** 0.5
+        )
+        self.scale = self.scale * widths[: len(self)]
+        of_sums = zip(self.sums, widths[len(self) :], strict=True)
+        self.sums = [column._replace(sd=column.sd / width) for column, width in of_sums]
+        if is_within.any():
+            is_linear = np.r_[self.prior_groups == "linear", [c.is_unpenalized for c in self.sums]]
+            varying = [name for name in sample.schema.names if name not in sample.effects.between]
+            self.cluster_means = ClusterMeans.of(
+                means * widths, shares, is_within, is_linear.astype(bool), ~self._involves(varying)
+            )
+
+    def _involves(self, names: list[str]) -> Mask:
+        """Which columns of terms and sums depend on one of these predictors."""
+        is_named = self.sample.is_among(names)
+        columns = [[term] for term in self.terms] + [list(c.terms.weights) for c in self.sums]
+        return np.array([any(is_named[t.columns].any() for t in terms) for terms in columns], bool)
 
     @property
     def y(self) -> Floats:
@@ -146,19 +212,41 @@ class Design:
         finally:
             self._whole = None
 
-    def _with_ones(self, rows: slice) -> Floats:
+    def take(self, rows: Any) -> Floats:
+        """Some rows of the matrix, after a column of ones. They must not be changed."""
+        return self._with_ones(rows) if self._whole is None else self._whole[rows]
+
+    def uncentred(self, rows: Any) -> Floats:
+        """The same rows as the fitted model codes them: without anything of their clusters."""
+        values, means = self.take(rows), self.cluster_means
+        if means is None:
+            return values
+        values = values[:, : values.shape[1] - len(means.adjusted)].copy()
+        values[:, 1 + means.centred] += means.means[np.asarray(self.sample.clusters)[rows]]
+        return values
+
+    def _with_ones(self, rows: Any) -> Floats:
         x = np.asfortranarray(self.sample.x[rows])
         values = np.empty((1 + self.n_columns, len(x)))
         values[0] = 1
         coded = term_values(self.terms, x, out=values[1 : 1 + len(self)])
         coded -= self.offset[:, None]
         coded *= self.scale[:, None]
-        for row, column in zip(values[1 + len(self) :], self.sums, strict=True):
+        for row, column in zip(values[1 + len(self) :], self.sums, strict=False):
             row[:] = (column.terms.values(x) - column.mean) / column.sd
+        if (means := self.cluster_means) is not None:
+            of_rows = means.means[np.asarray(self.sample.clusters)[rows]].T
+            values[1 + means.centred] -= of_rows
+            values[1 + len(self) + len(self.sums) :] = of_rows[means.adjusted]
         return values.T
+
+    def of_model(self, coef: Floats) -> Floats:
+        """The coefficients of the ``uncentred`` columns, from those of the matrix."""
+        return coef if self.cluster_means is None else self.cluster_means.of_terms(coef)
 
     def original_units(self, intercept: Floats, coef: Floats) -> tuple[Floats, Floats]:
         """Intercepts of shape (draws,) and the coefficients of ``all_terms``, unscaled."""
+        coef = self.of_model(coef)
         slopes = coef[:, : len(self)] * (self.scale * self.y_sd)
         intercept = self.y_mean + self.y_sd * intercept - slopes @ self.offset
         if not self.sums:

@@ -12,7 +12,8 @@ from pyrulefit._data.schema import Column, Schema
 from pyrulefit._study.regression import maximum_likelihood
 from pyrulefit._study.sample import Sample
 from pyrulefit._study.study import Study
-from pyrulefit._validation.held_out import HeldOut, Score, critical_value
+from pyrulefit._study.variance import error_of_mean
+from pyrulefit._validation.held_out import HeldOut, Score
 from pyrulefit._validation.rivals import Basis
 from pyrulefit._validation.scores import MEAN, RATE, RISK, Scale, scale_of
 
@@ -249,11 +250,12 @@ def _wilson(part: HeldOut, observed: Score, level: float) -> tuple[float, float,
     if not (weights := part.weights * part.follow_up.weights).any():
         return _UNKNOWN
     size = weights.sum() ** 2 / (weights @ weights)
-    if (variance := part.study.standard_error(observed.influence) ** 2) > 1e-15:
+    error = error_of_mean(part.study, observed.influence)
+    if (variance := error.standard_error**2) > 1e-15:
         size = min(size, share * (1 - share) / variance * n_rows / (n_rows - 1))
     else:
         size = min(size, part.study.n_clusters or n_rows)
-    pull = critical_value(part.study, n_rows, level) ** 2 / max(size, 1e-9)
+    pull = error.critical_value(level) ** 2 / max(size, 1e-9)
     centre, half_width = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     lower, upper = (centre - half_width) / (1 + pull), (centre + half_width) / (1 + pull)
     return share, float(np.clip(lower, 0, share)), float(np.clip(upper, share, 1))

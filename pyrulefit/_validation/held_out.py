@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._families.family import Family, Target
 from pyrulefit._families.survival.censoring import Censored
 from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._study.study import Study
+from pyrulefit._study.variance import error_of_mean
 from pyrulefit._validation.censoring import Uncensored
 
 OURS, LINEAR, SPLINES = MODELS = "rule ensemble", "linear", "splines"
@@ -82,13 +82,6 @@ class HeldOut:
         return Score(self.study.mean(terms), self.follow_up.influence(terms))
 
 
-def critical_value(study: Study, n_rows: int, level: float) -> float:
-    """The normal quantile, or Student's on the degrees of freedom of a design."""
-    if study.units is None:
-        return float(ndtri((1 + level) / 2))
-    return float(stdtrit(study.degrees_of_freedom(n_rows), (1 + level) / 2))
-
-
 class Score(NamedTuple):
     """An estimate whose error is about the weighted mean of the centred ``influence`` values."""
 
@@ -96,8 +89,7 @@ class Score(NamedTuple):
     influence: Floats
 
     def bounds(self, study: Study, level: float) -> tuple[float, float, float]:
-        error = study.standard_error(self.influence)
-        half_width = critical_value(study, len(self.influence), level) * error
+        half_width = error_of_mean(study, self.influence).half_width(level)
         return self.estimate, self.estimate - half_width, self.estimate + half_width
 
     def less(self, other: "Score") -> "Score":

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._families.family import Feature, Point
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._study.sample import Sample
-from pyrulefit._validation.held_out import critical_value
+from pyrulefit._study.variance import error_of_mean
 
 _FEWEST_GROUPS, _MOST_GROUPS = 4, 15
 _LEAST_PER_GROUP = 12
@@ -34,11 +35,12 @@ def residuals(fitted: Fitted, sample: Sample, output: int, level: float) -> Resi
     have to move to match its outcomes.
     """
     family, study, parameters = sample.family, sample.study, fitted.ensemble.auxiliary_estimates
-    eta, flattening = fitted.linear_predictor(sample.x), 1.0
-    if fitted.record.study.has_random_intercepts:
-        flattening = family.population_scales(eta, parameters)[0]
-    at = Point(eta * flattening + sample.offset, family.own_coefficients(parameters))
+    eta = fitted.linear_predictor(sample.x)
+    at = Point(eta + sample.offset, family.own_coefficients(parameters))
     expansion, along = sample.expand(at), eta[output]
+    if fitted.record.study.has_random_intercepts and not family.supports(Feature.GAUSSIAN_NOISE):
+        # The mean is that over new clusters, which is nearer a half than at the intercept 0.
+        expansion = sample.expand(Point(logit(fitted.mean(sample.x, offset=sample.offset))[None]))
     score, information = expansion.score[output], expansion.information[output]
     has_noise = family.supports(Feature.GAUSSIAN_NOISE)
     n_groups = family.n_informative(sample.y) // _LEAST_PER_GROUP
@@ -47,16 +49,16 @@ def residuals(fitted: Fitted, sample: Sample, output: int, level: float) -> Resi
     ranks = np.unique(along, return_inverse=True)[1]
     masses = np.bincount(ranks, information)
     codes = ((masses.cumsum() - masses / 2) / masses.sum() * n_groups).astype(int)[ranks]
-    critical, records = critical_value(study, len(sample), level), []
+    records = []
     for code in np.unique(codes):
         members = codes == code
         if not (total := information[members].sum()) > 0:
             continue
         shift = score[members].sum() / total
-        centred = members * (score - shift * information)
-        variance = study.covariance([(slice(None), centred[:, None])])[0, 0]
+        error = error_of_mean(study, members * (score - shift * information) / sample.weights)
         # A group without events has equal scores, and so no variance of its own.
-        reach = critical * np.sqrt(max(variance, 0 if family.has_dispersion else total)) / total
+        spread = max(len(sample) * error.standard_error, 0 if family.has_dispersion else total**0.5)
+        reach = error.critical_value(level) * spread / total
         centre = information[members] @ along[members] / total
         records.append([centre, shift, shift - reach, shift + reach])
     groups = pd.DataFrame(records, columns=["fitted", "residual", "lower", "upper"])

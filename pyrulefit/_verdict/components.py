@@ -1,4 +1,4 @@
-"""The part of a fit that is due to one predictor, or to one pair."""
+"""The component of a fit that is due to one predictor, or to one pair."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -44,11 +44,11 @@ def strongest_pairs(ensembles: Sequence[FittedTerms], most: int) -> list[Team]:
     return [pair for pair, _ in sizes.most_common(most)]
 
 
-def fitted_parts(ensembles: Sequence[FittedTerms], x: Floats, pairs: Sequence[Team]) -> Floats:
+def fitted_components(ensembles: Sequence[FittedTerms], x: Floats, pairs: Sequence[Team]) -> Floats:
     """Shape (outputs, predictors and then pairs, rows).
 
-    A predictor's part is the fit less its mean over that predictor, so what is left does not depend
-    on it. A pair's part is what is lost by averaging over both, beyond each alone.
+    A predictor's component is the fit less its mean over that predictor, so what is left does not
+    depend on it. A pair's component is what is lost by averaging over both, beyond each alone.
     """
     terms, coef = ensembles[0].terms, np.array([ensemble.coef for ensemble in ensembles])
     pair_rows = {pair: x.shape[1] + k for k, pair in enumerate(pairs)}

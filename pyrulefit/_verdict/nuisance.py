@@ -1,4 +1,4 @@
-"""Which columns each test allows for, and how many degrees of freedom its variance has."""
+"""The nuisance columns that each test adjusts for."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,59 +12,50 @@ from pyrulefit._verdict.components import Team
 from pyrulefit._verdict.evidence import MOST_POLYNOMIALS
 
 _MOST_NUISANCE = 300
-# Rows, or events, for each column that is allowed for. Each costs a little power.
+# Rows, or events, for each column that is adjusted for. Each costs a little power.
 ROWS_PER_NUISANCE = 4
 _ROWS_PER_POLYNOMIAL = 15
-# A part of the fit is worth allowing for if it is so many standard errors in size.
+# A component of the fit is worth adjusting for if it is so many standard errors in size.
 _NOTABLE_Z = 1.5
 _CLOSE_CORRELATION = 0.7
 _MOST_NEIGHBOURS = 3
-# A predictor with this share of its variance between clusters is tested between clusters.
-_BETWEEN_SHARE = 0.5
 
 
-class Plan(NamedTuple):
-    """Each array has an entry for each predictor, and then for each of ``pairs``.
+class Nuisance(NamedTuple):
+    """``sizes`` says how many of each basis's first vectors the other tests adjust for.
 
-    ``n_allowed`` is how many of its first basis vectors the other tests allow for.
+    It has an entry for each predictor, and then for each of ``pairs``.
     """
 
     pairs: Sequence[Team]
-    n_allowed: Ints
-    is_between: np.ndarray
+    sizes: Ints
+
+    @property
+    def trend_columns(self) -> Ints:
+        """The predictors whose trends are among them."""
+        return np.flatnonzero(self.sizes[: len(self.sizes) - len(self.pairs)])
 
 
-def basis_sizes(sample: Sample, is_between: np.ndarray) -> Ints:
-    n_rows = sample.family.n_informative(sample.y)
-    units = np.where(is_between, min(n_rows, sample.study.n_clusters), n_rows)
+def basis_sizes(sample: Sample) -> Ints:
+    units = np.minimum(sample.family.n_informative(sample.y), sample.independent_units)
     return np.clip(units // _ROWS_PER_POLYNOMIAL, 1, MOST_POLYNOMIALS).astype(int)
 
 
-def varies_between_clusters(sample: Sample) -> np.ndarray:
-    if (clusters := sample.study.clusters) is None:
-        return np.zeros(len(sample.schema), dtype=bool)
-    sizes = np.bincount(clusters)
-    within = [np.sum((v - (np.bincount(clusters, v) / sizes)[clusters]) ** 2) for v in sample.x.T]
-    return np.array(within) / (len(sample) - len(sizes)) < _BETWEEN_SHARE * sample.x.var(axis=0)
-
-
-def make_plan(
-    sample: Sample,
-    bases: list[Floats],
-    parts: Floats,
-    pairs: Sequence[Team],
-    is_between: np.ndarray,
-) -> Plan:
+def choose_nuisance(
+    sample: Sample, bases: list[Floats], components: Floats, pairs: Sequence[Team]
+) -> Nuisance:
     """The nuisance columns: every trend if there is room, and the curves that the fit has.
 
-    ``parts`` are in units of their standard error. A close correlate of a predictor is allowed for
-    as fully as it is, since the fit may have taken one for the other.
+    ``components`` are in units of their standard error. A close correlate of a predictor is
+    adjusted for as fully as it is, since the fit may have taken one for the other.
     """
     n_predictors = len(sample.schema)
     trends = np.array(
         [basis[0] if len(basis) else 0 * sample.offset for basis in bases[:n_predictors]]
     )
-    centred = parts[:, :n_predictors] - parts[:, :n_predictors].mean(axis=2, keepdims=True)
+    centred = components[:, :n_predictors] - components[:, :n_predictors].mean(
+        axis=2, keepdims=True
+    )
     sizes = np.mean(centred**2, axis=2)
     bends = (sizes - np.mean(centred * trends, axis=2) ** 2).max(axis=0)
     sizes = sizes.max(axis=0)
@@ -82,22 +73,11 @@ def make_plan(
     is_narrow = sum(first[:n_predictors]) <= room
     wanted = [(k, first[k]) for k in (range(n_predictors) if is_narrow else with_neighbours(sizes))]
     wanted += [(k, min(3, len(bases[k]))) for k in with_neighbours(bends)]
-    pair_sizes = parts[:, n_predictors:].var(axis=2).max(axis=0)
+    pair_sizes = components[:, n_predictors:].var(axis=2).max(axis=0)
     wanted += [(n_predictors + k, 1) for k in np.flatnonzero(pair_sizes > _NOTABLE_Z**2).tolist()]
     wanted += [(k, len(bases[k])) for k in with_neighbours(bends)]
-    n_allowed = np.zeros(len(bases), dtype=int)
+    n_adjusted = np.zeros(len(bases), dtype=int)
     for team, size in wanted:
-        if n_allowed.sum() + size - n_allowed[team] <= max(room, 1):
-            n_allowed[team] = max(n_allowed[team], min(size, len(bases[team])))
-    pairs_between = [is_between[list(pair)].all() for pair in pairs]
-    return Plan(pairs, n_allowed, np.r_[is_between, pairs_between].astype(bool))
-
-
-def freedom_and_inflation(sample: Sample, plan: Plan) -> tuple[Floats, Floats]:
-    """Each test's degrees of freedom, and the factor that its sandwich variance falls short by."""
-    of_design = sample.study.degrees_of_freedom(len(sample))
-    of_rows = len(sample) - 1 - plan.n_allowed.sum()
-    within = min(of_design, of_rows) if sample.working.needs_sandwich else of_rows
-    between = max(1, of_design - plan.n_allowed[plan.is_between].sum())
-    freedom = np.where(plan.is_between, between, max(1, within))
-    return freedom.astype(float), np.where(plan.is_between, of_design / between, 1.0)
+        if n_adjusted.sum() + size - n_adjusted[team] <= max(room, 1):
+            n_adjusted[team] = max(n_adjusted[team], min(size, len(bases[team])))
+    return Nuisance(pairs, n_adjusted)

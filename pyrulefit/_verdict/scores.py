@@ -1,100 +1,32 @@
-"""Efficient score tests of added columns, at a fit and allowing for how the rows were collected."""
-
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+"""Efficient score tests of columns that are added to a fit."""
 
 import numpy as np
 from scipy.linalg import inv
 
-from pyrulefit._data.arrays import Floats, Ints, group_sums
-from pyrulefit._families.expansion import in_one_chunk
-from pyrulefit._families.family import Feature, Parameters, Point
-from pyrulefit._study.sample import Sample
+from pyrulefit._data.arrays import Floats, Ints
 
-# With fewer, the clusters' own scatter says less about the variance than the model does.
-_LEAST_CLUSTERS_FOR_SANDWICH = 20
 _RIDGE = 1e-9
 # A column of which the others explain all but this share cannot be told from them.
 _LEAST_OWN_INFORMATION = 1e-6
 
 
-class Derivatives(NamedTuple):
-    """The score, with its model-based variance and its design-based one, if that is needed."""
+class EfficientScores:
+    """Scores that are adjusted for the ``nuisance`` coefficients, other than those being tested."""
 
-    score: Floats
-    information: Floats
-    variance: Floats | None
-
-
-@dataclass(frozen=True)
-class Scorer:
-    """A likelihood at the posterior mean. With random intercepts it is the population's.
-
-    ``attenuation`` takes a linear predictor within clusters to the population's.
-    """
-
-    sample: Sample
-    at: Point
-    attenuation: float
-    dispersion: float
-    cluster_variance: float
-
-    @classmethod
-    def of(cls, sample: Sample, eta: Floats, parameters: Parameters) -> "Scorer":
-        # The tests find each column's own design effect.
-        working = replace(sample.working, design_effect=1.0)
-        sample, family = replace(sample, working=working), sample.family
-        eta = eta + sample.offset
-        attenuation, dispersion = family.population_scales(eta, parameters)
-        if family.supports(Feature.GAUSSIAN_NOISE):
-            # A prior that is wider than the effects, as the floors make it, biases the noise's
-            # posterior variance down by the share of the degrees of freedom that the fit uses.
-            dispersion *= working.residual_inflation
-        variance = float(np.mean(parameters.get("cluster_sd", 0.0))) ** 2 * attenuation**2
-        at = Point(attenuation * eta, family.own_coefficients(parameters))
-        return cls(sample, at, attenuation, dispersion, variance)
-
-    def derivatives(self, columns: Floats) -> Derivatives:
-        """The score and its variances, for ``columns`` (rows, columns) and the family's own."""
-        sample, study = self.sample, self.sample.study
-        expansion = sample.expand(self.at)
-        score, information = expansion.derivatives(in_one_chunk(columns))
-        variance = None
-        if sample.working.needs_sandwich:
-            variance = study.covariance(expansion.row_scores(in_one_chunk(columns)))
-            variance *= sample.working.residual_inflation
-        elif sample.has_random_intercepts:
-            clusters, ratio = np.asarray(study.clusters), self.cluster_variance / self.dispersion
-            weights, residuals = expansion.information[0], expansion.score[0]
-            sums = group_sums(clusters, columns * weights[:, None], study.n_clusters)
-            shrunk = sums * (ratio / (1 + ratio * np.bincount(clusters, weights)))[:, None]
-            by_cluster = group_sums(clusters, columns * residuals[:, None], study.n_clusters)
-            by_cluster -= shrunk * np.bincount(clusters, residuals)[:, None]
-            score, information = by_cluster.sum(axis=0), information - shrunk.T @ sums
-            if study.n_clusters >= _LEAST_CLUSTERS_FOR_SANDWICH:
-                by_cluster -= by_cluster.mean(axis=0)
-                variance = by_cluster.T @ by_cluster
-        variance = None if variance is None else variance / self.dispersion**2
-        return Derivatives(score / self.dispersion, information / self.dispersion, variance)
-
-
-class Adjusted:
-    """Tests that allow for the ``nuisance`` coefficients, other than those being tested."""
-
-    def __init__(self, derivatives: Derivatives, nuisance: Ints) -> None:
-        self.derivatives, self.nuisance = derivatives, nuisance
-        self._rows = derivatives.information[nuisance]
+    def __init__(self, information: Floats, nuisance: Ints) -> None:
+        self.information, self.nuisance = information, nuisance
+        self._rows = information[nuisance]
         block = self._rows[:, nuisance]
         ridge = _RIDGE * np.maximum(block.diagonal(), 1e-3 * block.diagonal().max(initial=1e-100))
         self.inverse = inv(block + np.diag(ridge)) if len(block) else block
 
-    def z_scores(self, tested: Ints, part: int, also_null: Ints) -> tuple[Floats, Floats]:
-        """Each tested column's z-score given those before it, and its design effect.
+    def directions(self, tested: Ints, also_null: Ints) -> Floats:
+        """Shape (coefficients, tested): each column's efficient score, given those before it.
 
-        The score is taken at the fit less column ``part``, which is the fit under the null.
-        ``also_null`` are nuisance columns that vanish under that null, and are not allowed for.
+        Each has unit information, or is 0 if the others explain it. ``also_null`` are nuisance
+        columns that vanish under the null hypothesis, and so are not adjusted for.
         """
-        score, information, variance = self.derivatives
+        information = self.information
         is_outside = ~np.isin(tested, self.nuisance)
         inside = self.nuisance.searchsorted(np.concatenate([also_null, tested[~is_outside]]))
         outside = tested[is_outside]
@@ -109,12 +41,9 @@ class Adjusted:
         residuals, used = residuals[:, len(also_null) :], np.r_[self.nuisance, outside]
         gram = residuals.T @ information.take(used, axis=0).take(used, axis=1) @ residuals
         least = _LEAST_OWN_INFORMATION * information.diagonal()[tested]
-        directions = residuals @ _orthonormalising(gram, least)
-        z_scores = (score[used] + information[used, part]) @ directions
-        if variance is None:
-            return z_scores, np.ones(len(tested))
-        found = variance.take(used, axis=0).take(used, axis=1) @ directions
-        return z_scores, np.einsum("ij,ij->j", directions, found)
+        directions = np.zeros((len(information), len(tested)))
+        directions[used] = residuals @ _orthonormalising(gram, least)
+        return directions
 
 
 def _orthonormalising(gram: Floats, least: Floats) -> Floats:

@@ -11,7 +11,7 @@ class _CappedHorseshoe(Horseshoe):
     """Its linear terms cannot take the place of the noise, however many they are."""
 
     def _most_plausible(self, kind: str, sample: Sample) -> float:
-        most = _effective_rows(sample) / TUNING.rows_per_linear_term
+        most = _effective_rows(sample) / sample.working.design_effect / TUNING.rows_per_linear_term
         return most if kind == "linear" else math.inf
 
 
@@ -25,8 +25,7 @@ class DefaultHorseshoe(_CappedHorseshoe):
 
 
 def _effective_rows(sample: Sample) -> float:
-    n_rows = min(len(sample), TUNING.rows_per_event * sample.family.n_informative(sample.y))
-    return max(1, n_rows * sample.working.information_share)
+    return max(1, min(len(sample), TUNING.rows_per_event * sample.family.n_informative(sample.y)))
 
 
 def default_horseshoe(n_rule_sets: int, style: Style) -> Horseshoe:

@@ -21,10 +21,12 @@ def screened_interactions(sample: Sample, found: Found, shift: float) -> list[Pr
     fine = TUNING.product_degree, TUNING.product_steps, shift
     strongest = sorted(found.predictors[: TUNING.most_predictors_paired])
     shapes = dict.fromkeys(combinations(strongest, 2), coarse) | dict.fromkeys(found.pairs, fine)
+    degrees = found.most_cuts.clip(1).tolist()
     return [
         Product(*columns)
-        for pair, shape in shapes.items()
-        for columns in product(*(sides(column, *shape) for column in pair))
+        for pair, (degree, *steps) in shapes.items()
+        if found.may_interact(pair)
+        for columns in product(*(sides(k, min(degree, degrees[k]), *steps) for k in pair))
     ]
 
 

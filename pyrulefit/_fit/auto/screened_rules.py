@@ -5,13 +5,14 @@ Cuts at quantiles are free of that, so they do most of the work. Trees add exact
 deeper interactions, for only as long as rows that they have not seen agree.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from pyrulefit._data.arrays import Ints
 from pyrulefit._fit.auto.boosting import boosted_rules
 from pyrulefit._fit.auto.jumps import jump_rules
 from pyrulefit._fit.auto.screening import screen
@@ -26,11 +27,19 @@ from pyrulefit._study.sample import Sample
 
 
 class Found(NamedTuple):
-    """The rules, with the predictors and pairs that passed the screen, the strongest first."""
+    """The rules, with the predictors and pairs that passed the screen, the strongest first.
+
+    ``most_cuts`` limits the detail of each predictor's terms.
+    """
 
     rules: list[Rule]
     predictors: list[int]
     pairs: list[tuple[int, int]]
+    most_cuts: Ints
+
+    def may_interact(self, columns: Iterable[int]) -> bool:
+        """Whether there are units enough for a term on all these predictors."""
+        return bool(self.most_cuts[list(columns)].max() >= TUNING.grid_cuts)
 
 
 class ScreenedRules(RuleSource):
@@ -64,27 +73,54 @@ class ScreenedRules(RuleSource):
         unfitted = replace(sample, working=replace(sample.working, centre=None, precision=None))
         is_narrow = len(sample.schema) <= TUNING.most_in_narrow_table
         singles = dict.fromkeys(range(len(sample.schema) * is_narrow), TUNING.steps_if_unscreened)
-        predictors, pairs, grown = [], [], []
+        found, grown = Found([], [], [], _most_cuts(sample)), []
+        # Any other predictor has all its cuts already, in its linear terms.
+        is_limited = [
+            column.is_numeric and len(np.unique(values)) > 2 if most < TUNING.steps else False
+            for column, values, most in zip(
+                sample.schema.columns, sample.x.T, found.most_cuts, strict=True
+            )
+        ]
+        limits = np.where(is_limited, found.most_cuts, TUNING.steps).tolist()
         for output in range(sample.family.n_outputs):
             rows = LeastSquares.of(sample, output)
             size = round(TUNING.screened_share * len(rows))
             passed = screen(rows.take(rows.study.subsample(len(rows), size, generator)))
             singles |= dict.fromkeys(passed.predictors, TUNING.steps)
-            predictors += passed.predictors
-            pairs += passed.pairs
-            if passed.predictors:
-                grown += jump_rules(rows, passed.predictors, generator)
-                columns = list(singles) if self.style.splits_unscreened else passed.predictors
+            found.predictors.extend(k for k in passed.predictors if k not in found.predictors)
+            found.pairs.extend(
+                p for p in passed.pairs if p not in found.pairs and found.may_interact(p)
+            )
+            # Jumps and trees choose their cuts by the outcome, which takes many units.
+            if free := [k for k in passed.predictors if not is_limited[k]]:
+                grown += jump_rules(rows, free, generator)
+                columns = (
+                    [k for k in singles if not is_limited[k]]
+                    if self.style.splits_unscreened
+                    else free
+                )
                 rows = LeastSquares.of(unfitted, output)
                 grown += boosted_rules(rows, linear_residuals(rows), columns, self.style, generator)
-        rules: list[Rule] = []
         for column, n_cuts in singles.items():
-            rules += [(split.right,) for split in _splits(rows, column, n_cuts, generator)]
-        for pair in dict.fromkeys(pairs):
-            grid = (_splits(rows, column, TUNING.grid_cuts, generator) for column in pair)
+            splits = _splits(rows, column, min(n_cuts, limits[column]), generator)
+            found.rules.extend((split.right,) for split in splits)
+        for pair in found.pairs:
+            grid = (_splits(rows, k, min(TUNING.grid_cuts, limits[k]), generator) for k in pair)
             for splits in product(*grid):
-                rules.append(tuple(split[generator.integers(2)] for split in splits))
-        return Found(rules + grown, list(dict.fromkeys(predictors)), list(dict.fromkeys(pairs)))
+                found.rules.append(tuple(split[generator.integers(2)] for split in splits))
+        found.rules.extend(
+            r for r in grown if len(r) == 1 or found.may_interact(c.column for c in r)
+        )
+        return found
+
+
+def _most_cuts(sample: Sample) -> Ints:
+    """For each predictor, as many cuts as its independent units support, up to the usual number."""
+    units = sample.independent_units
+    within_shares = (units - sample.n_clusters) / (len(sample) - sample.n_clusters)
+    # Half of the variance within clusters is as good as all, as it is in a small sample of rows.
+    cuts = np.maximum(units // TUNING.clusters_per_cut, 2 * TUNING.steps * within_shares)
+    return cuts.clip(max=TUNING.steps).astype(int)
 
 
 def _splits(

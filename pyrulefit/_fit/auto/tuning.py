@@ -61,6 +61,9 @@ class Tuning(NamedTuple):
     # pass the screen would have an interval that rules it out.
     steps_if_unscreened: int = 3
     most_in_narrow_table: int = 30
+    # A predictor that is constant within clusters gets a cut for so many of them. With more, its
+    # steps and hinges would fit the clusters' chance differences.
+    clusters_per_cut: int = 25
     # A rule needs this share of the rows on each side, or this many.
     least_support: float = 0.007
     rows_that_suffice: int = 100

@@ -3,7 +3,6 @@
 # problem    The weighted Gaussian problem that the steps see: `gram`, `products` (X'Wy) and
 #            `squares` (y'Wy), or else the rows `x` and `response`. `n` counts the observations.
 #            Random intercepts add each cluster's sums: `cluster_x`, `cluster_y`, `cluster_weight`.
-#            With `meat`, the variance of the score, each kept draw gets a sandwich covariance.
 # likelihood `name` says which file of src/ it is, and the rest is what that file reads. With
 #            `x` and a problem that has a `gram`, the problem only proposes and the likelihood
 #            accepts. Without a `gram`, the likelihood makes the problem by data augmentation.

@@ -23,7 +23,6 @@ attribute_visible SEXP sample_posterior(SEXP problem, SEXP likelihood, SEXP prio
   int warmup = (int)number(control, "warmup"), n_draws = (int)number(control, "draws");
   int thin = (int)number(control, "thin"), n_weights = chain.codata ? chain.codata->n_weights : 0;
   size_t size = chain.n_coefficients;
-  const double *meat = has(problem, "meat") ? doubles(problem, "meat", size * size) : NULL;
 
   const char *names[] = {"beta", "tau", "gamma", "sigma2", "cluster_ratio", "last_lambda", ""};
   SEXP results = PROTECT(Rf_mkNamed(VECSXP, names));
@@ -44,7 +43,6 @@ attribute_visible SEXP sample_posterior(SEXP problem, SEXP likelihood, SEXP prio
     if (step < warmup) continue;
     size_t draw = step - warmup;
     copy(beta + draw * size, chain.beta, size);
-    if (meat) sandwich_draw(&chain, meat, number(problem, "freedom"), beta + draw * size);
     copy(tau + draw * chain.n_groups, chain.tau + 1, chain.n_groups);
     if (n_weights) copy(gamma + draw * n_weights, chain.codata->gamma, n_weights);
     sigma2[draw] = chain.sigma2;

@@ -208,9 +208,6 @@ void begin_proposal(Chain *chain);
 bool settle_proposal(Chain *chain);
 void walk_exactly(Chain *chain);
 
-/* sandwich.c */
-void sandwich_draw(Chain *chain, const double *meat, double freedom, double *draw);
-
 /* chain.c */
 void chain_read(Chain *chain, SEXP problem, SEXP likelihood, SEXP prior, SEXP control, SEXP start);
 void sweep(Chain *chain);

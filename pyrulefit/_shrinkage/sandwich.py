@@ -137,12 +137,15 @@ def _recoloured(
     deviations = cholesky(covariance, lower=True) @ white
     # One quantile serves all contrasts of a draw, since the same units estimate their variances.
     # Evenly spread quantiles add no Monte Carlo error of their own.
-    n_draws, freedom = white.shape[1], contrasts.freedom[:, None]
+    n_draws = white.shape[1]
+    # Degrees of freedom that differ by under 2% share their quantiles, which are slow to compute.
+    logs, which = np.unique(np.round(50 * np.log(contrasts.freedom)), return_inverse=True)
+    freedom = np.exp(logs / 50)[:, None]
     tails = (np.random.default_rng(seed).permutation(n_draws) + 0.5) / n_draws
     grid = (
-        np.linspace(0, 1, 65) ** 2 * (1 - _LEAST_TAIL_OF_VARIANCE - 1e-3) + _LEAST_TAIL_OF_VARIANCE
+        np.linspace(0, 1, 33) ** 2 * (1 - _LEAST_TAIL_OF_VARIANCE - 1e-3) + _LEAST_TAIL_OF_VARIANCE
     )
     by_grid = freedom / chdtri(freedom, 1 - grid)
-    inflation = np.array([np.interp(tails, grid, row) for row in by_grid])
+    inflation = np.array([np.interp(tails, grid, row) for row in by_grid])[which]
     share = (of_data.diagonal() / size)[:, None]
     return deviations * np.sqrt(1 + share * (inflation - 1))

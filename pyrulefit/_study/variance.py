@@ -131,21 +131,22 @@ class Variance:
 
         ``implied`` is the information along each, which is its variance if the likelihood holds.
         """
-        design, sums = self._centred(design), np.zeros((5, contrasts.shape[1]))
+        design, sums = self._centred(design), np.zeros((8, contrasts.shape[1]))
         by_output = contrasts[: len(self.overfit) * design.width].reshape(
             len(self.overfit), design.width, -1
         )
         for batch in self._batches(design.width + contrasts.shape[1]):
             sums += self._contrast_sums(design.take(batch.rows) @ by_output, implied, batch)
-        information, between, variance, squares, kurtosis = sums + _TINY
+        information, between, kurtosis, *of_units = sums + _TINY
+        variance, spread = of_units[0], _spread(*of_units[1:])
         study, n_rows = self.sample.study, len(self.sample)
         of_design = study.degrees_of_freedom(n_rows)
-        freedom = variance**2 / squares * of_design / max(1, self.leverage.shape[1] - 1)
+        freedom = variance**2 / spread * of_design / max(1, self.leverage.shape[1] - 1)
         # The family's own coefficients have no column, and like an intercept rest on every unit.
         freedom = np.where(information > 1e-9 * implied, freedom.clip(1e-9, of_design), of_design)
         of_model = max(1, of_design + 1 - self.leverage.sum(axis=1).max())
         least = min(LEAST_FREEDOM, of_model)
-        trust = np.minimum(1, freedom / (1 + kurtosis / squares) / least)
+        trust = np.minimum(1, freedom / (1 + kurtosis / spread) / least)
         pooled = 1 / (trust**2 / freedom + (1 - trust) ** 2 / of_model)
         model_variance = implied * variance / information
         return Contrasts(trust, model_variance, pooled.clip(1, of_design), between / information)
@@ -234,8 +235,8 @@ class Variance:
     def _contrast_sums(self, directions: Floats, implied: Floats, batch: Batch) -> Floats:
         """Sums over some units, for directions of shape (outputs, rows, contrasts).
 
-        They are of the information, its part between clusters, the working variance, and that
-        variance's own variance: under normal errors, and the excess from rare events.
+        They are of the information, its part between clusters, what rare events add to the
+        variance of a sandwich, and then the ``_unit_sums``.
         """
         sample, (dispersion, cluster_variance) = self.sample, self.components
         sampling = sample.weights[batch.rows]
@@ -257,10 +258,8 @@ class Variance:
             kurtosis = kurtosis + self._excess_kurtosis(output, batch) @ squares**2 / 2
         # A unit's leverage along a contrast is at least its share of the information.
         leverage = np.maximum(leverage / (information + _TINY), information / (implied + _TINY))
-        squares = variance**2 / (1 - leverage).clip(1e-9)
-        return np.array(
-            [*(v.sum(axis=0) for v in (information, between, variance, squares)), kurtosis]
-        )
+        totals = information.sum(axis=0), between.sum(axis=0), kurtosis
+        return np.array([*totals, *_unit_sums(variance, leverage)])
 
     def _excess_kurtosis(self, output: int, batch: Batch) -> Floats:
         """That of a yes/no score with the row's information, which is large for a rare event."""
@@ -293,9 +292,24 @@ def error_of_mean(study: Study, influence: Floats) -> MeanError:
         values = values / np.sqrt(1 - whole.spread(leverage))
     variance = covariance_of_totals(study, [(slice(None), values[:, None])])[0, 0]
     expected, of_design = whole.sums(weights**2), study.degrees_of_freedom(n_rows)
-    freedom = expected.sum() ** 2 / np.sum(expected**2 / (1 - leverage))
-    freedom *= of_design / max(1, len(leverage) - 1)
+    total, *sums = _unit_sums(expected, leverage)
+    freedom = total**2 / _spread(*sums) * of_design / max(1, len(leverage) - 1)
     return MeanError(float(np.sqrt(max(0, variance))), float(np.clip(freedom, 1, of_design)))
+
+
+def _unit_sums(variance: Floats, leverage: Floats) -> list[Any]:
+    """The sum of the units' parts of a contrast's variance, and then what ``_spread`` takes."""
+    coupling = variance * leverage / (1 - leverage).clip(1e-9)
+    return [v.sum(axis=0) for v in (variance, variance**2, coupling, coupling**2, leverage)]
+
+
+def _spread(squares: Any, coupling: Any, coupling_squares: Any, leverage: Any) -> Any:
+    """Half the variance of a sandwich under normal errors, as Satterthwaite's formula needs it.
+
+    The units' residuals are correlated through the fit. The squared hat values between two units
+    are taken as proportional to the product of their leverages, which is exact for a mean.
+    """
+    return squares + np.maximum(0, coupling**2 - coupling_squares) / (leverage + _TINY)
 
 
 def _after_ones(design: Matrix) -> Matrix:

@@ -165,9 +165,13 @@ class Design:
 
     def _involves(self, names: list[str]) -> Mask:
         """Which columns of terms and sums depend on one of these predictors."""
-        is_named = self.sample.is_among(names)
-        columns = [[term] for term in self.terms] + [list(c.terms.weights) for c in self.sums]
-        return np.array([any(is_named[t.columns].any() for t in terms) for terms in columns], bool)
+        named = set(np.flatnonzero(self.sample.is_among(names)).tolist())
+        columns = [[term] for term in self.terms] + [
+            c.terms.weights if named else {} for c in self.sums
+        ]
+        return np.array(
+            [any(named.intersection(t.columns) for t in terms) for terms in columns], bool
+        )
 
     @property
     def y(self) -> Floats:

@@ -83,13 +83,6 @@ class Binomial(Family):
     def _label(self, target: Target) -> Any:
         return self.classes[label_position(target.output, self.classes, "class")]
 
-    def population_scales(self, eta: Floats, parameters: Parameters) -> tuple[float, float]:
-        """The attenuation and dispersion, as Zeger, Liang and Albert (1988) approximate them."""
-        variance = float(np.mean(parameters.get("cluster_sd", 0.0))) ** 2
-        attenuation = (1 + 0.346 * variance) ** -0.5
-        information = np.mean(expit(attenuation * eta) * expit(-attenuation * eta))
-        return attenuation, max(0.3, 1 - attenuation**2 * variance * information)
-
     def for_glmnet(self, sample: Outcomes) -> list[dict[str, Any]]:
         return [{"family": self.glmnet, "y": sample.y, "kind": sample.y + 1, "least": 2}]
 

@@ -162,10 +162,6 @@ class Family(ABC):
         """The coefficients that belong to no term, from one draw of the parameters."""
         return np.empty(0)
 
-    def population_scales(self, eta: Floats, parameters: Parameters) -> tuple[float, float]:
-        """The attenuation of effects by random intercepts, and the dispersion that is left."""
-        return 1.0, 1.0
-
     def for_sampler(self, y: Floats, weights: Floats) -> dict[str, Any]:
         """What the likelihood's file in the sampler reads of the outcome."""
         return {"y": y}

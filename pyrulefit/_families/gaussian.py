@@ -62,9 +62,6 @@ class Gaussian(Family):
         errors = ndtri(shares) if shape is None else np.quantile(shape, shares, method="hazen")
         return np.quantile(eta[0] + noise_sd(parameters) * errors, probabilities, axis=1)
 
-    def population_scales(self, eta: Floats, parameters: Parameters) -> tuple[float, float]:
-        return 1.0, float(parameters["sigma"][0]) ** 2
-
     def misfit(self, y: Floats, at: Point, outcome: str) -> InputWarning | None:
         return never_negative(y, at.eta[0], outcome) or spike(y, outcome)
 

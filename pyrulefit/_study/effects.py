@@ -156,7 +156,7 @@ def within_shares(schema: Schema, x: Floats, clusters: Ints) -> Floats:
             whole += np.sum((part - part.mean()) ** 2) / max(1, len(part) - 1)
             within += np.sum((part - means[groups]) ** 2)
         if whole > 0:
-            shares[position] = min(1, within / max(1, len(values) - np.sum(sizes > 0)) / whole)
+            shares[position] = min(1, within / max(1, len(values) - int(np.sum(sizes > 0))) / whole)
     return shares
 
 

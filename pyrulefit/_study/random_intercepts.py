@@ -24,7 +24,7 @@ def marginal_expansion(
     """
     clusters = np.asarray(sample.clusters)
 
-    def shifted(intercepts: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    def shifted(intercepts: Floats) -> tuple[np.ndarray, ...]:
         rows = sample.family.expand(sample.y, weights, Point(at.eta + intercepts[clusters], at.own))
         score, information = rows.score[0], rows.information[0]
         return score, information, np.bincount(clusters, score), np.bincount(clusters, information)

@@ -258,8 +258,8 @@ class Variance:
             kurtosis = kurtosis + self._excess_kurtosis(output, batch) @ squares**2 / 2
         # A unit's leverage along a contrast is at least its share of the information.
         leverage = np.maximum(leverage / (information + _TINY), information / (implied + _TINY))
-        totals = information.sum(axis=0), between.sum(axis=0), kurtosis
-        return np.array([*totals, *_unit_sums(variance, leverage)])
+        overall = information.sum(axis=0), between.sum(axis=0), kurtosis
+        return np.array([*overall, *_unit_sums(variance, leverage)])
 
     def _excess_kurtosis(self, output: int, batch: Batch) -> Floats:
         """That of a yes/no score with the row's information, which is large for a rare event."""

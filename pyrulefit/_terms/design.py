@@ -136,11 +136,12 @@ class Design:
         if (clusters := sample.clusters) is None or not self.n_columns:
             return
         rows = LeastSquares.of(sample)
-        totals, sums, squares = np.bincount(clusters, rows.weights), 0.0, 0.0
+        totals, squares = np.bincount(clusters, rows.weights), np.zeros(self.n_columns)
+        sums = np.zeros((len(totals), self.n_columns))
         for part, chunk in self.chunks():
             weighted = chunk[:, 1:] * rows.weights[part, None]
-            sums = sums + group_sums(clusters[part], weighted, len(totals))
-            squares = squares + np.einsum("ij,ij->j", weighted, chunk[:, 1:])
+            sums += group_sums(clusters[part], weighted, len(totals))
+            squares += np.einsum("ij,ij->j", weighted, chunk[:, 1:])
         means, shares = sums / totals[:, None], totals / totals.sum()
         between = totals[:, None] * (means - shares @ means) ** 2
         whole = np.maximum(squares - totals.sum() * (shares @ means) ** 2, 1e-300)

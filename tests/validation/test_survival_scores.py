@@ -7,6 +7,7 @@ from sksurv.util import Surv as SksurvSurv
 from pyrulefit import RuleFitSurvival, Surv, compare_models
 from pyrulefit._families import Cox, Ordinal
 from pyrulefit._study.study import Study
+from pyrulefit._study.variance import error_of_mean
 from pyrulefit._validation.calibration import Calibration
 from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.held_out import HeldOut, Prediction
@@ -43,7 +44,7 @@ def coded(rows):
 
 def scored(name, held, risk):
     score = MEASURES[name].score(held, Prediction(risk[None], risk[None]))
-    return score.estimate, held.study.standard_error(score.influence)
+    return score.estimate, error_of_mean(held.study, score.influence).standard_error
 
 
 def test_concordance_is_that_of_survival(tmp_path):
@@ -63,7 +64,7 @@ def test_concordance_is_that_of_survival(tmp_path):
     held = HeldOut(Ordinal((0, 1, 2)), rows["event"].to_numpy(float), Study(weights))
     chances = np.array([1 - rows["risk"], 0 * weights, rows["risk"]])
     score = MEASURES["ordinal_concordance"].score(held, Prediction(chances[2:], chances))
-    found = score.estimate, held.study.standard_error(score.influence)
+    found = score.estimate, error_of_mean(held.study, score.influence).standard_error
     np.testing.assert_allclose(found, expected[2:] * [1, np.sqrt(400 / 399)])
 
 
@@ -105,7 +106,7 @@ def test_observed_risks_are_aalen_and_johansens(tmp_path):
         c(by_horizon(rows), sapply(split(rows, rows$group), by_horizon)[1, ])
     """
     expected, overall = r_numbers(script, cwd=tmp_path), held.mean(held.observed[0])
-    error = held.study.standard_error(overall.influence) * np.sqrt(399 / 400)
+    error = error_of_mean(held.study, overall.influence).standard_error * np.sqrt(399 / 400)
     np.testing.assert_allclose([overall.estimate, error, *groups["observed"]], expected, atol=1e-9)
 
 

@@ -102,8 +102,8 @@ class ScreenedRules(RuleSource):
                 rows = LeastSquares.of(unfitted, output)
                 grown += boosted_rules(rows, linear_residuals(rows), columns, self.style, generator)
         for column, n_cuts in singles.items():
-            splits = _splits(rows, column, min(n_cuts, limits[column]), generator)
-            found.rules.extend((split.right,) for split in splits)
+            steps = _splits(rows, column, min(n_cuts, limits[column]), generator)
+            found.rules.extend((split.right,) for split in steps)
         for pair in found.pairs:
             grid = (_splits(rows, k, min(TUNING.grid_cuts, limits[k]), generator) for k in pair)
             for splits in product(*grid):

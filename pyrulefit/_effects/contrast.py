@@ -1,7 +1,9 @@
 """The effect of one predictor, standardised over some rows: the numbers that a paper reports."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,6 +75,7 @@ class ContrastResult:
     between: pd.DataFrame
     notes: list[InputWarning]
     _question: Question
+    _by_time: dict[float, "ContrastResult"] | None = None
 
     def __repr__(self) -> str:
         question, shown = self._question, {"index": False, "float_format": "{:.4g}".format}
@@ -94,6 +97,16 @@ def measure_of(result: ContrastResult) -> Measure:
     return result._question.measure
 
 
+def results_by_time(result: ContrastResult) -> dict[float, ContrastResult]:
+    """The result at each time if a list of times was asked for, and else nothing."""
+    return result._by_time or {}
+
+
+def stacked_by_time(tables: dict[float, pd.DataFrame]) -> pd.DataFrame:
+    """The tables one below another, with a first column ``time``."""
+    return pd.concat(tables, names=["time"]).reset_index("time").reset_index(drop=True)
+
+
 def contrast(
     model: Any,
     X: Any,
@@ -102,7 +115,8 @@ def contrast(
     values: Any = None,
     by: str | None = None,
     measure: str = "difference",
-    time: float | None = None,
+    time: float | Sequence[float] | None = None,
+    given: float = 0,
     output: Any = None,
     weights: Any = None,
     person_time: Any = None,
@@ -129,11 +143,19 @@ def contrast(
     by : str, optional
         A predictor, or another column of ``X``, whose subgroups each get an estimate. A number with
         more than five values is cut into thirds.
-    measure : {"difference", "ratio", "odds_ratio", "conditional"}, default="difference"
-        The first three compare the mean response over the rows. "conditional" is the mean
-        difference on the link scale, given as an odds, rate or hazard ratio where it has one.
-    time : float, optional
-        The horizon of a survival model's risks, which every measure but "conditional" needs.
+    measure : {"difference", "ratio", "odds_ratio", "conditional", "restricted_mean"}
+        The default is "difference". The first three compare the mean response over the rows.
+        "conditional" is the mean difference on the link scale, given as an odds, rate or hazard
+        ratio where it has one. "restricted_mean" is the difference in restricted mean survival
+        time, the area between the survival curves up to ``time``. With competing causes it is the
+        time saved from one cause: minus the difference in the restricted mean time lost to it.
+    time : float or list of float, optional
+        The horizon of a survival model's risks, which every measure but "conditional" needs. With
+        a list, the tables start with a column ``time`` and have their rows for each.
+    given : float, default=0
+        Compare those who are still free of every cause at this time. Under each value, a row is
+        weighted by its chance of being so. ``time`` still counts from the origin. The exposure
+        affects who is left, so this is not a causal effect even in a trial.
     output : label, optional
         The class or the competing cause. It is needed for the probability of one of several
         classes, and for a multinomial model's odds ratio.
@@ -172,7 +194,7 @@ def contrast(
     1   60.0       40.0
     """
     result = quiet_contrast(
-        model, X, predictor, values, by, measure, time, output, weights, level, person_time
+        model, X, predictor, values, by, measure, time, output, weights, level, person_time, given
     )
     for note in result.notes:
         warn(note.problem, note.cure)
@@ -186,11 +208,12 @@ def quiet_contrast(
     values: Any = None,
     by: str | None = None,
     measure: str = "difference",
-    time: float | None = None,
+    time: Any = None,
     output: Any = None,
     weights: Any = None,
     level: float = 0.95,
     person_time: Any = None,
+    given: float = 0,
 ) -> ContrastResult:
     """``contrast`` without its warnings, for a caller that shows ``notes`` itself."""
     model = getattr(model, "best_estimator_", model)
@@ -199,7 +222,8 @@ def quiet_contrast(
     fitted, notes = fitted_of(model), []
     tails(level)
     column = fitted.ensemble.schema.position(predictor, "contrast")
-    asked = Measure.of(fitted, X, measure, output, time)
+    times = _listed_times(time)
+    asked = [Measure.of(fitted, X, measure, output, one, given) for one in times or [time]]
     rows, masses = _weighted_rows(model, X, weights, person_time)
     groups = RowGroups(np.zeros(len(masses), dtype=int), [None])
     if by is not None:
@@ -214,17 +238,51 @@ def quiet_contrast(
         compared, left_out = _without_lone_levels(fitted, column, compared)
         notes += left_out
     fitted.record.effects.require_estimable(fitted.ensemble.schema, predictor, compared)
+    measures = [replace(one, target=one.target.take(rows.usable).take(kept)) for one in asked]
     question = Question(
         fitted,
         Population(x, shares / shares.sum(axis=1, keepdims=True)),
         column,
         compared,
-        replace(asked, target=asked.target.take(rows.usable).take(kept)),
+        measures[0],
         by,
         [groups.labels[code] for code in present],
         level,
     )
-    return _answer(question, notes + _extrapolation(question))
+    notes += _extrapolation(question)
+    results = [_answer(replace(question, measure=one), notes) for one in measures]
+    return _over_times(dict(zip(map(float, times), results, strict=True))) if times else results[0]
+
+
+def _listed_times(time: Any) -> list[Any]:
+    """The distinct times of a list, in its order. Anything else is no list."""
+    if not pd.api.types.is_list_like(time):
+        return []
+    if np.ndim(times := list(time)) != 1 or not times or any(one is None for one in times):
+        problem = parameter("time") + f" must be a number or a list of numbers, not {time!r}."
+        raise InputError(problem, "Give the horizons in the units of the outcome's times.")
+    return list(dict.fromkeys(times))
+
+
+def _over_times(results: dict[float, ContrastResult]) -> ContrastResult:
+    """One result for several times, whose measure is worded without a time."""
+    question = next(iter(results.values()))._question
+    fitted, measure = question.fitted, question.measure
+    target = measure.target._replace(time=None)
+    subject = partial(fitted.family.words.mean_name, target=target)
+    if measure.kind == "conditional":
+        output = fitted.family.outputs[measure.outputs[0]]
+        subject = partial(fitted.family.words.subject, output=output)
+    worded = replace(
+        measure, target=target, subject=subject(fitted.record.outcome_label), subject_given=subject
+    )
+    return ContrastResult(
+        stacked_by_time({time: result.table for time, result in results.items()}),
+        stacked_by_time({time: result.between for time, result in results.items()}),
+        list({str(note): note for result in results.values() for note in result.notes}.values()),
+        replace(question, measure=worded),
+        results,
+    )
 
 
 def _weighted_rows(
@@ -265,7 +323,7 @@ def _without_lone_levels(
     lone = listed(decoded(about, np.setdiff1d(codes, shared)))
     problem = (
         f"Only one cluster has {about.name!r} = {lone}, so that effect "
-        " cannot be told from the chance differences between clusters, and is withheld."
+        "cannot be told from the chance differences between clusters, and is withheld."
     )
     return shared, [InputWarning(problem, "Merge that level with another.")]
 

@@ -11,12 +11,13 @@ from scipy.special import logit
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_choice
+from pyrulefit._effects.at_risk import conditional_on
 from pyrulefit._effects.standardisation import Population, link_differences, mean_responses
-from pyrulefit._families.family import Target
+from pyrulefit._families.family import Feature, Target
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.target import checked_target
 
-MEASURES = ("difference", "ratio", "odds_ratio", "conditional")
+MEASURES = ("difference", "ratio", "odds_ratio", "conditional", "restricted_mean")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ class Measure:
     subject_given: Callable[[str], str]
 
     @classmethod
-    def of(cls, fitted: Fitted, X: Any, kind: str, output: Any, time: Any) -> "Measure":
+    def of(
+        cls, fitted: Fitted, X: Any, kind: str, output: Any, time: Any, given: Any = 0
+    ) -> "Measure":
         check_choice("measure", kind, MEASURES)
         family, outcome, words = fitted.family, fitted.record.outcome_label, fitted.family.words
         if kind == "conditional":
@@ -46,6 +49,7 @@ class Measure:
                     "Leave out " + parameter("time") + ", or use " + parameter("measure", "ratio")
                 )
                 raise InputError(problem, cure + ".")
+            conditional_on(family, Target(), given)
             position = family.output_position(output)
             subject = partial(family.words.subject, output=family.outputs[position])
             name = words.ratio or "difference"
@@ -56,11 +60,16 @@ class Measure:
             raise InputError(problem, "Use " + parameter("measure", "ratio") + ".")
         target = checked_target(fitted, X, output, time, parameter("measure", "conditional"))
         name = "marginal odds ratio" if kind == "odds_ratio" else f"{words.short_mean} {kind}"
+        target = conditional_on(family, target, given)
+        if kind == "restricted_mean":
+            family.require(Feature.TIME, "Use " + parameter("measure", "difference") + ".")
+            target, name = target._replace(is_restricted_mean=True), "restricted mean difference"
         subject, outputs = (
             partial(family.words.mean_name, target=target),
             list(range(family.n_outputs)),
         )
-        return cls(kind, name, subject(outcome), kind != "difference", target, outputs, subject)
+        is_ratio = kind in ("ratio", "odds_ratio")
+        return cls(kind, name, subject(outcome), is_ratio, target, outputs, subject)
 
     def draws(
         self, fitted: Fitted, population: Population, column: int, values: Floats

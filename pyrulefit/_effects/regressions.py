@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._effects.contrast import ContrastResult, Question
+from pyrulefit._effects.contrast import ContrastResult, Question, results_by_time, stacked_by_time
 from pyrulefit._effects.crude_risks import compares_groups_over_time, crude_contrasts
 from pyrulefit._families.survival.step_estimator import for_many_draws, with_step_estimator
 from pyrulefit._model.ensemble import RuleSet
@@ -44,6 +44,10 @@ def regression_contrast(result: ContrastResult, sample: Sample, *, adjusted: boo
     finite estimate, as when one group has no event, is NaN. Crude risks of groups by a time are
     Kaplan-Meier or Aalen-Johansen estimates, and Cox's regression has Breslow's baseline.
     """
+    if parts := results_by_time(result):
+        return stacked_by_time(
+            {t: regression_contrast(part, sample, adjusted=adjusted) for t, part in parts.items()}
+        )
     question = result._question
     if not adjusted and compares_groups_over_time(question, sample):
         return question.table(crude_contrasts(question, sample)[:, None], question.subgroups)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import row_chunks
+from pyrulefit._effects.at_risk import chance_at_risk
 from pyrulefit._families.family import Target
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
@@ -84,12 +85,20 @@ def mean_responses(
         ensemble = fitted.ensemble
         start = _mean_linear_predictor(ensemble, population, column, values[0])
         return start[:, None] + link_differences(ensemble, population, column, values)
+    return mean_curves(fitted, population, column, values, [target])[0]
+
+
+def mean_curves(
+    fitted: Fitted, population: Population, column: int, values: Floats, targets: list[Target]
+) -> Floats:
+    """Shape (targets, subgroups, values, draws): mean responses that share one ``given``."""
     ensembles, (x, shares) = fitted.ensembles, population
     n_draws, all_terms = fitted.ensemble.n_draws, fitted.ensemble.terms
     used = terms_on(all_terms, column)
     terms = [all_terms[term] for term in used]
     factors = factors_on(terms, column, values)
-    means = np.zeros((len(shares), len(values), max(1, n_draws)))
+    means = np.zeros((len(targets), len(shares), len(values), max(1, n_draws)))
+    totals = np.zeros(means.shape[1:])
     cells = _CACHE_FACTOR * max(len(ensembles) * n_draws, len(all_terms))
     for rows in progress(list(row_chunks(len(x), cells)), "step"):
         chunk = _set(x[rows], column, values[0])
@@ -101,9 +110,12 @@ def mean_responses(
             eta = start + [sums_of(ensemble, used[moved], weights) for ensemble in ensembles]
             chunk[:, column] = values[position]
             parameters = fitted.parameters(chunk, as_draws=n_draws > 0)
-            response = fitted.family.mean(eta, parameters, target.take(rows))
-            means[:, position] += shares[:, rows] @ response
-    return means
+            asked = [target.take(rows) for target in targets]
+            at_risk = chance_at_risk(fitted.family, eta, parameters, asked[0])
+            totals[:, position] += shares[:, rows] @ at_risk
+            for mean, found in zip(means, fitted.family.means(eta, parameters, asked), strict=True):
+                mean[:, position] += shares[:, rows] @ (at_risk * found)
+    return means / totals
 
 
 def _set(x: Floats, column: int, value: float) -> Floats:

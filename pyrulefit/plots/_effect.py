@@ -11,7 +11,7 @@ from scipy.interpolate import PchipInterpolator
 from pyrulefit._data.arrays import Floats
 from pyrulefit._drawing import style
 from pyrulefit._drawing.text import percent
-from pyrulefit._effects.contrast import ESTIMATES, ContrastResult
+from pyrulefit._effects.contrast import ESTIMATES, ContrastResult, results_by_time
 from pyrulefit._effects.values import MOST_DISCRETE_VALUES
 from pyrulefit._study.effect_labels import effects_sentence
 from pyrulefit.plots._contrast_view import WITHHELD, ContrastView
@@ -31,7 +31,8 @@ def effect(
 
     The band closes at the reference value, which every other value is compared with. Between
     the contrast's values the curve is a monotone interpolation. Ratios stand on a log axis, and
-    a rug shows where the rows are. A factor, or five values or fewer, are drawn by ``forest``.
+    a rug shows where the rows are. Each time and subgroup has a curve. A factor, or five values or
+    fewer, are drawn by ``forest``.
 
     Parameters
     ----------
@@ -55,13 +56,14 @@ def effect(
     if not view.column.is_numeric or len(grid) <= MOST_DISCRETE_VALUES:
         return draw_forest(view, lines_of(view), ax=ax)
     ax, entries = style.axes(ax), dict[str, Artist]()
-    tables = contrast.table[ESTIMATES].to_numpy().reshape(len(question.subgroups), -1, 3)
-    for series, (subgroup, table) in enumerate(zip(question.subgroups, tables, strict=True)):
+    names = _series_names(view)
+    tables = contrast.table[ESTIMATES].to_numpy().reshape(len(names), -1, 3)
+    for series, (name, table) in enumerate(zip(names, tables, strict=True)):
         line = _draw_curve(
             ax, view, grid, np.insert(table, 0, view.null, axis=0)[positions], series
         )
-        if question.by is not None:
-            entries[view.subgroup(subgroup)] = line
+        if name:
+            entries[name] = line
     ax.plot(question.values[0], view.null, "o", color=style.INK, markersize=4, gid="reference")
     ax.margins(y=0.1)
     view.mark_axis(ax, vertical=True)
@@ -84,6 +86,14 @@ def effect(
     )
     style.legend_on_top(ax, entries)
     return ax
+
+
+def _series_names(view: ContrastView) -> list[str]:
+    """The name of each time's and subgroup's curve, which is empty if there is only one."""
+    question = view.question
+    times = [f"time {time:g}" for time in results_by_time(view.result)] or [""]
+    subgroups = [""] if question.by is None else list(map(view.subgroup, question.subgroups))
+    return [", ".join(filter(None, (time, subgroup))) for time in times for subgroup in subgroups]
 
 
 def _draw_curve(ax: Axes, view: ContrastView, grid: Floats, table: Floats, series: int) -> Line2D:

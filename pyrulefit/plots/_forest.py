@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from pyrulefit._drawing import style
 from pyrulefit._drawing.text import number_text, percent, wrapped
-from pyrulefit._effects.contrast import ESTIMATES, ContrastResult
+from pyrulefit._effects.contrast import ESTIMATES, ContrastResult, results_by_time
 from pyrulefit._study.effect_labels import effects_sentence
 from pyrulefit.plots._contrast_view import ContrastView
 
@@ -33,7 +33,7 @@ def forest(
     """Draw each estimate of one or more contrasts with its credible interval and its numbers.
 
     Ratios stand on a log axis. Subgroups are followed by their differences from the first, as
-    diamonds. An estimate whose interval was withheld is hollow.
+    diamonds. An estimate whose interval was withheld is hollow. Each time has its own lines.
 
     Parameters
     ----------
@@ -79,12 +79,22 @@ def forest(
 
 
 def lines_of(view: ContrastView) -> list[Line]:
-    """For each value, its subgroups and then their differences."""
-    question, table, between = view.question, view.result.table, view.result.between
+    """For each time and value, its subgroups and then their differences."""
+    parts = {f", time {time:g}": part for time, part in results_by_time(view.result).items()}
+    return [
+        line
+        for when, result in (parts or {"": view.result}).items()
+        for line in _lines_at(view, result, when)
+    ]
+
+
+def _lines_at(view: ContrastView, result: ContrastResult, when: str) -> list[Line]:
+    question, table, between = view.question, result.table, result.between
     n_values, lines = len(question.values) - 1, []
     first, *later = subgroups = [view.subgroup(label) for label in question.subgroups]
     for position, (value, reference) in enumerate(table[["value", "reference"]][:n_values].values):
         name = f"{view.label(question.predictor)}: {view.value(value)} vs {view.value(reference)}"
+        name += when
         if question.by is None:
             lines += _lines([name], table[position::n_values])
             continue

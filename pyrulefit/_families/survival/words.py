@@ -62,9 +62,11 @@ class CoxWords(Words):
 
     def mean_name(self, outcome: str, target: Target) -> str:
         subject = self.subject(outcome, target.output)
-        name = f"risk of {subject} by time {target.time:g}"
+        time = "each time" if target.time is None else f"time {target.time:g}"
+        name = f"risk of {subject} by {time}"
         if target.is_restricted_mean:
-            name = f"mean time without {subject} up to time {target.time:g}"
+            spent = "without" if len(self.family.outputs) == 1 else "not lost to"
+            name = f"mean time {spent} {subject} up to {time}"
         return f"{name}, if event-free at {target.given:g}" if target.given else name
 
     def described(self, y: Floats, outcome: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pyrulefit._checks.assumptions import broken_assumption
 from pyrulefit._checks.design import absorbed_predictors, extreme_weights, few_clusters, few_events
 from pyrulefit._checks.identifiers import repeating_identifier
 from pyrulefit._checks.leaks import exact_fit, leaked_outcome
+from pyrulefit._checks.matching import ignored_matching
 from pyrulefit._checks.outcome import outlying_outcomes, wrong_family
 from pyrulefit._checks.repeats import repeated_rows
 from pyrulefit._checks.separation import joint_separation, separation
@@ -46,6 +47,7 @@ def _results(training: Training, attrs: Mapping[str, object]) -> Iterator[Check 
     yield outlying_outcomes(training) or wrong_family(training)
     yield (scarcity := few_events(training))
     yield absorbed_predictors(training)
+    yield ignored_matching(training)
     yield few_clusters(training)
     yield extreme_weights(training)
     if not (dependence or leak or scarcity):

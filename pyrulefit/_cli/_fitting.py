@@ -52,7 +52,7 @@ def prepare(file: DataFile, flags: Flags) -> tuple[RuleFitModel, Dataset]:
     for name in items(flags["unpenalized"], file.names):
         schema.position(name, parameter("unpenalized"))
     rows = usable_rows(model, X, data.y, **data.study)
-    family = family_of(model, rows.y)
+    family = family_of(model, rows.X, rows.y, rows.study)
     if classes := describe_classes(family, rows.y):
         say(classes)
     horizon_of(family, family.code(rows.y), flags["horizon"])

@@ -32,7 +32,10 @@ def report_on(data: Path, output: Path, model_file: Path | None, flags: Flags) -
         (model, training), roles = prepare(file, flags), file.roles()
         rows = usable_rows(model, training.X, training.y, **training.study)
         reader = _Reader(
-            model, Schema.infer(training.X), family_of(model, rows.y), file.cell_options()
+            model,
+            Schema.infer(training.X),
+            family_of(model, rows.X, rows.y, rows.study),
+            file.cell_options(),
         )
     else:
         model = run_with(open_model(model_file), flags["jobs"])

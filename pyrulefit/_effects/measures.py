@@ -55,6 +55,7 @@ class Measure:
             name = words.ratio or "difference"
             is_ratio = family.link.gives_ratios
             return cls(kind, name, subject(outcome), is_ratio, Target(), [position], subject)
+        family.require_mean("Use " + parameter("measure", "conditional") + ".")
         if kind == "odds_ratio" and not family.link.mean_is_share:
             problem = f"There is no odds ratio for {words.outcome}."
             raise InputError(problem, "Use " + parameter("measure", "ratio") + ".")

@@ -102,7 +102,7 @@ class _Regression:
         )
         contrasts = self.estimates.covariance @ gradients
         implied = np.einsum("ij,ij->j", gradients, contrasts)
-        if sample.study.is_simple and not sample.family.has_dispersion:
+        if sample.has_independent_factors and not sample.family.has_dispersion:
             return implied.reshape(shape), np.full(shape, np.inf)
         design = Matrix.of(self._design)
         variance = Variance.at(sample, self.estimates.at, {}).corrected(design)

@@ -3,6 +3,7 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
+from copy import copy
 from dataclasses import replace
 from importlib.metadata import version
 from numbers import Integral
@@ -23,6 +24,7 @@ from pyrulefit._data.frames import labels_of
 from pyrulefit._data.messages import check_choice, check_integer, warn
 from pyrulefit._data.reading_options import cell_meanings_of
 from pyrulefit._data.references import with_usual_references
+from pyrulefit._data.schema import Schema
 from pyrulefit._estimators.predicting import Predicting
 from pyrulefit._families.family import Family
 from pyrulefit._families.survival.mistakes import refuse_sampling_strata_alone
@@ -44,6 +46,7 @@ from pyrulefit._study.arguments import STUDY_ARGUMENTS, named_columns
 from pyrulefit._study.digests import training_digests
 from pyrulefit._study.offsets import refuse_unlogged_offset, require_rates
 from pyrulefit._study.sample import Sample
+from pyrulefit._study.study import Study
 from pyrulefit._study.training_data import outcome_name, training_data
 
 _INCIDENTAL = ("n_jobs", "verbose", "random_state", "unseen_levels")
@@ -51,6 +54,8 @@ _INCIDENTAL = ("n_jobs", "verbose", "random_state", "unseen_levels")
 
 class RuleFitModel(Predicting, BaseEstimator, ABC):
     """The parameters and attributes are described under ``RuleFitRegressor``."""
+
+    _study_family: Family | None = None
 
     def __init__(
         self,
@@ -91,6 +96,10 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
     def _family_of(self, outcome: Any) -> Family:
         """The family that the parameters ask for, having checked that the outcome suits it."""
 
+    def _family_in_study(self, outcome: Any, x: Floats, study: Study) -> Family:
+        """The same, where the study's design can call for a likelihood of its own."""
+        return self._family_of(outcome)
+
     def fit(
         self,
         X: Any,
@@ -119,7 +128,8 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
             still counts in the design, as for a subpopulation. Equal weights are no weights.
         clusters : array of shape (rows,) or str, optional
             Each row's centre, family or person, or with weights or strata its sampling unit.
-            The parameter ``effects`` says whether rows are compared within clusters.
+            The parameter ``effects`` says whether rows are compared within clusters. Clusters of a
+            yes/no outcome that hold one case each are analysed as matched sets.
         strata : array of shape (rows,) or str, optional
             A survey's strata. Clusters are taken to be numbered within them.
         offset : array of shape (rows,) or str, optional
@@ -132,7 +142,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         given = {"sample_weight": sample_weight, "clusters": clusters, "strata": strata}
         given |= {"offset": offset, "person_time": person_time}
         data = training_data(X, y, self.missing, **given)
-        family = self._family_of(data.outcome)
+        family = self._family_in_study(data.outcome, data.x, data.study)
         sample = Sample(data.schema, data.x, family.code(data.outcome), family, data.study)
         if person_time is None:
             refuse_unlogged_offset(sample)
@@ -165,7 +175,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
                 is_subpopulation=data.is_subpopulation,
                 has_person_time=person_time is not None,
             ),
-            digests=training_digests(sample.x, sample.y, data.study),
+            digests=training_digests(sample.x, family.code(data.outcome), data.study),
             **pooled.recipe.as_record(sample.schema, pooled.route),
         )
         profile = profile_terms(pooled.ensembles, pooled.sample.x, sample.study.weights)
@@ -390,9 +400,25 @@ def for_prediction_only(model: RuleFitModel) -> RuleFitModel:
     return model
 
 
-def family_of(model: RuleFitModel, outcome: pd.Series) -> Family:
-    """A fitted model's family, or the one that a fit to this outcome would have."""
-    return fitted_of(model).family if is_fitted(model) else model._family_of(outcome)
+def family_of(model: RuleFitModel, X: pd.DataFrame, outcome: pd.Series, study: Study) -> Family:
+    """A fitted model's family, or the one that a fit to these rows would have."""
+    if is_fitted(model):
+        return fitted_of(model).family
+    if not study.is_clustered:
+        return model._family_of(outcome)
+    return model._family_in_study(outcome, Schema.infer(X).encode(X), study)
+
+
+def in_family(model: RuleFitModel, family: Family | None) -> RuleFitModel:
+    """A copy whose fits to some of a study's rows have the design that all its rows showed."""
+    marked = copy(model)
+    marked._kept_values, marked._study_family = model._kept_values, family
+    return marked
+
+
+def study_family_of(model: RuleFitModel) -> Family | None:
+    """The family that ``in_family`` gave the model, if any."""
+    return model._study_family
 
 
 def as_seed(random_state: Any) -> int:

@@ -9,14 +9,20 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
 from pyrulefit._data.arrays import Floats
+from pyrulefit._data.errors import InputError
 from pyrulefit._data.messages import check_choice
 from pyrulefit._estimators.base import RuleFitModel
 from pyrulefit._families import FOR_CLASSES, Family, usual_for_classes
-from pyrulefit._families.family import Target
+from pyrulefit._families.family import Feature, Target
 from pyrulefit._families.labels import sorted_labels
+from pyrulefit._families.matched import Sets
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.quantiles import row_quantiles
+from pyrulefit._study.matching import family_for_study
+from pyrulefit._study.study import Study
 from pyrulefit._study.training_data import as_single
+
+_WITHOUT_RISKS = "Use decision_function, whose differences within a set are log odds ratios."
 
 
 class RuleFitClassifier(ClassifierMixin, RuleFitModel):
@@ -24,6 +30,9 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
 
     It has the parameters and attributes of ``RuleFitRegressor``, other than ``noise``, and those
     below. Coefficients and explanations are on the scale of log odds.
+
+    If the ``clusters`` of a yes/no outcome hold one case each, they are matched sets, and are
+    fitted by the conditional likelihood. Such a model gives odds ratios and no probabilities.
 
     Parameters
     ----------
@@ -34,7 +43,8 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
         first, in a categorical's own order or else sorted, and ``coef_`` has a row for each.
     event : label, optional
         Of two classes, the one whose odds are modelled. By default it is the last in sorted order:
-        1, True, "yes", but also "control" against "case".
+        1, True, "yes", but also "control" against "case". In matched sets with several controls it
+        is the class that each set holds once.
 
     Attributes
     ----------
@@ -99,6 +109,13 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
         labels = as_single(outcome)
         return (FOR_CLASSES.get(self.family) or usual_for_classes(labels)).of(labels, self.event)
 
+    def _family_in_study(self, outcome: Any, x: Floats, study: Study) -> Family:
+        family = self._family_of(outcome)
+        if (whole := self._study_family) is not None:
+            return whole if whole.supports(Feature.MATCHED_SETS) else family
+        is_named = self.event is not None
+        return family_for_study(family, outcome, x, study, self.effects, is_named=is_named)
+
     def _adopt(self, fitted: Fitted) -> Self:
         super()._adopt(fitted)
         self.classes_, self.event_ = sorted_labels(fitted.family.classes), fitted.family.event
@@ -119,8 +136,11 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
         Of two classes, these are the log odds of ``predict_proba`` for ``classes_[1]``, whichever
         is the event. Of more, they are the log of each one's probability. With a posterior, the
         log odds of the mean probability are not the mean log odds that ``explain`` splits up.
+        For matched sets they are relative log odds, which compare only rows of one set.
         """
-        if self._state.family.event is None or self._ensemble.n_draws:
+        family = self._state.family
+        is_averaged = self._ensemble.n_draws and not family.supports(Feature.MATCHED_SETS)
+        if family.event is None or is_averaged:
             scores = np.log(self.predict_proba(X, offset).clip(np.finfo(float).tiny))
             return scores if len(self.classes_) > 2 else scores[:, 1] - scores[:, 0]
         log_odds = self._linear_predictor(X, offset)[0]
@@ -131,6 +151,7 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
 
         With random intercepts they are averaged over the clusters, as suits a new one.
         """
+        self._state.family.require_mean(_WITHOUT_RISKS)
         targets = [Target(label) for label in sorted_labels(self._state.family.classes).tolist()]
         return self._means(X, targets, offset)
 
@@ -143,16 +164,30 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
             labels[is_unknown] = None
         return labels
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, clusters: Any = None
+    ) -> float:
         """The share of rows whose class is predicted rightly, weighted as the fit was.
 
         The study arguments are as in ``fit``, and default to the model's own. Rows without an
-        outcome or a prediction are left out.
+        outcome or a prediction are left out. For matched sets, which are the ``clusters``, it is
+        the share of controls that rank below their own case.
         """
+        if self._state.family.supports(Feature.MATCHED_SETS):
+            given = {"sample_weight": sample_weight, "offset": offset, "clusters": clusters}
+            return self._concordance_within_sets(*self._scored_rows(X, y, **given))
         X, y, study = self._scored_rows(X, y, sample_weight=sample_weight, offset=offset)
         labels = np.array(y.tolist())
         predicted = self.predict(X, study.offset)
         return float(accuracy_score(labels, predicted, sample_weight=study.weights))
+
+    def _concordance_within_sets(self, X: pd.DataFrame, y: pd.Series, study: Study) -> float:
+        family = self._state.family
+        sets = Sets.of(family.in_clusters(family.code(y), study.clusters))
+        if not sets.is_compared.any():
+            raise InputError("No set has both a case and a control.", "Score whole sets.")
+        placements = sets.placements(self._linear_predictor(X, study.offset)[0])
+        return float(study.mean(placements) / study.mean(sets.is_compared.astype(float)))
 
     def predict_interval(
         self,
@@ -165,6 +200,7 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
     ) -> tuple[pd.Series, pd.Series]:
         """Credible bounds on the probability of ``event_``, or of the class ``output``."""
         check_choice(f"For {self._state.family.words.outcome}, kind", kind, ("mean",))
+        self._state.family.require_mean(_WITHOUT_RISKS)
         return self._mean_interval(X, level, Target(output), offset, _quantiles_by_log_odds)
 
 

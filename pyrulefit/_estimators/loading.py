@@ -5,13 +5,14 @@ import os
 from pyrulefit._estimators.classifier import RuleFitClassifier
 from pyrulefit._estimators.regressor import RuleFitRegressor
 from pyrulefit._estimators.survival import RuleFitSurvival
-from pyrulefit._families import FOR_CLASSES, FOR_NUMBERS
+from pyrulefit._families import FOR_CLASSES, FOR_NUMBERS, Matched
 from pyrulefit._storage.model_file import read_model
 
 Estimator = RuleFitRegressor | RuleFitClassifier | RuleFitSurvival
 _ESTIMATORS: dict[str, type[Estimator]] = {
     **dict.fromkeys(FOR_NUMBERS, RuleFitRegressor),
     **dict.fromkeys(FOR_CLASSES, RuleFitClassifier),
+    Matched.name: RuleFitClassifier,
 }
 
 

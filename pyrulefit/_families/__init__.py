@@ -6,6 +6,7 @@ from pyrulefit._families.binomial import Binomial
 from pyrulefit._families.family import Family
 from pyrulefit._families.gaussian import Gaussian
 from pyrulefit._families.lognormal import Lognormal
+from pyrulefit._families.matched import Matched
 from pyrulefit._families.multinomial import Multinomial
 from pyrulefit._families.negative_binomial import NegativeBinomial
 from pyrulefit._families.ordinal import Ordinal
@@ -19,7 +20,7 @@ def _by_name(*families: type[Family]) -> dict[str, type[Family]]:
 
 FOR_NUMBERS = _by_name(Gaussian, Lognormal, Poisson, NegativeBinomial)
 FOR_CLASSES = _by_name(Binomial, Ordinal, Multinomial)
-FAMILIES = FOR_NUMBERS | FOR_CLASSES | _by_name(Cox)
+FAMILIES = FOR_NUMBERS | FOR_CLASSES | _by_name(Matched, Cox)
 
 
 def usual_for_classes(outcome: pd.Series) -> type[Family]:

@@ -35,6 +35,7 @@ class Feature(Enum):
     RANDOM_INTERCEPTS = "model with random intercepts"
     AUGMENTATION = "sampler by data augmentation"
     TIME = "risk by a time"
+    MATCHED_SETS = "analysis of matched sets"
     OBSERVATION_INTERVAL = "interval for a new observation"
 
 
@@ -102,6 +103,14 @@ class Family(ABC):
     def means(self, eta: Floats, parameters: Parameters, targets: list[Target]) -> Iterator[Floats]:
         """The ``mean`` of each target in turn. A family may share work between them."""
         return (self.mean(eta, parameters, target) for target in targets)
+
+    def in_clusters(self, y: Floats, clusters: Ints | None) -> Floats:
+        """The coded outcome with the rows' clusters, if the likelihood conditions on them."""
+        return y
+
+    def require_mean(self, cure: str = "") -> None:
+        """Raise if the study's design leaves the mean response unknown."""
+        return
 
     @property
     def words(self) -> Words:

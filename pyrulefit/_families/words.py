@@ -181,6 +181,17 @@ class BinomialWords(_ClassWords):
         return super().mean_name(outcome, target)
 
 
+class MatchedWords(BinomialWords):
+    outcome = "matched sets"
+    regression = "conditional logistic regression"
+    assumptions = (
+        "its terms add up on the scale of log odds, and that each set's case and controls were "
+        "drawn from people who are alike in what was matched on"
+    )
+    scale = "relative log odds of {}"
+    prediction = "relative odds"
+
+
 class OrdinalWords(_ClassWords):
     outcome = "an ordinal outcome"
     regression = "ordinal logistic regression"

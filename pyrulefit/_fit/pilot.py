@@ -61,7 +61,7 @@ def piloted(sample: Sample, recipe: Recipe, seed: int) -> tuple[Sample, Recipe]:
             precision = _precision(replace(filled, working=working), recipe.noise_false_finds)
         # Weights would turn an exposure's average effect into that among the least noisy rows.
         working = replace(working, precision=precision if recipe.exposure is None else None)
-        if not (sample.study.is_simple or sample.has_random_intercepts) or (
+        if not (sample.has_independent_factors or sample.has_random_intercepts) or (
             sample.family.supports(Feature.QUASI_LIKELIHOOD)
         ):
             working = replace(
@@ -74,7 +74,7 @@ def piloted(sample: Sample, recipe: Recipe, seed: int) -> tuple[Sample, Recipe]:
 def _needs_sandwich(sample: Sample, recipe: Recipe) -> bool:
     """Whether the likelihood's variance is in doubt. A textbook model keeps its own."""
     family = sample.family
-    if not sample.study.is_simple or family.supports(Feature.QUASI_LIKELIHOOD):
+    if not sample.has_independent_factors or family.supports(Feature.QUASI_LIKELIHOOD):
         return True
     is_small = len(sample) <= _MOST_ROWS_FOR_UNSEEN_NOISE
     return family.supports(Feature.GAUSSIAN_NOISE) and is_small and not recipe.is_textbook

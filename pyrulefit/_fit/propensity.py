@@ -39,7 +39,7 @@ def _exposure_samples(sample: Sample, exposure: int) -> Iterator[Sample]:
     x, weights = sample.x.copy(order="F"), LeastSquares.of(sample).weights
     x[:, exposure] = values[0]
     study, effects = replace(sample.study, weights=weights, offset=None), Effects()
-    if is_within := _is_within(sample, exposure):
+    if is_within := sample.is_matched or _is_within(sample, exposure):
         varying = [name for name in sample.schema.names if name not in sample.effects.between]
         effects = Effects("population", varying, sample.effects.between)
     for y in [1.0 * (values == code) for code in range(1, len(levels))] if levels else [values]:

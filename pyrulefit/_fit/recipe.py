@@ -166,7 +166,11 @@ def _effects(asked: Any, recipe: Recipe, sample: Sample) -> Effects:
         raise InputError(problem, "Use " + parameter("shrinkage", "auto") + ".")
     asked = "population" if not recipe.is_sampled and _is_auto(asked) else asked
     rows = sample.schema, sample.x, sample.study
-    effects = effects_of(asked, *rows, recipe.exposure, can_mix=sample.allows_random_intercepts)
+    if sample.is_matched:
+        # The likelihood itself compares within sets, so no column needs centring.
+        effects = replace(effects_of(asked, *rows, None, can_mix=False), kind="matched", within=[])
+    else:
+        effects = effects_of(asked, *rows, recipe.exposure, can_mix=sample.allows_random_intercepts)
     strata = sample.family.baseline_groups(sample.y)
     return with_absorbed(effects, sample.schema, sample.x, strata, recipe.exposure)
 

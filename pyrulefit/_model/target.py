@@ -14,6 +14,7 @@ def checked_target(fitted: Fitted, X: Any, output: Any, time: Any, timeless: str
 
     ``timeless`` is the option that asks for hazard ratios instead, which need no time.
     """
+    fitted.family.require_mean("Use " + timeless + ".")
     if fitted.family.supports(Feature.TIME):
         if time is None:
             cure = "Give " + parameter("time") + ", or for hazard ratios use " + timeless + "."

@@ -92,6 +92,13 @@ MEASURE_WORDS = {
             "chance", 0.5, "gives the earlier event the higher hazard in {:.0%} of pairs".format
         ),
     ),
+    "matched_concordance": MeasureWords(
+        "Concordance within sets",
+        "concordance within sets",
+        higher_is_better=True,
+        skill=Skill("chance", 0.5, "ranks a case above {:.0%} of its own controls".format),
+    ),
+    "conditional_log_loss": MeasureWords("Conditional log loss", "conditional log loss"),
     "auc_at_horizon": MeasureWords("AUC at the horizon", "AUC", higher_is_better=True),
     "brier_at_horizon": MeasureWords("Brier score at the horizon", "Brier score", size=0.05),
 }

@@ -29,6 +29,8 @@ def recentred(
     # A baseline hazard is estimated from each draw, and so needs no shift.
     if family.supports(Feature.GAUSSIAN_NOISE) or family.supports(Feature.TIME):
         return after
+    if sample.is_matched:  # Matched sets have no mean to keep.
+        return after
     kept = sampled_positions(len(after), _MOST_DRAWS)
     rows = sampled_positions(len(sample), _MOST_CELLS // len(kept))
     etas = [

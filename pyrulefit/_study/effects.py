@@ -13,6 +13,7 @@ from pyrulefit._study.study import Study
 
 WITHIN, BETWEEN = "within clusters", "between clusters"
 MIXED, POPULATION = "within and between clusters", "averaged over the population"
+MATCHED = "within matched sets"
 
 # With a smaller share of its variance within clusters, an exposure belongs to the cluster, as in a
 # cluster-randomised trial with a few crossovers. Comparing within would discard most of the study.
@@ -29,7 +30,7 @@ class Effects:
     predictors in ``within`` are compared within clusters only. Those in ``between`` are constant
     within clusters. ``lone_values`` has the codes of each predictor that a single cluster holds.
     Those in ``absorbed`` are constant within the strata of a baseline hazard, which takes up their
-    effects.
+    effects. The kind "matched" is for matched sets, which absorb what was matched on.
     """
 
     kind: str = "independent"
@@ -42,6 +43,8 @@ class Effects:
         """The comparison behind a predictor's effect, or None if there are no clusters."""
         if self.kind == "independent":
             return None
+        if self.kind == "matched":
+            return MATCHED
         if predictor in self.within:
             return WITHIN
         if self.kind == "population":
@@ -54,6 +57,14 @@ class Effects:
 
     def require_estimable(self, schema: Schema, predictor: str, codes: Floats) -> None:
         """Raise if the study cannot estimate the contrasts of ``codes`` with the first of them."""
+        if predictor in self.absorbed and self.kind == "matched":
+            raise InputError(
+                f"{predictor!r} is constant within the matched sets, so its effect is not "
+                "estimable.",
+                "It can still modify an exposure's effect: name it in "
+                + parameter("modifiers")
+                + ".",
+            )
         if predictor in self.absorbed:
             raise InputError(
                 f"{predictor!r} is constant within the strata of the baseline hazard, so its "

@@ -12,6 +12,8 @@ from pyrulefit._study.study import Study
 
 # A row whose event was thought impossible would otherwise have a boundless working response.
 _LEAST_SHARE_OF_MEAN_INFORMATION = 0.1
+# Each matched set has a free intercept. A finite variance keeps the whitening invertible.
+_RATIO_OF_MATCHED_SETS = 10.0
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class LeastSquares:
         y = centre.eta[output] - sample.offset + expansion.score[output] / weights
         size = weights.mean()
         ratio, effect = working.cluster_ratio * size / working.power, working.design_effect
+        if sample.is_matched:
+            ratio = _RATIO_OF_MATCHED_SETS
         if ratio:  # Whitening then removes the part of the design effect that is due to clusters.
             effect = len(sample) / sample.study.effective_size(len(sample))
         return cls(sample.schema, sample.x, y, weights / size, sample.study, ratio, effect)

@@ -54,6 +54,19 @@ class Sample:
     working: WorkingModel = field(default_factory=WorkingModel)
     effects: Effects = field(default_factory=Effects)
 
+    def __post_init__(self) -> None:
+        if self.is_matched:
+            object.__setattr__(self, "y", self.family.in_clusters(self.y, self.clusters))
+
+    @property
+    def is_matched(self) -> bool:
+        return self.family.supports(Feature.MATCHED_SETS)
+
+    @property
+    def has_independent_factors(self) -> bool:
+        """Whether the likelihood's factors, rows or matched sets, are a simple random sample."""
+        return self.study.is_simple or (self.is_matched and not self.study.is_survey)
+
     def __len__(self) -> int:
         return len(self.y)
 

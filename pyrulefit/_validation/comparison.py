@@ -20,6 +20,7 @@ SPLINES_OVERFIT = (
     "The regression with splines has fewer than ten rows, or events, for each coefficient. It may "
     "overfit, so beating it shows little."
 )
+_NO_CALIBRATION = "Matched sets give no risks, so there is no calibration or decision curve."
 _HIGHEST_THRESHOLD_QUANTILE, _RARE_RISK = 0.99, 0.1
 
 
@@ -39,7 +40,8 @@ class Comparison:
     predictions : DataFrame
         For each held-out row: ``observed`` (or ``time`` and ``event``), its ``fold``, and each
         model's prediction. A yes/no outcome is 1 for the event, and a lognormal one is logged.
-        With several classes, each model has a column for each, such as "linear: mild".
+        With several classes, each model has a column for each, such as "linear: mild". Matched
+        sets have their ``set``, and relative log odds as predictions.
     design : str
         How rows were held out, in words.
     notes : list of str
@@ -62,18 +64,18 @@ class Comparison:
     _outcome: str = UNNAMED_OUTCOME
 
     def __repr__(self) -> str:
-        ours = self.calibration.xs(OURS, level="model")
-        scores, differences, calibration = (
-            table.to_string(float_format="{:.4f}".format)
-            for table in (self.scores, self.differences, ours)
-        )
+        scores, differences = map(_as_text, (self.scores, self.differences))
+        calibration = _NO_CALIBRATION
+        if self._calibrations:
+            ours = _as_text(self.calibration.xs(OURS, level="model"))
+            calibration = f"The rule ensemble's calibration:\n{ours}"
         horizon = "" if self.time is None else f" and the horizon {self.time:g}"
         return "\n\n".join(
             [
                 f"Performance in {self.design}, with {100 * self.level:g}% intervals{horizon}:\n"
                 + scores,
                 f"The rule ensemble's score minus each regression's:\n{differences}",
-                f"The rule ensemble's calibration:\n{calibration}",
+                calibration,
                 *self.notes,
             ]
         )
@@ -132,6 +134,8 @@ class Comparison:
         return draw_decision_curve(ax, net_benefits(chosen[0]), chosen[0][OURS])
 
     def _chosen(self, output: Any) -> list[ByModel]:
+        if not self._calibrations:
+            raise InputError(_NO_CALIBRATION, "Use the scores, which compare rows within sets.")
         if output is None:
             return self._calibrations
         if len(self._calibrations) == 1:
@@ -150,8 +154,12 @@ class Comparison:
         )
 
     def _stacked(self, table_of: Callable[[ByModel], pd.DataFrame]) -> pd.DataFrame:
-        tables = {models[OURS].output: table_of(models) for models in self._calibrations}
+        tables = {models[OURS].output: table_of(models) for models in self._chosen(None)}
         return tables[None] if None in tables else pd.concat(tables, names=["output"])
+
+
+def _as_text(table: pd.DataFrame) -> str:
+    return table.to_string(float_format="{:.4f}".format)
 
 
 def measures_of(comparison: Comparison) -> tuple[str, ...]:
@@ -180,7 +188,7 @@ def used_test_set(comparison: Comparison) -> bool:
 
 def has_risks(comparison: Comparison) -> bool:
     """Whether the predictions are probabilities, and so have a decision curve."""
-    return calibrations_of(comparison)[0].is_risk
+    return any(calibration.is_risk for calibration in calibrations_of(comparison))
 
 
 def net_benefits(models: ByModel) -> pd.DataFrame:

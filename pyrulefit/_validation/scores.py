@@ -17,6 +17,7 @@ from pyrulefit._families.family import Family
 from pyrulefit._families.survival.concordance import concordance
 from pyrulefit._families.survival.follow_up import NO_ENTRY, FollowUp
 from pyrulefit._validation.held_out import MODELS, OURS, HeldOut, Prediction, Score
+from pyrulefit._validation.matched import conditional_log_loss, matched_concordance
 
 _LEAST_RISK = 1e-15
 
@@ -122,6 +123,8 @@ MEASURES = {
     "ordinal_concordance": Measure(_ordinal_concordance, RISK, (0, 1)),
     "mean_auc": Measure(_mean_auc, RISK, (0, 1)),
     "concordance": Measure(_concordance, RISK, (0, 1)),
+    "matched_concordance": Measure(matched_concordance, MEAN, (0, 1)),
+    "conditional_log_loss": Measure(conditional_log_loss, MEAN),
     "auc_at_horizon": Measure(_auc, RISK, (0, 1)),
     "brier_at_horizon": Measure(_squared_error, RISK, (0, 1)),
 }

@@ -10,8 +10,15 @@ from pyrulefit._data.arrays import Ints
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_level, count, warn
 from pyrulefit._data.schema import level_label
-from pyrulefit._estimators.base import RuleFitModel, as_seed, family_of, fitted_of, is_fitted
-from pyrulefit._families.family import Family, Target
+from pyrulefit._estimators.base import (
+    RuleFitModel,
+    as_seed,
+    family_of,
+    fitted_of,
+    in_family,
+    is_fitted,
+)
+from pyrulefit._families.family import Family, Feature, Target
 from pyrulefit._families.labels import label_array
 from pyrulefit._study.arguments import SAMPLING, STUDY_ARGUMENTS, column_of
 from pyrulefit._study.study import Study
@@ -21,6 +28,7 @@ from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.comparison import Comparison
 from pyrulefit._validation.folds import evaluate, refit, run_folds
 from pyrulefit._validation.held_out import MODELS, HeldOut, Prediction, targets_of
+from pyrulefit._validation.matched import in_held_out_sets
 from pyrulefit._validation.notes import fold_notes, left_out, range_notes, study_notes
 from pyrulefit._validation.provenance import refuse_overlap, was_fitted_on
 from pyrulefit._validation.rows import Rows, usable_rows
@@ -93,7 +101,8 @@ def compare_rows(
     model: RuleFitModel, rows: Rows, validation: Any, level: float, time: float | None
 ) -> Comparison:
     """``compare_models`` for rows that ``usable_rows`` has read."""
-    family = family_of(model, rows.y)
+    family = family_of(model, rows.X, rows.y, rows.study)
+    model = in_family(model, family)
     seed = fitted_of(model).record.seed if is_fitted(model) else as_seed(model.random_state)
     has_test_rows = _is_test_set(validation)
     if has_test_rows:
@@ -108,6 +117,8 @@ def compare_rows(
     order, y = np.concatenate([test for _, test in pairs]), family.code(tested.y)
     horizon = _horizon(family, [family.code(rows.y), y], time)
     held = HeldOut(family, y[order], _held_out_study(tested, order), horizon)
+    if family.supports(Feature.MATCHED_SETS):
+        held = in_held_out_sets(held, pairs)
     _require_contrast(held)
     targets = targets_of(family, horizon)
     if has_test_rows:
@@ -120,7 +131,9 @@ def compare_rows(
     table = _observed_table(held).set_axis(tested.X.index[order])
     table["fold"] = np.repeat(np.arange(len(folds)) + 1, [len(test) for _, test in pairs])
     calibrations = _calibrations(held, predictions, targets, level, _outcome_label(model, rows))
-    for name in MODELS:
+    for name, prediction in zip(MODELS, predictions, strict=True):
+        if not calibrations:
+            table[name] = prediction.eta[0]
         for calibration in (models[name] for models in calibrations):
             table[
                 name if calibration.output is None else f"{name}: {level_label(calibration.output)}"
@@ -222,7 +235,9 @@ def _outcome_label(model: RuleFitModel, rows: Rows) -> str:
 def _calibrations(
     held: HeldOut, predictions: list[Prediction], targets: list[Target], level: float, outcome: str
 ) -> list[ByModel]:
-    family, found = held.family, []
+    family, found = held.family, list[ByModel]()
+    if family.supports(Feature.MATCHED_SETS):
+        return found
     for position, target in enumerate(targets):
         is_coded = scale_of(family) is MEAN
         name = (

@@ -137,15 +137,15 @@ def y_label(ax: Axes, text: str, width: int = 36) -> None:
     ax.set_ylabel(wrapped(text, width, 3), **plain())
 
 
-def note(ax: Axes, *sentences: str) -> None:
-    """Say under the plot what it leaves out, and how to read it."""
+def note(ax: Axes, *sentences: str, drop: float = 0) -> None:
+    """Say under the plot, and ``drop`` points lower, what it leaves out and how to read it."""
     text = " ".join(filter(None, sentences))
     if text:
         ax.annotate(
             wrapped(text, max(36, int(15 * _room(ax))), 6),
             xy=(0.5, 0),
             xycoords=ax.xaxis.label,
-            xytext=(0, -5),
+            xytext=(0, -5 - drop),
             textcoords="offset points",
             ha="center",
             va="top",

@@ -111,3 +111,13 @@ def crude_mean(
     found = follow_up.influence(terms)
     influence[members] = found - np.average(found, weights=weights[members])
     return mean, influence * weights.sum() / (weights @ members)
+
+
+def crude_curve(rows: FollowUp, weights: Floats, cause: int) -> tuple[Floats, Floats]:
+    """Times from the first entry to the last exit, and the weighted risk from each of them on."""
+    start, end = rows.entry.clip(0).min(), rows.time.max()
+    masses = weights * Censored(rows.unstratified(), end, weights).weights / weights.sum()
+    has_event = rows.cause == cause
+    times, places = np.unique(rows.time[has_event], return_inverse=True)
+    risks = np.r_[0, np.bincount(places, masses[has_event]).cumsum()]
+    return np.r_[start, times, end], np.r_[risks, risks[-1]]

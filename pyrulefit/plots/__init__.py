@@ -22,6 +22,7 @@ from pyrulefit.plots._interaction import interaction
 from pyrulefit.plots._interactions import interactions
 from pyrulefit.plots._over_time import over_time
 from pyrulefit.plots._summary import summary
+from pyrulefit.plots._survival import survival
 from pyrulefit.plots._traces import traces
 from pyrulefit.plots._waterfall import waterfall
 
@@ -39,6 +40,7 @@ __all__ = [
     "interactions",
     "over_time",
     "summary",
+    "survival",
     "traces",
     "waterfall",
 ]

@@ -20,7 +20,7 @@ from pyrulefit._data.messages import count, listed, warn
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._estimators.base import RuleFitModel, family_of, fitted_of
 from pyrulefit._estimators.loading import load
-from pyrulefit._study.effect_labels import effect_labels, effects_sentence
+from pyrulefit._study.effect_labels import effect_labels, effects_sentence, matching_sentences
 from pyrulefit._study.study import Study
 from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.rows import usable_rows
@@ -111,7 +111,9 @@ def fit_model(model: RuleFitModel, data: Dataset) -> RuleFitModel:
     columns = fitted.ensemble.schema.columns
     if fitted.record.study.has_random_intercepts:
         say("Each cluster has a random intercept.")
-    if labels := effect_labels(fitted.record.effects, {c.name: [c.name] for c in columns}):
+    if matching := matching_sentences(fitted.record.effects, fitted.record.study.n_clusters, {}):
+        say(matching)
+    elif labels := effect_labels(fitted.record.effects, {c.name: [c.name] for c in columns}):
         say(effects_sentence(labels))
     if references := [f"{c.levels[0]!r} for {c.name}" for c in columns if c.kind == "factor"]:
         say(

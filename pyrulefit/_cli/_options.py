@@ -149,8 +149,8 @@ study_options = section(
     ("--weights", "Sampling or inverse-probability weights.", _NAME),
     (
         "--cluster",
-        "The person, family, centre or sampling unit. For ids that are numbered within a centre, "
-        "give both: centre,id.",
+        "The person, family, centre, matched set or sampling unit. For ids that are numbered "
+        "within a centre, give both: centre,id.",
         _NAMES,
     ),
     ("--strata", "A survey's sampling strata.", _NAMES),

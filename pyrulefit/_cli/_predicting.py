@@ -15,6 +15,8 @@ from pyrulefit._data.schema import level_label
 from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._families.family import Family, Feature, Target
 from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.quantiles import row_quantiles
+from pyrulefit._model.summary import tails
 from pyrulefit._model.target import target_of
 from pyrulefit._study.offsets import models_rates
 from pyrulefit._validation.held_out import targets_of
@@ -25,6 +27,8 @@ def check_request(fitted: Fitted, flags: Flags) -> None:
     family, words = fitted.family, fitted.family.words
     if flags["horizon"]:
         family.require(Feature.TIME, "Leave out --horizon.")
+    if flags["event"] is not None:
+        family.require_mean("Leave out --event.")
     if flags["interval"] == "observation" and not family.supports(Feature.OBSERVATION_INTERVAL):
         raise click.UsageError(f"There is no --interval observation for {words.outcome}. Use mean.")
     has_rates = fitted.record.study.has_offset and models_rates(family)
@@ -43,6 +47,8 @@ def predictions(model: RuleFitModel, new: NewRows, flags: Flags) -> pd.DataFrame
     fitted = fitted_of(model)
     family, rows = fitted.family, fitted.ensemble.rows(new.table)
     kind = flags["interval"] or ("mean" if fitted.ensemble.n_draws else "none")
+    if family.supports(Feature.MATCHED_SETS):
+        return _relative_odds(model, new, None if kind == "none" else flags["level"])
     offset = new.roles.offset(new.table, rows.usable)
     name = family.words.mean if offset is None else "expected"
     columns, targets = {}, dict(_targets(family, flags))
@@ -67,6 +73,22 @@ def predictions(model: RuleFitModel, new: NewRows, flags: Flags) -> pd.DataFrame
                 bound.name + suffix: np.exp(bound) if is_ratio else bound for bound in bounds
             }
     return pd.DataFrame(columns).assign(n_missing=pd.isna(rows.given).sum(axis=1))
+
+
+def _relative_odds(model: RuleFitModel, new: NewRows, level: float | None) -> pd.DataFrame:
+    """Each row's odds of being a case, against the average training row's."""
+    say(
+        "The model was fitted to matched sets, so it gives no risks. The relative odds are against "
+        "the average training row, and compare only rows that are alike in what was matched on."
+    )
+    fitted = fitted_of(model)
+    rows = fitted.ensemble.rows(new.table)
+    logs = {"relative_odds": fitted.linear_predictor(rows.x)[0]}
+    if level is not None:
+        chunks = (eta[0] for _, eta in fitted.linear_predictor_draws(rows.x))
+        logs["lower"], logs["upper"] = np.hstack([row_quantiles(c, tails(level)) for c in chunks])
+    table = pd.DataFrame({name: rows.spread(np.exp(values)) for name, values in logs.items()})
+    return table.assign(n_missing=pd.isna(rows.given).sum(axis=1))
 
 
 def _targets(family: Family, flags: Flags) -> Iterator[tuple[str, Target]]:

@@ -52,7 +52,7 @@ def default_values(column: Column, values: Floats, weights: Floats | None) -> Fl
 
 def estimable_values(effects: Effects, name: str, codes: Floats) -> Floats:
     """Those of a predictor's values that the study can compare with one another."""
-    if effects.kind == "within" and name in effects.between:
+    if name in effects.absorbed or (effects.kind == "within" and name in effects.between):
         return codes[:0]
     return codes[~effects.is_lone(name, codes)]
 

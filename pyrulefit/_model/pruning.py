@@ -1,6 +1,6 @@
 """Posterior selection: a few terms that stand for the whole ensemble (Hahn and Carvalho, 2015)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.chunks import row_chunks, sampled_positions
+from pyrulefit._families.family import Feature
 from pyrulefit._model.ensemble import Ensemble, RuleSet
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.pruning_candidates import Candidate, candidates_of
@@ -15,6 +16,7 @@ from pyrulefit._model.term_profile import TermProfile
 from pyrulefit._rules.linear_fit import forward_steps
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._terms.background import Background
+from pyrulefit._terms.linear import linear_terms
 from pyrulefit._terms.term import Term, term_values
 
 _MOST_ROWS = 10_000
@@ -28,17 +30,22 @@ def select_terms(
     rows, every = sampled_positions(len(x), _MOST_ROWS), fitted.ensemble.terms
     x = _with_exposure_at_random(fitted, np.asfortranarray(x[rows]))
     shares = row_weights[rows] / row_weights[rows].sum()
-    fit = fitted.linear_predictor(x)
+    candidates, adjusted = _without_matching(fitted, x, shares)
+
+    def values_of(terms: Sequence[Term]) -> Floats:
+        return adjusted(term_values(terms, x))
+
+    fit = adjusted(fitted.linear_predictor(x))
     forced = {every[position] for position in np.flatnonzero(is_forced).tolist()}
-    chosen = _choose(candidates_of(fitted), x, shares, fit, max_terms, forced)
+    chosen = _choose(candidates, values_of, shares, fit, max_terms, forced)
     terms = [candidate.term for candidate in chosen]
-    basis = term_values(terms, x)
+    basis = values_of(terms)
     project = _projection(basis, shares)
     estimates = project(fit)
     lost = np.mean((fit - estimates[:, :1] - estimates[:, 1:] @ basis) ** 2 @ shares)
 
     # Each draw's fit is projected, so intervals are those of the best summary by these terms.
-    images = [project(term_values(every[part], x)) for part in row_chunks(len(every), len(x))]
+    images = [project(values_of(every[part])) for part in row_chunks(len(every), len(x))]
     weights, positions = np.vstack([estimates[:0], *images]), np.arange(len(chosen))
     means, sd, stability = np.reshape([(c.mean, c.sd, c.stability) for c in chosen], (-1, 3)).T
     background, sparse = Background(means, [candidate.shares for candidate in chosen]), []
@@ -67,6 +74,25 @@ def _with_exposure_at_random(fitted: Fitted, x: Floats) -> Floats:
     return x
 
 
+def _without_matching(
+    fitted: Fitted, x: Floats, shares: Floats
+) -> tuple[list[Candidate], Callable[[Floats], Floats]]:
+    """The candidates, and a function that adjusts values for whatever sets were matched on.
+
+    A term on that alone has no odds ratio. It is adjusted for and not kept, so that no other term
+    stands in for it.
+    """
+    candidates, schema = candidates_of(fitted), fitted.ensemble.schema
+    absorbed = {schema.names.index(name) for name in fitted.record.effects.absorbed}
+    if not (absorbed and fitted.family.supports(Feature.MATCHED_SETS)):
+        return candidates, np.asarray
+    terms = [c.term for c in candidates if absorbed.issuperset(c.term.columns)]
+    nuisance = term_values([*linear_terms(schema, x, sorted(absorbed), 0), *terms], x)
+    project, centred = _projection(nuisance, shares), nuisance - (nuisance @ shares)[:, None]
+    free = [c for c in candidates if not absorbed.issuperset(c.term.columns)]
+    return free, lambda values: values - project(values)[:, 1:] @ centred
+
+
 def _centred(values: Floats, shares: Floats) -> Floats:
     """Each row less its weighted mean, scaled so that least squares on the result is weighted."""
     # Measuring from one value first makes a constant exactly zero.
@@ -90,7 +116,7 @@ def _projection(basis: Floats, shares: Floats) -> Callable[[Floats], Floats]:
 
 def _choose(
     candidates: list[Candidate],
-    x: Floats,
+    values_of: Callable[[Sequence[Term]], Floats],
     shares: Floats,
     fit: Floats,
     limit: int,
@@ -109,9 +135,9 @@ def _choose(
     held, free = (
         [candidates[k].term for k in positions.tolist()] for positions in (forced, others)
     )
-    spanned = _centred(term_values(held, x), shares)
+    spanned = _centred(values_of(held), shares)
     basis = np.linalg.qr(spanned[spanned.any(axis=1)].T)[0]
-    columns = _centred(np.vstack([fit, term_values(free, x)]), shares).T
+    columns = _centred(np.vstack([fit, values_of(free)]), shares).T
     sizes = np.linalg.norm(columns, axis=0)
     columns -= basis @ (basis.T @ columns)
     # What the kept terms already span leaves only rounding error, which must not be chosen.

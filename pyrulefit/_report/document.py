@@ -58,7 +58,9 @@ def document_of(
 def _subtitle(analysis: Analysis) -> str:
     rows, study = count(len(analysis), "row"), analysis.record.study
     if study.n_clusters:
-        rows += f" in {study.n_clusters:,} clusters"
+        rows += f" in {study.n_clusters:,} " + (
+            "matched sets" if analysis.sample.is_matched else "clusters"
+        )
     if (events := analysis.family.events(analysis.sample.y)) is not None:
         rows += f", {int(events.sum()):,} with the event"
     parts = [

@@ -13,7 +13,7 @@ from pyrulefit._effects.contrast import ContrastResult, quiet_contrast
 from pyrulefit._effects.regressions import regression_contrast
 from pyrulefit._effects.values import MOST_DISCRETE_VALUES, quantiles
 from pyrulefit._report.analysis import Analysis
-from pyrulefit._study.effects import POPULATION
+from pyrulefit._study.effects import MATCHED, POPULATION
 
 _MOST_CLASSES = 6
 
@@ -73,8 +73,8 @@ class Exposure:
         analysis = self.analysis
         if self.effect is None:
             return ""
-        if self.effect == POPULATION:
-            return f"All estimates are {POPULATION}."
+        if self.effect in (POPULATION, MATCHED):
+            return f"All estimates are {self.effect}."
         note = (
             f"The ensemble's effect is {self.effect}, and the crude and the regression's are "
             f"{POPULATION}."
@@ -87,7 +87,9 @@ class Exposure:
 
     def _labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         """A regression's table with the ``effect`` column that the ensemble's has."""
-        return table if self.effect is None else table.assign(effect=POPULATION)
+        if self.effect is None:
+            return table
+        return table.assign(effect=MATCHED if self.effect == MATCHED else POPULATION)
 
     @property
     def _measures(self) -> list[Asked]:
@@ -96,7 +98,7 @@ class Exposure:
         found = [Asked("difference", target.output, target.time) for target in targets]
         # A model of a bare array has no way to be told the rows' baseline strata.
         lacks_strata = analysis.family.strata_column is not None and not analysis.schema.named
-        if len(targets) > _MOST_CLASSES or lacks_strata:
+        if len(targets) > _MOST_CLASSES or lacks_strata or analysis.sample.is_matched:
             found = []
         if len(found) == 1 and analysis.family.link.mean_is_share:
             found.append(found[0]._replace(measure="ratio"))

@@ -30,3 +30,19 @@ def effects_sentence(labels: Mapping[str, str]) -> str:
     parts = [f"{label} for {listed(names[label], quote=False)}" for label in rarer]
     rest = "the others" if len(names[usual]) > 1 else names[usual][0]
     return f"Effects are {'; '.join(parts)}; and {usual} for {rest}."
+
+
+def matching_sentences(effects: Effects, n_sets: int, labels: Mapping[str, str]) -> str:
+    """Sentences that say that a study was analysed as matched, or "" if it was not."""
+    if effects.kind != "matched":
+        return ""
+    text = (
+        f"The rows were analysed as {n_sets:,} matched sets, by the conditional likelihood, since "
+        "no set holds more than one case. That gives odds ratios and no risks."
+    )
+    if not (names := [labels.get(name, name) for name in effects.absorbed]):
+        return text
+    return (
+        f"{text} What is constant within the sets is adjusted for, and can modify other effects, "
+        f"but its own effect is not estimable: {listed(names, quote=False)}."
+    )

@@ -13,7 +13,7 @@ from pyrulefit._families.family import Family
 from pyrulefit._families.matched import Matched
 from pyrulefit._study.study import Study
 
-# These take 17 and 9 pairs, or 9 and 5 sets with three controls.
+# These take 17 pairs, and 8.
 _BEYOND_CHANCE, _UNLIKELY = 1e-4, 0.02
 _MOST_SHARE_SHORT_OF_CASES = 0.5
 # A set that lost a case is smaller than a whole one, unless it was recorded wrongly.

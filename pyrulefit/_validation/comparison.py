@@ -20,7 +20,7 @@ SPLINES_OVERFIT = (
     "The regression with splines has fewer than ten rows, or events, for each coefficient. It may "
     "overfit, so beating it shows little."
 )
-_NO_CALIBRATION = "Matched sets give no risks, so there is no calibration or decision curve."
+NO_CALIBRATION = "Matched sets give no risks, so there is no calibration or decision curve."
 _HIGHEST_THRESHOLD_QUANTILE, _RARE_RISK = 0.99, 0.1
 
 
@@ -65,7 +65,7 @@ class Comparison:
 
     def __repr__(self) -> str:
         scores, differences = map(_as_text, (self.scores, self.differences))
-        calibration = _NO_CALIBRATION
+        calibration = NO_CALIBRATION
         if self._calibrations:
             ours = _as_text(self.calibration.xs(OURS, level="model"))
             calibration = f"The rule ensemble's calibration:\n{ours}"
@@ -135,7 +135,7 @@ class Comparison:
 
     def _chosen(self, output: Any) -> list[ByModel]:
         if not self._calibrations:
-            raise InputError(_NO_CALIBRATION, "Use the scores, which compare rows within sets.")
+            raise InputError(NO_CALIBRATION, "Use the scores, which compare rows within sets.")
         if output is None:
             return self._calibrations
         if len(self._calibrations) == 1:

@@ -10,7 +10,7 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.errors import InputError, either, parameter, text_of
 from pyrulefit._data.messages import count
-from pyrulefit._families.family import Family
+from pyrulefit._families.family import Family, Feature
 from pyrulefit._validation.rows import Rows
 
 LEAST_TEST_ROWS = 10
@@ -66,9 +66,10 @@ def splits(rows: Rows, design: Any, family: Family, seed: int) -> Splits:
     return pairs
 
 
-def describe(design: Any, pairs: Splits, rows: Rows) -> str:
+def describe(design: Any, pairs: Splits, rows: Rows, family: Family) -> str:
     clusters, n_rows = rows.study.n_clusters, len(rows)
-    whole = f", with each of the {clusters:,} clusters kept whole" if clusters else ""
+    noun = "matched sets" if family.supports(Feature.MATCHED_SETS) else "clusters"
+    whole = f", with each of the {clusters:,} {noun} kept whole" if clusters else ""
     if isinstance(design, int):
         return f"{len(pairs)}-fold cross-validation of {n_rows:,} rows{whole}"
     if isinstance(design, float):

@@ -113,7 +113,7 @@ def compare_rows(
     else:
         settled = settle(validation, rows)
         tested, pairs = rows, splits(rows, settled, family, seed)
-        design = describe(settled, pairs, rows)
+        design = describe(settled, pairs, rows, family)
     order, y = np.concatenate([test for _, test in pairs]), family.code(tested.y)
     horizon = _horizon(family, [family.code(rows.y), y], time)
     held = HeldOut(family, y[order], _held_out_study(tested, order), horizon)

@@ -36,7 +36,8 @@ _TITLES = {
 
 
 def findings(comparison: Comparison) -> list[Block]:
-    every = calibrations_of(comparison)
+    if not (every := calibrations_of(comparison)):
+        return []
     faults = [_fault(calibration, fault) for calibration in every for fault in calibration.faults]
     told: list[Block] = [paragraph(_summary(every[0]))] if len(every) == 1 else []
     if faults:

@@ -14,6 +14,7 @@ from pyrulefit._effects.values import RowGroups, groups_of
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Section, Table, sentences
 from pyrulefit._report.output import Output
+from pyrulefit._report.sections import matched
 from pyrulefit._report.words import UNKNOWN, level_words, share, with_levels
 
 _MOST_PREDICTORS = 30
@@ -46,8 +47,9 @@ def _rows_used(analysis: Analysis) -> Table:
     steps |= {"Rows analysed": len(rows), "… with imputed predictors": analysis.record.n_imputed}
     if (events := analysis.family.events(analysis.sample.y)) is not None:
         steps[f"… with {analysis.words.subject(analysis.outcome)}"] = int(events.sum())
+    is_matched = analysis.sample.is_matched
     design = {
-        "Clusters": study.n_clusters,
+        **(matched.set_counts(analysis) if is_matched else {"Clusters": study.n_clusters}),
         "Sampling strata": study.n_strata,
         "Effective number of rows, given the weights": round(study.effective_size or 0),
     }
@@ -60,7 +62,7 @@ def _rows_used(analysis: Analysis) -> Table:
 def _characteristics(analysis: Analysis, first: Output) -> Table:
     """The first table of a paper: by exposure, or else by outcome if that has classes."""
     by, groups, balance = _grouping(analysis)
-    exposure, lines, records, n_hidden = analysis.record.exposure, list[list[str]](), [], 0
+    exposure, lines, records, n_hidden = _grouping_exposure(analysis), list[list[str]](), [], 0
     minor = set(first.importance.index[_MOST_PREDICTORS:])
     variables = [(name, analysis.labels[name], values) for name, values in analysis.data.items()]
     variables = [variable for variable in variables if variable[0] != exposure or by is None]
@@ -95,7 +97,9 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
         "Shares and quartiles are weighted, and counts are not."
         if analysis.record.study.is_weighted
         else "",
-        "Counts are of rows, not of clusters." if analysis.record.study.n_clusters else "",
+        "Counts are of rows, not of clusters."
+        if analysis.record.study.n_clusters and not analysis.sample.is_matched
+        else "",
         _BALANCE.format(", in the pair of groups that differ most" if len(groups) != 2 else "")
         * bool(balance),
         "Only the most important predictors are shown." if minor else "",
@@ -105,10 +109,15 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
     return Table("characteristics", caption, shown, data, note, 1 + ("Level" in shown), n_hidden)
 
 
+def _grouping_exposure(analysis: Analysis) -> str | None:
+    """The exposure, unless the rows were sampled by their outcome and so are described by that."""
+    return None if analysis.sample.is_matched else analysis.record.exposure
+
+
 def _grouping(analysis: Analysis) -> tuple[str | None, dict[str, Mask], dict]:
     """What the columns are by, the rows of each, and any standardised differences."""
     by, groups, balance = analysis.outcome, analysis.family.rows_by_class(analysis.sample.y), {}
-    if (exposure := analysis.record.exposure) is not None:
+    if (exposure := _grouping_exposure(analysis)) is not None:
         found: RowGroups = groups_of(analysis.data[exposure], analysis.study.weights)
         by, column = analysis.labels[exposure], analysis.column(exposure)
         groups = {

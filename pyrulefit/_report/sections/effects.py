@@ -17,6 +17,7 @@ from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Figure, Gallery, Section, Table, paragraph, sentences
 from pyrulefit._report.drawing import on_axes
 from pyrulefit._report.output import Output
+from pyrulefit._report.sections import matched
 from pyrulefit._report.words import (
     estimate,
     joined,
@@ -108,6 +109,8 @@ def told(output: Output, name: str) -> str:
 def _why_not_compared(analysis: Analysis, name: str) -> str:
     if not np.ptp(analysis.values(name)):
         return "It has the same value in every row."
+    if analysis.sample.is_matched and name in analysis.record.effects.absorbed:
+        return matched.NOT_ESTIMABLE
     return (
         _lone_levels(analysis, name)
         or "It is constant within clusters, so it has no effect within them."

@@ -75,7 +75,7 @@ def _told(exposure: Exposure, estimates: Estimates, position: int, *, is_first: 
     if is_first and not analysis.has_outputs:
         subject = analysis.words.direction.format(analysis.subject)
         name = measure_name(
-            exposure, result, f" {'for' if analysis.family.link.mean_is_share else 'in'} {subject}"
+            exposure, result, f" {'for' if analysis.family.classes else 'in'} {subject}"
         )
     size = _in_words(exposure, result, row, analysis.credible * is_first)
     return f"the {name} is {size}"

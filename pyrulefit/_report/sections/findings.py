@@ -23,6 +23,7 @@ from pyrulefit._report.sections import (
     effects,
     exposure_findings,
     interactions,
+    matched,
     performance,
 )
 from pyrulefit._report.words import joined, plural
@@ -54,7 +55,7 @@ def section(
     blocks: list[Block] = [*_warnings(analysis, worded)]
     if exposure is not None:
         blocks += exposure_findings.findings(exposure)
-    if exposure is None or len(analysis.labels) > 1:
+    if exposure is None or len(analysis.labels) - len(matched.not_estimable(outputs[0])) > 1:
         for output in outputs:
             blocks += _associations(output)
     if design := _design(analysis):
@@ -131,7 +132,7 @@ def headline(output: Output) -> str:
         bool(analysis.record.exposure),
     )
     total, noun = (
-        len(analysis.labels) - has_exposure,
+        len(analysis.labels) - has_exposure - len(matched.not_estimable(output)),
         ("other " if has_exposure else "") + "predictor",
     )
     order = ", in order of importance" if len(names) > 1 else ""
@@ -164,6 +165,7 @@ def _the_rest(output: Output) -> str:
     """
     analysis, table = output.analysis, output.importance
     told = [analysis.record.exposure, *(name for group in output.clear_groups for name in group)]
+    told += matched.not_estimable(output)
     rest = table[~table["matters"] & ~table.index.isin(told)].rename(index=analysis.labels)
     if not analysis.has_intervals:
         return f"The lasso left out {joined(rest.index)}." if len(rest) else ""
@@ -187,7 +189,9 @@ def _design(analysis: Analysis) -> str:
     study, effects, texts = analysis.record.study, analysis.record.effects, []
     if study.is_weighted:
         texts.append("All estimates are weighted, so they describe the population of the weights.")
-    if study.n_clusters:
+    if analysis.sample.is_matched:
+        texts.append(matched.design(analysis))
+    elif study.n_clusters:
         used = {effects.label(name) for name in analysis.labels}
         texts += [
             f"The rows are in {study.n_clusters:,} clusters.",

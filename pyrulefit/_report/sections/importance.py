@@ -6,6 +6,7 @@ from pyrulefit import plots
 from pyrulefit._report.content import Block, Figure, Section, Table, paragraph, sentences
 from pyrulefit._report.drawing import on_axes, ranking_height
 from pyrulefit._report.output import Output
+from pyrulefit._report.sections import matched
 from pyrulefit._report.sections.ranking import MOST_RANKED, ranked, with_verdicts
 
 
@@ -36,13 +37,17 @@ def _blocks(output: Output) -> Iterator[Block]:
     data = output.importance.rename_axis("predictor").reset_index()
     data.insert(1, "label", data["predictor"].map(analysis.labels))
     shown = ranked(analysis, "Predictor", data["label"], data)
+    if analysis.sample.is_matched:
+        shown = matched.without_verdicts(output, shown, data["predictor"])
     yield Table(
         output.named("importance"),
         output.captioned("Importance of each predictor"),
         shown,
         data if analysis.has_intervals else data.drop(columns="matters"),
         sentences(
-            analysis.effects(data["predictor"]), _note(output) if analysis.has_intervals else ""
+            analysis.effects(data["predictor"]),
+            matched.importance_note(analysis),
+            _note(output) if analysis.has_intervals else "",
         ),
         n_hidden=len(data) - len(shown),
     )

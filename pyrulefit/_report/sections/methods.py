@@ -15,9 +15,10 @@ from pyrulefit._report.content import (
 )
 from pyrulefit._report.measures import MEASURE_WORDS
 from pyrulefit._report.output import Output
+from pyrulefit._report.sections import matched
 from pyrulefit._report.sections.sources import PRIORS, ROUTES, RULE_SOURCES, Citations
 from pyrulefit._report.words import joined
-from pyrulefit._validation.comparison import Comparison, has_risks
+from pyrulefit._validation.comparison import Comparison, calibrations_of, has_risks
 
 
 def section(outputs: list[Output], comparison: Comparison | None) -> Section:
@@ -99,7 +100,9 @@ def _design(analysis: Analysis, cite: Citations) -> str:
         )
     if study.n_strata:
         texts.append(f"Rows were sampled within {study.n_strata:,} strata.")
-    if study.n_clusters:
+    if analysis.sample.is_matched:
+        texts.append(matched.methods(analysis))
+    elif study.n_clusters:
         texts.append(_clusters(analysis, cite))
     elif texts:
         texts.append("Rows were taken as independent.")
@@ -295,7 +298,9 @@ def _validation(analysis: Analysis, comparison: Comparison | None, cite: Citatio
         else f"Risks were judged at time {comparison.time:g}, with inverse probability of "
         "censoring weights.",
         "The calibration slope is that of the outcome's regression on the prediction, on the link "
-        "scale. For the intercept that slope was fixed at 1.",
+        "scale. For the intercept that slope was fixed at 1."
+        if calibrations_of(comparison)
+        else "Each case was compared only with the controls of its own set.",
         cite("Net benefit was assessed by decision curve analysis", "decision") + "."
         if has_risks(comparison)
         else None,

@@ -8,7 +8,12 @@ from pyrulefit._report.content import Block, Paragraph, Section, Table, paragrap
 from pyrulefit._report.measures import MEASURE_WORDS, directions
 from pyrulefit._report.sections import calibration
 from pyrulefit._report.words import difference, estimate
-from pyrulefit._validation.comparison import SPLINES_OVERFIT, Comparison, used_test_set
+from pyrulefit._validation.comparison import (
+    NO_CALIBRATION,
+    SPLINES_OVERFIT,
+    Comparison,
+    used_test_set,
+)
 from pyrulefit._validation.held_out import LINEAR, OURS, SPLINES
 
 _THREE_DECIMALS = 0.5
@@ -19,7 +24,10 @@ def section(analysis: Analysis, comparison: Comparison | None) -> Section:
     if comparison is not None:
         blocks.append(_scores(analysis, comparison))
         blocks += [Paragraph([note], "note") for note in comparison.notes]
-        blocks += calibration.blocks(analysis, comparison)
+        if analysis.sample.is_matched:
+            blocks.append(paragraph(NO_CALIBRATION))
+        else:
+            blocks += calibration.blocks(analysis, comparison)
     return Section("performance", "Performance", blocks)
 
 

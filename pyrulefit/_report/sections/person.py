@@ -14,6 +14,7 @@ from pyrulefit._report.analysis import PERSON_PERCENTILE, Analysis
 from pyrulefit._report.content import Block, Figure, Section, Table, paragraph
 from pyrulefit._report.drawing import on_axes, ranking_height
 from pyrulefit._report.output import Output
+from pyrulefit._report.sections import matched
 from pyrulefit._report.sections.terms import labelled_schema
 from pyrulefit._report.words import estimate, percentages, with_levels
 from pyrulefit._shapley.explanation import Explanation
@@ -43,6 +44,8 @@ def section(outputs: list[Output], row: int | None) -> Section:
 
 
 def _predicted(analysis: Analysis, row: int, target: Target) -> str:
+    if analysis.sample.is_matched:
+        return matched.odds_within_set(analysis, row)
     fitted, x = analysis.fitted, analysis.sample.x
     strata = pd.DataFrame(analysis.rows.y).get("strata")
     target = target._replace(strata=analysis.family.strata_codes(strata, len(x)))

@@ -102,7 +102,9 @@ def split_time(spec: Spec, study: RandomStudy, probe: Probe, generator: Generato
     if spec.family in SURVIVAL:
         time, event, zeros = study.y["time"], study.y["event"], np.zeros(n_rows, dtype=int)
         y = twice.y.assign(time=np.r_[share * time, time], event=np.r_[zeros, event])
-        return replace(twice, y=y.assign(entry=np.r_[zeros, share * time])), probe
+        return replace(
+            twice, y=y.assign(entry=np.r_[zeros, share * time], id=np.tile(np.arange(n_rows), 2))
+        ), probe
     early, shares = generator.binomial(study.y, share), np.r_[share, 1 - share]
     twice = _with_design(
         twice, person_time=lambda t: t * shares, offset=lambda o: o + np.log(shares)

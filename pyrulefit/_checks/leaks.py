@@ -14,6 +14,7 @@ from pyrulefit._data.schema import Column
 from pyrulefit._families.family import Feature
 from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._model.check import LEAVE_OUT, Check
+from pyrulefit._study.people import people_at_entry
 from pyrulefit._study.sample import Sample
 
 _MOST_ROWS, _LEAST_ROWS = 5000, 20
@@ -28,10 +29,9 @@ def refuse_leaked_time(sample: Sample) -> None:
     """Raise if a predictor orders the event times, which makes its hazard ratio infinite."""
     if not sample.family.supports(Feature.TIME):
         return
-    times = FollowUp.of(sample.y).time
-    columns = zip(sample.schema.names, sample.x.T, strict=True)
-    copies = [name for name, values in columns if np.array_equal(values, times)]
-    if names := copies or _followers(sample):
+    # A predictor of the whole follow-up shows only when a person's intervals are put together.
+    people = people_at_entry(sample)
+    if names := _copies_of_time(sample) or _copies_of_time(people) or _followers(people):
         raise InputError(
             f"The time of the outcome and {listed(names)} follow each other almost exactly, so "
             "the hazard ratio is infinite.",
@@ -39,9 +39,14 @@ def refuse_leaked_time(sample: Sample) -> None:
         )
 
 
+def _copies_of_time(sample: Sample) -> list[str]:
+    times, columns = FollowUp.of(sample.y).time, zip(sample.schema.names, sample.x.T, strict=True)
+    return [name for name, values in columns if np.array_equal(values, times)]
+
+
 def leaked_outcome(training: Training) -> Check | None:
     outcome = training.outcome
-    if names := _followers(training.sample):
+    if names := _followers(people_at_entry(training.sample)):
         problem = (
             f"The outcome {outcome!r} and {listed(names)} follow each other almost exactly, as a "
             "copy or a recoding would. That hides every other effect."

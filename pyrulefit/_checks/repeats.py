@@ -1,4 +1,4 @@
-"""Rows that are the same person or unit, in a fit that takes them as independent."""
+"""Rows that are the same person or unit, in a fit or a risk that takes them as independent."""
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,8 @@ from pyrulefit._checks.training import Training
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.errors import parameter
 from pyrulefit._data.messages import count, listed
+from pyrulefit._families.survival.follow_up import FollowUp
+from pyrulefit._families.survival.histories import Histories
 from pyrulefit._model.check import Check
 
 # Fewer repeats than this share of the rows narrow an interval by under 5%.
@@ -16,6 +18,7 @@ _LEAST_GROUPS = 5
 _LEAST_CORRELATION = 0.1
 # Rules partly fit a group's shared error, which makes the test conservative.
 _LEAST_Z = 2
+_LEAST_EXCESS = 0.1
 _CLUSTERS = "name each row's person or unit in " + parameter("clusters") + "."
 
 
@@ -45,6 +48,34 @@ def repeated_rows(training: Training) -> Check | None:
         "narrow and noise can seem to matter."
     )
     return Check("repeated rows", problem, cure, rows=training.numbers(repeats))
+
+
+def recurrent_events(training: Training) -> Check | None:
+    """A check that fails if people's events recur sooner than their predictors explain.
+
+    Hazard ratios still hold, as ratios of rates. A risk needs events that occur independently.
+    """
+    sample, study = training.sample, training.sample.study
+    if study.people is None or not study.has_recurrences:
+        return None
+    rows = FollowUp.of(sample.y)
+    histories = Histories.of(study.people, rows.entry, rows.time)
+    order, has_event = histories.order, 1 * (rows.cause == 1)
+    so_far = pd.Series(has_event[order]).groupby(study.people[order]).cumsum().to_numpy()
+    later = order[so_far > has_event[order]]
+    observed, excess = int(has_event[later].sum()), training.residuals[later].sum()
+    if excess <= max(_LEAST_Z * np.sqrt(max(0, observed - excess)), _LEAST_EXCESS * observed):
+        return None
+    problem = (
+        f"People who have had an event go on to have {observed:,} more, where the model expects "
+        f"{observed - excess:,.0f}. Hazard ratios hold as ratios of event rates, but the risks "
+        "overstate the chance of a first event, since they take a person's events as independent."
+    )
+    cure = (
+        "For the risk of a first event, keep each person's rows up to it, or make the number of "
+        "earlier events a predictor."
+    )
+    return Check("recurrent events", problem, cure, (training.outcome,))
 
 
 def _unlikely_repeats(columns: list[Floats]) -> Ints | None:

@@ -10,7 +10,7 @@ from pyrulefit._checks.identifiers import repeating_identifier
 from pyrulefit._checks.leaks import exact_fit, leaked_outcome
 from pyrulefit._checks.matching import ignored_matching
 from pyrulefit._checks.outcome import outlying_outcomes, wrong_family
-from pyrulefit._checks.repeats import repeated_rows
+from pyrulefit._checks.repeats import recurrent_events, repeated_rows
 from pyrulefit._checks.separation import joint_separation, separation
 from pyrulefit._checks.training import Training
 from pyrulefit._data.arrays import Floats, Ints
@@ -38,8 +38,9 @@ def run_checks(training: Training, attrs: Mapping[str, object]) -> tuple[Check, 
 def _results(training: Training, attrs: Mapping[str, object]) -> Iterator[Check | None]:
     """Each check's result, or None. Where one fault would explain another, only the cause."""
     dependence = None
-    if not training.sample.study.is_clustered:
+    if training.sample.study.blocks is None:
         yield (dependence := repeating_identifier(training, attrs) or repeated_rows(training))
+    yield recurrent_events(training)
     leak = leaked_outcome(training) or separation(training)
     if not (leak or dependence):
         leak = exact_fit(training) or joint_separation(training)

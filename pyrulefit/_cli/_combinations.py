@@ -8,6 +8,7 @@ from ._options import COUNT_FAMILIES, flag_of
 
 _NEEDS = {
     "entry": ("time", "the column with the time of the event or of censoring"),
+    "id": ("time", "since it joins intervals of follow-up. For other outcomes, use --cluster"),
     "baseline_strata": ("time", "since only a survival model has a baseline hazard"),
     "horizon": ("time", "since only a survival model has risks by a time"),
     "by": ("exposure", "the predictor whose effect may differ between the subgroups"),

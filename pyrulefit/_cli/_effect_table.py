@@ -16,7 +16,6 @@ from pyrulefit._effects.contrast import ESTIMATES, ContrastResult, measure_of
 from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.exposure import Exposure
-from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.held_out import OURS
 from pyrulefit._validation.rows import usable_rows
 
@@ -33,7 +32,7 @@ def show_effects(
 ) -> None:
     """Print the table and warn of what makes it doubtful. With a ``path``, write it too."""
     rows, fitted = usable_rows(model, data.X, data.y, **data.study), fitted_of(model)
-    time = horizon_of(fitted.family, fitted.family.code(rows.y), horizon)
+    time = rows.horizon(fitted.family, horizon)
     if time is not None and horizon is None:
         say(f"Risks are those by the time {time:g}. --horizon chooses another.")
     analysis = Analysis(model, rows, {}, level, time)

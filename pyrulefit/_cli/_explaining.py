@@ -28,7 +28,7 @@ def explain_file(model_file: Path, data: Path, output: Path, flags: Flags) -> No
     # Weights that were given for the background need not be in both files.
     is_for_background = "background" in question and flags["weights"] not in file.names
     roles = _weights_role(fitted, file, [] if is_for_background else file.named("weights"))
-    new = read_new_rows(model, file, roles, flags)
+    new = read_new_rows(model, file, roles | _people_roles(fitted, file), flags)
     weights = _weights(roles, new.table)
     say(f"Explaining {count(len(new.table), 'row')}.")
     # A fixed seed, since the values on the response scale may be sampled.
@@ -44,6 +44,10 @@ def explain_file(model_file: Path, data: Path, output: Path, flags: Flags) -> No
         weighting = f", weighted by {roles['weights']!r}"
     elif fitted.record.study.is_weighted or fitted.record.study.is_subpopulation:
         weighting = ", without the --weights of the fit"
+    if _people_roles(fitted, file).columns:
+        weighting += ", with each person's earliest row only"
+    elif fitted.record.people is not None:
+        weighting += ", each taken as a person"
     click.echo(
         f"The scale is: {explanation.outcome}. This table is of the "
         f"{count(len(explanation.values), 'row')} explained here{weighting}. A predictor that "
@@ -56,6 +60,14 @@ def _weights_role(fitted: Fitted, file: DataFile, given: list[str]) -> Roles:
     remembered = Roles.remembered(fitted.record).names("weights")
     names = given or [name for name in remembered if name in file.names]
     return Roles({"weights": names} if names else {})
+
+
+def _people_roles(fitted: Fitted, file: DataFile) -> Roles:
+    """The columns that show each person's earliest row, if the fit had them and the file has."""
+    people = fitted.record.people
+    if people is None or not {people.id_column, people.entry_column} <= set(file.names):
+        return Roles({})
+    return Roles({"id": [str(people.id_column)], "entry": [str(people.entry_column)]})
 
 
 def _weights(roles: Roles, table: pd.DataFrame) -> pd.Series:
@@ -74,7 +86,7 @@ def _question(fitted: Fitted, flags: Flags) -> dict[str, Any]:
     if flags["background"] is None:
         return question
     file = DataFile(flags["background"], flags)
-    roles = _weights_role(fitted, file, file.named("weights"))
+    roles = _weights_role(fitted, file, file.named("weights")) | _people_roles(fitted, file)
     if "weights" in roles:
         say(f"The background is weighted by {roles['weights']!r}.")
     elif fitted.record.study.is_weighted or fitted.record.study.is_subpopulation:

@@ -22,8 +22,7 @@ from pyrulefit._estimators.base import RuleFitModel, family_of, fitted_of
 from pyrulefit._estimators.loading import load
 from pyrulefit._study.effect_labels import effect_labels, effects_sentence, matching_sentences
 from pyrulefit._study.study import Study
-from pyrulefit._validation.censoring import horizon_of
-from pyrulefit._validation.rows import usable_rows
+from pyrulefit._validation.rows import Rows, usable_rows
 
 _LEAST_ROWS_OF_A_COUNTER = 20
 _MANY_NUMERIC_LEVELS = 24
@@ -55,7 +54,8 @@ def prepare(file: DataFile, flags: Flags) -> tuple[RuleFitModel, Dataset]:
     family = family_of(model, rows.X, rows.y, rows.study)
     if classes := describe_classes(family, rows.y):
         say(classes)
-    horizon_of(family, family.code(rows.y), flags["horizon"])
+    rows.horizon(family, flags["horizon"])
+    _describe_people(rows)
     _describe_study(roles, rows.study, predictors)
     _describe_predictors(X, schema.columns)
     tell_of_gap_levels(X, exempt=file.named("verbatim"))
@@ -65,6 +65,19 @@ def prepare(file: DataFile, flags: Flags) -> tuple[RuleFitModel, Dataset]:
             "imputation. --missing drop leaves those rows out."
         )
     return model, data
+
+
+def _describe_people(rows: Rows) -> None:
+    if rows.study.people is None and not rows.n_merged:
+        return
+    say(
+        f"The rows are intervals of the follow-up of {rows.study.n_people or len(rows):,} people. "
+        "Risks and importances are averaged over people, each as at entry."
+    )
+    if rows.n_merged:
+        say(f"Joined to the row before, which it equals: {count(rows.n_merged, 'row')}.")
+    if rows.study.has_recurrences:
+        say("Events recur, so hazard ratios are ratios of rates, with a robust variance.")
 
 
 def _describe_study(roles: Roles, study: Study, predictors: list[str]) -> None:

@@ -132,6 +132,12 @@ outcome_options = section(
         _NAME,
     ),
     ("--entry", "When each row came under observation, on the scale of --time.", _NAME),
+    (
+        "--id",
+        "Each row's person, where predictors change or events recur. A row then runs from "
+        "--entry to --time.",
+        _NAME,
+    ),
     ("--baseline-strata", "Groups that each have a baseline hazard of their own.", _NAME),
     (
         "--horizon",

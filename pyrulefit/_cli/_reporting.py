@@ -19,7 +19,6 @@ from pyrulefit._data.schema import Schema
 from pyrulefit._estimators.base import RuleFitModel, family_of, fitted_of
 from pyrulefit._families.family import Family, Feature
 from pyrulefit._report.report import WORDING, write_report
-from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.provenance import was_fitted_on
 from pyrulefit._validation.rows import Rows, usable_rows
 from pyrulefit._validation.splits import settle, splits
@@ -44,7 +43,7 @@ def report_on(data: Path, output: Path, model_file: Path | None, flags: Flags) -
         roles = _saved_roles(model, file)
         training = reader.read(file, roles)
         rows = usable_rows(model, training.X, training.y, **training.study)
-        horizon_of(fitted.family, fitted.family.code(rows.y), flags["horizon"])
+        rows.horizon(fitted.family, flags["horizon"])
         if not was_fitted_on(model, rows):
             raise ValueError(
                 f"{model_file.name} was not fitted on the rows of {data.name}. Give the file "
@@ -92,13 +91,20 @@ def _saved_roles(model: RuleFitModel, file: DataFile) -> Roles:
         raise click.UsageError("This is a survival model. Name the column of its times in --time.")
     if family.strata_column is not None and "baseline_strata" not in roles:
         roles |= Roles({"baseline_strata": [family.strata_column]})
+    if (
+        record.people is not None
+        and record.people.id_column
+        and not {"id", "cluster"} & {*roles.columns}
+    ):
+        roles |= Roles({"id": [record.people.id_column]})
     was_used = {
         "time": has_times,
         "entry": has_times,
+        "id": has_times,
         "baseline_strata": family.strata_column is not None,
         "person_time": study.has_offset,
         "weights": study.is_weighted,
-        "cluster": study.n_clusters > 0,
+        "cluster": study.n_clusters > 0 or record.people is not None,
         "strata": study.n_strata > 0,
     }
     if useless := [role for role, used in was_used.items() if role in given and not used]:

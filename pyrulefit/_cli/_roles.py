@@ -16,9 +16,9 @@ from pyrulefit._families.survival.outcome import Surv
 from pyrulefit._model.record import FitRecord
 from pyrulefit._study.arguments import offsets_of
 
-OF_OUTCOME = ("outcome", "time", "entry", "baseline_strata", "person_time")
+OF_OUTCOME = ("outcome", "time", "entry", "id", "baseline_strata", "person_time")
 OF_SAMPLING = ("weights", "cluster", "strata")
-OF_GROUPS = ("baseline_strata", "cluster", "strata")
+OF_GROUPS = ("id", "baseline_strata", "cluster", "strata")
 # Age can be both the entry and a predictor, and a centre both a stratum and a predictor.
 _MAY_PREDICT = {"entry", "person_time", "weights", "cluster", "strata"}
 _KEY = "roles"
@@ -100,7 +100,7 @@ class Roles:
         y: pd.Series | pd.DataFrame = outcome
         if "time" in self:
             others = (self.values(table, role) for role in ("entry", "baseline_strata"))
-            y = Surv(table[self["time"]], outcome, *others)
+            y = Surv(table[self["time"]], outcome, *others, id=self.values(table, "id"))
         given = {name: values for name, values in study.items() if values is not None}
         return Dataset(table[predictors], y, given)
 

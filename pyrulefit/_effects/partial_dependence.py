@@ -44,7 +44,7 @@ class _Curve:
     def __init__(
         self, ensemble: Ensemble, sample: Sample, column: int, grid: Floats, level: float
     ) -> None:
-        masses = sample.weights * relative_times(sample)
+        masses = sample.population_weights * relative_times(sample)
         population = Population(sample.x, masses[None] / masses.sum())
         self._draws = link_differences(ensemble, population, column, grid)[0]
         self.values = self._draws.mean(axis=1)

@@ -129,7 +129,7 @@ class RiskCurves:
         x = np.column_stack([sample.x, np.zeros(len(sample))])
         column = sample.x.shape[1] if self.column is None else self.column
         x[:, column] = value = group.value or 0.0
-        kept, masses = np.arange(len(x)), sample.weights
+        kept, masses = np.arange(len(x)), sample.population_weights
         if not is_exact:
             most = math.ceil(_MOST_DRAWS / len(fitted.ensemble.rule_sets))
             fitted = fitted.thinned(most, recentre=True)

@@ -35,8 +35,8 @@ from pyrulefit._model.diagnostics import Diagnostics
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.provenance import require_training_rows
 from pyrulefit._model.pruning import select_terms
-from pyrulefit._model.recall import KeptValues, Recall
-from pyrulefit._model.record import FitRecord, StudyRecord
+from pyrulefit._model.recall import KeptValues, Recall, table_digests
+from pyrulefit._model.record import FitRecord, PeopleRecord, StudyRecord
 from pyrulefit._model.summary import summary_table, unpenalized_terms
 from pyrulefit._model.term_profile import profile_terms
 from pyrulefit._shrinkage.shrinkage import SEED_LIMIT
@@ -130,6 +130,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
             Each row's centre, family or person, or with weights or strata its sampling unit.
             The parameter ``effects`` says whether rows are compared within clusters. Clusters of a
             yes/no outcome that hold one case each are analysed as matched sets.
+            For intervals of one person's follow-up, use ``Surv``'s ``id``.
         strata : array of shape (rows,) or str, optional
             A survey's strata. Clusters are taken to be numbered within them.
         offset : array of shape (rows,) or str, optional
@@ -141,7 +142,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         self._check_settings()
         given = {"sample_weight": sample_weight, "clusters": clusters, "strata": strata}
         given |= {"offset": offset, "person_time": person_time}
-        data = training_data(X, y, self.missing, **given)
+        data = training_data(X, y, self.missing, getattr(self, "event", None), **given)
         family = self._family_in_study(data.outcome, data.x, data.study)
         sample = Sample(data.schema, data.x, family.code(data.outcome), family, data.study)
         if person_time is None:
@@ -154,6 +155,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         sample = replace(sample, effects=recipe.effects)
         if not recipe.is_textbook:
             sample = replace(sample, **with_usual_references(sample.schema, sample.x, X))
+        data = data._replace(schema=sample.schema, x=sample.x)
         fitter = Fitter(recipe, self.missing, seed, self.n_jobs, self.verbose, self._needs_verdict)
         pooled = fitter.fit(sample)
         first, *others = (replace(e, unseen_levels=self.unseen_levels) for e in pooled.ensembles)
@@ -175,7 +177,9 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
                 is_subpopulation=data.is_subpopulation,
                 has_person_time=person_time is not None,
             ),
-            digests=training_digests(sample.x, family.code(data.outcome), data.study),
+            digests=training_digests(sample.x, family.code(data.outcome), data.study)
+            | table_digests(data, X),
+            people=PeopleRecord.of(data),
             **pooled.recipe.as_record(sample.schema, pooled.route),
         )
         profile = profile_terms(pooled.ensembles, pooled.sample.x, sample.study.weights)
@@ -185,7 +189,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         fitted = replace(fitted, sources=pooled.sources)
         if self._needs_verdict:
             fitted = checked(fitted, sample, pooled.sample.x, data.positions, X)
-        self._adopt(fitted)._kept_values = KeptValues.of(sample.schema, X, given)
+        self._adopt(fitted)._kept_values = KeptValues.of(data, X, given)
         for check in fitted.checks or ():
             warn(check.problem, check.cure)
         if not self.diagnostics().converged:
@@ -295,7 +299,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         The rows are weighted by ``sample_weight``, which defaults to the model's own.
         """
         check_integer("max_terms", max_terms, 1)
-        state, (rows, weights) = self._state, self._recall.weighted_rows(X, sample_weight)
+        state, (rows, weights) = self._state, self._recall.weighted_intervals(X, sample_weight)
         weights = np.ones(len(rows.x)) if weights is None else weights
         x, weights = rows.x[weights > 0], weights[weights > 0]
         if len(x) <= 2 * max_terms:

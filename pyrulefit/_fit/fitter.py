@@ -69,7 +69,7 @@ class Fitter:
         if self.missing == "impute":
             filler = GapFiller.of(sample.schema, [design.sample.x for design in designs])
             sample = replace(sample, x=filler.fill(sample.x))
-        background = Background.of(terms, sample.x, sample.study.weights)
+        background = Background.of(terms, sample.x, sample.study.population_weights)
 
         def pooled() -> list[Ensemble]:
             posteriors = (

@@ -164,7 +164,9 @@ def _effects(asked: Any, recipe: Recipe, sample: Sample) -> Effects:
     if not recipe.is_sampled and asked == "within":
         problem = "Only the bundled Gibbs sampler fits " + parameter("effects", "within") + "."
         raise InputError(problem, "Use " + parameter("shrinkage", "auto") + ".")
-    asked = "population" if not recipe.is_sampled and _is_auto(asked) else asked
+    # Centring on a person's mean over the whole follow-up would use the future.
+    if _is_auto(asked) and (not recipe.is_sampled or sample.study.clusters_are_people):
+        asked = "population"
     rows = sample.schema, sample.x, sample.study
     if sample.is_matched:
         # The likelihood itself compares within sets, so no column needs centring.

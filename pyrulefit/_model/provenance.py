@@ -9,18 +9,21 @@ from pyrulefit._study.digests import training_digests
 from pyrulefit._study.study import Study
 from pyrulefit._terms.background import Background
 
+_WITH_THE_OUTCOME = ["y", "id", "strata", "clusters", "offset"]
+
 
 def differing_arguments(fitted: Fitted, x: Floats, y: Floats | None, study: Study) -> list[str]:
     """The arguments of ``fit`` in which these coded rows differ from the training rows.
 
     ``x`` has its gaps, and the rows may be in any order. Without ``y``, only the predictors and
-    the weights are compared.
+    the weights are compared, and the training rows are each person's at entry.
     """
     record = fitted.record
-    compared = ["X", "sample_weight"] + ([] if y is None else ["y", "strata", "clusters", "offset"])
+    compared = ["X", "sample_weight"] + ([] if y is None else _WITH_THE_OUTCOME)
     given = training_digests(x, y, study)
     if record.digests:
-        return [name for name in compared if given.get(name) != record.digests.get(name)]
+        suffix = " at entry" if y is None and "id" in record.digests else ""
+        return [name for name in compared if given.get(name) != record.digests.get(name + suffix)]
     # A model that was saved without digests knows its terms' means, and which arguments it had.
     differing = [name for name, was_used in _used(fitted).items() if was_used != (name in given)]
     if "sample_weight" not in differing and not _has_training_means(fitted, x, study):
@@ -56,6 +59,7 @@ def _used(fitted: Fitted) -> dict[str, bool]:
         "strata": study.n_strata > 0,
         "clusters": study.n_clusters > 0,
         "offset": study.has_offset,
+        "id": "id" in fitted.record.digests,
     }
 
 

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.errors import InputError, either, parameter
 from pyrulefit._data.schema import Schema
 from pyrulefit._model.ensemble import Rows
 from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.people import entry_rows_by_id, require_a_row_for_each
 from pyrulefit._model.provenance import differing_arguments
 from pyrulefit._study.arguments import (
     column_of,
@@ -21,10 +22,10 @@ from pyrulefit._study.arguments import (
     values_of,
     without_equal,
 )
-from pyrulefit._study.digests import table_digest
+from pyrulefit._study.digests import table_digest, unordered_digest
 from pyrulefit._study.offsets import models_rates, require_rates
 from pyrulefit._study.study import Study
-from pyrulefit._study.training_data import Selection, select_rows
+from pyrulefit._study.training_data import Selection, TrainingData, select_rows
 
 _OFFSETS = ("offset", "person_time")
 _WITHOUT_COLUMN = {
@@ -37,14 +38,18 @@ _WITHOUT_COLUMN = {
 class KeptValues(NamedTuple):
     """The study arguments that ``fit`` was given as values, and the digest of their table.
 
-    They are participants' data, so they are never saved or pickled.
+    With several rows for each person, ``fitted_rows`` has the positions that were fitted and
+    ``entry_rows`` each person's earliest. All are participants' data, so they are never saved or
+    pickled.
     """
 
     digest: str
     values: dict[str, np.ndarray]
+    fitted_rows: Ints | None = None
+    entry_rows: Ints | None = None
 
     @classmethod
-    def of(cls, schema: Schema, X: Any, given: Mapping[str, Any]) -> "KeptValues | None":
+    def of(cls, data: TrainingData, X: Any, given: Mapping[str, Any]) -> "KeptValues | None":
         values = {
             name: np.array(value).ravel()
             for name, value in given.items()
@@ -54,7 +59,15 @@ class KeptValues(NamedTuple):
             # Only a row that was not fitted can lack its weight.
             weights = pd.to_numeric(pd.Series(values["sample_weight"]), errors="coerce")
             values["sample_weight"] = weights.to_numpy(float, na_value=0)
-        return cls(table_digest(_coded(schema, X)), values) if values else None
+        rows: tuple[Ints, ...] = ()
+        if data.has_intervals:
+            rows = data.positions, data.positions[data.study.entry_rows(len(data.x))]
+        return cls(table_digest(_coded(data.schema, X)), values, *rows) if values or rows else None
+
+
+def table_digests(data: TrainingData, X: Any) -> dict[str, str]:
+    """The digest by which a loaded model knows its table of intervals, if it had one."""
+    return {"table": unordered_digest(_coded(data.schema, X))} if data.has_intervals else {}
 
 
 @dataclass(frozen=True)
@@ -86,9 +99,9 @@ class Recall:
                     "with as " + parameter(name) + ".",
                     f"Add it. {_WITHOUT_COLUMN.get(name, '')}".strip(),
                 )
-        if self.kept is not None and (known := self.kept.values.keys() & wanted):
-            is_training = table_digest(_coded(self.fitted.ensemble.schema, X)) == self.kept.digest
-            found |= {name: self.kept.values[name] for name in known if is_training}
+        known = set() if self.kept is None else self.kept.values.keys() & wanted
+        if known and (kept := self._kept_for(X)) is not None:
+            found |= {name: kept.values[name] for name in known}
         return found
 
     def offsets(self, X: Any, usable: Mask, offset: Any) -> Floats:
@@ -102,8 +115,44 @@ class Recall:
     ) -> tuple[Rows, Floats | None]:
         """The coded rows, and the usable ones' weights in a mean, or None if they are equal.
 
-        ``name`` is the caller's parameter for the weights.
+        ``name`` is the caller's parameter for the weights. Of a person's several rows, only the
+        earliest has a weight.
         """
+        rows, weights = self._sampled_rows(X, given, name)
+        if (people := self.fitted.record.people) is None:
+            return rows, weights
+        masses = np.ones(len(rows.x)) if weights is None else weights
+        if (kept := self._kept_for(X)) is not None:
+            is_entry = _marked(kept.entry_rows, rows)
+        elif (found := entry_rows_by_id(people, X, rows.usable)) is not None:
+            is_entry = found[rows.usable]
+        else:
+            schema, chosen = self.fitted.ensemble.schema, None if given is None else masses
+            table = _coded(schema, X)
+            require_a_row_for_each(self.fitted.record, schema.names, table, rows.usable, chosen)
+            return rows, weights
+        if not (masses := masses * is_entry).any():
+            raise InputError(
+                "The weight of every person's earliest row is zero.",
+                "For a mean at a later time, pass only the rows that cover that time.",
+            )
+        return rows, without_equal(masses)
+
+    def weighted_intervals(self, X: Any, given: Any) -> tuple[Rows, Floats | None]:
+        """``weighted_rows`` with a weight for later rows too, unless the fit merged them."""
+        rows, weights = self._sampled_rows(X, given, "sample_weight")
+        if self.fitted.record.people is None or (kept := self._kept_for(X)) is None:
+            return rows, weights
+        return rows, np.where(
+            _marked(kept.fitted_rows, rows), 1.0 if weights is None else weights, 0.0
+        )
+
+    def _kept_for(self, X: Any) -> KeptValues | None:
+        """The kept values, if ``X`` is the training table."""
+        kept, schema = self.kept, self.fitted.ensemble.schema
+        return kept if kept is not None and table_digest(_coded(schema, X)) == kept.digest else None
+
+    def _sampled_rows(self, X: Any, given: Any, name: str) -> tuple[Rows, Floats | None]:
         if given is None:
             values = self.arguments(X, {"sample_weight": None}).get("sample_weight")
         else:
@@ -138,7 +187,9 @@ class Recall:
         """The usable rows with their outcome and study, which must be as complete as the fit's."""
         ensemble, study = self.fitted.ensemble, self.fitted.record.study
         frame, found = ensemble.schema.align(X), self.arguments(X, given, optional)
-        selection = select_rows(frame, y, ensemble.missing, found)
+        # A score compares rows that are at risk together, and so has no use for their units.
+        event, has_units = self.fitted.family.event, "clusters" in given
+        selection = select_rows(frame, y, ensemble.missing, found, event, needs_people=has_units)
         needed = given.keys() - found.keys() - set(optional)
         if "sample_weight" in needed:
             self._require_no_weights(
@@ -184,6 +235,11 @@ class Recall:
         rows = ensemble.rows(frame[usable])
         usable[usable.copy()] = rows.usable
         return Rows(rows.x, given, frame.index, usable)
+
+
+def _marked(positions: Any, rows: Rows) -> Mask:
+    """Which of the usable rows are at these positions of their table."""
+    return np.isin(np.flatnonzero(rows.usable), positions)
 
 
 def _coded(schema: Schema, X: Any) -> Floats:

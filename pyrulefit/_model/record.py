@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pyrulefit._study.effects import Effects
 from pyrulefit._study.sample import Sample
+from pyrulefit._study.training_data import TrainingData
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class StudyRecord:
         return cls(
             is_weighted=study.weights is not None,
             effective_size=None if study.weights is None else study.effective_size(len(sample)),
-            n_clusters=study.n_clusters,
+            n_clusters=0 if study.clusters_are_people else study.n_clusters,
             n_strata=len(np.unique(np.asarray(study.unit_strata))) if study.is_stratified else 0,
             has_offset=study.offset is not None,
             has_random_intercepts=sample.has_random_intercepts and working.centre is not None,
@@ -46,6 +48,35 @@ class StudyRecord:
             has_varying_noise=working.precision is not None,
             dispersion=working.dispersion,
         )
+
+
+@dataclass(frozen=True)
+class PeopleRecord:
+    """What a fit to several rows for each person knows of them, which includes no id.
+
+    ``n_merged`` rows only continued the row before them. ``constant`` has the predictors that
+    change in nobody. The columns are the names that the id and the entry time had, if any.
+    """
+
+    n_people: int
+    n_merged: int = 0
+    has_recurrences: bool = False
+    constant: list[str] = field(default_factory=list)
+    id_column: str | None = None
+    entry_column: str | None = None
+
+    @classmethod
+    def of(cls, data: TrainingData) -> "PeopleRecord | None":
+        """The record, or None if the table had one row for each person."""
+        study, constant = data.study, data.schema.names
+        if not data.has_intervals:
+            return None
+        if study.people is not None:
+            n_values = pd.DataFrame(data.x).groupby(study.people).nunique(dropna=False).max()
+            constant = [name for name, n in zip(constant, n_values, strict=True) if n == 1]
+        names, n_people = data.outcome.attrs.get("names", {}), study.n_people or len(data.x)
+        columns = names.get("id"), names.get("entry")
+        return cls(n_people, data.n_merged, study.has_recurrences, constant, *columns)
 
 
 @dataclass(frozen=True)
@@ -82,3 +113,4 @@ class FitRecord:
     modifiers: list[str] = field(default_factory=list)
     tails: dict[str, list[float]] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)
+    people: PeopleRecord | None = None

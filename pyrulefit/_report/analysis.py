@@ -17,8 +17,10 @@ from pyrulefit._families.family import Target
 from pyrulefit._model.summary import unpenalized_terms
 from pyrulefit._study.effect_labels import effect_labels, effects_sentence
 from pyrulefit._study.offsets import models_rates, relative_times
+from pyrulefit._study.people import people_at_entry
 from pyrulefit._validation.held_out import targets_of
 from pyrulefit._validation.rows import Rows
+from pyrulefit._validation.splits import size_of
 
 MOST_EXPLAINED_ROWS = 5000
 PERSON_PERCENTILE = 90
@@ -29,7 +31,8 @@ class Analysis:
     """A fitted model and its training rows, which are numbered from 0 here.
 
     ``data`` has the predictors as they were observed, and ``sample`` the same with gaps filled.
-    ``time`` is the horizon of a survival outcome's risks.
+    ``people`` has those of its rows, the ``entries``, that stand for a person, each with the whole
+    follow-up. ``time`` is the horizon of a survival outcome's risks.
     """
 
     def __init__(
@@ -48,7 +51,8 @@ class Analysis:
         self.labels = {name: label(name) for name in self.schema.names}
         self.outcome = str(known.get(self.record.outcome) or self.record.outcome_label)
         self.subject = self.outcome if self.has_outputs else self.family.words.subject(self.outcome)
-        described = self.family.words.described(self.sample.y, self.outcome)
+        self.people, self.entries = people_at_entry(self.sample), self.study.entry_rows(len(rows))
+        described = self.family.words.described(self.people.y, self.outcome)
         self.outcome_columns = {name: pd.Series(values) for name, values in described.items()}
         # The fit and the report need not both have been given the rows that neither can use.
         self.n_excluded = max(self.record.n_dropped, rows.n_without_outcome + rows.n_with_gaps)
@@ -56,6 +60,17 @@ class Analysis:
 
     def __len__(self) -> int:
         return len(self.sample)
+
+    @property
+    def size(self) -> str:
+        """The number of rows in words, or that of people if they had several."""
+        return size_of(self.rows)
+
+    @property
+    def changing(self) -> list[str]:
+        """The predictors that change during some person's follow-up."""
+        people = self.record.people
+        return [] if people is None else [n for n in self.schema.names if n not in people.constant]
 
     @property
     def has_outputs(self) -> bool:
@@ -101,14 +116,14 @@ class Analysis:
     def averaging(self) -> dict[str, Any]:
         """The arguments of ``contrast`` that say how the rows count in a mean."""
         if self.study.offset is None or not models_rates(self.family):
-            return {"weights": self.sample.weights}
+            return {"weights": self.sample.population_weights}
         return {"weights": self.sample.weights, "person_time": relative_times(self.sample)}
 
     @cached_property
     def explained(self) -> Ints:
-        """The rows that get Shapley values. Their background is always all rows."""
-        size = min(len(self), MOST_EXPLAINED_ROWS)
-        return np.sort(np.random.default_rng(0).choice(len(self), size, replace=False))
+        """The rows that get Shapley values. Their background is always all people."""
+        size = min(len(self.entries), MOST_EXPLAINED_ROWS)
+        return np.sort(np.random.default_rng(0).choice(self.entries, size, replace=False))
 
     @cached_property
     def short_model(self) -> RuleFitModel:
@@ -124,12 +139,14 @@ class Analysis:
 
     def typical_high_row(self) -> int:
         """A row with a high prediction, and with as few gaps as any has."""
-        fits = self.fitted.linear_predictor(self.sample.x)[0]
+        fits = self.fitted.linear_predictor(self.people.x)[0]
         distance = np.abs(fits - np.percentile(fits, PERSON_PERCENTILE))
-        return int(np.lexsort([distance, self.data.isna().sum(axis=1).to_numpy()])[0])
+        n_gaps = self.data.isna().sum(axis=1).to_numpy()[self.entries]
+        return int(self.entries[np.lexsort([distance, n_gaps])[0]])
 
 
 def row_of(person: Hashable, rows: Rows) -> int:
+    """The position of the row with this label, or of its person's earliest."""
     matches = np.flatnonzero(rows.X.index.isin([person]))
     if len(matches) != 1:
         raise InputError(
@@ -140,4 +157,6 @@ def row_of(person: Hashable, rows: Rows) -> int:
                 "Choose a row that has an outcome.",
             ),
         )
-    return int(matches[0])
+    if (people := rows.study.people) is None:
+        return int(matches[0])
+    return int(np.argmax((people == people[matches[0]]) & np.asarray(rows.study.is_entry)))

@@ -56,13 +56,18 @@ def document_of(
 
 
 def _subtitle(analysis: Analysis) -> str:
-    rows, study = count(len(analysis), "row"), analysis.record.study
+    rows, study = analysis.size, analysis.record.study
     if study.n_clusters:
         rows += f" in {study.n_clusters:,} " + (
             "matched sets" if analysis.sample.is_matched else "clusters"
         )
     if (events := analysis.family.events(analysis.sample.y)) is not None:
-        rows += f", {int(events.sum()):,} with the event"
+        n_events = int(events.sum())
+        rows += (
+            f", {count(n_events, 'event')}"
+            if analysis.study.has_recurrences
+            else f", {n_events:,} with the event"
+        )
     parts = [
         "Bayesian rule ensemble"
         if analysis.has_intervals

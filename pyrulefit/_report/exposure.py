@@ -44,6 +44,8 @@ class Exposure:
     def __init__(self, analysis: Analysis, name: str) -> None:
         self.analysis, self.name, self.label = analysis, name, analysis.labels[name]
         self.column, is_known = analysis.column(name), analysis.data[name].notna().to_numpy()
+        if name not in analysis.changing:
+            is_known = is_known & (analysis.sample.population_weights > 0)
         # A filled-in value can lie between those that occur.
         self._observed = analysis.sample.take(np.flatnonzero(is_known))
         values = analysis.values(name)[is_known]

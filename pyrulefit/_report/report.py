@@ -17,7 +17,6 @@ from pyrulefit._report.analysis import Analysis, row_of
 from pyrulefit._report.content import Figure
 from pyrulefit._report.document import document_of
 from pyrulefit._study.training_data import UNNAMED_OUTCOME, outcome_name
-from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.comparison import Comparison, measures_of, validated_outcome
 from pyrulefit._validation.provenance import require_fitted_on
 from pyrulefit._validation.rows import Rows, usable_rows
@@ -122,7 +121,7 @@ def _validated(
 ) -> tuple[Comparison | None, float | None]:
     """The comparison, if one is wanted, and the horizon of a survival outcome."""
     family = fitted_of(model).family
-    horizon = horizon_of(family, family.code(rows.y), time)
+    horizon = rows.horizon(family, time)
     if validation is None:
         return None, horizon
     if not isinstance(validation, Comparison):

@@ -106,11 +106,11 @@ class Lasso(Shrinkage):
             x=x,
             outcome=outcome,
             penalized=~design.is_unpenalized,
-            n_folds=min(self.n_folds, study.n_clusters or len(sample)),
+            n_folds=min(self.n_folds, study.n_blocks or len(sample)),
             choice=self.choice,
             weights=study.weights,
             offset=sample.offset + design.y_mean if has_offset else None,
-            clusters=None if study.clusters is None else study.clusters + 1,
+            clusters=None if study.blocks is None else study.blocks + 1,
         )
 
 

@@ -124,6 +124,7 @@ def _outcome(design: Design) -> pd.DataFrame:
     given = {
         "weight": study.weights,
         "cluster": study.clusters,
+        "person": study.people,
         "survey_stratum": strata,
         "offset": study.offset,
     }

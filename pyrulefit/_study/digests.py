@@ -19,6 +19,11 @@ def table_digest(x: Floats) -> str:
     return _digest(_row_hashes(x))
 
 
+def unordered_digest(x: Floats) -> str:
+    """A digest of coded rows, whatever their order."""
+    return _digest(np.sort(_row_hashes(x)))
+
+
 def training_digests(x: Floats, y: Floats | None, study: Study) -> dict[str, str]:
     """A digest for each argument of ``fit`` that is in use, whatever the order of the rows.
 
@@ -27,13 +32,19 @@ def training_digests(x: Floats, y: Floats | None, study: Study) -> dict[str, str
     rows = _row_hashes(x)
     numbers = {"y": y, "sample_weight": study.weights, "offset": study.offset}
     strata = np.asarray(study.unit_strata)[study.units] if study.is_stratified else None
-    groups = {"strata": strata, "clusters": study.clusters}
+    groups = {"strata": strata, "clusters": study.clusters, "id": study.people}
     hashes = {
         "X": rows,
         **{name: _row_hashes(v, rows) for name, v in numbers.items() if v is not None},
         **{name: _group_hashes(v, rows) for name, v in groups.items() if v is not None},
     }
-    return {name: _digest(np.sort(values)) for name, values in hashes.items()}
+    digests = {name: _digest(np.sort(values)) for name, values in hashes.items()}
+    if study.is_entry is not None:
+        weights = study.take(study.is_entry).weights
+        is_weighted = weights is not None and np.ptp(weights) > 0
+        people = training_digests(x[study.is_entry], None, Study(weights if is_weighted else None))
+        digests |= {f"{name} at entry": digest for name, digest in people.items()}
+    return digests
 
 
 def _row_hashes(values: Floats, start: Hashes | None = None) -> Hashes:

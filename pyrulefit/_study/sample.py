@@ -74,6 +74,12 @@ class Sample:
     def weights(self) -> Floats:
         return np.ones(len(self)) if self.study.weights is None else self.study.weights
 
+    @property
+    def population_weights(self) -> Floats:
+        """The weights in a mean over people, which are 0 in all but a person's earliest row."""
+        weights = self.study.population_weights
+        return np.ones(len(self)) if weights is None else weights
+
     @cached_property
     def likelihood_weights(self) -> Floats:
         precision = 1.0 if self.working.precision is None else self.working.precision

@@ -14,10 +14,11 @@ from sklearn.model_selection import (
     train_test_split,
 )
 
-from pyrulefit._data.arrays import Floats, Ints, group_sums
+from pyrulefit._data.arrays import Floats, Ints, Mask, group_sums
 
 # With fewer clusters than this, a subsample of them would leave out much of the population.
 _LEAST_CLUSTERS_TO_SUBSAMPLE = 10
+_BY_ROW = ("weights", "units", "offset", "people", "is_entry")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Study:
     ``weights`` have the mean 1. ``units`` numbers each row's sampling unit, which is its cluster
     if ``is_clustered`` and else the row itself. ``unit_strata`` has the stratum of every unit of
     the design, even one whose rows were all left out, as the variance of a subpopulation needs.
+
+    Where rows are intervals of follow-up, ``people`` numbers each row's person, and ``is_entry``
+    marks the earliest row of each. ``has_recurrences`` says that some are followed past an event.
     """
 
     weights: Floats | None = None
@@ -35,6 +39,9 @@ class Study:
     offset: Floats | None = None
     is_clustered: bool = False
     is_stratified: bool = False
+    people: Ints | None = None
+    is_entry: Mask | None = None
+    has_recurrences: bool = False
 
     @property
     def is_survey(self) -> bool:
@@ -57,13 +64,44 @@ class Study:
     def n_clusters(self) -> int:
         return len(np.unique(np.asarray(self.units))) if self.is_clustered else 0
 
+    @cached_property
+    def n_people(self) -> int:
+        """The number of people, or 0 if each row is one."""
+        return 0 if self.people is None else len(np.unique(self.people))
+
+    @property
+    def clusters_are_people(self) -> bool:
+        """Whether the clusters only serve a sandwich variance over each person's intervals."""
+        return self.is_clustered and self.n_clusters == self.n_people
+
+    @cached_property
+    def blocks(self) -> Ints | None:
+        """The rows that a split keeps together: clusters or else people, numbered without gaps."""
+        if self.is_clustered or self.people is None:
+            return self.clusters
+        return np.unique(self.people, return_inverse=True)[1]
+
+    @property
+    def n_blocks(self) -> int:
+        return self.n_clusters or self.n_people
+
+    def entry_rows(self, n_rows: int) -> Ints:
+        """The row that stands for each person in a mean."""
+        return np.arange(n_rows) if self.is_entry is None else np.flatnonzero(self.is_entry)
+
+    @property
+    def population_weights(self) -> Floats | None:
+        """The weights in a mean over people, which are 0 in all but a person's earliest row."""
+        if self.is_entry is None:
+            return self.weights
+        return np.where(self.is_entry, 1.0 if self.weights is None else self.weights, 0.0)
+
     def take(self, rows: np.ndarray) -> "Study":
-        weights, units, offset = (
-            None if values is None else values[rows]
-            for values in (self.weights, self.units, self.offset)
-        )
-        weights = None if weights is None else weights / weights.mean()
-        return replace(self, weights=weights, units=units, offset=offset)
+        by_row = {name: getattr(self, name) for name in _BY_ROW}
+        taken = {name: values[rows] for name, values in by_row.items() if values is not None}
+        if self.weights is not None:
+            taken["weights"] = taken["weights"] / taken["weights"].mean()
+        return replace(self, **taken)
 
     def mean(self, values: Floats) -> Any:
         """The weighted mean over the first axis."""
@@ -102,9 +140,9 @@ class Study:
         return max(1, len(present) - len(np.unique(self.unit_strata[present])))
 
     def subsample(self, n_rows: int, size: int, generator: np.random.Generator) -> Ints:
-        """About ``size`` random rows. Clusters stay whole, unless they are few or too large."""
-        clusters = self.clusters
-        if clusters is None or size >= n_rows or self.n_clusters < _LEAST_CLUSTERS_TO_SUBSAMPLE:
+        """About ``size`` random rows. The blocks stay whole, unless they are few or too large."""
+        clusters = self.blocks
+        if clusters is None or size >= n_rows or self.n_blocks < _LEAST_CLUSTERS_TO_SUBSAMPLE:
             return generator.choice(n_rows, size, replace=False)
         order = generator.permutation(clusters.max() + 1)
         ends = np.bincount(clusters)[order].cumsum()
@@ -115,22 +153,22 @@ class Study:
     def folds(
         self, n_rows: int, n_folds: int, seed: int, balanced: Ints | None = None
     ) -> list[tuple[Ints, Ints]]:
-        """Training and test rows that share no cluster, with ``balanced`` spread evenly."""
+        """Training and test rows that share no block, with ``balanced`` spread evenly."""
         rows = np.arange(n_rows)
-        if not self.is_clustered:
+        if self.blocks is None:
             splitter = KFold if balanced is None else StratifiedKFold
             return list(splitter(n_folds, shuffle=True, random_state=seed).split(rows, balanced))
         splitter = GroupKFold if balanced is None else StratifiedGroupKFold
-        grouped = splitter(min(n_folds, self.n_clusters), shuffle=True, random_state=seed)
-        return [pair for pair in grouped.split(rows, balanced, self.units) if len(pair[1])]
+        grouped = splitter(min(n_folds, self.n_blocks), shuffle=True, random_state=seed)
+        return [pair for pair in grouped.split(rows, balanced, self.blocks) if len(pair[1])]
 
     def holdout(
         self, n_rows: int, share: float, seed: int, balanced: Ints | None = None
     ) -> tuple[Ints, Ints]:
-        """Training rows and a held-out ``share``: of whole clusters, or else of ``balanced``."""
+        """Training rows and a held-out ``share``: of whole blocks, or else of ``balanced``."""
         rows = np.arange(n_rows)
-        if self.is_clustered:
+        if self.blocks is not None:
             splitter = GroupShuffleSplit(1, test_size=share, random_state=seed)
-            return next(splitter.split(rows, groups=self.units))
+            return next(splitter.split(rows, groups=self.blocks))
         train, test = train_test_split(rows, test_size=share, stratify=balanced, random_state=seed)
         return np.sort(train), np.sort(test)

@@ -15,7 +15,9 @@ from pyrulefit._data.schema import Schema
 from pyrulefit._families.survival.mistakes import refuse_times_missing_by_status
 from pyrulefit._families.survival.outcome import as_survival, column_name
 from pyrulefit._study.arguments import named_columns, refuse_reordered, study_of, values_of
+from pyrulefit._study.people import Intervals
 from pyrulefit._study.study import Study
+from pyrulefit._study.unnamed_people import with_people
 
 UNNAMED_OUTCOME = "y"
 _LEAST_ROWS = 3
@@ -33,6 +35,12 @@ class TrainingData(NamedTuple):
     study: Study
     positions: Ints
     is_subpopulation: bool = False
+    n_merged: int = 0
+
+    @property
+    def has_intervals(self) -> bool:
+        """Whether the table had several rows for some person."""
+        return self.study.people is not None or self.n_merged > 0
 
     def ranges(self) -> dict[str, list[float]]:
         return {
@@ -45,7 +53,8 @@ class TrainingData(NamedTuple):
 class Selection(NamedTuple):
     """The outcome and the study of the rows that are ``kept``, with counts of the others.
 
-    A row with the weight 0 is not kept, and is in neither count.
+    A row with the weight 0 is not kept, and is in no count. ``n_merged`` rows were joined to the
+    row before them, of which they only continued the follow-up.
     """
 
     outcome: pd.Series | pd.DataFrame
@@ -53,26 +62,38 @@ class Selection(NamedTuple):
     kept: Mask
     n_without_outcome: int
     n_with_gaps: int
+    n_merged: int = 0
 
     @property
     def n_dropped(self) -> int:
         return self.n_without_outcome + self.n_with_gaps
 
 
-def predictors_of(X: Any, arguments: Mapping[str, Any]) -> pd.DataFrame:
-    """``X`` without the columns that the study arguments name."""
+def predictors_of(X: Any, y: Any, arguments: Mapping[str, Any]) -> pd.DataFrame:
+    """``X`` without the columns that the study arguments name, or that the outcome's id is."""
     frame = as_frame(X)
     named = [column for column in named_columns(arguments).values() if column in frame]
+    if (survival := as_survival(y)) is not None and "id" in survival:
+        named += [name for name in [column_name(survival, "id")] if name in frame]
     if len(set(named)) == frame.shape[1]:
         problem = "Every column of X is named by a study argument, so no predictor is left."
         raise InputError(problem, "Add the predictors to X.")
     return frame.drop(columns=named) if named else frame
 
 
-def select_rows(frame: pd.DataFrame, y: Any, missing: str, values: Mapping[str, Any]) -> Selection:
+def select_rows(
+    frame: pd.DataFrame,
+    y: Any,
+    missing: str,
+    values: Mapping[str, Any],
+    event: Any = None,
+    *,
+    needs_people: bool = True,
+) -> Selection:
     """The rows with an outcome, a positive weight and, if ``missing`` is "drop", no gaps.
 
-    ``values`` has the values of any of the study arguments.
+    ``values`` has the values of any of the study arguments, and ``event`` is a survival model's.
+    Intervals of follow-up without an id are refused if the caller ``needs_people``.
     """
     outcome = as_outcome(y, len(frame))
     refuse_reordered(frame, "y", y)
@@ -81,15 +102,29 @@ def select_rows(frame: pd.DataFrame, y: Any, missing: str, values: Mapping[str, 
     is_unknown = lacks_outcome(outcome)
     has_gaps = frame.isna().any(axis=1).to_numpy() & ~is_unknown & (missing == "drop")
     usable = ~(is_unknown | has_gaps)
+    if isinstance(outcome, pd.DataFrame) and needs_people:
+        outcome = with_people(outcome, frame, ~is_unknown, values.get("clusters"))
     study, kept = study_of(usable, **values) if usable.any() else (Study(), usable)
+    n_merged = 0
+    if isinstance(outcome, pd.DataFrame) and kept.any() and _repeats_ids(outcome[~is_unknown]):
+        intervals = Intervals.of(outcome, ~is_unknown, event)
+        outcome, is_merged = intervals.merged(frame, values)
+        n_merged = int(np.sum(kept & is_merged))
+        study, kept = intervals.study(usable & ~is_merged, values)
     outcome = outcome.set_axis(frame.index)[kept]
-    return Selection(outcome, study, kept, int(is_unknown.sum()), int(has_gaps.sum()))
+    return Selection(outcome, study, kept, int(is_unknown.sum()), int(has_gaps.sum()), n_merged)
 
 
-def training_data(X: Any, y: Any, missing: str, **arguments: Any) -> TrainingData:
+def _repeats_ids(outcome: pd.DataFrame) -> bool:
+    return "id" in outcome and not outcome["id"].is_unique
+
+
+def training_data(
+    X: Any, y: Any, missing: str, event: Any = None, **arguments: Any
+) -> TrainingData:
     """The usable rows, coded. ``arguments`` has any of ``fit``'s study arguments."""
-    frame = predictors_of(X, arguments)
-    rows = select_rows(frame, y, missing, values_of(X, arguments))
+    frame = predictors_of(X, y, arguments)
+    rows = select_rows(frame, y, missing, values_of(X, arguments), event)
     schema = Schema.infer(frame, named=has_names(X))
     x = schema.encode(frame)
     if missing == "raise":
@@ -113,10 +148,17 @@ def training_data(X: Any, y: Any, missing: str, **arguments: Any) -> TrainingDat
         # A level that only dropped rows had is not one that the model has seen.
         schema = Schema.infer(frame[rows.kept], named=schema.named)
         x = schema.encode(frame[rows.kept])
-    is_subpopulation = n_kept + rows.n_dropped < len(frame)
+    is_subpopulation = n_kept + rows.n_dropped + rows.n_merged < len(frame)
     positions = np.flatnonzero(rows.kept)
     return TrainingData(
-        schema, x, rows.outcome, rows.n_dropped, rows.study, positions, is_subpopulation
+        schema,
+        x,
+        rows.outcome,
+        rows.n_dropped,
+        rows.study,
+        positions,
+        is_subpopulation,
+        rows.n_merged,
     )
 
 

@@ -49,6 +49,10 @@ class Comparison:
     level : float
     time : float or None
         The horizon of a survival outcome's risks.
+    landmarks : DataFrame or None
+        With several rows for each person, the other tables judge predictions from entry. This has
+        the ``scores`` among those at risk at each later ``landmark``, predicted from what was
+        known then, with ``n_at_risk`` and their ``n_events`` by the horizon.
     """
 
     scores: pd.DataFrame
@@ -58,6 +62,7 @@ class Comparison:
     notes: list[str]
     level: float
     time: float | None = None
+    landmarks: pd.DataFrame | None = None
     _calibrations: list[ByModel] = field(default_factory=list)
     _notes_on_range: list[str] = field(default_factory=list)
     _used_test_set: bool = False
@@ -76,9 +81,16 @@ class Comparison:
                 + scores,
                 f"The rule ensemble's score minus each regression's:\n{differences}",
                 calibration,
+                *self._landmarks_text(),
                 *self.notes,
             ]
         )
+
+    def _landmarks_text(self) -> list[str]:
+        if self.landmarks is None:
+            return []
+        ours = self.landmarks.xs(OURS, level="model").to_string(float_format="{:.4f}".format)
+        return [f"The rule ensemble's scores from later landmarks:\n{ours}"]
 
     @property
     def calibration(self) -> pd.DataFrame:

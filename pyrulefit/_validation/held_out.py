@@ -73,6 +73,12 @@ class HeldOut:
             return by_stratum
         return Censored(rows.unstratified(), self.time, self.weights)
 
+    @property
+    def shows_survivors(self) -> bool:
+        """Whether some rows are at risk at every time to the horizon, and some outlast it."""
+        seen = self.observed[:, self.follow_up.weights > 0]
+        return bool(self.follow_up.is_complete and seen.any() and not seen.all())
+
     def take(self, rows: Ints) -> "HeldOut":
         return replace(self, y=self.y[rows], study=self.study.take(rows))
 

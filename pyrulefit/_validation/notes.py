@@ -35,10 +35,16 @@ def study_notes(training: Study, held: HeldOut) -> list[str]:
     notes, study = [], held.study
     if training.weights is not None and study.weights is None:
         notes.append("The training rows were weighted, and the test rows were not.")
-    if training.is_clustered and study.units is None:
+    if training.is_clustered and not training.clusters_are_people and study.units is None:
         notes.append("The training rows had clusters, and the test rows were taken as independent.")
     if 0 < study.n_clusters < _FEW_CLUSTERS:
         notes.append(f"The intervals rest on only {study.n_clusters} clusters, and are rough.")
+    if study.people is not None:
+        notes.append(
+            "Each person's risk is predicted from the values at entry, as if they stayed the "
+            "same, and is judged by the first event. Nothing measured later is used. Where values "
+            "tend to worsen, such risks are too low."
+        )
     if held.has_delayed_entry:
         notes.append(
             "Scores and calibration at the horizon assume that the time of entry is unrelated to "

@@ -139,13 +139,14 @@ def linear_explanation(
     schema, coded = fitted.ensemble.schema, fitted.ensemble.rows(rows.X)
     fit = Regression(rows.coded(fitted), splines=splines)
     parts = fit.parts(coded.x, position)
-    means = rows.study.mean(parts)
+    weights = rows.study.population_weights
+    means = np.average(parts, axis=0, weights=weights)
     return Explanation(
         pd.DataFrame(parts - means, coded.index, schema.names),
-        float(rows.study.mean(fit.linear_predictor(coded.x)[position])),
+        float(np.average(fit.linear_predictor(coded.x)[position], weights=weights)),
         schema.decode(coded.given, coded.index),
         groups={name: [name] for name in schema.names},
         approach="marginal",
         outcome=explain(model, rows.X.iloc[:1], output=output).outcome,
-        sample_weight=rows.study.weights,
+        sample_weight=weights,
     )

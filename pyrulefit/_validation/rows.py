@@ -11,11 +11,14 @@ from pyrulefit._data.arrays import Mask
 from pyrulefit._data.errors import InputError
 from pyrulefit._data.frames import has_names
 from pyrulefit._estimators.base import RuleFitModel, check_model, fitted_of, is_fitted, recall_of
+from pyrulefit._families.family import Family
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._study.arguments import STUDY_ARGUMENTS, named_columns, values_of
+from pyrulefit._study.people import outcomes_of_people
 from pyrulefit._study.sample import Sample
 from pyrulefit._study.study import Study
 from pyrulefit._study.training_data import predictors_of, select_rows
+from pyrulefit._validation.censoring import horizon_of
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,8 @@ class Rows:
     """The predictors and the outcome of the usable rows, with counts of the others.
 
     ``kept`` marks them among the rows that were given. A row with the weight 0 is not usable.
-    ``columns`` has the study arguments that were given as names.
+    ``columns`` has the study arguments that were given as names. ``n_merged`` rows were joined to
+    the row before them.
     """
 
     X: pd.DataFrame
@@ -34,6 +38,7 @@ class Rows:
     kept: Mask | None = None
     columns: dict[str, str] = field(default_factory=dict)
     has_person_time: bool = False
+    n_merged: int = 0
 
     def __len__(self) -> int:
         return len(self.y)
@@ -50,6 +55,10 @@ class Rows:
         if self.has_person_time and study.offset is not None:
             return arguments | {"person_time": np.exp(study.offset)}
         return arguments | {"offset": study.offset}
+
+    def horizon(self, family: Family, time: Any) -> float | None:
+        """The checked ``time``, or else the default horizon for these people's follow-up."""
+        return horizon_of(family, outcomes_of_people(family.code(self.y), self.study), time)
 
     def coded(self, fitted: Fitted) -> Sample:
         """The rows as a fitted model codes them, with gaps filled as it fills a new row's."""
@@ -77,8 +86,9 @@ def usable_rows(
         has_person_time |= fitted.record.study.has_person_time
         is_named |= fitted.ensemble.schema.named
     else:
-        frame = predictors_of(X, given)
-        rows = select_rows(frame, y, model.missing, values_of(X, given))
+        frame = predictors_of(X, y, given)
+        event = getattr(model, "event", None)
+        rows = select_rows(frame, y, model.missing, values_of(X, given), event)
     if not rows.kept.any():
         raise InputError(f"None of the {len(frame):,} rows has both an outcome and its predictors.")
     if not is_named:
@@ -93,4 +103,5 @@ def usable_rows(
         rows.kept,
         columns,
         has_person_time,
+        rows.n_merged,
     )

@@ -29,7 +29,7 @@ def settle(validation: Any, rows: Rows) -> Any:
     """
     if isinstance(validation, str):
         if validation == "auto":
-            n_units = rows.study.n_clusters or len(rows)
+            n_units = rows.study.n_blocks or len(rows)
             return _AUTO_FOLDS if n_units <= _MOST_ROWS_FOR_FOLDS else _AUTO_SHARE
     elif hasattr(validation, "split"):
         return validation
@@ -67,14 +67,23 @@ def splits(rows: Rows, design: Any, family: Family, seed: int) -> Splits:
 
 
 def describe(design: Any, pairs: Splits, rows: Rows, family: Family) -> str:
-    clusters, n_rows = rows.study.n_clusters, len(rows)
+    study, size = rows.study, size_of(rows)
+    clusters = 0 if study.clusters_are_people else study.n_clusters
     noun = "matched sets" if family.supports(Feature.MATCHED_SETS) else "clusters"
     whole = f", with each of the {clusters:,} {noun} kept whole" if clusters else ""
     if isinstance(design, int):
-        return f"{len(pairs)}-fold cross-validation of {n_rows:,} rows{whole}"
+        return f"{len(pairs)}-fold cross-validation of {size}{whole}"
     if isinstance(design, float):
-        return f"a held-out sample of {len(pairs[0][1]):,} of the {n_rows:,} rows{whole}"
-    return f"{count(len(pairs), 'split')} of {n_rows:,} rows by {type(design).__name__}{whole}"
+        n_held = study.take(pairs[0][1]).n_people or len(pairs[0][1])
+        return f"a held-out sample of {n_held:,} of the {size}{whole}"
+    return f"{count(len(pairs), 'split')} of {size} by {type(design).__name__}{whole}"
+
+
+def size_of(rows: Rows) -> str:
+    """The number of rows in words, or that of people if they had several."""
+    if rows.study.people is None and not rows.n_merged:
+        return count(len(rows), "row")
+    return f"{rows.study.n_people or len(rows):,} people"
 
 
 def _require_test_rows(n_tested: float) -> None:
@@ -119,7 +128,8 @@ def _by_splitter(splitter: Any, rows: Rows, family: Family, y: Floats) -> Splits
     """
     kept = np.ones(len(rows), dtype=bool) if rows.kept is None else rows.kept
     usable = (kept.cumsum() - 1).clip(0)
-    labels, units = family.split_strata(y), rows.study.units
+    labels, study = family.split_strata(y), rows.study
+    units = study.people if study.units is None else study.units
     groups = {} if units is None else {"groups": units[usable]}
     try:
         with warnings.catch_warnings():
@@ -134,9 +144,9 @@ def _by_splitter(splitter: Any, rows: Rows, family: Family, y: Floats) -> Splits
         problem = f"{type(splitter).__name__} cannot split these rows. " + text_of(error)
         cure = "" if groups else "If it needs groups, give them as " + parameter("clusters") + "."
         raise InputError(problem, cure) from error
-    clusters = np.arange(len(rows)) if rows.study.clusters is None else rows.study.clusters
+    clusters = np.arange(len(rows)) if study.blocks is None else study.blocks
     if any(np.isin(clusters[test], clusters[train]).any() for train, test in pairs):
-        unit = "cluster" if rows.study.is_clustered else "row"
+        unit = "cluster" if study.is_clustered else "person" if study.n_people else "row"
         raise InputError(
             f"{type(splitter).__name__} puts the same {unit} among both the training and the test "
             "rows, which would flatter the model.",

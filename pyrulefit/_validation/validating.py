@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Ints
 from pyrulefit._data.errors import InputError, parameter
-from pyrulefit._data.messages import check_level, count, warn
+from pyrulefit._data.messages import check_level, warn
 from pyrulefit._data.schema import level_label
 from pyrulefit._estimators.base import (
     RuleFitModel,
@@ -24,16 +24,21 @@ from pyrulefit._study.arguments import SAMPLING, STUDY_ARGUMENTS, column_of
 from pyrulefit._study.study import Study
 from pyrulefit._study.training_data import outcome_name
 from pyrulefit._validation.calibration import ByModel, Calibration
-from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.comparison import Comparison
 from pyrulefit._validation.folds import evaluate, refit, run_folds
 from pyrulefit._validation.held_out import MODELS, HeldOut, Prediction, targets_of
+from pyrulefit._validation.landmarks import (
+    at_entry,
+    landmark_table,
+    landmark_targets,
+    later_landmarks,
+)
 from pyrulefit._validation.matched import in_held_out_sets
 from pyrulefit._validation.notes import fold_notes, left_out, range_notes, study_notes
 from pyrulefit._validation.provenance import refuse_overlap, was_fitted_on
 from pyrulefit._validation.rows import Rows, usable_rows
 from pyrulefit._validation.scores import MEAN, scale_of, score_tables
-from pyrulefit._validation.splits import LEAST_TEST_ROWS, Splits, describe, settle, splits
+from pyrulefit._validation.splits import LEAST_TEST_ROWS, Splits, describe, settle, size_of, splits
 
 
 def compare_models(
@@ -54,7 +59,8 @@ def compare_models(
 
     Each split repeats the whole pipeline, imputation and rule growing included, so no held-out
     row informs its own prediction. The model's ``n_jobs``, ``random_state`` and ``verbose``
-    apply to the splits too.
+    apply to the splits too. With ``Surv``'s ``id``, people are held out whole and predicted from
+    their row at entry, and again from the row that is current at each of some later landmarks.
 
     Parameters
     ----------
@@ -109,27 +115,33 @@ def compare_rows(
         fitted = model if was_fitted_on(model, rows) else refit(model, rows, random_state=seed)
         tested = _test_rows(fitted, rows, *validation)
         pairs: Splits = [(np.arange(0), np.arange(len(tested)))]
-        design = f"a separate test set of {count(len(tested), 'row')}"
+        design = f"a separate test set of {size_of(tested)}"
     else:
         settled = settle(validation, rows)
         tested, pairs = rows, splits(rows, settled, family, seed)
         design = describe(settled, pairs, rows, family)
     order, y = np.concatenate([test for _, test in pairs]), family.code(tested.y)
-    horizon = _horizon(family, [family.code(rows.y), y], time)
-    held = HeldOut(family, y[order], _held_out_study(tested, order), horizon)
+    horizon = _horizon(family, [rows, tested], time)
+    every = HeldOut(family, y[order], _held_out_study(tested, order), horizon)
+    entry, landmarks = at_entry(y, tested.study), later_landmarks(y, tested.study, horizon)
+    held = entry.held_out(every, order)
     if family.supports(Feature.MATCHED_SETS):
         held = in_held_out_sets(held, pairs)
     _require_contrast(held)
     targets = targets_of(family, horizon)
+    asked = targets + landmark_targets(landmarks, horizon)
     if has_test_rows:
-        folds = [evaluate(fitted_of(fitted), rows, tested, targets)]
+        folds = [evaluate(fitted_of(fitted), rows, tested, asked)]
     else:
-        folds = run_folds(model, rows, pairs, targets, seed)
-    predictions = [
+        folds = run_folds(model, rows, pairs, asked, seed)
+    of_every_row = [
         Prediction.joined(parts) for parts in zip(*(f.predictions for f in folds), strict=True)
     ]
-    table = _observed_table(held).set_axis(tested.X.index[order])
-    table["fold"] = np.repeat(np.arange(len(folds)) + 1, [len(test) for _, test in pairs])
+    predictions = entry.predictions(of_every_row, order, slice(len(targets)))
+    is_scored = entry.is_current[order]
+    table = _observed_table(held).set_axis(tested.X.index[order[is_scored]])
+    numbers = np.repeat(np.arange(len(folds)) + 1, [len(test) for _, test in pairs])
+    table["fold"] = numbers[is_scored]
     calibrations = _calibrations(held, predictions, targets, level, _outcome_label(model, rows))
     for name, prediction in zip(MODELS, predictions, strict=True):
         if not calibrations:
@@ -145,11 +157,12 @@ def compare_rows(
         warn(note)
     return Comparison(
         *score_tables(held, predictions, level),
-        table.iloc[order.argsort(kind="stable")],
+        table.iloc[order[is_scored].argsort(kind="stable")],
         design,
         notes + on_range,
         level,
         horizon,
+        landmark_table(landmarks, every, of_every_row, order, level),
         calibrations,
         on_range,
         has_test_rows,
@@ -191,9 +204,9 @@ def _test_rows(fitted: RuleFitModel, train: Rows, X: Any, y: Any, study: Any = N
     return test
 
 
-def _horizon(family: Family, outcomes: list[np.ndarray], time: Any) -> float | None:
+def _horizon(family: Family, tables: list[Rows], time: Any) -> float | None:
     """The horizon of the training rows, or that of the test rows if it is earlier."""
-    horizons = [horizon_of(family, y, time) for y in outcomes]
+    horizons = [rows.horizon(family, time) for rows in tables]
     return (
         None if horizons[0] is None else min(horizon for horizon in horizons if horizon is not None)
     )
@@ -210,14 +223,13 @@ def _held_out_study(rows: Rows, order: Ints) -> Study:
 
 
 def _require_contrast(held: HeldOut) -> None:
-    seen = held.observed[:, held.follow_up.weights > 0]
     if held.time is None:
-        if not np.ptp(seen, axis=1).any():
+        if not np.ptp(held.observed, axis=1).any():
             raise InputError("The outcome is the same in every held-out row.", "Test on more rows.")
     elif not held.observed.any():
         problem = f"No held-out row has the event by {held.time:g}."
         raise InputError(problem, "Choose a later " + parameter("time") + ".")
-    elif seen.all() or not held.follow_up.is_complete or not seen.any():
+    elif not held.shows_survivors:
         problem = f"The held-out rows do not show who is free of the event at {held.time:g}: "
         raise InputError(
             problem + "at some time before it, none of them is at risk.",

@@ -21,7 +21,9 @@ _CENSORED = {
 }
 
 
-def Surv(time: Any, event: Any, entry: Any = None, strata: Any = None) -> pd.DataFrame:
+def Surv(
+    time: Any, event: Any, entry: Any = None, strata: Any = None, *, id: Any = None
+) -> pd.DataFrame:
     """A survival outcome, as a DataFrame with a column for each argument that is given.
 
     Parameters
@@ -36,6 +38,10 @@ def Surv(time: Any, event: Any, entry: Any = None, strata: Any = None) -> pd.Dat
         When each row came under observation, if not at 0. A row is at risk after that time.
     strata : array of shape (rows,), optional
         Groups that each have a baseline hazard of their own.
+    id : array of shape (rows,), optional
+        Each row's person, where predictors change during follow-up or events recur. A row then
+        runs from ``entry`` to ``time``, with the predictors as they were known at its start and
+        the status at its end. A person's rows may leave gaps, but may not overlap.
 
     Examples
     --------
@@ -44,7 +50,7 @@ def Surv(time: Any, event: Any, entry: Any = None, strata: Any = None) -> pd.Dat
     0   5.0      1
     1   8.5      0
     """
-    given = {"time": time, "event": event, "entry": entry, "strata": strata}
+    given = {"time": time, "event": event, "entry": entry, "strata": strata, "id": id}
     columns = {
         name: _as_series(name, values) for name, values in given.items() if values is not None
     }
@@ -72,7 +78,7 @@ def _as_series(name: str, values: Any) -> pd.Series:
 def as_survival(y: Any) -> pd.DataFrame | None:
     """``Surv``'s table or scikit-survival's array as such a table; None for other outcomes."""
     if isinstance(y, pd.DataFrame) and {"time", "event"} <= set(y.columns):
-        if odd := set(y.columns) - {"time", "event", "entry", "strata"}:
+        if odd := set(y.columns) - {"time", "event", "entry", "strata", "id"}:
             raise InputError(
                 f"A survival outcome has no column {listed(odd)}.", "Make it with Surv."
             )
@@ -127,10 +133,13 @@ def _refuse(is_faulty: np.ndarray, fault: str, cure: str, *shown: np.ndarray) ->
         raise InputError(problem, cure)
 
 
-def status_labels(outcome: pd.DataFrame, event: Any) -> tuple[Any, ...]:
-    """The label for censoring (None if no row is), the cause of interest, and any other causes."""
-    name = column_name(outcome, "event")
-    labels = sorted(outcome["event"].drop_duplicates().tolist(), key=level_label)
+def _statuses(outcome: pd.DataFrame) -> list[Any]:
+    return sorted(outcome["event"].drop_duplicates().tolist(), key=level_label)
+
+
+def censoring_label(outcome: pd.DataFrame, event: Any) -> Any:
+    """The status that means censored, or None if no row is."""
+    name, labels = column_name(outcome, "event"), _statuses(outcome)
     if len(labels) > _MOST_STATUSES:
         raise InputError(
             f"The status {name!r} has {len(labels):,} different values, as a time would.",
@@ -139,25 +148,34 @@ def status_labels(outcome: pd.DataFrame, event: Any) -> tuple[Any, ...]:
     texts = [level_label(label).strip().casefold() for label in labels]
     censored = [label for label, text in zip(labels, texts, strict=True) if text in _CENSORED]
     if texts == ["1", "2"] and level_label(event) != "1":
-        censored = labels[:1]
-        if event is None:
+        return labels[0]
+    if len(censored) > 1 or (not censored and len(labels) > 1):
+        raise InputError(
+            f"It is not clear which of the values of {name!r} means censored: {listed(labels)}.",
+            'Code censoring as 0, or as "censored".',
+        )
+    if not censored:
+        return None
+    is_flag = len(labels) == 2 and event is not None and _is_negative(censored[0])
+    if is_flag and _is_named(censored[0], event):
+        return next(label for label in labels if label not in censored)
+    return censored[0]
+
+
+def status_labels(outcome: pd.DataFrame, event: Any) -> tuple[Any, ...]:
+    """The label for censoring (None if no row is), the cause of interest, and any other causes."""
+    name, censored = column_name(outcome, "event"), censoring_label(outcome, event)
+    if event is None and censored is not None:
+        if level_label(censored).strip() == "1":
             warn(
                 f"{name!r} holds only 1 and 2, so as in R, 1 is censored and 2 is the event.",
                 "To confirm that, give "
                 + parameter("event", 2)
                 + ". Otherwise code censoring as 0.",
             )
-    elif len(censored) > 1 or (not censored and len(labels) > 1):
-        raise InputError(
-            f"It is not clear which of the values of {name!r} means censored: {listed(labels)}.",
-            'Code censoring as 0, or as "censored".',
-        )
-    elif censored and level_label(censored[0]).strip().casefold() in _NEGATIVE:
-        if event is None:
-            check_censoring_flag(name, outcome["event"], censored[0])
-        elif len(labels) == 2 and _is_named(censored[0], event):
-            censored = [label for label in labels if label not in censored]
-    causes = [label for label in labels if label not in censored]
+        elif _is_negative(censored):
+            check_censoring_flag(name, outcome["event"], censored)
+    causes = [label for label in _statuses(outcome) if label != censored]
     if not causes:
         raise InputError(
             f"{name!r} has no event: every row is censored.",
@@ -170,7 +188,11 @@ def status_labels(outcome: pd.DataFrame, event: Any) -> tuple[Any, ...]:
         )
         raise InputError(f"The events in {name!r} are {listed(causes)}.", cure)
     first = (chosen or causes)[0]
-    return (censored or [None])[0], first, *(cause for cause in causes if cause != first)
+    return censored, first, *(cause for cause in causes if cause != first)
+
+
+def _is_negative(label: Any) -> bool:
+    return level_label(label).strip().casefold() in _NEGATIVE
 
 
 def _is_named(label: Any, event: Any) -> bool:

@@ -34,9 +34,9 @@ def section(analysis: Analysis, first: Output) -> Section:
 def _rows_used(analysis: Analysis) -> Table:
     rows, study = analysis.rows, analysis.record.study
     n_gaps = rows.n_without_outcome + rows.n_with_gaps
-    n_unweighted = int(np.sum(~np.asarray(rows.kept))) - n_gaps
+    n_unweighted = int(np.sum(~np.asarray(rows.kept))) - n_gaps - rows.n_merged
     steps = {
-        "Rows in the data": len(rows) + analysis.n_excluded + n_unweighted,
+        "Rows in the data": len(rows) + analysis.n_excluded + n_unweighted + rows.n_merged,
         "Excluded: the outcome is missing": rows.n_without_outcome,
         "Excluded: a predictor is missing": rows.n_with_gaps,
     }
@@ -44,11 +44,14 @@ def _rows_used(analysis: Analysis) -> Table:
         steps["Excluded by the fit for missing values"] = n_unseen
     if n_unweighted:
         steps["Excluded: the weight is 0"] = n_unweighted
+    if rows.n_merged:
+        steps["Joined to the person's previous row, which it equals"] = rows.n_merged
     steps |= {"Rows analysed": len(rows), "… with imputed predictors": analysis.record.n_imputed}
     if (events := analysis.family.events(analysis.sample.y)) is not None:
         steps[f"… with {analysis.words.subject(analysis.outcome)}"] = int(events.sum())
     is_matched = analysis.sample.is_matched
     design = {
+        "People": 0 if analysis.record.people is None else len(analysis.people),
         **(matched.set_counts(analysis) if is_matched else {"Clusters": study.n_clusters}),
         "Sampling strata": study.n_strata,
         "Effective number of rows, given the weights": round(study.effective_size or 0),
@@ -64,13 +67,14 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
     by, groups, balance = _grouping(analysis)
     exposure, lines, records, n_hidden = _grouping_exposure(analysis), list[list[str]](), [], 0
     minor = set(first.importance.index[_MOST_PREDICTORS:])
-    variables = [(name, analysis.labels[name], values) for name, values in analysis.data.items()]
+    people, has_people = _at_entry(analysis), analysis.record.people is not None
+    variables = [(name, analysis.labels[name], values) for name, values in people.items()]
     variables = [variable for variable in variables if variable[0] != exposure or by is None]
     if exposure or by is None:
         variables += [(None, *column) for column in analysis.outcome_columns.items()]
     for name, label, observed in variables:
-        values = with_levels(observed if name is None else _in_own_order(analysis, name))
-        by_group = [describe(values, rows, analysis.study) for rows in groups.values()]
+        values = with_levels(observed if name is None else _in_own_order(analysis, name, observed))
+        by_group = [describe(values, rows, analysis.people.study) for rows in groups.values()]
         difference = {"standardised_difference": balance.get(name, np.nan)} if balance else {}
         records += [
             {"variable": label, "group": group, **record, **difference}
@@ -82,8 +86,9 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
         else:
             lines += _lines(label, values, by_group, balance.get(name))
             n_hidden += max(0, len(by_group[0]) - _MOST_LEVELS)
+    everyone = "All people" if has_people else "All rows"
     header = [
-        f"{'All rows' if by is None else f'{by}: {group}'} (n = {rows.sum():,})"
+        f"{everyone if by is None else f'{by}: {group}'} (n = {rows.sum():,})"
         for group, rows in groups.items()
     ]
     shown = pd.DataFrame(lines, columns=["Variable", "Level", *header, "SMD", "Range", "Missing"])
@@ -98,13 +103,15 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
         if analysis.record.study.is_weighted
         else "",
         "Counts are of rows, not of clusters."
-        if analysis.record.study.n_clusters and not analysis.sample.is_matched
+        if analysis.record.study.n_clusters and not (has_people or analysis.sample.is_matched)
         else "",
+        "Each person is followed to the first event." if analysis.study.has_recurrences else "",
         _BALANCE.format(", in the pair of groups that differ most" if len(groups) != 2 else "")
         * bool(balance),
         "Only the most important predictors are shown." if minor else "",
     )
-    caption = f"Characteristics of the analysed rows{'' if by is None else f', by {by}'}."
+    whom = "people at entry" if has_people else "analysed rows"
+    caption = f"Characteristics of the {whom}{'' if by is None else f', by {by}'}."
     data = pd.DataFrame(records).reindex(columns=columns)
     return Table("characteristics", caption, shown, data, note, 1 + ("Level" in shown), n_hidden)
 
@@ -114,28 +121,33 @@ def _grouping_exposure(analysis: Analysis) -> str | None:
     return None if analysis.sample.is_matched else analysis.record.exposure
 
 
+def _at_entry(analysis: Analysis) -> pd.DataFrame:
+    return analysis.data.iloc[analysis.entries].reset_index(drop=True)
+
+
 def _grouping(analysis: Analysis) -> tuple[str | None, dict[str, Mask], dict]:
     """What the columns are by, the rows of each, and any standardised differences."""
-    by, groups, balance = analysis.outcome, analysis.family.rows_by_class(analysis.sample.y), {}
+    by, groups, balance = analysis.outcome, analysis.family.rows_by_class(analysis.people.y), {}
+    people, weights = _at_entry(analysis), analysis.people.study.weights
     if (exposure := _grouping_exposure(analysis)) is not None:
-        found: RowGroups = groups_of(analysis.data[exposure], analysis.study.weights)
+        found: RowGroups = groups_of(people[exposure], weights)
         by, column = analysis.labels[exposure], analysis.column(exposure)
         groups = {
             level_words(column, label): found.codes == code
             for code, label in enumerate(found.labels)
         }
-        others = analysis.data.drop(columns=exposure)
-        balance = standardised_differences(others, found, analysis.study.weights).to_dict()
+        if len(groups) > 1:
+            others = people.drop(columns=exposure)
+            balance = standardised_differences(others, found, weights).to_dict()
     elif list(groups) in (["0", "1"], ["FALSE", "TRUE"]):
         groups = dict(zip(("no", "yes"), groups.values(), strict=True))
     if 2 <= len(groups) <= _MOST_GROUPS:
         return by, groups, balance
-    return None, {"all": np.ones(len(analysis), dtype=bool)}, balance
+    return None, {"all": np.ones(len(people), dtype=bool)}, balance
 
 
-def _in_own_order(analysis: Analysis, name: str) -> pd.Series:
+def _in_own_order(analysis: Analysis, name: str, values: pd.Series) -> pd.Series:
     """A predictor's values with its levels in the data's order, and not the model's."""
-    values = analysis.data[name]
     if analysis.column(name).kind != "factor":
         return values
     given = analysis.X.iloc[:, analysis.schema.names.index(name)].astype("category")

@@ -24,6 +24,7 @@ from pyrulefit._report.sections import (
     exposure_findings,
     interactions,
     matched,
+    people,
     performance,
 )
 from pyrulefit._report.words import joined, plural
@@ -203,6 +204,7 @@ def _design(analysis: Analysis) -> str:
             f"The {plural(analysis.words.ratio or 'effect')} are conditional on a cluster's random "
             "intercept, so they lie further from 1 than those averaged over the population."
         )
+    texts.append(people.reading(analysis))
     if study.has_offset:
         texts.append("Predictions are for an offset of 0, such as one unit of time at risk.")
     if "person_time" in analysis.averaging:

@@ -15,7 +15,7 @@ from pyrulefit._report.content import (
 )
 from pyrulefit._report.measures import MEASURE_WORDS
 from pyrulefit._report.output import Output
-from pyrulefit._report.sections import matched
+from pyrulefit._report.sections import matched, people
 from pyrulefit._report.sections.sources import PRIORS, ROUTES, RULE_SOURCES, Citations
 from pyrulefit._report.words import joined
 from pyrulefit._validation.comparison import Comparison, calibrations_of, has_risks
@@ -53,7 +53,7 @@ def _model(analysis: Analysis, cite: Citations) -> str:
     scales = joined(family.words.scale_name(analysis.outcome, output) for output in outputs)
     text = (
         f"We modelled {'the ' if analysis.words.link else ''}{scales} in "
-        f"{count(len(analysis), 'row')} as a function of "
+        f"{analysis.size} as a function of "
         f"{count(len(analysis.labels), 'predictor')} with {cite('a rule ensemble', 'rulefit')}: "
         f"{analysis.words.regression} on {terms}."
     )
@@ -100,10 +100,14 @@ def _design(analysis: Analysis, cite: Citations) -> str:
         )
     if study.n_strata:
         texts.append(f"Rows were sampled within {study.n_strata:,} strata.")
+    if analysis.record.people is not None:
+        texts.append(people.methods(analysis))
     if analysis.sample.is_matched:
         texts.append(matched.methods(analysis))
     elif study.n_clusters:
         texts.append(_clusters(analysis, cite))
+    elif analysis.study.people is not None:
+        texts.append("" if study.is_weighted else "People were not weighted.")
     elif texts:
         texts.append("Rows were taken as independent.")
     else:
@@ -112,8 +116,8 @@ def _design(analysis: Analysis, cite: Citations) -> str:
         kind = "design-based" if study.is_weighted or study.n_strata else "robust"
         correction = cite(
             "the bias-reduced leverage correction "
-            f"({'CR2' if study.n_clusters else 'HC2'}) and Satterthwaite degrees of freedom for "
-            "each contrast",
+            f"({'CR2' if analysis.study.is_clustered else 'HC2'}) and Satterthwaite degrees of "
+            "freedom for each contrast",
             "sandwich",
         )
         texts.append(
@@ -123,7 +127,7 @@ def _design(analysis: Analysis, cite: Citations) -> str:
         texts.append("Each row had an offset, with a coefficient of 1.")
     if "person_time" in analysis.averaging:
         texts.append("Contrasts of rates were averaged by person-time.")
-    return " ".join(texts)
+    return sentences(*texts)
 
 
 def _clusters(analysis: Analysis, cite: Citations) -> str:
@@ -210,18 +214,23 @@ def _exposure(analysis: Analysis, cite: Citations) -> str:
         )
     return sentences(
         *texts,
-        "Its effect was standardised over the analysed rows (g-computation). The crude and the "
+        f"Its effect was standardised over {_whom(analysis)} (g-computation). The crude and the "
         f"regression-adjusted estimates come from {analysis.words.regression} without "
         "interactions, standardised alike, with confidence intervals by the delta method.",
     )
 
 
+def _whom(analysis: Analysis) -> str:
+    return "the analysed rows" if analysis.record.people is None else "the people at entry"
+
+
 def _shapley(analysis: Analysis, cite: Citations) -> str:
     return sentences(
         "Predictions were attributed to the predictors by exact marginal",
-        cite("Shapley values", "shapley", "thesis") + ", with the analysed rows as the background.",
+        cite("Shapley values", "shapley", "thesis")
+        + f", with {_whom(analysis)} as the background.",
         f"They were computed for a random {len(analysis.explained):,} of the rows."
-        if len(analysis.explained) < len(analysis)
+        if len(analysis.explained) < len(analysis.people)
         else "",
         f"The {percent(analysis.level)} credible intervals (CrI) are posterior quantiles."
         if analysis.has_intervals
@@ -297,6 +306,10 @@ def _validation(analysis: Analysis, comparison: Comparison | None, cite: Citatio
         if comparison.time is None
         else f"Risks were judged at time {comparison.time:g}, with inverse probability of "
         "censoring weights.",
+        "People were held out whole. At entry and at each later landmark, those at risk were "
+        "predicted from the values known by then."
+        if analysis.study.people is not None
+        else None,
         "The calibration slope is that of the outcome's regression on the prediction, on the link "
         "scale. For the intercept that slope was fixed at 1."
         if calibrations_of(comparison)

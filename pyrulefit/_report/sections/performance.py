@@ -24,6 +24,8 @@ def section(analysis: Analysis, comparison: Comparison | None) -> Section:
     if comparison is not None:
         blocks.append(_scores(analysis, comparison))
         blocks += [Paragraph([note], "note") for note in comparison.notes]
+        if comparison.landmarks is not None:
+            blocks.append(_landmarks(analysis, comparison, comparison.landmarks))
         if analysis.sample.is_matched:
             blocks.append(paragraph(NO_CALIBRATION))
         else:
@@ -54,8 +56,9 @@ def summary(analysis: Analysis, comparison: Comparison | None) -> str:
     return sentences(
         f"In {comparison.design}, the model's {words.phrase} is {score}: {meaning}.",
         f"By this measure it is {rivals}.",
+        "These predictions use only what was known at entry." if analysis.changing else "",
         "The latter has too few rows for its size, so that shows little." if is_hollow else "",
-        f"All other estimates here come from the fit to all {len(analysis):,} rows."
+        f"All other estimates here come from the fit to all {analysis.size}."
         if not used_test_set(comparison)
         else "",
     )
@@ -86,3 +89,26 @@ def _scores(analysis: Analysis, comparison: Comparison) -> Table:
     note = sentences(directions(analysis.family.measures), horizon or None)
     caption = "Performance on rows that no model had seen."
     return Table("performance", caption, pd.DataFrame(lines, columns=header), data, note, n_text=2)
+
+
+def _landmarks(analysis: Analysis, comparison: Comparison, scores: pd.DataFrame) -> Table:
+    models, lines = {OURS: "Rule ensemble", LINEAR: sentence(analysis.words.regression)}, []
+    measures = [MEASURE_WORDS[name] for name in analysis.family.measures]
+    for time in scores.index.unique("landmark"):
+        for model, title in models.items():
+            own = scores.xs((time, model), level=["landmark", "model"])
+            sizes = [f"{time:g}", *(f"{own[n].iloc[0]:,}" for n in ("n_at_risk", "n_events"))]
+            numbers = own[["estimate", "lower", "upper"]].to_numpy()
+            cells = [
+                estimate(*row, scale=words.size or row[0])
+                for words, row in zip(measures, numbers, strict=True)
+            ]
+            lines.append([*(sizes if model == OURS else ["", "", ""]), title, *cells])
+    header = ["Landmark", "At risk", "Events", "Model", *(words.title for words in measures)]
+    note = (
+        "The people at risk at each landmark are predicted from their latest values by then. "
+        f"Events are those up to the horizon, time {comparison.time:g}. Brackets hold "
+        f"{percent(comparison.level)} confidence intervals."
+    )
+    caption, shown = "Performance from later landmarks.", pd.DataFrame(lines, columns=header)
+    return Table("landmarks", caption, shown, scores.reset_index(), note, n_text=4)

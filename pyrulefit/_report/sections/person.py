@@ -30,6 +30,8 @@ def section(outputs: list[Output], row: int | None) -> Section:
     if row is None:
         row = analysis.typical_high_row()
         why = f"This row was chosen for a prediction near the {PERSON_PERCENTILE}th percentile."
+    if analysis.changing:
+        why += " The predictors are this person's at entry."
     predictions = (
         _predicted(analysis, row, target) for target in analysis.targets[:_MOST_CLASSES_TOLD]
     )
@@ -60,16 +62,17 @@ def _predicted(analysis: Analysis, row: int, target: Target) -> str:
         scale = min(np.abs(means).mean(), 10 * means.std())
         return estimate(*numbers, scale=scale, kind=analysis.credible)
 
+    average = analysis.people.mean(means[analysis.entries])
     return (
         f"The predicted {analysis.words.mean_name(analysis.outcome, target)} is "
-        f"{text(means[row], *bounds)}, against {text(analysis.study.mean(means), np.nan, np.nan)} "
+        f"{text(means[row], *bounds)}, against {text(average, np.nan, np.nan)} "
         "on average."
     )
 
 
 def _observed(analysis: Analysis, row: int) -> str:
-    columns = analysis.outcome_columns.items()
-    parts = (f"{name} = {value_text(with_levels(values)[row])}" for name, values in columns)
+    columns, person = analysis.outcome_columns.items(), analysis.entries.searchsorted(row)
+    parts = (f"{name} = {value_text(with_levels(values)[person])}" for name, values in columns)
     return f"Observed: {'; '.join(parts)}."
 
 

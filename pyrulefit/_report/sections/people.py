@@ -1,0 +1,46 @@
+"""What a report says of a study with several rows for each person."""
+
+from pyrulefit._report.analysis import Analysis
+from pyrulefit._report.content import sentences
+from pyrulefit._report.words import joined
+
+
+def reading(analysis: Analysis) -> str:
+    """How the Findings are to be read."""
+    texts = []
+    if changing := joined(analysis.labels[name] for name in analysis.changing):
+        texts.append(
+            f"The values of {changing} change during follow-up. A hazard ratio compares people by "
+            "their current values. Risks and importances are averaged over people as they were "
+            "at entry, and a risk is that if those values stayed the same."
+        )
+    if analysis.study.has_recurrences:
+        texts.append(
+            "Events recur, so a hazard ratio is a ratio of event rates. A risk is the chance of at "
+            "least one event if a person's events are independent, given the predictors. If some "
+            "people are more prone to them than that, it is too high."
+        )
+    return sentences(*texts)
+
+
+def methods(analysis: Analysis) -> str:
+    """The Methods' sentences on the intervals and their variance."""
+    if analysis.study.people is None:
+        return "Each person's rows were equal, and were joined into one."
+    if analysis.study.has_recurrences:
+        variance = "People stayed at risk after an event, and the variance treated each as a unit."
+    elif analysis.study.is_clustered:
+        variance = "Each person had at most one event."
+    else:
+        variance = (
+            "People were taken as independent. Each had at most one event, so the partial "
+            "likelihood's own variance applies."
+        )
+    return sentences(
+        f"The follow-up of {analysis.size} was divided into {len(analysis):,} intervals, each with "
+        "the predictors as they were at its start (the counting-process form of Andersen and "
+        "Gill).",
+        variance,
+        "The table of characteristics, the Shapley values and all mean risks use each person's "
+        "first interval. The percentiles of a predictor are those of all intervals.",
+    )

@@ -52,7 +52,8 @@ class Comparison:
     landmarks : DataFrame or None
         With several rows for each person, the other tables judge predictions from entry. This has
         the ``scores`` among those at risk at each later ``landmark``, predicted from what was
-        known then, with ``n_at_risk`` and their ``n_events`` by the horizon.
+        known then, with ``n_at_risk``, their ``n_events`` by the horizon, and their mean
+        ``predicted`` and ``observed`` risk.
     """
 
     scores: pd.DataFrame

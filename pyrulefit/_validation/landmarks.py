@@ -12,7 +12,7 @@ from pyrulefit._families.family import Target
 from pyrulefit._families.survival.follow_up import NO_ENTRY, FollowUp
 from pyrulefit._families.survival.histories import until_next_event
 from pyrulefit._study.study import Study
-from pyrulefit._validation.held_out import HeldOut, Prediction
+from pyrulefit._validation.held_out import MODELS, HeldOut, Prediction
 from pyrulefit._validation.scores import score_tables
 
 _MOST_LANDMARKS = 4
@@ -94,5 +94,11 @@ def landmark_table(
         if (n_events := int(held.observed.sum())) >= _LEAST_EVENTS and held.shows_survivors:
             own = landmark.predictions(predictions, order, slice(target, target + 1))
             scores = score_tables(held, own, level)[0]
-            tables[landmark.time] = scores.assign(n_at_risk=len(held.y), n_events=n_events)
+            risks = {name: held.study.mean(p.means[0]) for name, p in zip(MODELS, own, strict=True)}
+            tables[landmark.time] = scores.assign(
+                n_at_risk=len(held.y),
+                n_events=n_events,
+                predicted=scores.index.get_level_values("model").map(risks),
+                observed=held.mean(held.observed[0]).estimate,
+            )
     return pd.concat(tables, names=["landmark"]) if tables else None

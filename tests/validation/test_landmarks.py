@@ -41,6 +41,9 @@ def test_each_landmark_scores_the_people_then_at_risk(model):
         current = NEW["start"] == landmark
         risks = model.predict_risk(NEW[current], [5], given=landmark)[:, 0]
         assert_allclose(auc, roc_auc_score(is_case[current], risks))
+        if landmark:
+            means = scores.loc[landmark, ["predicted", "observed"]]
+            assert_allclose(means, [risks.mean(), is_case[current].mean()])
     assert scores["n_at_risk"].tolist() == NEW["start"].value_counts()[[1, 2, 3, 4]].tolist()
     assert comparison.design == "a separate test set of 400 people"
 

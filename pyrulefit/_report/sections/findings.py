@@ -64,6 +64,7 @@ def section(
     blocks.append(paragraph(performance.summary(analysis, comparison)))
     if comparison is not None:
         blocks += calibration.findings(comparison)
+        blocks += people.on_calibration(analysis, comparison)
         blocks += [
             warning("Beyond the training data.", note) for note in notes_on_range(comparison)
         ]

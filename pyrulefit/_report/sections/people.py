@@ -1,8 +1,9 @@
 """What a report says of a study with several rows for each person."""
 
 from pyrulefit._report.analysis import Analysis
-from pyrulefit._report.content import sentences
+from pyrulefit._report.content import Block, paragraph, sentences
 from pyrulefit._report.words import joined
+from pyrulefit._validation.comparison import Comparison, calibrations_of
 
 
 def reading(analysis: Analysis) -> str:
@@ -21,6 +22,19 @@ def reading(analysis: Analysis) -> str:
             "people are more prone to them than that, it is too high."
         )
     return sentences(*texts)
+
+
+def on_calibration(analysis: Analysis, comparison: Comparison) -> list[Block]:
+    """Why risks from entry may be miscalibrated, if they are and the predictors change."""
+    if not (analysis.changing and calibrations_of(comparison)[0].faults):
+        return []
+    return [
+        paragraph(
+            "Some miscalibration is to be expected, and need not mean that the hazard ratios are "
+            "wrong. The risks hold each predictor at its value at entry, so they miss any later "
+            "rise or fall. For prognosis from entry, fit a model to the values at entry alone."
+        )
+    ]
 
 
 def methods(analysis: Analysis) -> str:

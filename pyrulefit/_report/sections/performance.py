@@ -7,7 +7,7 @@ from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Paragraph, Section, Table, paragraph, sentences
 from pyrulefit._report.measures import MEASURE_WORDS, directions
 from pyrulefit._report.sections import calibration
-from pyrulefit._report.words import difference, estimate
+from pyrulefit._report.words import difference, estimate, share
 from pyrulefit._validation.comparison import (
     NO_CALIBRATION,
     SPLINES_OVERFIT,
@@ -98,17 +98,21 @@ def _landmarks(analysis: Analysis, comparison: Comparison, scores: pd.DataFrame)
         for model, title in models.items():
             own = scores.xs((time, model), level=["landmark", "model"])
             sizes = [f"{time:g}", *(f"{own[n].iloc[0]:,}" for n in ("n_at_risk", "n_events"))]
+            observed, predicted = (share(own[name].iloc[0]) for name in ("observed", "predicted"))
             numbers = own[["estimate", "lower", "upper"]].to_numpy()
             cells = [
                 estimate(*row, scale=words.size or row[0])
                 for words, row in zip(measures, numbers, strict=True)
             ]
-            lines.append([*(sizes if model == OURS else ["", "", ""]), title, *cells])
-    header = ["Landmark", "At risk", "Events", "Model", *(words.title for words in measures)]
+            lines.append(
+                [*([*sizes, observed] if model == OURS else [""] * 4), title, predicted, *cells]
+            )
+    header = ["Landmark", "At risk", "Events", "Observed risk", "Model", "Predicted risk"]
+    header += [words.title for words in measures]
     note = (
         "The people at risk at each landmark are predicted from their latest values by then. "
-        f"Events are those up to the horizon, time {comparison.time:g}. Brackets hold "
+        f"Events and risks are those up to the horizon, time {comparison.time:g}. Brackets hold "
         f"{percent(comparison.level)} confidence intervals."
     )
     caption, shown = "Performance from later landmarks.", pd.DataFrame(lines, columns=header)
-    return Table("landmarks", caption, shown, scores.reset_index(), note, n_text=4)
+    return Table("landmarks", caption, shown, scores.reset_index(), note, n_text=5)

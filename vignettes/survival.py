@@ -80,6 +80,17 @@ print(patients.assign(risk=risk, lower=lower, upper=upper).round(2).to_string())
 print(prf.contrast(model, X, "nodes", values=[0, 3, 10], time=5))
 
 # %% [markdown]
+# A list of times gives a row for each. The restricted mean is the time that is lost or gained
+# within a horizon, here in years. `plots.survival` draws the standardised curves beside the
+# Kaplan-Meier ones, which are not adjusted for the other predictors.
+
+# %%
+print(prf.contrast(model, X, "nodes", values=[0, 3], time=[1, 2, 5]))
+print(prf.contrast(model, X[::10], "nodes", values=[0, 3], measure="restricted_mean", time=5))
+prf.plots.survival(model, X, y, by="size", time=10, labels=labels)
+plt.show()
+
+# %% [markdown]
 # ## Each predictor's share, over time
 #
 # On the response scale, Shapley values divide up a patient's risk by a given time. The model's

@@ -34,7 +34,7 @@ def show_effects(
     rows, fitted = usable_rows(model, data.X, data.y, **data.study), fitted_of(model)
     time = rows.horizon(fitted.family, horizon)
     if time is not None and horizon is None:
-        say(f"Risks are those by the time {time:g}. --horizon chooses another.")
+        say(f"Risks are those by the time {time:g} and by round times near it. See --horizon.")
     analysis = Analysis(model, rows, {}, level, time)
     exposure = Exposure(analysis, str(fitted.record.exposure))
     table = _effects(exposure)

@@ -10,6 +10,7 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_number
+from pyrulefit._effects.contrast import ESTIMATES
 from pyrulefit._effects.crude_risks import crude_curve
 from pyrulefit._effects.standardisation import Population, mean_curves
 from pyrulefit._effects.values import groups_of, quantiles
@@ -24,6 +25,7 @@ from pyrulefit._study.sample import Sample
 # A curve costs rows times draws times points, so each has a limit.
 MOST_ROWS, _MOST_DRAWS = 1000, 500
 _EVEN_POINTS, _MOST_CORNERS, _MOST_JUMPS = 30, 50, 30
+_FEW_AT_RISK = 10
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,11 @@ class RiskCurves:
         """The time up to which all the strata of an adjusted curve were followed."""
         return min(self.family.ends[stratum] for stratum in np.unique(self._strata(group)))
 
+    def last_informative_time(self) -> float:
+        """The last time at which ten rows are at risk, after which curves are mostly noise."""
+        times = self.rows.time
+        return float(times[self.rows.n_at_risk(times) >= _FEW_AT_RISK].max(initial=self.start))
+
     def _strata(self, group: Group) -> Ints:
         own = self.rows.stratum
         return own if group.stratum is None else np.full_like(own, group.stratum)
@@ -160,6 +167,30 @@ class RiskCurves:
         found = np.r_[0, risks][steps.searchsorted(times * (1 + ROUNDING), "right")]
         is_open = not own.cause[own.time == steps[-1]].all()
         return np.where(is_open & (times * (1 - ROUNDING) > steps[-1]), np.nan, found)
+
+    def crude_median(self, group: Group) -> float:
+        """When the crude risk passes a half, or NaN. As in R, a stay at a half gives its middle."""
+        times, risks = self.crude(group)
+        reached, passed = risks.searchsorted([0.5 - 1e-9, 0.5 + 1e-9])
+        if reached == len(times):
+            return np.nan
+        return float(times[reached] + times[min(passed, len(times) - 1)]) / 2
+
+    def table(self, times: list[float], level: float) -> pd.DataFrame:
+        """For each time and group: the counts, the crude risk, and the adjusted one with bounds."""
+        parts, at = [], np.array(times)
+        for group in self.groups:
+            events = np.sort(self.rows.time[group.members & (self.rows.cause == self._cause)])
+            columns = {
+                "time": at,
+                "group": group.label,
+                "n_at_risk": self.n_at_risk(group, at),
+                "n_events": events.searchsorted(at * (1 + ROUNDING), "right"),
+                "crude": self.crude_at(group, at),
+            }
+            adjusted = zip(ESTIMATES, self.adjusted(group, at, level, is_exact=True), strict=True)
+            parts.append(pd.DataFrame(columns | dict(adjusted)))
+        return pd.concat(parts).sort_values("time", kind="stable", ignore_index=True)
 
     def n_at_risk(self, group: Group, times: Floats) -> Ints:
         """How many are at risk just before each time, or just after the start. Not weighted."""

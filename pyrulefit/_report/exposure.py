@@ -10,8 +10,13 @@ import pandas as pd
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._effects.balance import Overlap, overlap
 from pyrulefit._effects.contrast import ContrastResult, quiet_contrast
+from pyrulefit._effects.crude_risks import compares_groups_over_time
 from pyrulefit._effects.regressions import regression_contrast
-from pyrulefit._effects.values import MOST_DISCRETE_VALUES, quantiles
+from pyrulefit._effects.reported_times import reported_times
+from pyrulefit._effects.survival_curves import RiskCurves
+from pyrulefit._effects.values import MOST_DISCRETE_VALUES, estimable_values, quantiles
+from pyrulefit._families.survival.cox import Cox
+from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._study.effects import MATCHED, POPULATION
 
@@ -93,9 +98,31 @@ class Exposure:
             return table
         return table.assign(effect=MATCHED if self.effect == MATCHED else POPULATION)
 
+    @cached_property
+    def times(self) -> list[float]:
+        """The times by which a survival outcome's risks are compared. One is the horizon."""
+        analysis = self.analysis
+        if analysis.time is None or not isinstance(analysis.family, Cox):
+            return []
+        return reported_times(analysis.family, FollowUp.of(analysis.sample.y), analysis.time)
+
+    @property
+    def has_crude_groups(self) -> bool:
+        """Whether crude risks by a time are those of groups, and not of a regression."""
+        return compares_groups_over_time(self.estimates[0].ensemble._question, self.analysis.sample)
+
+    @cached_property
+    def risk_curves(self) -> RiskCurves | None:
+        """The curves of the exposure's groups, if there are any and all can be compared."""
+        analysis, codes = self.analysis, np.unique(self.analysis.values(self.name))
+        shared = estimable_values(analysis.record.effects, self.name, codes)
+        if not self.times or len(shared) < len(codes):
+            return None
+        return RiskCurves(analysis.fitted, analysis.sample, analysis.data, self.name)
+
     @property
     def _measures(self) -> list[Asked]:
-        """Differences in the mean response, a risk ratio, and the model's own ratios."""
+        """Differences in the mean response, a risk ratio, any restricted mean, and model ratios."""
         analysis, targets = self.analysis, self.analysis.targets
         found = [Asked("difference", target.output, target.time) for target in targets]
         # A model of a bare array has no way to be told the rows' baseline strata.
@@ -104,6 +131,9 @@ class Exposure:
             found = []
         if len(found) == 1 and analysis.family.link.mean_is_share:
             found.append(found[0]._replace(measure="ratio"))
+        if found and self.times:
+            found[:1] = [Asked("difference", time=time) for time in self.times]
+            found.append(Asked("restricted_mean", time=self.times[-1]))
         if analysis.words.ratio:
             outputs = analysis.family.outputs if analysis.has_outputs else [None]
             found += [Asked("conditional", output) for output in outputs]
@@ -114,7 +144,8 @@ class Exposure:
         """The measures that the Findings tell, and that each subgroup gets."""
         has_one_mean = len(self.analysis.targets) == 1
         kinds = ("difference", "conditional") if has_one_mean else ("conditional",)
-        return [asked for asked in self._measures if asked.measure in kinds]
+        at_horizon = [one for one in self._measures if one.time in (None, self.analysis.time)]
+        return [asked for asked in at_horizon if asked.measure in kinds]
 
     @cached_property
     def estimates(self) -> list[Estimates]:

@@ -128,7 +128,7 @@ def draw_survival(
     style.legend_on_top(ax, entries)
     ax.set_yticks([tick for tick in ax.get_yticks() if ax.get_ylim()[0] <= tick <= 1 + 1e-9])
     subject = family.words.subject(label(record.outcome), curves.output)
-    style.y_label(ax, f"{'Free' if is_survival else 'Cumulative incidence'} of {subject}", 44)
+    style.y_label(ax, f"{'Event-free' if is_survival else 'Cumulative incidence'} ({subject})", 44)
     style.x_label(ax, "Time" if label(time_column) == "time" else label(time_column))
     drop = _draw_numbers_at_risk(ax, curves, names, end)
     if has_note:
@@ -145,7 +145,10 @@ def group_name(curves: RiskCurves, group: Group) -> str:
         return "All"
     if curves.column is None or curves.is_range(group) or group.stratum is not None:
         return level_label(group.label)
-    return value_words(curves.sample.schema.columns[curves.column], group.label)
+    column = curves.sample.schema.columns[curves.column]
+    if column.levels == ("FALSE", "TRUE"):
+        return "yes" if group.value else "no"
+    return value_words(column, group.label)
 
 
 def survival_note(curves: RiskCurves, by: str, level: float) -> str:
@@ -201,7 +204,9 @@ def _draw_group(
 
 def _scale_risks(ax: Axes, *, is_survival: bool) -> None:
     low, high = ax.get_ylim()
-    ax.set_ylim((max(0, low), 1 + 0.01 * (1 - low)) if is_survival else (0, min(1, high)))
+    ax.set_ylim(
+        (low if low > 0.2 else 0, 1 + 0.01 * (1 - low)) if is_survival else (0, min(1, high))
+    )
     ax.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")
 

@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from pyrulefit import plots
+from pyrulefit._checks.assumptions import FAMILY_WISE_ERROR
 from pyrulefit._drawing.text import percent, sentence
 from pyrulefit._model.diagnostics import IMPORTANCE_OF
 from pyrulefit._report.analysis import Analysis
@@ -45,7 +46,9 @@ def _checks(analysis: Analysis) -> str:
     return sentences(
         "The fit looked for repeated rows, wild or leaked outcomes, separation, an unsuitable "
         "family, too few events or clusters, and extreme weights.",
-        assumption and f"It also tests the assumption of {assumption.name}, if the data allow.",
+        assumption
+        and f"It also tests the assumption of {assumption.name}, if the data allow. That test has "
+        f"a family-wise error of {FAMILY_WISE_ERROR:.0%}, so a small study can miss a departure.",
         "What it found stands in the Findings." if checks else "It found no fault.",
     )
 

@@ -20,6 +20,7 @@ from pyrulefit._report.content import (
 )
 from pyrulefit._report.drawing import on_axes
 from pyrulefit._report.exposure import Exposure
+from pyrulefit._report.sections.exposure_curves import curve_blocks
 from pyrulefit._report.sections.exposure_words import (
     compared_values,
     estimate_text,
@@ -44,6 +45,7 @@ def section(exposure: Exposure) -> Section:
                 "For them the estimates are extrapolations." if overlap.warning else "",
             )
         )
+    blocks += curve_blocks(exposure)
     if exposure.is_continuous:
         text = "Against the median, with the other predictors as observed."
         draw = on_axes(plots.effect, exposure.curve, labels=analysis.data.attrs["labels"])
@@ -115,6 +117,7 @@ def _estimates(exposure: Exposure) -> Table:
         "predictors."
         if analysis.words.ratio
         else "",
+        _survival_note(exposure),
         "The two values are the exposure's quartiles." if exposure.spans_quartiles else "",
         exposure.effects_note,
         "The ensemble gives less weight to rows with larger errors, and the regression does not."
@@ -130,6 +133,23 @@ def _estimates(exposure: Exposure) -> Table:
     caption = f"The association of {exposure.label} with {analysis.subject}."
     table = Table("exposure", caption, pd.DataFrame(lines, columns=header), data, note, n_text=2)
     return _without_repeats(table, 1)
+
+
+def _survival_note(exposure: Exposure) -> str:
+    if not any(found.asked.measure == "restricted_mean" for found in exposure.estimates):
+        return ""
+    analysis, is_grouped = exposure.analysis, exposure.has_crude_groups
+    estimator = "Aalen-Johansen" if analysis.has_outputs else "Kaplan-Meier"
+    meaning = "The restricted mean survival time is the area under the survival curve"
+    if analysis.has_outputs:
+        meaning = (
+            "With competing causes, the restricted mean is the time that is not lost to this "
+            "cause: the area above its cumulative incidence"
+        )
+    return sentences(
+        f"{meaning}, in the units of the outcome's times. A positive difference is time gained.",
+        f"Crude risks and restricted means are {estimator} estimates." if is_grouped else "",
+    )
 
 
 def _subgroups(exposure: Exposure, by: str, name: str) -> Table:

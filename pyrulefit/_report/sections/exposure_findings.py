@@ -53,6 +53,8 @@ def findings(exposure: Exposure) -> list[Block]:
             rest, _beside(exposure, told[0]), exposure.effects_note, _uncertain(exposure, told)
         )
     )
+    if over_time := _over_time(exposure):
+        blocks.append(paragraph(over_time))
     if exposure.subgroups:
         blocks.append(Items([_subgroups_told(exposure, by) for by in exposure.subgroups]))
     if poor := exposure.overlap.warning:
@@ -99,10 +101,33 @@ def _beside(exposure: Exposure, estimates: Estimates) -> str:
     )
 
 
+def _over_time(exposure: Exposure) -> str:
+    """The risk differences at the other times and the restricted mean, for the first comparison."""
+    risks, sentence_on_mean = [], ""
+    for asked, _, _, result in exposure.estimates:
+        row = result.table.iloc[0]
+        if asked.measure == "difference" and asked not in exposure.chief_measures and asked.time:
+            risks.append(f"{estimate_text(exposure, result, row)} by time {asked.time:g}")
+        if asked.measure == "restricted_mean":
+            means = " against ".join(_plain_means(row))
+            name = f"restricted mean survival time up to time {asked.time:g}"
+            if exposure.analysis.has_outputs:
+                name = measure_of(result).subject_given(exposure.analysis.outcome)
+            size = _in_words(exposure, result, row)
+            sentence_on_mean = f"The {name} is {means}, a difference of {size}."
+    if not sentence_on_mean:
+        return ""
+    table = exposure.estimates[0].ensemble.table
+    which = f"For {compared_values(exposure, table.iloc[0])}, the" if len(table) > 1 else "The"
+    others = f"{which} risk difference in percentage points is {joined(risks, len(risks))}."
+    return sentences(others if risks else "", sentence_on_mean)
+
+
 def _uncertain(exposure: Exposure, told: list[Estimates]) -> str:
     if not exposure.analysis.has_intervals:
         return ""
-    for estimates in told:
+    # Curves that cross can differ at one time and not at the horizon.
+    for estimates in exposure.estimates if exposure.times else told:
         table, null = estimates.ensemble.table, float(measure_of(estimates.ensemble).is_ratio)
         if ((table["lower"] > null) | (table["upper"] < null)).any():
             return ""
@@ -110,9 +135,13 @@ def _uncertain(exposure: Exposure, told: list[Estimates]) -> str:
 
 
 def _means(exposure: Exposure, row: Any) -> list[str]:
-    means = [row["mean"], row["reference_mean"]]
     if exposure.analysis.family.link.mean_is_share:
-        return [share(mean) for mean in means]
+        return [share(row["mean"]), share(row["reference_mean"])]
+    return _plain_means(row)
+
+
+def _plain_means(row: Any) -> list[str]:
+    means = [row["mean"], row["reference_mean"]]
     return [number_text(mean, min(max(map(abs, means)), 10 * np.ptp(means))) for mean in means]
 
 

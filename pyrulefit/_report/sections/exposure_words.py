@@ -19,11 +19,13 @@ def measure_name(exposure: Exposure, result: ContrastResult, of_outcome: str = "
     if analysis.has_outputs:
         output = analysis.family.outputs[measure.outputs[0]]
         name += f" for {analysis.words.subject(analysis.outcome, output)}"
-    return name if target.time is None else f"{name} by time {target.time:g}"
+    if target.time is None:
+        return name
+    return f"{name} {'up to' if target.is_restricted_mean else 'by'} time {target.time:g}"
 
 
 def is_in_points(exposure: Exposure, result: ContrastResult) -> bool:
-    return exposure.analysis.family.link.mean_is_share and not measure_of(result).is_ratio
+    return exposure.analysis.family.link.mean_is_share and measure_of(result).kind == "difference"
 
 
 def estimate_text(exposure: Exposure, result: ContrastResult, row: Any, kind: str = "") -> str:

@@ -217,6 +217,20 @@ def _exposure(analysis: Analysis, cite: Citations) -> str:
         f"Its effect was standardised over {_whom(analysis)} (g-computation). The crude and the "
         f"regression-adjusted estimates come from {analysis.words.regression} without "
         "interactions, standardised alike, with confidence intervals by the delta method.",
+        _risks_over_time(analysis),
+    )
+
+
+def _risks_over_time(analysis: Analysis) -> str:
+    if analysis.time is None:
+        return ""
+    estimator = "Aalen-Johansen" if analysis.has_outputs else "Kaplan-Meier"
+    return (
+        f"Crude curves, and the crude risks of groups, are instead {estimator} estimates. Risks "
+        f"were compared at time {analysis.time:g}, and at any round times near it with enough "
+        "events and follow-up. The restricted mean goes up to the last of these. Ties were handled "
+        "by Efron's method. The ensemble's baseline hazard is Breslow's estimator, in steps of at "
+        "least five events, with its uncertainty from the Bayesian bootstrap."
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.audit.baseline import check_baseline
 from benchmarks.audit.changes import changes_for
 from benchmarks.audit.invariance import check_invariance
 from benchmarks.audit.means import check_mean
@@ -19,6 +20,8 @@ from benchmarks.studies.spec import Spec, draw_spec
 from benchmarks.workloads import cpu_seconds
 
 _ROTATION = ("regression", "null", "invariance", "null", "regression")
+# One seed in so many also checks the baseline hazard of a cohort, which is drawn apart.
+_SEEDS_PER_COHORT = 20
 # On the scale of the simulated linear predictor, whose effects are below 1.
 _ABSURD_WIDTH, _ABSURD_PRECISION = 20, 1e-6
 
@@ -38,6 +41,8 @@ def audit(spec: Spec, check: str) -> Result:
     result, start, study = Result(spec.seed, check), cpu_seconds(), simulate(spec)
     try:
         with warnings.catch_warnings(action="ignore"):
+            if spec.seed % _SEEDS_PER_COHORT == 0:
+                check_baseline(spec.seed // _SEEDS_PER_COHORT, result)
             _run(spec, study, result)
     except Exception as error:
         if is_refusal(error):

@@ -84,14 +84,25 @@ class RiskCurves:
         return Group(self.family.strata[code], members, self._median(members), int(code))
 
     def _groups(self, values: pd.Series) -> list[Group]:
-        codes, labels = groups_of(values, self.sample.weights)
+        codes, labels = groups_of(values, self.sample.population_weights)
         return [Group(name, codes == k, self._median(codes == k)) for k, name in enumerate(labels)]
 
     def _median(self, members: Mask) -> float | None:
         if self.column is None:
             return None
-        values, weights = self.sample.x[members, self.column], self.sample.weights[members]
-        return float(quantiles(values, [0.5], weights)[0])
+        values, weights = (
+            self.sample.x[members, self.column],
+            self.sample.population_weights[members],
+        )
+        return float(quantiles(values, [0.5], weights if weights.any() else None)[0])
+
+    @property
+    def has_moves(self) -> bool:
+        """Whether some person is in different groups at different times."""
+        if (people := self.sample.study.people) is None:
+            return False
+        visits = np.concatenate([np.unique(people[group.members]) for group in self.groups])
+        return len(np.unique(visits)) < len(visits)
 
     def is_range(self, group: Group) -> bool:
         """Whether the group's rows differ in the predictor, as those of a third do."""
@@ -136,12 +147,13 @@ class RiskCurves:
         x = np.column_stack([sample.x, np.zeros(len(sample))])
         column = sample.x.shape[1] if self.column is None else self.column
         x[:, column] = value = group.value or 0.0
-        kept, masses = np.arange(len(x)), sample.population_weights
+        kept = np.flatnonzero(sample.population_weights)
+        masses = sample.population_weights[kept]
         if not is_exact:
             most = math.ceil(_MOST_DRAWS / len(fitted.ensemble.rule_sets))
             fitted = fitted.thinned(most, recentre=True)
-            order = np.lexsort([fitted.linear_predictor(x)[self._cause - 1], strata])
-            kept, masses = _representatives(order, masses)
+            order = np.lexsort([fitted.linear_predictor(x[kept])[self._cause - 1], strata[kept]])
+            kept, masses = _representatives(kept[order], sample.population_weights)
         population = Population(np.asfortranarray(x[kept]), masses[None] / masses.sum())
         targets = [Target(self.output, float(time), strata[kept], self.given) for time in times]
         draws = mean_curves(fitted, population, column, np.array([value]), targets)[:, 0, 0]

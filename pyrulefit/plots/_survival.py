@@ -161,6 +161,12 @@ def survival_note(curves: RiskCurves, by: str, level: float) -> str:
         sentences.append(f"Adjusted curves set {by} in all rows to a group's median ({medians}).")
     else:
         sentences.append(f"Adjusted curves set {by} to one value in all rows.")
+    if curves.sample.study.people is not None:
+        sentences.append("Predictors are held at their values at entry.")
+    if curves.has_moves:
+        sentences.append("In the crude curves, people move between groups (Simon and Makuch).")
+    if curves.sample.study.has_recurrences:
+        sentences.append("People stay at risk after an event, so later events count too.")
     if curves.given:
         sentences.append(f"All curves are among those still at risk at time {curves.given:g}.")
     if fitted.ensemble.n_draws:

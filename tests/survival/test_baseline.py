@@ -5,46 +5,26 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from benchmarks.audit.baseline import risk_errors, survfit_curves
 from pyrulefit import RuleFitSurvival, Surv, load
 from pyrulefit._families import Cox
 from pyrulefit._families.outcomes import Target
 from pyrulefit._families.survival.follow_up import FollowUp
-from r_oracle import run_r
-from survival_studies import CURVE, PREDICTORS, linear_model, outcome_of, random_cohort, trial
+from survival_studies import PREDICTORS, linear_model, outcome_of, random_cohort, trial
 
 pytestmark = pytest.mark.filterwarnings("ignore::pyrulefit._data.errors.InputWarning")
 
 SEEDS, N = range(12), 1200
-PERSON = pd.DataFrame({"treated": [1], "z": [0.5], "stratum": [0]})
 
 
 @pytest.fixture(scope="module")
-def curves(tmp_path_factory):
-    folder, lines = tmp_path_factory.mktemp("curves"), [CURVE]
-    for seed in SEEDS:
-        random_cohort(seed).to_csv(folder / f"{seed}.csv")
-        found = f'curve(read.csv("{seed}.csv"), data.frame(treated = 1, z = 0.5), 0)'
-        lines.append(f'write.csv({found}, "{seed}")')
-    run_r("\n".join(lines), cwd=folder)
-    return {seed: pd.read_csv(folder / str(seed)) for seed in SEEDS}
+def curves():
+    return dict(zip(SEEDS, survfit_curves(SEEDS), strict=True))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_risks_are_those_of_survfit_at_and_between_event_times(seed, curves):
-    rows, theirs = random_cohort(seed), curves[seed]
-    model = linear_model(event=1).fit(rows[PREDICTORS], outcome_of(rows))
-    later = theirs.shift(-1)
-    is_sparse = (theirs["events"].cumsum() < 20) | (later["at_risk"] < 20)
-    steps = [step for step in model._cox.steps if step[:2] == (0, 0)]
-    spans = np.array([[step.start * (1 - 1e-9), step.end] for step in steps])
-    heights = np.diff(model.predict_risk(PERSON, spans.clip(model._cox.start).ravel())[0])[::2]
-    nearest = spans[:, 1].searchsorted(theirs["time"])
-    one_step = heights[np.clip([nearest - 1, nearest], 0, len(steps) - 1)].max(axis=0)
-    tolerance = np.maximum(np.maximum(0.005, theirs["error"] / 2), is_sparse * one_step)[:-1]
-    for share in (1e-3, 0.999):
-        times = (theirs["time"] + share * (later["time"] - theirs["time"]))[:-1]
-        errors = model.predict_risk(PERSON, times)[0] - theirs["risk"][:-1]
-        assert (errors.abs() / tolerance).max() <= 1
+    assert risk_errors(seed, curves[seed])["excess"].max() <= 1
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -5,7 +5,7 @@ library(survival)
 curve <- function(d, person, stratum, cause = 1, ...) {
   # R's tolerance for ties grows with the origin, until it joins an entry to its exit.
   origin <- min(d$entry)
-  d <- transform(d, entry = entry - origin, time = time - origin)
+  d[c("entry", "time")] <- d[c("entry", "time")] - origin
   one <- function(fit) {
     found <- survfit(fit, person, ...)
     if (is.null(found$strata)) found else found[stratum + 1]
@@ -16,14 +16,14 @@ curve <- function(d, person, stratum, cause = 1, ...) {
   if (max(d$event) > 1) {
     d$id <- seq_len(nrow(d))
     fit <- coxph(Surv(entry, time, factor(event, 0:2)) ~ treated + z + strata(stratum), d,
-                 id = id, ties = "efron")
+                 id = d$id, ties = "efron")
     # survfit fails on a multi-state fit with strata, so the stratum gets the coefficients alone.
     # It also ignores Efron's ties, so tied events get a random order, just before their time.
     set.seed(1)
     part <- d[d$stratum == stratum, ]
     part$time <- part$time * (1 - (part$event > 0) * runif(nrow(part), 1e-9, 1e-7))
     part$entry <- part$entry * (1 + 1e-10)
-    fit <- coxph(Surv(entry, time, factor(event, 0:2)) ~ treated + z, part, id = id,
+    fit <- coxph(Surv(entry, time, factor(event, 0:2)) ~ treated + z, part, id = part$id,
                  init = coef(fit), iter.max = 0, timefix = FALSE)
     all <- survfit(fit, person, ...)
     at <- findInterval(found$time * (1 + 1e-11), all$time)

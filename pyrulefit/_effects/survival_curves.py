@@ -147,7 +147,7 @@ class RiskCurves:
         x = np.column_stack([sample.x, np.zeros(len(sample))])
         column = sample.x.shape[1] if self.column is None else self.column
         x[:, column] = value = group.value or 0.0
-        kept = np.flatnonzero(sample.population_weights)
+        kept: Ints = np.flatnonzero(sample.population_weights)
         masses = sample.population_weights[kept]
         if not is_exact:
             most = math.ceil(_MOST_DRAWS / len(fitted.ensemble.rule_sets))

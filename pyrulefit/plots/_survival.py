@@ -203,8 +203,7 @@ def _draw_group(
     steps, risks = curves.crude(group)
     if 0 < (n_inside := steps.searchsorted(end, "right")) < len(steps):
         steps, risks = np.r_[steps[:n_inside], end], np.r_[risks[:n_inside], risks[n_inside - 1]]
-    look = {"color": color, "linewidth": 0.9, "linestyle": "--", "gid": "crude"}
-    ax.plot(steps, shown(risks), drawstyle="steps-post", **look)
+    ax.plot(steps, shown(risks), "--", color=color, lw=0.9, drawstyle="steps-post", gid="crude")
     return ax.plot(times, estimate, color=color, linewidth=1.8, gid="line")[0]
 
 

@@ -79,7 +79,10 @@ def _cluster_means(spec: Spec, study: RandomStudy, terms: pd.DataFrame) -> pd.Da
     means = sums.div(weights.groupby(clusters).transform("sum"), axis=0)
     is_within = (terms - means).abs().max() > 1e-9
     if is_automatic:
-        is_within &= terms.columns == spec.exposure
+        # With the exposure go the other unpenalized predictors that vary enough within clusters.
+        n_rows, n_clusters = len(terms), len(np.unique(clusters))
+        varies = (terms - means).pow(2).sum() / (n_rows - n_clusters) >= 0.1 * terms.var()
+        is_within = varies & varies.get(spec.exposure, False)
     return means.loc[:, is_within].add_prefix("mean_")
 
 

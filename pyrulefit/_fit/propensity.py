@@ -72,8 +72,7 @@ def confounding_rules(sample: Sample, exposure: int | None, seed: int) -> list[R
 def add_propensity_scores(design: Design, exposure: int, seed: int) -> None:
     others = np.flatnonzero([exposure not in term.columns for term in design.terms])
     is_within = _is_within(design.sample, exposure)
-    # Unshrunk confounders need no protection, unless they are also compared between clusters.
-    if not len(others) or (design.is_unpenalized[others].all() and not is_within):
+    if design.is_unpenalized[others].all():
         return
     terms, shrinkage = [design.terms[term] for term in others], short_horseshoe()
     for sample in _exposure_samples(design.sample, exposure):

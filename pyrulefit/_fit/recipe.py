@@ -170,9 +170,17 @@ def _effects(asked: Any, recipe: Recipe, sample: Sample) -> Effects:
     rows = sample.schema, sample.x, sample.study
     if sample.is_matched:
         # The likelihood itself compares within sets, so no column needs centring.
-        effects = replace(effects_of(asked, *rows, None, can_mix=False), kind="matched", within=[])
+        effects = replace(
+            effects_of(asked, *rows, None, (), can_mix=False), kind="matched", within=[]
+        )
     else:
-        effects = effects_of(asked, *rows, recipe.exposure, can_mix=sample.allows_random_intercepts)
+        effects = effects_of(
+            asked,
+            *rows,
+            recipe.exposure,
+            recipe.unpenalized,
+            can_mix=sample.allows_random_intercepts,
+        )
     strata = sample.family.baseline_groups(sample.y)
     return with_absorbed(effects, sample.schema, sample.x, strata, recipe.exposure)
 

@@ -14,6 +14,8 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.special import chdtri
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._families.links import LOG
+from pyrulefit._shrinkage.log_link import within_reach
 from pyrulefit._shrinkage.problem import Problem
 from pyrulefit._study.variance import Contrasts, Variance
 
@@ -59,6 +61,8 @@ def with_sandwich(
     deviations = _recoloured(white, sandwich, basis.T * precision[used] @ basis, contrasts, seed)
     rescaled = draws.copy()
     rescaled[:, used] = mean[used] + (basis @ (deviations - deviations.mean(axis=1)[:, None])).T
+    if problem.sample.family.link == LOG and "sigma" not in auxiliary:
+        rescaled = within_reach(problem, draws, rescaled, used, design, basis)
     return Rescaled(rescaled, variance)
 
 

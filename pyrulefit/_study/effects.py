@@ -1,5 +1,6 @@
 """Which comparisons a clustered study's effects rest on, and which it cannot make."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -90,9 +91,20 @@ class Effects:
 
 
 def effects_of(
-    asked: Any, schema: Schema, x: Floats, study: Study, exposure: int | None, *, can_mix: bool
+    asked: Any,
+    schema: Schema,
+    x: Floats,
+    study: Study,
+    exposure: int | None,
+    confounders: Sequence[int],
+    *,
+    can_mix: bool,
 ) -> Effects:
-    """The effects that the parameter stands for. ``can_mix`` allows random intercepts."""
+    """The effects that the parameter stands for. ``can_mix`` allows random intercepts.
+
+    Where "auto" compares an exposure within clusters, it compares the unpenalized ``confounders``
+    there too. Their effects between clusters could be confounded, and would then bias its own.
+    """
     check_choice("effects", asked, ("auto", "within", "population"))
     if (clusters := study.clusters) is None:
         if asked == "within":
@@ -108,8 +120,9 @@ def effects_of(
     if asked == "auto":
         kind = "mixed" if can_mix and not study.is_survey else "population"
         if exposure is not None and not study.is_survey and n_varying[exposure] > 1:
-            share = within_shares(schema, x, clusters)[exposure]
-            is_within[exposure] = share >= _LEAST_SHARE_WITHIN
+            varies = within_shares(schema, x, clusters) >= _LEAST_SHARE_WITHIN
+            named = [exposure, *confounders]
+            is_within[named] = varies[named] & varies[exposure]
     lone = {
         column.name: codes
         for column, values in zip(schema.columns, x.T, strict=True)

@@ -111,13 +111,19 @@ class Design:
     def penalized_columns(self) -> tuple[Mask, np.ndarray]:
         """Which columns are penalized, and the kind of each that is."""
         of_sums = [column.is_unpenalized for column in self.sums]
-        # Shrinking the exposure's cluster means would hand their effect to the clusters' own
-        # predictors.
-        is_free = np.array(
-            [*self.is_unpenalized, *of_sums, *self.is_exposure[self._adjusted]], bool
-        )
+        is_free = np.array([*self.is_unpenalized, *of_sums, *self._are_means_free()], bool)
         kinds = [*self.prior_groups, *["product"] * len(of_sums), *["linear"] * len(self._adjusted)]
         return ~is_free, np.array(kinds)[~is_free]
+
+    def _are_means_free(self) -> Mask:
+        """Which cluster means are unpenalized: those of unpenalized terms, if the clusters allow.
+
+        Shrinking them would hand their effects to the clusters' own predictors.
+        """
+        is_free = np.pad(self.is_unpenalized, (0, len(self.sums)))[self._adjusted]
+        n_between = 0 if self.cluster_means is None else len(self.cluster_means.between)
+        has_room = is_free.sum() + n_between <= self.sample.n_clusters / 2
+        return is_free if has_room else self.is_exposure[self._adjusted]
 
     def add_sum(self, terms: TermSum, *, is_unpenalized: bool, is_within: bool = False) -> None:
         """Add a column, unless it is constant. ``is_within`` has it centred within clusters."""

@@ -48,7 +48,9 @@ class StoredDraws:
         return np.concatenate([self.arrays[f"{folder}{name}_draws"] for folder in self.sets])
 
     def rate(self):
-        return np.exp(self.eta[0]).mean(axis=1)
+        return np.minimum(np.exp(self.eta[0]), 7 * np.exp(self.eta[0].mean(axis=1))[:, None]).mean(
+            1
+        )
 
     def lognormal_mean(self):
         variance = self.draws("sigma") ** 2 + self.draws("cluster_sd") ** 2

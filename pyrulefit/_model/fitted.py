@@ -26,7 +26,11 @@ _THE_MEAN = Target()
 # A mean over so many draws is within about 4% of a posterior SD of the mean over all of them. The
 # number is fixed, so that a row's prediction does not depend on the size of its table.
 _DRAWS_FOR_MEANS, _LEAST_DRAWS_PER_RULE_SET = 256, 32
-_FEW_CLUSTERS = 20
+# The exponential of a very uncertain linear predictor, as of an outlying row or with few clusters,
+# has a mean that a single draw decides, or none. So under a log link no draw counts for more than
+# so many times the mean response at the estimate. That lowers a mean by under 2% up to a posterior
+# SD of 0.8.
+MOST_TIMES_ESTIMATE = 7.0
 
 
 @dataclass(frozen=True)
@@ -112,28 +116,7 @@ class Fitted:
     def for_means(self) -> "Fitted":
         """The model with only the draws that predictions are averaged over."""
         share = math.ceil(_DRAWS_FOR_MEANS / len(self.ensemble.rule_sets))
-        model = self
-        if self.family.link == LOG and 0 < self.record.study.n_clusters < _FEW_CLUSTERS:
-            model = replace(self, ensemble=self._trimmed())
-        return model.thinned(max(share, _LEAST_DRAWS_PER_RULE_SET), recentre=True)
-
-    def _trimmed(self) -> Ensemble:
-        """The ensemble without the draws whose log mean response is above Tukey's upper fence.
-
-        With few clusters the draws have tails like Student's t, whose exponential has no mean. A
-        single draw could then multiply every prediction by thousands.
-        """
-        ensemble, rule_sets = self.ensemble, []
-        if not ensemble.n_draws:
-            return ensemble
-        for rule_set in ensemble.rule_sets:
-            draws, means = rule_set.posterior, ensemble.background.means[rule_set.places]
-            eta = draws.intercept_draws + draws.coef_draws @ means
-            with np.errstate(over="ignore", divide="ignore"):
-                level = np.log(self.family.mean(eta[None, None], draws.auxiliary, _THE_MEAN)[0])
-            lower, upper = np.quantile(level, [0.25, 0.75], method="lower")
-            rule_sets.append(rule_set.take(np.flatnonzero(level <= upper + 1.5 * (upper - lower))))
-        return replace(ensemble, rule_sets=rule_sets)
+        return self.thinned(max(share, _LEAST_DRAWS_PER_RULE_SET), recentre=True)
 
     def mean(self, x: Floats, target: Target = _THE_MEAN, offset: Floats | None = None) -> Floats:
         """The posterior mean of each row's mean response, in a new cluster if there are any."""
@@ -151,6 +134,10 @@ class Fitted:
             eta += offset[rows, None]
             parameters = model._for_mean(x[rows], as_draws=True)
             found = family.means(eta, parameters, [target.take(rows) for target in targets])
+            if family.link == LOG:
+                estimate = eta.mean(axis=2, keepdims=True), self._for_mean(x[rows], as_draws=False)
+                limit = MOST_TIMES_ESTIMATE * family.mean(*estimate, _THE_MEAN)
+                found = (np.minimum(draws, limit) for draws in found)
             means[:, rows] = [draws.mean(axis=1) for draws in found]
         return means
 

@@ -13,7 +13,8 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._families.family import Parameters, Target
-from pyrulefit._model.fitted import Fitted
+from pyrulefit._families.links import LOG
+from pyrulefit._model.fitted import MOST_TIMES_ESTIMATE, Fitted
 from pyrulefit._rules.rule import patterns
 from pyrulefit._terms.term import Term, term_values
 
@@ -55,6 +56,7 @@ class Coefficients:
     slopes: Floats
     parameters: Parameters
     is_estimate: bool
+    is_averaged: bool = False
 
     @cached_property
     def used(self) -> Ints:
@@ -103,7 +105,7 @@ class Response:
     def averaged(self) -> list[Coefficients]:
         """The draws that the prediction is a mean over, in small parts; or a lasso's estimate."""
         return [
-            draws.take(slice(start, start + _DRAWS_PER_PART))
+            replace(draws.take(slice(start, start + _DRAWS_PER_PART)), is_averaged=True)
             for draws in Response(self.fitted.for_means, self.target).draws()
             for start in range(0, draws.n_draws, _DRAWS_PER_PART)
         ] or [self.estimate]
@@ -198,13 +200,21 @@ class Hybrids:
 
     def worth(self, eta: Floats, known: Mask) -> Floats:
         """The mean response, averaged over the background: shape (rows, draws)."""
+        means = self._means(eta, known)
+        if self.coefficients.is_averaged and self.response.fitted.family.link == LOG:
+            estimate = replace(self, coefficients=self.response.estimate, is_matched=False)
+            limit = MOST_TIMES_ESTIMATE * estimate._means(estimate.eta(known), known)
+            means = np.minimum(means, limit.swapaxes(1, 2) if self.is_matched else limit)
+        return self.over_background(means)
+
+    def _means(self, eta: Floats, known: Mask) -> Floats:
         fitted, parameters = self.response.fitted, self.coefficients.parameters
         flat = eta.reshape(len(eta), -1, eta.shape[3])
         if fitted.noise is not None and fitted.family.mean_needs_noise:
             scale = self._noise_scale(flat, known).reshape(flat.shape[1], -1)
             parameters = {"sigma": scale * parameters["sigma"]}
         means = fitted.family.mean(flat, parameters, self.response._target(flat.shape[1]))
-        return self.over_background(means.reshape(eta.shape[1:]))
+        return means.reshape(eta.shape[1:])
 
     def _noise_scale(self, eta: Floats, known: Mask) -> Floats:
         """The relative size of the noise in each pair of an explained and a background row."""

@@ -14,7 +14,7 @@ from pyrulefit import GivenRules, RuleFitRegressor, datasets, explain, explain_i
 from pyrulefit._data.errors import InputWarning
 from pyrulefit._effects.groups import judge_groups
 from pyrulefit._estimators.base import fitted_of
-from pyrulefit._verdict.scores import Scorer
+from pyrulefit._study.variance import Variance
 from small_fits import small_fit
 
 
@@ -118,13 +118,13 @@ def test_an_interaction_does_not_hide_the_effect_of_a_rare_and_confounded_predic
 
 
 def test_in_a_small_sample_the_tests_use_the_true_variance_of_the_noise(monkeypatch):
-    variances, derivatives = [], Scorer.derivatives
+    variances, covariance = [], Variance.covariance
 
-    def recorded(scorer, columns):
-        variances.append(scorer.dispersion)
-        return derivatives(scorer, columns)
+    def recorded(variance, design):
+        variances.append(variance.components.dispersion / variance.weights.mean())
+        return covariance(variance, design)
 
-    monkeypatch.setattr(Scorer, "derivatives", recorded)
+    monkeypatch.setattr(Variance, "covariance", recorded)
     ratios = []
     for seed in range(6):
         data = datasets.simulate("cohort", n_rows=300, n_predictors=20, random_state=seed)

@@ -98,8 +98,8 @@ class Design:
     @property
     def is_exposure(self) -> Mask:
         """Which columns are the exposure's linear terms."""
-        own = self.is_unpenalized & [term.columns[0] == self.exposure for term in self.terms]
-        return np.pad(own.astype(bool), (0, self.n_columns - len(self)))
+        own = np.array([term.columns[0] == self.exposure for term in self.terms], dtype=bool)
+        return np.pad(own & self.is_unpenalized, (0, self.n_columns - len(self)))
 
     @property
     def all_terms(self) -> list[Term]:

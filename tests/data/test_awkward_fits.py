@@ -50,9 +50,9 @@ FITTERS += [(RuleFitClassifier, name) for name in CLASSIFIER_SHRINKAGES]
 
 def assert_works(model, X):
     is_binary = isinstance(model, RuleFitClassifier)
-    prediction = model.decision_function(X) if is_binary else model.predict(X)
+    prediction = model._linear_predictor(X, None)[0] if is_binary else model.predict(X)
     explanation = explain(model, X)
-    assert np.isfinite(prediction).all()
+    assert np.isfinite(model.predict_proba(X) if is_binary else prediction).all()
     assert_allclose(explanation.baseline + explanation.values.sum(axis=1), prediction, atol=1e-9)
     is_constant = X.nunique().to_numpy() == 1
     assert (explanation.values.loc[:, is_constant] == 0).all(axis=None)

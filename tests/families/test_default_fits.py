@@ -88,7 +88,7 @@ def results(case, model):
         model.checks(),
         model.diagnostics().table,
         *(own.to_frame() for own in on_link_scale(model, rows)),
-        on_link_scale(model, rows)[0].importance(),
+        on_link_scale(model, rows, sample_weight=np.arange(9))[0].importance(),
     ]
 
 

@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy import stats
 from scipy.special import expit, logit
 
 from pyrulefit._families import Binomial, Gaussian, Poisson
 from pyrulefit._study.arguments import study_of
+from pyrulefit._study.variance import error_of_mean
 from pyrulefit._study.study import Study
 from pyrulefit._validation.calibration import Calibration
 from pyrulefit._validation.comparison import net_benefits
@@ -46,7 +48,7 @@ def test_statistics_and_curve_are_those_of_the_survey_package(tmp_path):
           last(count ~ offset(eta + log(years)), quasipoisson()),
           last(count ~ eta + offset(log(years)), quasipoisson()),
           last(size ~ offset(eta), gaussian()), last(size ~ eta, gaussian()),
-          log(coef(ratio)), SE(ratio) / coef(ratio), coef(end), SE(end), qt(0.975, degf(design)))
+          log(coef(ratio)), SE(ratio) / coef(ratio), coef(end), SE(end))
     """
 
     def calibration(family, outcome, means, offset=None):
@@ -60,7 +62,8 @@ def test_statistics_and_curve_are_those_of_the_survey_package(tmp_path):
     grid, *end = logit(risks.curve.iloc[-1])
     found = np.array([*found, np.log(rates.statistics.loc["observed_over_expected"]), end])
     knots = np.quantile(eta, [0.05, 0.35, 0.65, 0.95], method="nearest")
-    *expected, quantile = r_numbers(script, *knots, grid, cwd=tmp_path)
+    expected = r_numbers(script, *knots, grid, cwd=tmp_path)
+    quantile = error_of_mean(risks.held.study, eta).critical_value(0.95)
     np.testing.assert_allclose(found[:, 0], expected[::2], 1e-5)
     np.testing.assert_allclose((found[:, 2] - found[:, 0]) / quantile, expected[1::2], 1e-5)
 
@@ -69,7 +72,9 @@ def test_groups_have_wilsons_intervals():
     generator = np.random.default_rng(0)
     risk = expit(generator.normal(-2, 3, 1000))
     groups = of_risks(risk, risk, generator, 0.9).groups
-    wilson = sm.stats.proportion_confint(groups["events"], groups["rows"], 0.1, "wilson")
+    # Each group of 100 rows takes Student's quantile in place of the normal one.
+    alpha = 2 * stats.norm.sf(stats.t.ppf(0.95, 99))
+    wilson = sm.stats.proportion_confint(groups["events"], groups["rows"], alpha, "wilson")
     np.testing.assert_allclose(groups[["lower", "upper"]].T, wilson, atol=1e-12)
     assert groups["rows"].tolist() == [100] * 10
 

@@ -7,7 +7,7 @@ from sksurv.util import Surv as SksurvSurv
 from pyrulefit import RuleFitSurvival, Surv, compare_models
 from pyrulefit._families import Cox, Ordinal
 from pyrulefit._study.study import Study
-from pyrulefit._study.variance import error_of_mean
+from pyrulefit._study.units import covariance_of_totals
 from pyrulefit._validation.calibration import Calibration
 from pyrulefit._validation.censoring import horizon_of
 from pyrulefit._validation.held_out import HeldOut, Prediction
@@ -42,9 +42,15 @@ def coded(rows):
     return rows[["time", "event", "entry", "stratum"]].to_numpy(dtype=float)
 
 
+def plain_error(held, score):
+    """The standard error without a small-sample correction, as R's functions give it."""
+    values = held.weights * (score.influence - held.study.mean(score.influence)) / len(held.y)
+    return np.sqrt(covariance_of_totals(held.study, [(slice(None), values[:, None])])[0, 0])
+
+
 def scored(name, held, risk):
     score = MEASURES[name].score(held, Prediction(risk[None], risk[None]))
-    return score.estimate, error_of_mean(held.study, score.influence).standard_error
+    return score.estimate, plain_error(held, score)
 
 
 def test_concordance_is_that_of_survival(tmp_path):
@@ -59,12 +65,11 @@ def test_concordance_is_that_of_survival(tmp_path):
     expected, weights = r_numbers(script, cwd=tmp_path), rows["weight"].to_numpy()
     study = Study(weights, rows["cluster"].to_numpy(), np.zeros(60, int), is_clustered=True)
     found = scored("concordance", HeldOut(FAMILY, coded(rows), study, 1), rows["risk"].to_numpy())
-    # R's variances lack the factor n / (n - 1).
-    np.testing.assert_allclose(found, expected[:2] * [1, np.sqrt(60 / 59)])
+    np.testing.assert_allclose(found, expected[:2])
     held = HeldOut(Ordinal((0, 1, 2)), rows["event"].to_numpy(float), Study(weights))
     chances = np.array([1 - rows["risk"], 0 * weights, rows["risk"]])
     score = MEASURES["ordinal_concordance"].score(held, Prediction(chances[2:], chances))
-    found = score.estimate, error_of_mean(held.study, score.influence).standard_error
+    found = score.estimate, plain_error(held, score)
     np.testing.assert_allclose(found, expected[2:] * [1, np.sqrt(400 / 399)])
 
 
@@ -106,7 +111,7 @@ def test_observed_risks_are_aalen_and_johansens(tmp_path):
         c(by_horizon(rows), sapply(split(rows, rows$group), by_horizon)[1, ])
     """
     expected, overall = r_numbers(script, cwd=tmp_path), held.mean(held.observed[0])
-    error = error_of_mean(held.study, overall.influence).standard_error * np.sqrt(399 / 400)
+    error = plain_error(held, overall)
     np.testing.assert_allclose([overall.estimate, error, *groups["observed"]], expected, atol=1e-9)
 
 

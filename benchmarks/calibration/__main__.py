@@ -23,6 +23,7 @@ from benchmarks.calibration.cluster_scores import (
 )
 from benchmarks.calibration.cohort_scores import score_cohort
 from benchmarks.calibration.exposures import score_exposure, score_pruning
+from benchmarks.calibration.hazards import HAZARDS, score_hazards
 from benchmarks.calibration.peer_tests import score_mgcv, score_splines
 from benchmarks.calibration.truth_scores import score_truth
 from benchmarks.studies.cohorts import DESIGNS, FAMILIES
@@ -42,6 +43,7 @@ SCORERS: dict[str, Callable[[str, int, int], Scores]] = {
     "splines": score_splines,
     "mgcv": score_mgcv,
     "exposure": score_exposure,
+    "hazards": score_hazards,
     "prune": score_pruning,
     "truth": score_truth,
     "wide": partial(score_truth, n_predictors=200),
@@ -86,6 +88,7 @@ def plan(first_seed: int, count: int | None = None) -> dict[str, list[Trial]]:
         "stability": trials("two seeds", ["independent"], 50),
         "peers": trials("splines", designs, 200) + trials("mgcv", ["independent"], 100),
         "exposure": trials("exposure", ["weak"], 200) + trials("exposure", ["curved"], 100),
+        "hazards": trials("hazards", HAZARDS, 200, 700),
         "prune": trials("prune", ["constant"], 100, 600) + trials("prune", ["threshold"], 50),
         "truths": trials("truth", ["d1", "d2", "noise"], 50)
         + trials("truth", ["cohort"], 300, 300)

@@ -10,15 +10,18 @@ from scipy.special import chdtrc, fdtrc
 
 from pyrulefit._checks.training import Training
 from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.errors import either, parameter
 from pyrulefit._data.messages import listed
-from pyrulefit._families.family import Departure, Point
+from pyrulefit._families.family import Departure, Feature, Point
 from pyrulefit._model.check import Check
+from pyrulefit._study.regression import maximum_likelihood
 from pyrulefit._study.sample import Sample, WorkingModel
 from pyrulefit._study.study import Study
 from pyrulefit._study.units import covariance_of_totals
 from pyrulefit._verdict.bases import predictor_basis
 
 FAMILY_WISE_ERROR = 0.01
+_BORNE_OUT = 0.05
 _MOST_ROWS = 50_000
 _MOST_COLUMNS = 60
 _EVENTS_PER_COLUMN = 4
@@ -56,14 +59,36 @@ def broken_assumption(training: Training) -> Check | None:
                 subject += f" on {family.words.subject(training.outcome, output)}"
             least = min(p_values.values())
             shown = "< 0.001" if least < 0.001 else f"= {least:.3f}"
+            against = "" if family.cuts else f", against the assumption of {assumption.name}"
             sentences.append(
-                f"The effect of {subject} {assumption.fault}, against the assumption of "
-                f"{assumption.name} (p {shown}, adjusted for the number of predictors)."
+                f"The effect of {subject} {assumption.fault}{against} (p {shown}, adjusted for the "
+                "number of predictors)."
             )
             columns += [name for name in names if name not in columns]
     if not sentences:
         return None
-    return Check(assumption.name, " ".join(sentences), assumption.cure, tuple(columns))
+    cure = assumption.cure
+    if family.cuts:
+        sentence, cure = _what_periods_do(columns, training)
+        sentences.append(sentence)
+    return Check(assumption.name, " ".join(sentences), cure, tuple(columns))
+
+
+def _what_periods_do(names: list[str], training: Training) -> tuple[str, str]:
+    """What a model with periods does about these changing effects, and what is left to the user."""
+    if constant := [name for name in names if name not in training.changing]:
+        return (
+            f"The model keeps one hazard ratio for {listed(constant)}.",
+            "To let it differ between the periods, name it in " + parameter("unpenalized") + ".",
+        )
+    return (
+        f"The risks follow that over {len(training.sample.family.cuts) + 1} periods, but a hazard "
+        "ratio without a time is an average over the follow-up.",
+        either(
+            "For the hazard ratio in a period, give time to contrast or explain.",
+            "The report's Diagnostics have the hazard ratio in each period.",
+        ),
+    )
 
 
 def adjusted_p_values(training: Training) -> list[dict[str, float]]:
@@ -80,11 +105,30 @@ def adjusted_p_values(training: Training) -> list[dict[str, float]]:
     found = []
     for output, n_informative in enumerate(sample.family.informative_counts(sample.y)):
         bases = _bases(sample, fit[output], n_informative)
-        tests = score_tests(sample, at, list(bases.values()), fit, output) if bases else []
-        p_values = [test.p_value(sample.study, len(sample)) for test in tests]
+        p_values = _p_values(sample, at, list(bases.values()), fit, output) if bases else []
         found.append(dict(zip(bases, p_values, strict=True)))
     n_tests = sum(map(len, found))
     return [{name: min(1.0, n_tests * p) for name, p in own.items()} for own in found]
+
+
+def _p_values(
+    sample: Sample, at: Point, bases: list[Floats], fit: Floats, output: int
+) -> list[float]:
+    """Each basis's p-value at the fit, or that in Cox's regression if it is smaller and borne out.
+
+    Those at high risk leave early, so a curve fitted to the same rows absorbs part of a change over
+    time. A linear fit absorbs none, but takes a real curve for such a change.
+    """
+
+    def tested(at: Point, fit: Floats) -> Floats:
+        tests = score_tests(sample, at, bases, fit, output)
+        return np.array([test.p_value(sample.study, len(sample)) for test in tests])
+
+    found = tested(at, fit)
+    if sample.family.supports(Feature.TIME) and found.min() < _BORNE_OUT:
+        linear = tested(maximum_likelihood(sample, np.vstack(bases).T).at, fit[:0])
+        found = np.where(found < _BORNE_OUT, np.fmin(found, linear), found)
+    return found.tolist()
 
 
 def _bases(sample: Sample, fit: Floats, n_informative: float) -> dict[str, Floats]:

@@ -26,7 +26,8 @@ def checked(fitted: Fitted, sample: Sample, filled: Floats, positions: Ints, X: 
     with single_threaded_blas:
         own_coef = fitted.family.own_coefficients(fitted.ensemble.auxiliary_estimates)
         at = Point(fitted.linear_predictor(filled) + sample.offset, own_coef)
-        training = Training(sample, filled, at, positions, fitted.record.outcome)
+        changing = tuple(fitted.changing_predictors)
+        training = Training(sample, filled, at, positions, fitted.record.outcome, changing)
         return replace(fitted, checks=run_checks(training, getattr(X, "attrs", {})))
 
 

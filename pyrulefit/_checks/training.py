@@ -16,6 +16,7 @@ class Training:
     """The fitted rows with their gaps, the same predictors ``filled`` in, and the fit ``at`` them.
 
     ``positions`` has each row's index in the user's table, and ``outcome`` is the outcome's name.
+    The effects of the ``changing`` predictors may differ between periods; ``at`` is their average.
     """
 
     sample: Sample
@@ -23,6 +24,7 @@ class Training:
     at: Point
     positions: Ints
     outcome: str
+    changing: tuple[str, ...] = ()
 
     @cached_property
     def residuals(self) -> Floats:

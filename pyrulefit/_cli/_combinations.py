@@ -10,6 +10,7 @@ _NEEDS = {
     "entry": ("time", "the column with the time of the event or of censoring"),
     "id": ("time", "since it joins intervals of follow-up. For other outcomes, use --cluster"),
     "baseline_strata": ("time", "since only a survival model has a baseline hazard"),
+    "periods": ("time", "since only a survival model has periods of follow-up"),
     "horizon": ("time", "since only a survival model has risks by a time"),
     "by": ("exposure", "the predictor whose effect may differ between the subgroups"),
 }

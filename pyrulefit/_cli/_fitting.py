@@ -124,6 +124,9 @@ def fit_model(model: RuleFitModel, data: Dataset) -> RuleFitModel:
     columns = fitted.ensemble.schema.columns
     if fitted.record.study.has_random_intercepts:
         say("Each cluster has a random intercept.")
+    if cuts := fitted.family.cuts:
+        times = ", ".join(f"{cut:.10g}" for cut in cuts)
+        say(f"Hazard ratios may differ between periods of follow-up, cut at {times}.")
     if matching := matching_sentences(fitted.record.effects, fitted.record.study.n_clusters, {}):
         say(matching)
     elif labels := effect_labels(fitted.record.effects, {c.name: [c.name] for c in columns}):
@@ -149,6 +152,8 @@ def _model(model: RuleFitModel, flags: Flags, file: DataFile) -> RuleFitModel:
         "missing": flags["missing"],
         "random_state": flags["seed"],
     }
+    if flags["periods"] is not None:
+        params["periods"] = _periods(flags["periods"])
     for setting in flags["set"]:
         name, equals, text = setting.partition("=")
         if not equals:
@@ -163,6 +168,17 @@ def _model(model: RuleFitModel, flags: Flags, file: DataFile) -> RuleFitModel:
             raise click.UsageError(f"--set {name} needs one --{option} that is not auto.")
         params[name] = _value(text)
     return run_with(model.set_params(**params), flags["jobs"])
+
+
+def _periods(text: str) -> str | list[float] | None:
+    if (word := text.lower()) in ("auto", "none"):
+        return word if word == "auto" else None
+    try:
+        return [float(cut) for cut in text.split(",")]
+    except ValueError:
+        raise click.UsageError(
+            f"--periods takes auto, none, or times such as 1,5, not {text!r}."
+        ) from None
 
 
 def _value(text: str) -> Any:

@@ -140,6 +140,12 @@ outcome_options = section(
     ),
     ("--baseline-strata", "Groups that each have a baseline hazard of their own.", _NAME),
     (
+        "--periods",
+        "The times between periods whose hazard ratios may differ, such as 1,5, or none for "
+        "proportional hazards. By default they go by the events.",
+        {"metavar": "TIMES"},
+    ),
+    (
         "--horizon",
         "The time by which risks are told, in the units of --time. By default a round time that "
         "a quarter of the rows are followed to.",

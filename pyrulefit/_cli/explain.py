@@ -28,7 +28,7 @@ from ._paths import check_output
     "--horizon",
     type=options.TIME,
     metavar="T",
-    help="Explain a survival model's risk by this time.",
+    help="Explain a survival model's risk by this time, or with --scale link its log hazard then.",
 )
 @click.option("--event", metavar="VALUE", help="The class or the competing cause to explain.")
 @click.option(

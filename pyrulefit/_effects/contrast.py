@@ -150,7 +150,8 @@ def contrast(
         time, the area between the survival curves up to ``time``. With competing causes it is the
         time saved from one cause: minus the difference in the restricted mean time lost to it.
     time : float or list of float, optional
-        The horizon of a survival model's risks, which every measure but "conditional" needs. With
+        The horizon of a survival model's risks, which every measure but "conditional" needs. That
+        one is the hazard ratio in the period that holds the time, or else its average. With
         a list, the tables start with a column ``time`` and have their rows for each.
     given : float, default=0
         Compare those who are still free of every cause at this time. Under each value, a row is

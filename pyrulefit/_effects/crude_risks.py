@@ -8,8 +8,8 @@ from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._effects.contrast import Question
 from pyrulefit._families.outcomes import Target
 from pyrulefit._families.survival.censoring import Censored
-from pyrulefit._families.survival.curves import ROUNDING
 from pyrulefit._families.survival.follow_up import FollowUp
+from pyrulefit._families.survival.periods import ROUNDING
 from pyrulefit._study.sample import Sample
 from pyrulefit._study.variance import error_of_mean
 

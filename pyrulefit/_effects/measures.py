@@ -15,7 +15,7 @@ from pyrulefit._effects.at_risk import conditional_on
 from pyrulefit._effects.standardisation import Population, link_differences, mean_responses
 from pyrulefit._families.family import Feature, Target
 from pyrulefit._model.fitted import Fitted
-from pyrulefit._model.target import checked_target
+from pyrulefit._model.target import checked_target, in_period, period_at
 
 MEASURES = ("difference", "ratio", "odds_ratio", "conditional", "restricted_mean")
 
@@ -25,7 +25,8 @@ class Measure:
     """``name`` is as in "risk difference", and ``subject`` as in "risk of death by time 5".
 
     ``subject_given`` words the subject under any label of the outcome. ``outputs`` are the
-    positions of the linear predictors that it depends on.
+    positions of the linear predictors that it depends on. A conditional effect is that in one
+    ``period`` of follow-up, or else the average over all.
     """
 
     kind: str
@@ -35,6 +36,7 @@ class Measure:
     target: Target
     outputs: list[int]
     subject_given: Callable[[str], str]
+    period: int | None = None
 
     @classmethod
     def of(
@@ -43,18 +45,14 @@ class Measure:
         check_choice("measure", kind, MEASURES)
         family, outcome, words = fitted.family, fitted.record.outcome_label, fitted.family.words
         if kind == "conditional":
-            if time is not None:
-                problem = "A conditional effect is the same at every time."
-                cure = (
-                    "Leave out " + parameter("time") + ", or use " + parameter("measure", "ratio")
-                )
-                raise InputError(problem, cure + ".")
             conditional_on(family, Target(), given)
-            position = family.output_position(output)
-            subject = partial(family.words.subject, output=family.outputs[position])
+            position, period = family.output_position(output), period_at(fitted, time)
+            subject = partial(_subject_in, fitted, position, period)
             name = words.ratio or "difference"
             is_ratio = family.link.gives_ratios
-            return cls(kind, name, subject(outcome), is_ratio, Target(), [position], subject)
+            return cls(
+                kind, name, subject(outcome), is_ratio, Target(), [position], subject, period
+            )
         family.require_mean("Use " + parameter("measure", "conditional") + ".")
         if kind == "odds_ratio" and not family.link.mean_is_share:
             problem = f"There is no odds ratio for {words.outcome}."
@@ -80,7 +78,8 @@ class Measure:
         Both have the shape (subgroups, values, draws).
         """
         if self.kind == "conditional":
-            ensemble = fitted.ensembles[self.outputs[0]]
+            model = fitted if self.period is None else fitted.during(self.period)
+            ensemble = model.ensembles[self.outputs[0]]
             return link_differences(ensemble, population, column, values)[:, 1:], None
         means = scaled = mean_responses(fitted, population, column, values, self.target)
         if self.is_ratio:
@@ -95,3 +94,8 @@ class Measure:
     def reported(self, differences: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return np.exp(differences) if self.is_ratio else differences
+
+
+def _subject_in(fitted: Fitted, output: int, period: int | None, outcome: str) -> str:
+    family = fitted.family
+    return in_period(family.words.subject(outcome, family.outputs[output]), fitted, period)

@@ -130,6 +130,6 @@ class _Regression:
             posterior = Posterior(intercepts[0], slopes[0], intercepts, slopes, parameters)
             rule_set = RuleSet(np.arange(len(self._terms)), posterior)
             ensembles.append(replace(whole.ensemble, terms=self._terms, rule_sets=[rule_set]))
-        fitted = replace(whole, ensemble=ensembles[0], others=tuple(ensembles[1:]), noise=None)
+        fitted = replace(whole.with_sums(ensembles), noise=None)
         family = sample.family if generator is None else for_many_draws(sample.family)
         return question.draws(replace(fitted, family=family))[0]

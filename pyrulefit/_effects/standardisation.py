@@ -1,6 +1,7 @@
 """The mean prediction over some rows when one predictor is set to a value in all of them."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -92,22 +93,22 @@ def mean_curves(
     fitted: Fitted, population: Population, column: int, values: Floats, targets: list[Target]
 ) -> Floats:
     """Shape (targets, subgroups, values, draws): mean responses that share one ``given``."""
-    ensembles, (x, shares) = fitted.ensembles, population
+    x, shares = population
     n_draws, all_terms = fitted.ensemble.n_draws, fitted.ensemble.terms
     used = terms_on(all_terms, column)
     terms = [all_terms[term] for term in used]
     factors = factors_on(terms, column, values)
     means = np.zeros((len(targets), len(shares), len(values), max(1, n_draws)))
     totals = np.zeros(means.shape[1:])
-    cells = _CACHE_FACTOR * max(len(ensembles) * n_draws, len(all_terms))
+    cells = _CACHE_FACTOR * max(len(fitted.sums) * n_draws, len(all_terms))
     for rows in progress(list(row_chunks(len(x), cells)), "step"):
         chunk = _set(x[rows], column, values[0])
         design, met = term_values(all_terms, chunk), other_factors(terms, column, chunk)
-        start = np.array([_linear_predictor(ensemble, design) for ensemble in ensembles])
+        start = fitted.in_periods(partial(_linear_predictor, design=design))
         for position, changes in enumerate((factors - factors[:, :1]).T):
             moved = np.flatnonzero(changes)
             weights = changes[moved, None] * met[moved]
-            eta = start + [sums_of(ensemble, used[moved], weights) for ensemble in ensembles]
+            eta = start + fitted.in_periods(partial(sums_of, terms=used[moved], weights=weights))
             chunk[:, column] = values[position]
             parameters = fitted.parameters(chunk, as_draws=n_draws > 0)
             asked = [target.take(rows) for target in targets]

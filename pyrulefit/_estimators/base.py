@@ -29,6 +29,7 @@ from pyrulefit._estimators.predicting import Predicting
 from pyrulefit._families.family import Family
 from pyrulefit._families.survival.mistakes import refuse_sampling_strata_alone
 from pyrulefit._fit.fitter import Fitter
+from pyrulefit._fit.periods import with_periods
 from pyrulefit._fit.recipe import RULE_SOURCES, SHRINKAGES, resolve
 from pyrulefit._model.check import checks_table
 from pyrulefit._model.diagnostics import Diagnostics
@@ -153,6 +154,8 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         refuse_sampling_strata_alone(data.outcome, given)
         recipe, seed = resolve(self.get_params(deep=False), sample), as_seed(self.random_state)
         sample = replace(sample, effects=recipe.effects)
+        family, recipe = with_periods(getattr(self, "periods", None), recipe, sample)
+        sample = replace(sample, family=family)
         if not recipe.is_textbook:
             sample = replace(sample, **with_usual_references(sample.schema, sample.x, X))
         data = data._replace(schema=sample.schema, x=sample.x)
@@ -186,7 +189,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         fitted = Fitted(
             first, profile, pooled.diagnostics, record, family, tuple(others), pooled.noise
         )
-        fitted = replace(fitted, sources=pooled.sources)
+        fitted = replace(fitted, sources=pooled.sources, changes=tuple(pooled.changes))
         if self._needs_verdict:
             fitted = checked(fitted, sample, pooled.sample.x, data.positions, X)
         self._adopt(fitted)._kept_values = KeptValues.of(data, X, given)
@@ -308,11 +311,9 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
                 f"{len(x)}. Pass the training rows, or lower max_terms."
             )
         forced = unpenalized_terms(state.ensemble, state.record.unpenalized)
-        (first, *others), profile, kept = select_terms(state, x, weights, max_terms, forced)
+        sparse, profile, kept = select_terms(state, x, weights, max_terms, forced)
         record = replace(state.record, fit_kept=kept * state.record.fit_kept, modifiers=[])
-        pruned = replace(
-            state, ensemble=first, others=tuple(others), profile=profile, record=record
-        )
+        pruned = replace(state.with_sums(sparse), profile=profile, record=record)
         model = clone(self)._adopt(pruned)
         model._kept_values = self._kept_values
         return model
@@ -327,7 +328,8 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
     def export(self, X: Any, y: Any, folder: str | os.PathLike[str], **study: Any) -> None:
         """Write the design matrix, co-data and draws as CSV files, to continue in R.
 
-        The files are ``design``, ``outcome``, ``terms``, ``codata``, ``estimate`` and ``draws``.
+        The files are ``design``, ``outcome``, ``terms``, ``codata``, ``estimate`` and ``draws``,
+        and ``periods`` where effects change over time.
         They take about 20 bytes for each term in each row and draw. Unlike a saved model, they
         hold participants' rows. No R is needed.
 

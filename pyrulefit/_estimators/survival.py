@@ -19,7 +19,7 @@ from pyrulefit._model.target import target_of
 
 
 class RuleFitSurvival(RuleFitModel):
-    """A rule ensemble for the log hazard of an event, under proportional hazards.
+    """A rule ensemble for the log hazard of an event, whose effects may change over time.
 
     The outcome is made by ``Surv``, or is one of scikit-survival's arrays. Ties are handled as
     Efron does. Competing causes each get an ensemble of their own, and coefficients and
@@ -30,10 +30,19 @@ class RuleFitSurvival(RuleFitModel):
     ----------
     event : label, optional
         The cause of interest, where the outcome has several.
+    periods : "auto", sequence of float or None, default="auto"
+        The cut points between periods of follow-up whose hazard ratios may differ, or None for
+        proportional hazards. The differences are shrunk towards none, except those of an exposure
+        or an unpenalized predictor between given cut points. "auto" cuts at round times by the
+        events; it makes no cut with under 60 events, a lasso, or only named rule sources.
+        Results without a time, such as ``predict``, ``coef_`` and ``summary``, are those of
+        proportional hazards: an average over follow-up, weighted by the events.
 
     Attributes
     ----------
     event_ : label
+    periods_ : array
+        The cut points. Each belongs to the period that it ends.
     unique_times_ : array
         The times of ``predict_survival_function``'s array. They are not the events' own.
 
@@ -55,6 +64,7 @@ class RuleFitSurvival(RuleFitModel):
         rules: Any = "auto",
         shrinkage: Any = "auto",
         event: Any = None,
+        periods: Any = "auto",
         linear_terms: bool = True,
         unpenalized: Any = None,
         exposure: Any = None,
@@ -87,6 +97,7 @@ class RuleFitSurvival(RuleFitModel):
             verbose=verbose,
         )
         self.event = event
+        self.periods = periods
 
     def _family_of(self, outcome: Any) -> Family:
         if not isinstance(outcome, pd.DataFrame):
@@ -96,11 +107,11 @@ class RuleFitSurvival(RuleFitModel):
         return Cox.of(outcome, self.event)
 
     def _adopt(self, fitted: Fitted) -> Self:
-        self.event_ = fitted.family.event
+        self.event_, self.periods_ = fitted.family.event, np.array(fitted.family.cuts)
         return super()._adopt(fitted)
 
     def predict(self, X: Any, offset: Any = None) -> Floats:
-        """Each row's log hazard ratio against the average training row."""
+        """Each row's log hazard ratio against the average training row, averaged over follow-up."""
         return self._linear_predictor(X, offset)[0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:

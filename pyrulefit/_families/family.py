@@ -1,7 +1,8 @@
 """The interface of a likelihood. Its link is in ``links``, and its wording in ``words``.
 
 A linear predictor ``eta`` has the shape (outputs, rows), or (outputs, rows, draws). Most families
-have one output. One with a sum of terms for each class or cause has several.
+have one output. One with a sum of terms for each class or cause has several. Where effects change
+over time, a ``mean`` takes the outputs of one period after those of another.
 """
 
 from abc import ABC, abstractmethod
@@ -124,6 +125,11 @@ class Family(ABC):
     @property
     def n_outputs(self) -> int:
         return len(self.outputs)
+
+    @property
+    def cuts(self) -> tuple[float, ...]:
+        """The times between the periods of follow-up whose effects may differ."""
+        return ()
 
     @property
     def mean_cost(self) -> int:

@@ -67,6 +67,11 @@ class Words:
         """The name of a table's column of ratios, such as ``odds_ratio``."""
         return self.ratio and self.ratio.replace(" ", "_")
 
+    @property
+    def assumed(self) -> str:
+        """The ``assumptions`` of this very model."""
+        return self.assumptions
+
     def subject(self, outcome: str, output: Any = None) -> str:
         """What is modelled, given the outcome's name, as in "status = case"."""
         return outcome

@@ -13,6 +13,7 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.imputation import GapFiller
 from pyrulefit._fit.auto.tails import curved_ranges, tail_terms, with_tails
 from pyrulefit._fit.auto.tuning import TUNING
+from pyrulefit._fit.changes import with_changes
 from pyrulefit._fit.designs import build_design, shared_terms, term_sources, union
 from pyrulefit._fit.memory import available_bytes, check_memory
 from pyrulefit._fit.monitor import Monitor, monitored, single_threaded_blas
@@ -41,6 +42,7 @@ class Pooled(NamedTuple):
     sample: Sample
     noise: Noise | None
     sources: dict[Term, int]
+    changes: list[Ensemble]
 
 
 @dataclass(frozen=True)
@@ -103,9 +105,14 @@ class Fitter:
         with single_threaded_blas:
             ensembles = self._with_evidence(ensembles, [d.sample for d in designs], overfit)
             noise = self._noise(ensembles[0], sample, overfit[0])
-        return Pooled(
-            ensembles, diagnosis.result(), route, self.recipe, sample, noise, term_sources(designs)
-        )
+            changes: list[Ensemble] = []
+            if sample.family.cuts:
+                completed = [design.sample for design in designs]
+                ensembles, changes = with_changes(
+                    ensembles, completed, tail_terms(ranges), self.recipe, self.seed
+                )
+        diagnostics, sources = diagnosis.result(), term_sources(designs)
+        return Pooled(ensembles, diagnostics, route, self.recipe, sample, noise, sources, changes)
 
     def _with_evidence(
         self, ensembles: list[Ensemble], samples: list[Sample], overfit: Floats

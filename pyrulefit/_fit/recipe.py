@@ -53,6 +53,7 @@ class Recipe:
     modifiers: tuple[int, ...] = ()
     noise_false_finds: float = 0.0
     effects: Effects = field(default_factory=Effects)
+    has_given_periods: bool = False
 
     @property
     def is_sampled(self) -> bool:

@@ -45,6 +45,21 @@ class RuleSet:
         )
         return replace(self, posterior=part)
 
+    def plus(self, other: "RuleSet") -> "RuleSet":
+        """The sum of two rule sets, draw by draw. It keeps this one's auxiliary parameters."""
+        places, own, added = np.union1d(self.places, other.places), self.posterior, other.posterior
+        both = np.zeros((1 + len(own.coef_draws), len(places)))
+        for part, posterior in (self.places, own), (other.places, added):
+            both[:, places.searchsorted(part)] += np.vstack([posterior.coef, posterior.coef_draws])
+        total = replace(
+            own,
+            intercept=own.intercept + added.intercept,
+            intercept_draws=own.intercept_draws + added.intercept_draws,
+            coef=both[0],
+            coef_draws=both[1:],
+        )
+        return RuleSet(places, total)
+
     def thinned(self, most: int, *, recentre: bool) -> "RuleSet":
         """The rule set with at most so many evenly spaced draws.
 
@@ -170,6 +185,11 @@ class Ensemble:
     def thinned(self, most: int, *, recentre: bool = False) -> "Ensemble":
         """The ensemble with at most so many draws in each rule set."""
         return replace(self, rule_sets=[r.thinned(most, recentre=recentre) for r in self.rule_sets])
+
+    def plus(self, other: "Ensemble") -> "Ensemble":
+        """The sum of two ensembles with the same terms and aligned draws."""
+        pairs = zip(self.rule_sets, other.rule_sets, strict=True)
+        return replace(self, rule_sets=[own.plus(added) for own, added in pairs])
 
     def coef_draws(self) -> Floats:
         """Shape (draws, terms), with zeros where a draw's rule set lacks a term."""

@@ -1,9 +1,10 @@
 """A fitted model: its linear predictors, family, record and checks, and its predictions."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import cycle
 
 import numpy as np
 
@@ -40,6 +41,9 @@ class Fitted:
     ``ensemble`` is that of the first output. Any ``others`` have the same terms, and their draws
     are aligned with its own. ``checks`` has those that failed, and is None if none were run.
     ``sources`` numbers the rule source that grew each term, with -1 for none, if that is known.
+
+    Where effects change over time, the ensembles are the proportional-hazards fit. ``changes`` has
+    what each period adds to them: the outputs of the first period, then of the second, and so on.
     """
 
     ensemble: Ensemble
@@ -51,10 +55,50 @@ class Fitted:
     noise: Noise | None = None
     checks: tuple[Check, ...] | None = None
     sources: Mapping[Term, int] | None = None
+    changes: tuple[Ensemble, ...] = ()
 
     @property
     def ensembles(self) -> tuple[Ensemble, ...]:
         return self.ensemble, *self.others
+
+    @property
+    def sums(self) -> tuple[Ensemble, ...]:
+        """Every sum of terms that the model holds: the ``ensembles``, and then the ``changes``."""
+        return *self.ensembles, *self.changes
+
+    def with_sums(self, sums: Sequence[Ensemble]) -> "Fitted":
+        size = len(self.ensembles)
+        return replace(
+            self, ensemble=sums[0], others=tuple(sums[1:size]), changes=tuple(sums[size:])
+        )
+
+    @cached_property
+    def by_period(self) -> tuple[Ensemble, ...]:
+        """The linear predictors that a mean response takes: in each period, if there are any."""
+        pairs = zip(cycle(self.ensembles), self.changes)
+        return tuple(ensemble.plus(change) for ensemble, change in pairs) or self.ensembles
+
+    def in_periods(self, linear: Callable[[Ensemble], Floats]) -> Floats:
+        """A linear function of each of ``by_period``, which computes their common part once."""
+        common = np.array([linear(ensemble) for ensemble in self.ensembles])
+        if not self.changes:
+            return common
+        values = np.empty((len(self.changes), *common.shape[1:]))
+        for total, shared, change in zip(values, cycle(common), self.changes):
+            np.add(shared, linear(change), out=total)
+        return values
+
+    @property
+    def changing_predictors(self) -> list[str]:
+        """The predictors whose effects may differ between periods."""
+        terms, names = self.ensemble.terms, self.ensemble.schema.names
+        places = (k for change in self.changes for k in np.flatnonzero(change.coef).tolist())
+        return [names[k] for k in sorted({k for place in places for k in terms[place].columns})]
+
+    def during(self, period: int) -> "Fitted":
+        """The model with one period's linear predictors. It is for the link scale only."""
+        changes = self.changes[period * len(self.ensembles) :]
+        return self.with_sums(list(map(Ensemble.plus, self.ensembles, changes)) or self.ensembles)
 
     def hypotheses(self, outputs: Iterable[int]) -> Hypotheses:
         """The tests of the linear predictors at these positions."""
@@ -87,15 +131,15 @@ class Fitted:
 
     def linear_predictor_draws(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
         """Draws of the linear predictor, in chunks of shape (outputs, rows, draws)."""
+        return replace(self, changes=())._draws_by_period(x)
+
+    def _draws_by_period(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
         terms = self.ensemble.terms
         self.ensemble.require_draws()
-        every, cells = np.arange(len(terms)), len(self.ensembles) * self.ensemble.n_draws
+        cells = len(self.sums) * self.ensemble.n_draws
         for rows in row_chunks(len(x), max(cells, len(terms))):
             values = term_values(terms, np.asfortranarray(x[rows]))
-            yield (
-                rows,
-                np.array([e.intercept_draws + e.draws_of(every, values) for e in self.ensembles]),
-            )
+            yield rows, self.in_periods(partial(_draws_at, values))
 
     def parameters(self, x: Floats, *, as_draws: bool) -> Parameters:
         """The family's own parameters. A varying ``sigma`` has the shape (rows, draws)."""
@@ -109,8 +153,7 @@ class Fitted:
 
     def thinned(self, most: int, *, recentre: bool = False) -> "Fitted":
         """The model with at most so many draws in each rule set."""
-        first, *others = (e.thinned(most, recentre=recentre) for e in self.ensembles)
-        return replace(self, ensemble=first, others=tuple(others))
+        return self.with_sums([e.thinned(most, recentre=recentre) for e in self.sums])
 
     @cached_property
     def for_means(self) -> "Fitted":
@@ -130,7 +173,7 @@ class Fitted:
             found = family.means(eta, self._for_mean(x, as_draws=False), targets)
             return np.array([mean[:, 0] for mean in found])
         model, means = self.for_means, np.empty((len(targets), len(x)))
-        for rows, eta in draws_in_blocks(model.ensembles, x):
+        for rows, eta in draws_in_blocks(model.by_period, x):
             eta += offset[rows, None]
             parameters = model._for_mean(x[rows], as_draws=True)
             found = family.means(eta, parameters, [target.take(rows) for target in targets])
@@ -145,7 +188,7 @@ class Fitted:
         self, x: Floats, target: Target = _THE_MEAN, offset: Floats | None = None
     ) -> Iterator[Floats]:
         """Posterior draws of the mean response, in chunks of shape (rows, draws)."""
-        for rows, eta in self.linear_predictor_draws(x):
+        for rows, eta in self._draws_by_period(x):
             eta += 0 if offset is None else offset[rows, None]
             yield self.family.mean(eta, self._for_mean(x[rows], as_draws=True), target.take(rows))
 
@@ -163,3 +206,7 @@ class Fitted:
         if self.family.mean_needs_noise:
             return self.parameters(x, as_draws=as_draws)
         return self.ensemble.auxiliary if as_draws else self.ensemble.auxiliary_estimates
+
+
+def _draws_at(values: Floats, ensemble: Ensemble) -> Floats:
+    return ensemble.intercept_draws + ensemble.draws_of(np.arange(len(values)), values)

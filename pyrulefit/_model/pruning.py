@@ -26,7 +26,7 @@ _MOST_CANDIDATES = 2000
 def select_terms(
     fitted: Fitted, x: Floats, row_weights: Floats, max_terms: int, is_forced: Mask
 ) -> tuple[list[Ensemble], TermProfile, float]:
-    """The sparse ensembles, their profile, and the share of the fit's variance that they keep."""
+    """The sparse ``sums``, their profile, and the share of the fit's variance that they keep."""
     rows, every = sampled_positions(len(x), _MOST_ROWS), fitted.ensemble.terms
     x = _with_exposure_at_random(fitted, np.asfortranarray(x[rows]))
     shares = row_weights[rows] / row_weights[rows].sum()
@@ -35,7 +35,7 @@ def select_terms(
     def values_of(terms: Sequence[Term]) -> Floats:
         return adjusted(term_values(terms, x))
 
-    fit = adjusted(fitted.linear_predictor(x))
+    fit = adjusted(np.array([ensemble.predict(x) for ensemble in fitted.by_period]))
     forced = {every[position] for position in np.flatnonzero(is_forced).tolist()}
     chosen = _choose(candidates, values_of, shares, fit, max_terms, forced)
     terms = [candidate.term for candidate in chosen]
@@ -49,7 +49,8 @@ def select_terms(
     weights, positions = np.vstack([estimates[:0], *images]), np.arange(len(chosen))
     means, sd, stability = np.reshape([(c.mean, c.sd, c.stability) for c in chosen], (-1, 3)).T
     background, sparse = Background(means, [candidate.shares for candidate in chosen]), []
-    for ensemble, estimate in zip(fitted.ensembles, estimates, strict=True):
+    estimates = project(adjusted(np.array([ensemble.predict(x) for ensemble in fitted.sums])))
+    for ensemble, estimate in zip(fitted.sums, estimates, strict=True):
         draws, auxiliary = (
             ensemble.draws_of(np.arange(len(every)), weights),
             dict(ensemble.auxiliary),

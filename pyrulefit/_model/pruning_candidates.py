@@ -32,7 +32,7 @@ class Candidate(NamedTuple):
 def candidates_of(fitted: Fitted) -> list[Candidate]:
     """The model's own terms that may stay, in order, and then conditions of those that may not."""
     ensemble, profile = fitted.ensemble, fitted.profile
-    importance = np.abs([output.coef for output in fitted.ensembles]).sum(axis=0) * profile.sd
+    importance = np.abs([output.coef for output in fitted.by_period]).sum(axis=0) * profile.sd
     facts = ensemble.background.means, ensemble.background.shares, profile.sd, profile.stability
     every = list(map(Candidate, ensemble.terms, *facts, importance))
     tests = [output.evidence for output in fitted.ensembles if output.evidence is not None]

@@ -1,4 +1,4 @@
-"""Which mean response the user asks for."""
+"""Which mean response, or which period of follow-up, the user asks for."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.frames import as_frame
 from pyrulefit._data.messages import check_number
 from pyrulefit._families.family import Feature, Target
+from pyrulefit._families.survival.cox import Cox
+from pyrulefit._families.survival.periods import period_of, period_words
 from pyrulefit._model.fitted import Fitted
 
 
@@ -21,6 +23,30 @@ def checked_target(fitted: Fitted, X: Any, output: Any, time: Any, timeless: str
             raise InputError("A risk needs a horizon.", cure)
         check_number("time", time, 0, ends="()")
     return target_of(fitted, X, output, time)
+
+
+def period_at(fitted: Fitted, time: Any) -> int | None:
+    """The period that holds a time of follow-up, or None without a time."""
+    if time is None:
+        return None
+    family = fitted.family
+    family.require(Feature.TIME, "Leave out " + parameter("time") + ".")
+    assert isinstance(family, Cox)
+    check_number("time", time, 0, ends="[)")
+    if not family.start <= time <= max(family.ends):
+        raise InputError(
+            f"Follow-up is from {family.start:.10g} to {max(family.ends):.10g}, so the hazard "
+            f"ratio at {time:.10g} is not known.",
+            "Choose a " + parameter("time") + " within it, in the units of the outcome's times.",
+        )
+    return int(period_of(family.cuts, time))
+
+
+def in_period(name: str, fitted: Fitted, period: int | None) -> str:
+    """The name of a quantity, followed by its period if the model has several."""
+    if period is None or not fitted.changes:
+        return name
+    return f"{name} {period_words(fitted.family.cuts, period)}"
 
 
 def target_of(fitted: Fitted, X: Any, output: Any = None, time: Any = None) -> Target:

@@ -78,7 +78,8 @@ def explain(
         values then have credible intervals under every method. "auto" enumerates a small problem,
         and otherwise samples orders; the result's ``method`` says which.
     time : float, optional
-        The time at which a survival model's risk is explained.
+        The time at which a survival model's risk is explained. On the link scale, the log hazard
+        ratio is that of the period that holds this time, and by default its average over follow-up.
     output : class label or int, optional
         The class or competing cause to explain, or the column of a prediction that has several.
         The default is a rule ensemble's ``event_``, or the second of another model's two classes.

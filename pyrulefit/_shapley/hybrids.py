@@ -93,7 +93,7 @@ class Response:
 
     @cached_property
     def estimate(self) -> Coefficients:
-        ensembles = self.fitted.ensembles
+        ensembles = self.fitted.by_period
         intercept, slopes = (
             np.array([[e.intercept] for e in ensembles]),
             [e.coef for e in ensembles],
@@ -116,7 +116,7 @@ class Response:
 
     def draws(self) -> Iterator[Coefficients]:
         """The coefficients' posterior draws, one rule set after another."""
-        for rule_sets in zip(*(e.rule_sets for e in self.fitted.ensembles), strict=True):
+        for rule_sets in zip(*(e.rule_sets for e in self.fitted.by_period), strict=True):
             intercept = np.array([rule_set.posterior.intercept_draws for rule_set in rule_sets])
             slopes = np.zeros((len(rule_sets), len(self.terms), intercept.shape[1]))
             slopes[:, rule_sets[0].places] = [

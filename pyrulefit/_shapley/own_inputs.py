@@ -9,12 +9,11 @@ from pyrulefit._checks.extrapolation import warn_of_extrapolation
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._estimators.base import RuleFitModel, fitted_of, recall_of
-from pyrulefit._families.family import Feature
 from pyrulefit._model.ensemble import Rows
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.provenance import differing_arguments
 from pyrulefit._model.recall import Recall
-from pyrulefit._model.target import checked_target
+from pyrulefit._model.target import checked_target, in_period, period_at
 from pyrulefit._shapley.hybrids import Response
 from pyrulefit._shapley.inputs import ShapleyInputs, TermSum
 from pyrulefit._study.arguments import study_of
@@ -34,12 +33,9 @@ def own_inputs(
     fitted = fitted_of(model)
     record, family = fitted.record, fitted.family
     is_linear = scale == "link" or family.link.is_identity
-    if is_linear and time is not None:
-        family.require(Feature.TIME, "Leave out " + parameter("time") + ".")
-        problem = "The log hazard ratio is the same at every " + parameter("time") + "."
-        raise InputError(problem, "For the risk, use " + parameter("scale", "response") + ".")
+    period = period_at(fitted, time) if is_linear else None
     position = family.output_position(output) if is_linear else 0
-    ensemble = fitted.ensembles[position]
+    ensemble = (fitted if period is None else fitted.during(period)).ensembles[position]
     rows, row_weights = explained_rows(recall_of(model), X, sample_weight)
     warn_of_extrapolation(fitted, rows.given)
     reference = weights = None
@@ -52,6 +48,7 @@ def own_inputs(
     if record.outcome_label != record.outcome:
         data.attrs["labels"].setdefault(record.outcome, record.outcome_label)
     outcome = family.words.scale_name(record.outcome_label, family.outputs[position])
+    outcome = in_period(outcome, fitted, period)
     inputs = ShapleyInputs(
         ensemble.schema,
         rows.x,

@@ -49,7 +49,20 @@ def export_fit(
         "estimate": _by_output(fitted, names, _estimate),
         "draws": _by_output(fitted, names, _draws),
     }
-    _write(Path(folder).expanduser(), files)
+    if fitted.changes:
+        files["periods"] = _changes(fitted, names)
+    _write(folder := Path(folder).expanduser(), files)
+    if not fitted.changes:
+        _remove_earlier_changes(folder / "periods.csv")
+
+
+def _remove_earlier_changes(path: Path) -> None:
+    """Remove the file if an export wrote it, since it would pass for part of this one."""
+    if path.is_file():
+        with path.open("rb") as file:
+            is_exported = file.readline().startswith(b"period,start,end,output,intercept")
+        if is_exported:
+            path.unlink()
 
 
 def _check_settings(fitted: Fitted, recipe: Recipe) -> None:
@@ -180,6 +193,17 @@ def _draws(
         coef = pd.DataFrame(posterior.coef_draws, columns=names[rule_set.places])
         coef = coef.reindex(columns=names, fill_value=0.0)
         yield pd.concat([pd.DataFrame(leading), coef], axis=1), parameters
+
+
+def _changes(fitted: Fitted, names: pd.Index) -> Iterator[pd.DataFrame]:
+    """What each period adds to each row of the draws, for the terms that change."""
+    limits, places = np.r_[0, fitted.family.cuts, np.inf], fitted.changes[0].rule_sets[0].places
+    for number, change in enumerate(fitted.changes):
+        period, output = divmod(number, len(fitted.ensembles))
+        leading = {"period": period + 1, "start": limits[period], "end": limits[period + 1]}
+        table = pd.DataFrame(leading | {"output": output + 1, "intercept": change.intercept_draws})
+        coef = np.vstack([rule_set.posterior.coef_draws for rule_set in change.rule_sets])
+        yield pd.concat([table, pd.DataFrame(coef, columns=names[places])], axis=1)
 
 
 def _write(folder: Path, files: Mapping[str, Iterable[pd.DataFrame]]) -> None:

@@ -9,6 +9,7 @@ from numpy.lib.format import read_array, read_array_header_1_0, read_magic
 
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._model.ensemble import Ensemble
+from pyrulefit._model.fitted import Fitted
 from pyrulefit._rules.rule import MAX_DEPTH, Condition, Levels
 from pyrulefit._terms.term import Term
 
@@ -38,6 +39,17 @@ def check_ensemble(ensemble: Ensemble) -> None:
         numbers += [posterior.intercept, posterior.intercept_draws, *posterior.auxiliary.values()]
         numbers += [posterior.coef, posterior.coef_draws]
     _require(all(np.isfinite(x).all() for x in numbers), "it holds numbers that are not finite")
+
+
+def check_periods(fitted: Fitted) -> None:
+    """Raise a ValueError unless there is a change for each period and output, and for each draw."""
+    cuts = np.array(fitted.family.cuts, dtype=float)
+    is_ordered = np.isfinite(cuts).all() and (np.diff(cuts, prepend=0) > 0).all()
+    _require(bool(is_ordered), "its periods are not in order")
+    n_changes = (len(cuts) + 1) * len(fitted.ensembles) if len(cuts) else 0
+    sizes = {tuple(len(r.posterior.intercept_draws) for r in e.rule_sets) for e in fitted.sums}
+    is_whole = len(fitted.changes) == n_changes and len(sizes) == 1
+    _require(is_whole, "its periods and their effects do not belong together")
 
 
 def _check_schema(schema: Schema) -> None:

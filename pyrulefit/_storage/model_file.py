@@ -20,6 +20,7 @@ from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.imputation import GapFiller
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._families import FAMILIES
+from pyrulefit._families.family import Feature
 from pyrulefit._model.check import Check
 from pyrulefit._model.diagnostics import Diagnostics
 from pyrulefit._model.ensemble import Ensemble, RuleSet
@@ -30,7 +31,7 @@ from pyrulefit._model.term_profile import TermProfile
 from pyrulefit._rules.rule import Condition, Interval, Levels
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._storage import format_1, format_2
-from pyrulefit._storage.integrity import check_ensemble, read_checked_array
+from pyrulefit._storage.integrity import check_ensemble, check_periods, read_checked_array
 from pyrulefit._storage.parameters import from_json, to_json
 from pyrulefit._study.effects import Effects
 from pyrulefit._terms.background import Background
@@ -108,9 +109,12 @@ def _read_archive(archive: ZipFile) -> tuple[dict[str, Any], Fitted]:
         document, arrays = format_2.migrated(document, arrays)
     params = {name: from_json(value) for name, value in document["params"].items()}
     fitted = _fitted(document, arrays)
+    if fitted.family.supports(Feature.TIME):
+        params.setdefault("periods", None)
     _check_sizes(fitted)
-    for ensemble in fitted.ensembles:
+    for ensemble in fitted.sums:
         check_ensemble(ensemble)
+    check_periods(fitted)
     return params, fitted
 
 
@@ -120,7 +124,7 @@ def _check_sizes(fitted: Fitted) -> None:
     agree = [array.shape == (n_terms,) for array in by_term]
     agree += [0 <= column < len(ensemble.schema) for t in ensemble.terms for column in t.columns]
     agree.append(len(fitted.ensembles) == fitted.family.n_outputs)
-    for rule_set in (member for output in fitted.ensembles for member in output.rule_sets):
+    for rule_set in (member for output in fitted.sums for member in output.rule_sets):
         terms, posterior = rule_set.places, rule_set.posterior
         agree += [
             posterior.coef.shape == terms.shape,
@@ -146,6 +150,7 @@ def _document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
         "sources": fitted.sources and [fitted.sources.get(term, -1) for term in ensemble.terms],
         "rule_sets": _rule_sets_json(ensemble),
         "other_outputs": [_rule_sets_json(other) for other in fitted.others],
+        "changes": [_rule_sets_json(change) for change in fitted.changes],
         "noise": noise and {"terms": _terms_json(noise.terms), "intercept": noise.intercept},
         "has_evidence": ensemble.evidence is not None,
         "checks": fitted.checks and [check.to_json() for check in fitted.checks],
@@ -192,6 +197,8 @@ def _arrays(fitted: Fitted) -> Arrays:
         arrays |= {
             _output_folder(output) + name: array for name, array in _output_arrays(of_output)
         }
+    for number, change in enumerate(fitted.changes):
+        arrays |= {f"changes/{number}/{name}": array for name, array in _output_arrays(change)}
     return arrays
 
 
@@ -226,6 +233,11 @@ def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
             evidence = Evidence(*(arrays[f"{folder}evidence/{name}"] for name in _EVIDENCE_ARRAYS))
         gaps = document["missing"], filler, document["unseen_levels"]
         ensembles.append(Ensemble(schema, terms, rule_sets, background, *gaps, evidence))
+    changes = []
+    for number, entries in enumerate(document.get("changes", ())):
+        folder = f"changes/{number}/"
+        rule_sets = [_rule_set(f"{folder}rule_sets/{k}", e, arrays) for k, e in enumerate(entries)]
+        changes.append(replace(ensembles[0], rule_sets=rule_sets, evidence=None))
     table = pd.DataFrame(arrays["diagnostics/table"], document["diagnosed"], ["r_hat", "ess"])
     traces = dict(zip(document["traces"], arrays["diagnostics/traces"], strict=True))
     family: dict[str, Any] = {
@@ -241,6 +253,7 @@ def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
         noise,
         None if document["checks"] is None else tuple(map(Check.from_json, document["checks"])),
         dict(zip(terms, document["sources"], strict=True)) if document["sources"] else None,
+        tuple(changes),
     )
 
 

@@ -1,4 +1,4 @@
-"""How each predictor's share of a survival model's risk changes with the horizon."""
+"""How each predictor's share of a survival model's risk or log hazard changes with time."""
 
 from collections.abc import Mapping
 from numbers import Real
@@ -27,8 +27,9 @@ def over_time(
 ) -> Axes:
     """Plot each predictor's share of the summed mean absolute Shapley values, against time.
 
-    Under proportional hazards the shares move only because risks level off, or because a
-    competing cause takes its toll. They do not show a hazard ratio that changes with time.
+    On the link scale the shares are those of the log hazard in the period that holds each time, so
+    they move only where effects change over time. Those of a risk also move because risks level
+    off, or because a competing cause takes its toll.
 
     Parameters
     ----------

@@ -112,7 +112,7 @@ def test_a_clear_effect_in_a_tail_is_described_by_a_clear_contrast():
         ("gaussian", "age", {"weights": -np.ones(240)}, "240 negative values"),
         ("cox", "age", {}, "A risk needs a horizon"),
         ("cox", "age", {"time": 100}, "Follow-up ends by"),
-        ("cox", "age", {"time": 1e-9, "measure": "conditional"}, "same at every time"),
+        ("cox", "age", {"time": 1e9, "measure": "conditional"}, "is not known"),
         ("multinomial", "age", {}, "output"),
         ("multinomial", "age", {"output": "boat"}, "'boat'"),
     ],

@@ -123,7 +123,7 @@ def test_a_weighted_model_compares_with_its_weighted_training_rows(scale):
     [
         ("binomial", {"scale": "response"}, "Pass them as background"),
         ("binomial", {"time": 1}, "Leave out time"),
-        ("cox", {"time": 1}, "same at every time"),
+        ("cox", {"time": 1e9}, "is not known"),
         ("cox", {"scale": "response"}, "needs a horizon"),
         ("cox_in_full", {"scale": "response", "time": 1}, "rows of one 'region' at a time"),
         ("multinomial", {}, "output"),

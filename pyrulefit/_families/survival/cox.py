@@ -1,4 +1,4 @@
-"""Times to an event, by proportional hazards: a sum of terms for each competing cause."""
+"""Times to an event, by Cox's model: a sum of terms for each competing cause."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -26,9 +26,10 @@ from pyrulefit._families.labels import class_codes, label_position
 from pyrulefit._families.links import COMPLEMENTARY_LOG_LOG
 from pyrulefit._families.outcomes import Outcomes
 from pyrulefit._families.survival.baseline import step_heights
-from pyrulefit._families.survival.curves import ROUNDING, Curves
+from pyrulefit._families.survival.curves import Curves
 from pyrulefit._families.survival.follow_up import NO_ENTRY, FollowUp
 from pyrulefit._families.survival.outcome import column_name, exit_and_entry, status_labels
+from pyrulefit._families.survival.periods import ROUNDING, period_of
 from pyrulefit._families.survival.proportional_hazards import drifting_effects
 from pyrulefit._families.survival.risk_sets import CoxExpansion, RiskSets
 from pyrulefit._families.survival.steps import Step, observed_spans, pooled_steps
@@ -45,7 +46,8 @@ class Cox(Family):
     ``classes`` has the label for censoring and then the causes, with ``event`` first, and a row's
     cause is its position there. The baseline hazards rise in ``steps``, whose heights are the
     parameter "baseline". Follow-up is from ``start`` to each stratum's time in ``ends``. With
-    competing causes, each stratum's incidences are summed over its times in ``grids``.
+    competing causes, each stratum's incidences are summed over its times in ``grids``. Hazard
+    ratios may change at the times in ``cut_points``.
     """
 
     name = "cox"
@@ -64,6 +66,7 @@ class Cox(Family):
     ends: tuple[float, ...] = ()
     steps: tuple[Step, ...] = ()
     grids: tuple[tuple[float, ...], ...] = ()
+    cut_points: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         # A model file has lists for these.
@@ -98,13 +101,21 @@ class Cox(Family):
 
     def with_steps(self, steps: tuple[Step, ...]) -> Self:
         """The same family with these steps, and the grids that go with them."""
-        curves = Curves.of(steps, len(self.ends), self.n_outputs) if self.n_outputs > 1 else []
+        curves = replace(self, steps=steps).curves if self.n_outputs > 1 else []
         return replace(self, steps=steps, grids=tuple(tuple(c.grid().tolist()) for c in curves))
+
+    def with_cuts(self, cuts: tuple[float, ...]) -> Self:
+        """The same family with periods of follow-up that are cut at these times."""
+        return replace(self, cut_points=cuts).with_steps(self.steps)
+
+    @property
+    def cuts(self) -> tuple[float, ...]:
+        return self.cut_points
 
     @cached_property
     def curves(self) -> list[Curves]:
         """The cumulative hazards of each stratum."""
-        return Curves.of(self.steps, len(self.ends), self.n_outputs)
+        return Curves.of(self.steps, len(self.ends), self.n_outputs, self.cuts)
 
     @property
     def outputs(self) -> tuple[Any, ...]:
@@ -112,7 +123,7 @@ class Cox(Family):
 
     @property
     def mean_cost(self) -> int:
-        return 1 if self.n_outputs == 1 else max(map(len, self.grids))
+        return 1 + len(self.cuts) if self.n_outputs == 1 else max(map(len, self.grids))
 
     @property
     def strata_column(self) -> str | None:
@@ -208,9 +219,12 @@ class Cox(Family):
             self._checked_given(first.given, times[0]),
         )
 
+        by_period = eta.reshape(len(eta) // self.n_outputs, self.n_outputs, *eta.shape[1:])
+        by_period = by_period[: 1 + period_of(self.cuts, times[-1])]
+
         def of_stratum(stratum: int, rows: Any) -> Iterator[Floats]:
             curves = self.curves[stratum]
-            asked = parameters["baseline"], np.exp(eta[:, rows]), output
+            asked = parameters["baseline"], np.exp(by_period[:, :, rows]), output
             if first.is_restricted_mean:
                 return (curves.restricted_mean(*asked, given or self.start, time) for time in times)
             grid = np.array(self.grids[stratum] if self.grids else ())

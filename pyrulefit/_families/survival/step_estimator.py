@@ -10,8 +10,8 @@ from pyrulefit._families.family import Family
 from pyrulefit._families.outcomes import Outcomes, Target
 from pyrulefit._families.survival.baseline import step_heights
 from pyrulefit._families.survival.cox import Cox
-from pyrulefit._families.survival.curves import ROUNDING
 from pyrulefit._families.survival.follow_up import FollowUp
+from pyrulefit._families.survival.periods import ROUNDING
 from pyrulefit._families.survival.steps import Step, run_starts
 
 # An incidence costs rows times jumps. In a large study many events even out within a jump.

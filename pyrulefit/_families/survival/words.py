@@ -24,6 +24,9 @@ class _Causes(Labelled, Protocol):
     @property
     def curves(self) -> list[Curves]: ...
 
+    @property
+    def cuts(self) -> tuple[float, ...]: ...
+
     def curve_times(self, stratum: int) -> Floats: ...
 
     def output_position(self, output: Any) -> int: ...
@@ -39,8 +42,9 @@ class CoxWords(Words):
     assumption = Assumption(
         "proportional hazards",
         "changes over time",
-        "Read its hazard ratio as an average over the follow-up, or fit early and late follow-up "
-        "apart."
+        "Read its hazard ratio as an average over the follow-up, or give cut points in "
+        + parameter("periods")
+        + "."
         + either(
             " To adjust for it without a ratio, give it as Surv's strata.",
             " To adjust for it without a ratio, give it as " + parameter("baseline_strata") + ".",
@@ -54,6 +58,17 @@ class CoxWords(Words):
     prediction = "predicted risk"
 
     family: _Causes
+
+    @property
+    def assumed(self) -> str:
+        if not (cuts := self.family.cuts):
+            return self.assumptions
+        return (
+            f"each hazard ratio is constant within {len(cuts) + 1} periods of follow-up, cut at "
+            f"time {', '.join(f'{cut:.10g}' for cut in cuts)}, and that censoring is unrelated to "
+            "the hazard, given the predictors. The coefficients of linear terms could differ "
+            "between periods, under a horseshoe prior on the differences if they were penalized"
+        )
 
     def subject(self, outcome: str, output: Any = None) -> str:
         label = level_label(self.family.outputs[self.family.output_position(output)])

@@ -96,6 +96,15 @@ class Tuning(NamedTuple):
     # 95% interval then holds the straight continuation too.
     tail_slope_sd: float = 0.6
 
+    # Effects that change between periods of follow-up. The ranges of their global scales are in
+    # standard errors of a change. The others' floor is divided by their number of terms.
+    scale_of_named_changes: tuple[float, float] = (0.2, 0.5)
+    scale_of_other_changes: tuple[float, float] = (0.3, 1.0)
+    most_changing_terms: int = 30
+    events_per_changing_term: int = 8
+    # A competing cause with fewer events keeps proportional hazards.
+    least_events_for_changes: int = 60
+
     # The noise. By default a change in it must be clear, since needless weights cost precision.
     false_noise_predictors: float = 0.02
     # Priors for the change in log SD between two knots, and for its difference from the next.

@@ -23,6 +23,7 @@ from pyrulefit._report.content import (
 )
 from pyrulefit._report.drawing import on_axes
 from pyrulefit._report.output import Output
+from pyrulefit._report.sections import periods
 from pyrulefit._validation.residuals import residuals
 from pyrulefit.plots._residuals import draw_residuals
 
@@ -33,6 +34,7 @@ def section(outputs: list[Output], worded: Callable[[str], str]) -> Section:
         Heading("Checks and residuals"),
         paragraph(_checks(analysis)),
         Gallery(figures) if analysis.has_outputs else figures[0],
+        *periods.blocks(analysis),
         Heading("Convergence"),
         *_convergence(analysis, worded),
     ]
@@ -43,11 +45,14 @@ def _checks(analysis: Analysis) -> str:
     if (checks := analysis.fitted.checks) is None:
         return "This model was saved without checks of its data. Fit it again to run them."
     assumption = analysis.words.assumption
+    tested = assumption and f"the assumption of {assumption.name}"
+    if analysis.family.cuts:
+        tested = "whether a hazard ratio changes over time"
     return sentences(
         "The fit looked for repeated rows, wild or leaked outcomes, separation, an unsuitable "
         "family, too few events or clusters, and extreme weights.",
         assumption
-        and f"It also tests the assumption of {assumption.name}, if the data allow. That test has "
+        and f"It also tests {tested}, if the data allow. That test has "
         f"a family-wise error of {FAMILY_WISE_ERROR:.0%}, so a small study can miss a departure.",
         "What it found stands in the Findings." if checks else "It found no fault.",
     )

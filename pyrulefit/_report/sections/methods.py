@@ -148,7 +148,7 @@ def _clusters(analysis: Analysis, cite: Citations) -> str:
 def _assumptions(analysis: Analysis) -> str:
     family = analysis.family
     return sentences(
-        f"The model assumes that {analysis.words.assumptions}.",
+        f"The model assumes that {analysis.words.assumed}.",
         family.strata_column and f"Each value of {family.strata_column} had its own baseline.",
         "Hazards are specific to each cause, and a risk is a cumulative incidence."
         if analysis.time is not None and analysis.has_outputs

@@ -120,7 +120,7 @@ def sampled_values(walker: Walker, effort: Effort) -> Estimate:
     inputs, n_terms = walker.inputs, len(walker.response.terms)
     response = walker.response
     per_part = 4 * len(walker.players) * response.averaged[0].n_draws
-    cells = max(n_terms, per_part, 4 * response.n_averaged * response.fitted.family.n_outputs)
+    cells = max(n_terms, per_part, 4 * response.n_averaged * len(response.fitted.by_period))
     chunks = list(row_chunks(len(inputs.x), cells))
     parts = [_sampled_chunk(walker, rows, effort) for rows in progress(chunks, "step")]
     values, error = (np.vstack([part[k] for part in parts]) for k in (0, 1))
@@ -207,7 +207,7 @@ class WalkedDraws(Draws):
         return len(self.values), len(self.walker.players)
 
     def chunks(self) -> Iterator[tuple[slice, int, Floats]]:
-        ensembles, n_players = self.response.fitted.ensembles, self._shape[1]
+        ensembles, n_players = self.response.fitted.by_period, self._shape[1]
         n_averaged = self.walker.response.n_averaged
         per_walk = len(ensembles) * len(self.walks[0][0].x) * self.n_draws
         cells = max(

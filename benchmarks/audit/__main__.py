@@ -9,7 +9,7 @@ import click
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from benchmarks.audit.checks import audit, planned
+from benchmarks.audit.checks import audit, planned, with_matched_sets
 from benchmarks.audit.result import Result
 from benchmarks.audit.summary import has_failed, script, summary
 
@@ -44,7 +44,7 @@ def main(
         click.echo(script(show))
         return
     results.parent.mkdir(parents=True, exist_ok=True)
-    seeds, done = range(first_seed, first_seed + count), _read(results)
+    seeds, done = with_matched_sets(range(first_seed, first_seed + count)), _read(results)
     if failed:
         due = [s for s in seeds if s in done and (done[s].failures or done[s].refusals)]
     else:

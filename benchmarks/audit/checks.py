@@ -16,7 +16,7 @@ from benchmarks.audit.probe import Probe
 from benchmarks.audit.regression import check_regression
 from benchmarks.audit.result import Result, is_refusal
 from benchmarks.studies.simulate import RandomStudy, simulate
-from benchmarks.studies.spec import Spec, draw_spec
+from benchmarks.studies.spec import FIRST_MATCHED_SEED, Spec, draw_spec
 from benchmarks.workloads import cpu_seconds
 
 _ROTATION = ("regression", "null", "invariance", "null", "regression")
@@ -24,6 +24,13 @@ _ROTATION = ("regression", "null", "invariance", "null", "regression")
 _SEEDS_PER_COHORT = 20
 # On the scale of the simulated linear predictor, whose effects are below 1.
 _ABSURD_WIDTH, _ABSURD_PRECISION = 20, 1e-6
+_PER_MATCHED_STUDY = 20
+
+
+def with_matched_sets(seeds: range) -> list[int]:
+    """The seeds, and after them that of a matched study for each whole block of them."""
+    ends = (min(end, FIRST_MATCHED_SEED) // _PER_MATCHED_STUDY for end in (seeds.start, seeds.stop))
+    return list(dict.fromkeys([*seeds, *(FIRST_MATCHED_SEED + block for block in range(*ends))]))
 
 
 def planned(seed: int) -> tuple[Spec, str]:

@@ -23,6 +23,8 @@ _LARGEST_CHANCE_GAP = 3
 
 
 def check_mean(spec: Spec, study: RandomStudy, model: Any, result: Result) -> None:
+    if spec.has("matched"):
+        return  # Matched sets give no risks.
     if spec.family == "lognormal" and spec.has("uneven_noise"):
         return  # Its mean assumes normal errors of a known size.
     observed, predicted = _observed_and_predicted(spec, study, model)

@@ -33,7 +33,7 @@ class Probe:
         complete = study.X.dropna()
         rows = complete.sample(_N_ROWS, random_state=0)
         values = {name: _two_values(complete[name]) for name in complete}
-        if spec.effects == "within":
+        if spec.effects == "within" or spec.has("matched"):
             by_cluster = study.X.groupby(study.design["clusters"]).nunique()
             values = {name: own for name, own in values.items() if by_cluster[name].max() > 1}
         output = 2 if spec.family == "multinomial" else None

@@ -89,7 +89,10 @@ def _cluster_means(spec: Spec, study: RandomStudy, terms: pd.DataFrame) -> pd.Da
 def _ask_r(spec: Spec, study: RandomStudy, probe: Probe) -> dict:
     study = study.take(np.flatnonzero(study.X.notna().all(axis=1)))
     terms = _terms(study, probe)
-    terms = terms.join(_cluster_means(spec, study, terms))
+    if spec.has("matched"):
+        terms = terms.loc[:, terms.groupby(study.design["clusters"]).nunique().max() > 1]
+    else:
+        terms = terms.join(_cluster_means(spec, study, terms))
     y = study.y if isinstance(study.y, pd.DataFrame) else (study.y / study.unit).to_frame("y")
     columns = {
         "weight": study.weights / study.weights.mean(),
@@ -106,6 +109,8 @@ def _ask_r(spec: Spec, study: RandomStudy, probe: Probe) -> dict:
         "robust": spec.design != "independent" or spec.family in ("poisson", "costs"),
         "weighted": not is_unweighted,
     }
+    if spec.has("matched"):
+        request |= {"family": "matched", "mixed": False, "robust": False}
     process = _r_process()
     with tempfile.TemporaryDirectory() as folder:
         terms.join(y).assign(**columns).to_csv(path := Path(folder, "rows.csv"), index=False)

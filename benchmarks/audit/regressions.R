@@ -66,6 +66,17 @@ fit_cox <- function(rows, x) {
   )
 }
 
+# What clogit fits. It cannot be called itself unless survival is attached.
+fit_matched <- function(rows, x) {
+  strata <- survival::strata
+  rows$x <- x
+  fit <- survival::coxph(
+    survival::Surv(rep(1, nrow(x)), y) ~ x + offset(shift) + strata(unit), rows,
+    ties = "exact"
+  )
+  list(name = "clogit", estimate = coef(fit), error = sqrt(diag(vcov(fit))))
+}
+
 # Bell and McCaffrey's CR2 errors and degrees of freedom, and their ratio to the plain sandwich's.
 corrected <- function(response, design, units) {
   is_clustered <- anyDuplicated(units) > 0
@@ -148,6 +159,7 @@ answer <- function(request) {
     found <- mixed_intervals(family, rows, x)
   } else {
     fit <- switch(family,
+      matched = fit_matched(rows, x),
       ordinal = fit_ordinal(rows, x),
       multinomial = fit_multinomial(rows, x),
       survival = ,

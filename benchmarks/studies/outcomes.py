@@ -1,12 +1,19 @@
 """Random outcomes of each family, given a linear predictor ``eta`` or a mean."""
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 from scipy.special import expit, softmax
 
 
 def yes_no(eta: np.ndarray, generator: Generator) -> np.ndarray:
     return generator.random(len(eta)) < expit(eta)
+
+
+def one_case_each(eta: np.ndarray, sets: np.ndarray, generator: Generator) -> np.ndarray:
+    """Matched sets, in which a row's chance of being the case is its share of the odds."""
+    utility = pd.Series(eta + generator.gumbel(size=len(eta)))
+    return (utility == utility.groupby(sets).transform("max")).to_numpy()
 
 
 def overdispersed_counts(mean: np.ndarray, generator: Generator) -> np.ndarray:

@@ -50,7 +50,11 @@ def simulate(spec: Spec) -> RandomStudy:
     X = _predictors(spec, n_rows, design.get("clusters"), generator)
     study = RandomStudy(X, None, _model(spec, X), design)
     eta = _signal(spec, X) + _cluster_effects(spec, study, generator) + study.offset
-    study = replace(study, y=_outcome(spec, X, eta, generator))
+    if spec.has("matched"):
+        y = pd.Series(outcomes.one_case_each(eta, design["clusters"], generator), name="y")
+    else:
+        y = _outcome(spec, X, eta, generator)
+    study = replace(study, y=y)
     if spec.has("informative_weights"):
         study = _informative_sample(study, generator)
     if spec.has("gaps"):

@@ -28,6 +28,9 @@ DESIGNS = {
 }
 _DESIGN_SHARES = np.array([3, 3, 2, 2, 2, 1, 1, 2])
 _FEATURE_CHANCE = 0.25
+# Matched sets have seeds of their own, so that every lower seed keeps its study.
+FIRST_MATCHED_SEED = 1_000_000
+_NOT_IN_MATCHED_SETS = ("varying_slopes", "rare_events")
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,12 @@ def draw_spec(seed: int) -> Spec:
         can_be_within = design in ("centres", "visits", "weighted_centres")
         effects = pick(["auto", "population", "within"], [4, 1, can_be_within])
         spec = replace(spec, n_clusters=n_clusters, effects=effects)
+    if seed >= FIRST_MATCHED_SEED:
+        sets = {"n_clusters": spec.n_rows // pick([2, 3, 5]), "effects": pick(["auto", "within"])}
+        spec = replace(spec, family="binomial", design="centres", features=("matched",), **sets)
     for name, applies in FEATURES.items():
+        if spec.has("matched") and name in _NOT_IN_MATCHED_SETS:
+            continue
         # A generator for each, so that a new feature leaves a seed's others as they were.
         own = np.random.default_rng([seed, *name.encode()])
         if applies(spec) and own.random() < _FEATURE_CHANCE:

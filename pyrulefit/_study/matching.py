@@ -19,6 +19,8 @@ _MOST_SHARE_SHORT_OF_CASES = 0.5
 # A set that lost a case is smaller than a whole one, unless it was recorded wrongly.
 _MOST_SHARE_UNEXPLAINED = 0.05
 _MOST_DISPERSION = 0.25
+# Fewer clusters can hold equal shares by chance, far more often than a chi-square implies.
+_LEAST_FOR_DISPERSION = 20
 _TILTS = np.linspace(-10, 30, 161)
 
 
@@ -129,6 +131,8 @@ def _log_choose(n: Ints | int, k: Ints | int) -> Floats:
 
 def _is_too_even(sizes: Ints, cases: Ints) -> bool:
     """Whether the clusters' shares of cases are far closer than binomial sampling makes them."""
+    if len(sizes) < _LEAST_FOR_DISPERSION:
+        return False
     share, freedom = cases.sum() / sizes.sum(), len(sizes) - 1
     pearson = np.sum((cases - share * sizes) ** 2 / (sizes * share * (1 - share)))
     return bool(pearson < _MOST_DISPERSION * freedom and chdtr(freedom, pearson) < _BEYOND_CHANCE)

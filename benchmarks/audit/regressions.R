@@ -68,7 +68,7 @@ fit_cox <- function(rows, x) {
 
 # What clogit fits. It cannot be called itself unless survival is attached.
 fit_matched <- function(rows, x) {
-  strata <- survival::strata
+  strata <- survival::strata # nolint: object_usage_linter. The formula uses it.
   rows$x <- x
   fit <- survival::coxph(
     survival::Surv(rep(1, nrow(x)), y) ~ x + offset(shift) + strata(unit), rows,

@@ -23,7 +23,7 @@ def _read(path: Path) -> dict[int, Result]:
 @click.command()
 @click.option("--results", type=Path, default="build/audit.jsonl", show_default=True)
 @click.option("--first-seed", default=0, show_default=True)
-@click.option("--count", type=click.IntRange(1), default=1000, show_default=True)
+@click.option("--count", type=click.IntRange(1), default=1500, show_default=True)
 @click.option("--jobs", default=1, help="Studies at once; 0 only prints what is done.")
 @click.option("--failed", is_flag=True, help="Run again only those that failed or had a refusal.")
 @click.option(

@@ -9,8 +9,11 @@ import pandas as pd
 from numpy.random import Generator
 
 from benchmarks.audit.probe import Probe
-from benchmarks.studies.simulate import RandomStudy, with_outcome_scaled
+from benchmarks.studies.simulate import RandomStudy, with_outcome_scaled, with_times
 from benchmarks.studies.spec import SURVIVAL, Spec
+from pyrulefit import Surv
+
+_N_INTERVALS = 10
 
 Version = tuple[RandomStudy, Probe]
 Change = Callable[[Spec, RandomStudy, Probe, Generator], Version]
@@ -48,7 +51,8 @@ def origin(spec: Spec, study: RandomStudy, probe: Probe, generator: Generator) -
     if spec.family == "gaussian":
         study = replace(study, y=study.y + 1000 * study.unit)
     if spec.family in SURVIVAL:
-        study = replace(study, y=study.y.assign(time=study.y["time"] + study.y["time"].max()))
+        later = study.y["time"].max()
+        study = with_times(study, lambda time: time + later)
     return _recoded(study, probe, x1=lambda x: x + x1, x2=lambda x: x2 - x)
 
 
@@ -93,23 +97,35 @@ def column_order(spec: Spec, study: RandomStudy, probe: Probe, generator: Genera
 
 
 def split_time(spec: Spec, study: RandomStudy, probe: Probe, generator: Generator) -> Version:
-    """Each row's time at risk is cut in two, and both parts stay in one independent unit."""
+    """Each row's time at risk is cut into parts, which stay in one independent unit."""
+    if spec.family in SURVIVAL:
+        return _in_intervals(study, generator), probe
     n_rows = len(study.X)
     share = generator.uniform(0.2, 0.8, n_rows)
-    if "clusters" not in study.design and (spec.has("sample_weight") or spec.family == "poisson"):
+    if "clusters" not in study.design:
         study = replace(study, design=study.design | {"clusters": np.arange(n_rows)})
     twice = study.take(np.tile(np.arange(n_rows), 2))
-    if spec.family in SURVIVAL:
-        time, event, zeros = study.y["time"], study.y["event"], np.zeros(n_rows, dtype=int)
-        y = twice.y.assign(time=np.r_[share * time, time], event=np.r_[zeros, event])
-        return replace(
-            twice, y=y.assign(entry=np.r_[zeros, share * time], id=np.tile(np.arange(n_rows), 2))
-        ), probe
     early, shares = generator.binomial(study.y, share), np.r_[share, 1 - share]
     twice = _with_design(
         twice, person_time=lambda t: t * shares, offset=lambda o: o + np.log(shares)
     )
     return replace(twice, y=pd.Series(np.r_[early, study.y - early])), probe
+
+
+def _in_intervals(study: RandomStudy, generator: Generator) -> RandomStudy:
+    """Each row's follow-up as ten intervals of random lengths."""
+    y, rows = study.y, np.arange(len(study.X))
+    start = y["entry"] if "entry" in y else 0 * y["time"]
+    cuts = np.sort(generator.uniform(start, y["time"], (_N_INTERVALS - 1, len(y))), axis=0)
+    edges = np.vstack([start, cuts, y["time"]])
+    parts = study.take(np.tile(rows, _N_INTERVALS))
+    outcome = Surv(
+        edges[1:].ravel(),
+        np.r_[np.zeros(cuts.size, dtype=int), y["event"]],
+        edges[:-1].ravel(),
+        id=np.tile(y.get("id", rows), _N_INTERVALS),
+    )
+    return replace(parts, y=outcome)
 
 
 def named_columns(spec: Spec, study: RandomStudy, probe: Probe, generator: Generator) -> Version:

@@ -27,6 +27,9 @@ def check_mean(spec: Spec, study: RandomStudy, model: Any, result: Result) -> No
         return  # Matched sets give no risks.
     if spec.family == "lognormal" and spec.has("uneven_noise"):
         return  # Its mean assumes normal errors of a known size.
+    if spec.has("start_stop_rows"):
+        # Only up to the second visit does a risk follow from the values at entry.
+        study = study.take(np.flatnonzero(study.y["entry"] == 0))
     observed, predicted = _observed_and_predicted(spec, study, model)
     weights, error = study.weights, _standard_error(study, observed)
     distances = [

@@ -69,7 +69,9 @@ def _terms(study: RandomStudy, probe: Probe) -> pd.DataFrame:
 
 def _cluster_means(spec: Spec, study: RandomStudy, terms: pd.DataFrame) -> pd.DataFrame:
     """Mundlak's terms, for the predictors that are compared within clusters."""
-    is_automatic = spec.effects == "auto" and not spec.has("sample_weight")
+    is_automatic = spec.effects == "auto" and not (
+        spec.has("sample_weight") or spec.has("start_stop_rows")
+    )
     if not spec.has("clusters") or not (spec.effects == "within" or is_automatic):
         return terms[[]]
     # A row of counts tells as much as its time at risk.
@@ -96,7 +98,7 @@ def _ask_r(spec: Spec, study: RandomStudy, probe: Probe) -> dict:
     y = study.y if isinstance(study.y, pd.DataFrame) else (study.y / study.unit).to_frame("y")
     columns = {
         "weight": study.weights / study.weights.mean(),
-        "unit": study.design.get("clusters", np.arange(len(y))),
+        "unit": study.design.get("clusters", y.get("id", np.arange(len(y)))),
         "stratum": study.design.get("strata", 0),
         "shift": study.offset / study.unit,
     }
@@ -106,7 +108,9 @@ def _ask_r(spec: Spec, study: RandomStudy, probe: Probe) -> dict:
         "family": spec.family,
         "terms": list(terms),
         "mixed": spec.has("clusters") and is_unweighted and can_mix,
-        "robust": spec.design != "independent" or spec.family in ("poisson", "costs"),
+        "robust": spec.design != "independent"
+        or spec.has("recurrent_events")
+        or spec.family in ("poisson", "costs"),
         "weighted": not is_unweighted,
     }
     if spec.has("matched"):

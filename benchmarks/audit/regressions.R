@@ -55,8 +55,9 @@ fit_multinomial <- function(rows, x) {
 }
 
 fit_cox <- function(rows, x) {
+  entry <- if (is.null(rows$entry)) 0 * rows$time else rows$entry
   fit <- survival::coxph(
-    survival::Surv(rows$time, rows$event == 1) ~ x,
+    survival::Surv(entry, rows$time, rows$event == 1) ~ x,
     weights = rows$weight, robust = FALSE, x = TRUE
   )
   list(

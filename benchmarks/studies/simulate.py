@@ -1,5 +1,6 @@
 """The data and the model that a ``Spec`` describes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.random import Generator
 from scipy.special import expit, ndtri
 from scipy.stats import rankdata, zscore
 
-from benchmarks.studies import outcomes
+from benchmarks.studies import outcomes, visits
 from benchmarks.studies.predictors import draw_predictors
 from benchmarks.studies.spec import COUNTS, NORMAL, SURVIVAL, Spec
 from benchmarks.studies.study import Study
@@ -49,12 +50,13 @@ def simulate(spec: Spec) -> RandomStudy:
     design = _design(spec, n_rows, generator)
     X = _predictors(spec, n_rows, design.get("clusters"), generator)
     study = RandomStudy(X, None, _model(spec, X), design)
-    eta = _signal(spec, X) + _cluster_effects(spec, study, generator) + study.offset
-    if spec.has("matched"):
-        y = pd.Series(outcomes.one_case_each(eta, design["clusters"], generator), name="y")
+    if spec.has("start_stop_rows"):
+        study = _followed_at_visits(spec, study, generator)
+    elif spec.has("matched"):
+        cases = outcomes.one_case_each(_eta(spec, study, generator), design["clusters"], generator)
+        study = replace(study, y=pd.Series(cases, name="y"))
     else:
-        y = _outcome(spec, X, eta, generator)
-    study = replace(study, y=y)
+        study = replace(study, y=_outcome(spec, X, _eta(spec, study, generator), generator))
     if spec.has("informative_weights"):
         study = _informative_sample(study, generator)
     if spec.has("gaps"):
@@ -63,10 +65,30 @@ def simulate(spec: Spec) -> RandomStudy:
     return _in_odd_units(spec, study) if spec.has("odd_units") else study
 
 
+def _eta(spec: Spec, study: RandomStudy, generator: Generator) -> np.ndarray:
+    return _signal(spec, study.X) + _cluster_effects(spec, study, generator) + study.offset
+
+
+def _followed_at_visits(spec: Spec, people: RandomStudy, generator: Generator) -> RandomStudy:
+    """A row for each visit at which a person was at risk, with ``x2`` measured anew."""
+    rows = np.arange(len(people.X)).repeat(visits.N_VISITS)
+    X = people.X.iloc[rows].reset_index(drop=True)
+    X["x2"] = visits.remeasured(people.X["x2"].to_numpy(), generator)
+    study = replace(people, X=X, design={name: own[rows] for name, own in people.design.items()})
+    y, at_risk = visits.intervals(spec, _eta(spec, study, generator), generator)
+    return replace(study, y=y).take(at_risk)
+
+
+def with_times(study: RandomStudy, change: Callable[[pd.Series], pd.Series]) -> RandomStudy:
+    """The study with its exit times changed, and any entry times alike."""
+    times = study.y.filter(["time", "entry"])
+    return replace(study, y=study.y.assign(**{name: change(own) for name, own in times.items()}))
+
+
 def with_outcome_scaled(spec: Spec, study: RandomStudy, factor: float) -> RandomStudy:
     """The outcome in another unit, if it has one."""
     if spec.family in SURVIVAL:
-        return replace(study, y=study.y.assign(time=factor * study.y["time"]))
+        return with_times(study, lambda time: factor * time)
     if spec.family == "gaussian":
         design = {k: factor * v if k == "offset" else v for k, v in study.design.items()}
         return replace(study, y=factor * study.y, design=design, unit=factor * study.unit)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.errors import InputError, either, parameter
 from pyrulefit._data.messages import check_choice, check_integer, check_number, listed, option_text
 from pyrulefit._data.schema import Schema
 from pyrulefit._families.family import Feature
@@ -165,8 +165,17 @@ def _effects(asked: Any, recipe: Recipe, sample: Sample) -> Effects:
     if not recipe.is_sampled and asked == "within":
         problem = "Only the bundled Gibbs sampler fits " + parameter("effects", "within") + "."
         raise InputError(problem, "Use " + parameter("shrinkage", "auto") + ".")
-    # Centring on a person's mean over the whole follow-up would use the future.
-    if _is_auto(asked) and (not recipe.is_sampled or sample.study.clusters_are_people):
+    # A cluster's mean over intervals holds later values, and so shows who survived.
+    has_intervals = sample.study.people is not None
+    if has_intervals and asked == "within":
+        raise InputError(
+            parameter("effects", "within") + " centres each predictor on its cluster's mean, "
+            "which with several rows for each person would use the future.",
+            "To compare within centres, give them as "
+            + either("Surv(strata=)", parameter("baseline_strata"))
+            + ".",
+        )
+    if _is_auto(asked) and (has_intervals or not recipe.is_sampled):
         asked = "population"
     rows = sample.schema, sample.x, sample.study
     if sample.is_matched:

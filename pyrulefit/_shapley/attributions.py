@@ -124,8 +124,20 @@ class Attributions:
             return draws.hypotheses.by_posterior(columns, level, doubt, draws.n_players)
         table = draws.hypotheses.by_tests(columns, level)
         # A pruned model may have no term left for a predictor.
-        table["matters"] &= self.values.any()
+        is_used = self.values.any()
+        is_used[~is_used] = np.array([self._has_term(name) for name in columns[~is_used]], bool)
+        table["matters"] &= is_used
         return table
+
+    def _has_term(self, column: Any) -> bool:
+        """Whether a predictor or pair has a term, even if it is constant in the explained rows."""
+        draws = self._posterior()
+        names = column if isinstance(column, tuple) else (column,)
+        players = [set(draws.hypotheses.members[name]) for name in names]
+        return any(
+            coef and all(members & set(term.columns) for members in players)
+            for term, coef in zip(draws.ensemble.terms, draws.ensemble.coef, strict=True)
+        )
 
     def _posterior(self) -> Draws:
         if self._draws is None:

@@ -41,6 +41,15 @@ def test_least_squares_passes_and_every_contrast_is_compared():
     assert (result.failures, result.refusals, result.measures["compared"]) == ({}, [], 4)
 
 
+@pytest.mark.parametrize("features", [(), ("recurrent_events",)])
+def test_start_stop_rows_agree_with_coxph_and_can_be_split(features):
+    spec = replace(PLAIN, family="survival", features=("start_stop_rows", *features))
+    result = audit(replace(spec, is_linear=True), "regression")
+    assert (result.failures, result.refusals, result.measures["compared"]) == ({}, [], 4)
+    result = audit(spec, "split_time")
+    assert (result.failures, result.refusals, result.measures["seeds"]) == ({}, [], 1)
+
+
 def test_a_wrong_slope_is_found(monkeypatch):
     plant(monkeypatch, lambda study: replace(study, y=study.y + 0.15 * study.X["flag"]))
     assert list(audit(LINEAR, "regression").failures) == ["estimate differs from R"]

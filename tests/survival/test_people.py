@@ -95,6 +95,12 @@ def test_means_are_over_people_at_entry(model):
     assert_allclose(risks.baseline, model.predict_risk(AT_ENTRY, [5]).mean(), rtol=0.01)
 
 
+def test_a_treatment_that_starts_after_entry_can_be_clear():
+    X = ROWS[NAMES].assign(marker=1 * ((ROWS["marker"] > 0) & (ROWS["start"] > 0)))
+    at_entry = explain(quick().fit(X, outcome_of(ROWS)), X[ROWS["start"] == 0])
+    assert at_entry.verdict().at["marker", "matters"]
+
+
 def test_a_mean_over_intervals_of_unknown_people_is_refused(model, tmp_path):
     model.save(tmp_path / "model.rulefit")
     loaded = load(tmp_path / "model.rulefit")
@@ -189,6 +195,17 @@ def test_recurrent_events_are_compared_over_the_population(frailty):
     assert (record.effects.kind, record.effects.within) == ("population", [])
     assert record.study.has_sandwich
     assert ("recurrent events" in set(model.checks()["check"])) == bool(frailty)
+
+
+def test_small_clusters_do_not_turn_later_values_into_an_effect():
+    generator = np.random.default_rng(0)
+    rows = yearly_visits(generator, 3000)
+    rows["treated"] = 1 * (rows["start"] > generator.integers(7, size=3000)[rows["id"] % 3000])
+    given = {"X": rows[NAMES], "y": outcome_of(rows), "clusters": rows["id"] // 3}
+    draws = quick(exposure="treated", periods=None).fit(**given).coef_draws_[:, 0]
+    assert abs(draws.mean()) < 2.5 * draws.std()
+    with pytest.raises(InputError, match="would use the future"):
+        quick(effects="within").fit(**given)
 
 
 def test_the_rest_of_a_study_goes_with_an_id():

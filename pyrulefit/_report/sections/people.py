@@ -1,5 +1,7 @@
 """What a report says of a study with several rows for each person."""
 
+import numpy as np
+
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, paragraph, sentences
 from pyrulefit._report.words import joined
@@ -14,6 +16,14 @@ def reading(analysis: Analysis) -> str:
             f"The values of {changing} change during follow-up. A hazard ratio compares people by "
             "their current values. Risks and importances are averaged over people as they were "
             "at entry, and a risk is that if those values stayed the same."
+        )
+    alike = [
+        name for name in analysis.changing if not np.ptp(analysis.values(name)[analysis.entries])
+    ]
+    if names := joined(analysis.labels[name] for name in alike):
+        texts.append(
+            f"At entry everyone is alike in {names}, so the importance there is 0, whatever the "
+            "hazard ratio."
         )
     if analysis.study.has_recurrences:
         texts.append(
@@ -57,4 +67,8 @@ def methods(analysis: Analysis) -> str:
         variance,
         "The table of characteristics, the Shapley values and all mean risks use each person's "
         "first interval. The percentiles of a predictor are those of all intervals.",
+        "Crude risks count each interval in the group of its current exposure (Simon and Makuch's "
+        "extension of the Kaplan-Meier estimator)."
+        if analysis.record.exposure in analysis.changing
+        else "",
     )

@@ -27,7 +27,7 @@ def show_effects(
     model: RuleFitModel,
     data: Dataset,
     level: float,
-    horizon: float | None,
+    horizon: float | list[float] | None,
     path: Path | None = None,
 ) -> None:
     """Print the table and warn of what makes it doubtful. With a ``path``, write it too."""
@@ -36,7 +36,7 @@ def show_effects(
     if time is not None and horizon is None:
         say(f"Risks are those by the time {time:g} and by round times near it. See --horizon.")
     analysis = Analysis(model, rows, {}, level, time)
-    exposure = Exposure(analysis, str(fitted.record.exposure))
+    exposure = Exposure(analysis, str(fitted.record.exposure), horizon)
     table = _effects(exposure)
     if path is not None:
         write_csv(table, path, index=False)

@@ -13,6 +13,21 @@ OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 TIME = click.FloatRange(0, min_open=True)
 
+
+def times(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[float]:
+    """The times of a flag that may be repeated, or list them with commas."""
+    texts = (text for listing in given for text in listing.split(","))
+    return [TIME(text, option, context) for text in texts]
+
+
+def _horizon(context: click.Context, option: click.Parameter, given: str | None) -> Any:
+    """None, one time, or a list of several."""
+    if given is None:
+        return None
+    found = times(context, option, (given,))
+    return found if len(found) > 1 else found[0]
+
+
 # They are spelt out because importing the families would slow --help. A test compares the two.
 COUNT_FAMILIES = ("poisson", "negative_binomial")
 FAMILY_NAMES = (
@@ -148,8 +163,9 @@ outcome_options = section(
     (
         "--horizon",
         "The time by which risks are told, in the units of --time. By default a round time that "
-        "a quarter of the rows are followed to.",
-        {"type": TIME, "metavar": "T"},
+        "a quarter of the rows are followed to. With an --exposure, several such as 1,2,5 each get "
+        "a risk difference.",
+        {"metavar": "T,U", "callback": _horizon},
     ),
     ("--person-time", "Each row's time at risk, which turns a count into a rate.", _NAME),
 )

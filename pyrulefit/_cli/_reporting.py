@@ -126,8 +126,9 @@ def _write(
         rows = usable_rows(model, data.X, data.y, **data.study)
         # The report counts the excluded rows, so the comparison need not.
         rows = replace(rows, n_without_outcome=0, n_with_gaps=0)
-        validation = compare_rows(model, rows, validation, **options)
-        options["time"] = validation.time
+        latest = flags["horizon"] and rows.horizon(fitted.family, flags["horizon"])
+        validation = compare_rows(model, rows, validation, flags["level"], latest)
+        options["time"] = flags["horizon"] or validation.time
     if fitted.record.exposure is not None:
         show_effects(model, data, flags["level"], options["time"])
     say("Writing the report.")

@@ -10,11 +10,6 @@ from ._messages import say
 from ._paths import check_output
 
 
-def _times(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[float]:
-    texts = (text for listing in given for text in listing.split(","))
-    return [options.TIME(text, option, context) for text in texts]
-
-
 @click.command(cls=options.Command, short_help="Predict a file's rows with a saved model.")
 @click.argument("model_file", metavar="MODEL", type=options.INPUT)
 @click.argument("data", type=options.INPUT)
@@ -30,7 +25,7 @@ def _times(context: click.Context, option: click.Parameter, given: tuple[str, ..
     "--horizon",
     multiple=True,
     metavar="T,U",
-    callback=_times,
+    callback=options.times,
     help="For a survival model, the times by which risks are wanted. Without it you get hazard "
     "ratios.",
 )

@@ -16,6 +16,8 @@ from scipy.special import stdtrit
 from pyrulefit._data.arrays import Floats
 from pyrulefit._effects.contrast import ContrastResult, Question, results_by_time, stacked_by_time
 from pyrulefit._effects.crude_risks import compares_groups_over_time, crude_contrasts
+from pyrulefit._families.survival.follow_up import FollowUp
+from pyrulefit._families.survival.periods import split
 from pyrulefit._families.survival.step_estimator import for_many_draws, with_step_estimator
 from pyrulefit._model.ensemble import RuleSet
 from pyrulefit._shrinkage.posterior import Posterior
@@ -42,13 +44,18 @@ def regression_contrast(result: ContrastResult, sample: Sample, *, adjusted: boo
     variance is the corrected sandwich with weights, clusters or strata, and where the family has
     a free dispersion. With clusters the effect is averaged over the population. A ratio that has no
     finite estimate, as when one group has no event, is NaN. Crude risks of groups by a time are
-    Kaplan-Meier or Aalen-Johansen estimates, and Cox's regression has Breslow's baseline.
+    Kaplan-Meier or Aalen-Johansen estimates, and Cox's regression has Breslow's baseline. The
+    hazard ratio of a period comes from a regression on that period's follow-up alone.
     """
     if parts := results_by_time(result):
         return stacked_by_time(
             {t: regression_contrast(part, sample, adjusted=adjusted) for t, part in parts.items()}
         )
     question = result._question
+    if question.measure.period is not None:
+        sample = _during(sample, question.fitted.family.cuts, question.measure.period)
+        if not _can_compare(question, sample):
+            return question.table(np.full((3, 1, len(question.values) - 1), np.nan), [None])
     if not adjusted and compares_groups_over_time(question, sample):
         return question.table(crude_contrasts(question, sample)[:, None], question.subgroups)
     sample = replace(
@@ -68,6 +75,22 @@ def regression_contrast(result: ContrastResult, sample: Sample, *, adjusted: boo
     if question.measure.is_ratio and regression.estimates.diverges:
         estimates[:, np.maximum(np.sqrt(variance), np.abs(estimate)) > _LARGEST_LOG_ERROR] = np.nan
     return question.table(estimates, question.subgroups)
+
+
+def _during(sample: Sample, cuts: tuple[float, ...], period: int) -> Sample:
+    """The follow-up that lies in one period, as R's ``survSplit`` cuts it."""
+    members, rows = list(split(FollowUp.of(sample.y), cuts))[period]
+    return replace(sample.take(members), y=rows.coded())
+
+
+def _can_compare(question: Question, sample: Sample) -> bool:
+    """Whether a period has an event, and still has rows at risk with each compared value."""
+    values = sample.x[:, question.column]
+    if not np.any(FollowUp.of(sample.y).cause == 1 + question.measure.outputs[0]):
+        return False
+    if sample.schema.columns[question.column].is_numeric:
+        return bool(np.ptp(values))
+    return bool(np.isin(question.values, values).all())
 
 
 def standardised_design(terms: list[Term], x: Floats) -> tuple[Floats, Floats, Floats]:

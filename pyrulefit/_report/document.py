@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from pyrulefit._data.messages import count
 from pyrulefit._report.analysis import Analysis
@@ -32,11 +32,12 @@ def document_of(
     title: str | None,
     row: int | Literal["auto"] | None,
     worded: Callable[[str], str],
+    times: Any = None,
 ) -> Document:
     """The whole report. ``row`` is the person to explain, and ``worded`` words its advice."""
     outputs = [Output(analysis, position) for position in range(analysis.family.n_outputs)]
     name = analysis.record.exposure
-    exposure = None if name is None else Exposure(analysis, name)
+    exposure = None if name is None else Exposure(analysis, name, times)
     sections = [
         findings.section(outputs, exposure, comparison, worded),
         data.section(analysis, outputs[0]),

@@ -43,10 +43,12 @@ class Estimates(NamedTuple):
 class Exposure:
     """An exposure's estimates, overlap and subgroups.
 
-    ``values`` are those that are compared, the reference first. None stands for all levels.
+    ``values`` are those that are compared, the reference first. None stands for all levels. A list
+    of ``times`` replaces the round ones by which risks are compared.
     """
 
-    def __init__(self, analysis: Analysis, name: str) -> None:
+    def __init__(self, analysis: Analysis, name: str, times: Any = None) -> None:
+        self._given_times = sorted(set(map(float, times))) if np.ndim(times) else []
         self.analysis, self.name, self.label = analysis, name, analysis.labels[name]
         self.column, is_known = analysis.column(name), analysis.data[name].notna().to_numpy()
         if name not in analysis.changing:
@@ -104,6 +106,8 @@ class Exposure:
         analysis = self.analysis
         if analysis.time is None or not isinstance(analysis.family, Cox):
             return []
+        if self._given_times:
+            return self._given_times
         return reported_times(analysis.family, FollowUp.of(analysis.sample.y), analysis.time)
 
     @property
@@ -136,16 +140,27 @@ class Exposure:
             found.append(Asked("restricted_mean", time=self.times[-1]))
         if analysis.words.ratio:
             outputs = analysis.family.outputs if analysis.has_outputs else [None]
-            found += [Asked("conditional", output) for output in outputs]
+            found += [Asked("conditional", outputs[0], t) for t in [None, *self._times_in_periods]]
+            found += [Asked("conditional", output) for output in outputs[1:]]
         return found
+
+    @property
+    def _times_in_periods(self) -> list[float]:
+        """A time in each period of follow-up, if the exposure's hazard ratio may differ by them."""
+        family = self.analysis.family
+        if not isinstance(family, Cox) or self.name not in self.analysis.fitted.changing_predictors:
+            return []
+        return [*family.cuts, max(family.ends)]
 
     @property
     def chief_measures(self) -> list[Asked]:
         """The measures that the Findings tell, and that each subgroup gets."""
         has_one_mean = len(self.analysis.targets) == 1
         kinds = ("difference", "conditional") if has_one_mean else ("conditional",)
-        at_horizon = [one for one in self._measures if one.time in (None, self.analysis.time)]
-        return [asked for asked in at_horizon if asked.measure in kinds]
+        times = {"difference": self.analysis.time, "conditional": None}
+        return [
+            one for one in self._measures if one.measure in kinds and one.time == times[one.measure]
+        ]
 
     @cached_property
     def estimates(self) -> list[Estimates]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Literal
@@ -43,7 +43,7 @@ def write_report(
     strata: Any = None,
     offset: Any = None,
     person_time: Any = None,
-    time: float | None = None,
+    time: float | Sequence[float] | None = None,
     figures: str | None = None,
 ) -> None:
     """Write the findings, tables, figures and methods of a fit as one HTML or Word file.
@@ -69,9 +69,10 @@ def write_report(
     level : float, default=0.95
     sample_weight, clusters, strata, offset, person_time : array or str, optional
         What ``fit`` was given, where the model does not remember it.
-    time : float, optional
+    time : float or list of float, optional
         The horizon by which a survival model's risks are told and validated. By default it is
-        that of ``compare_models``.
+        that of ``compare_models``. An exposure's risks are also compared at round times near it. A
+        list gives those times instead, and its latest is the horizon.
     figures : {"pdf", "svg"}, optional
         Also save each figure in this format, in a folder named after the report:
         ``report-figures`` for ``report.docx``.
@@ -103,11 +104,12 @@ def write_report(
     row: int | Literal["auto"] | None = "auto"
     if not (isinstance(person, str) and person == "auto"):
         row = None if person is None else row_of(person, rows)
+    latest = None if time is None else rows.horizon(fitted_of(model).family, time)
     # The block checks the path first, so that a wrong one does not waste the validation.
     with atomic_path(path) as temporary:
-        comparison, horizon = _validated(model, rows, validation, level, time)
+        comparison, horizon = _validated(model, rows, validation, level, latest)
         analysis = Analysis(model, rows, labels_of(X, y), level, horizon)
-        document = document_of(analysis, comparison, title, row, WORDING.get())
+        document = document_of(analysis, comparison, title, row, WORDING.get(), time)
         writer = _writer(Path(path))
         formats = {writer.IMAGE_FORMAT, figures or writer.IMAGE_FORMAT}
         images = {figure: drawing.images_of(figure, formats) for figure in document.figures}

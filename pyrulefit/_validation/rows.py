@@ -57,7 +57,12 @@ class Rows:
         return arguments | {"offset": study.offset}
 
     def horizon(self, family: Family, time: Any) -> float | None:
-        """The checked ``time``, or else the default horizon for these people's follow-up."""
+        """The checked ``time``, or else the default horizon for these people's follow-up.
+
+        Of a list of times it is the latest.
+        """
+        if np.ndim(time) == 1 and len(time):
+            return max(self.horizon(family, one) or 0.0 for one in time)
         return horizon_of(family, outcomes_of_people(family.code(self.y), self.study), time)
 
     def coded(self, fitted: Fitted) -> Sample:

@@ -8,6 +8,7 @@ import numpy as np
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._families.survival.periods import ROUNDING, period_of
 from pyrulefit._families.survival.steps import Step, run_starts
+from pyrulefit._families.survival.stretches import stretches
 
 _INTERVALS = 32
 
@@ -133,12 +134,10 @@ class Curves:
         corners = self.corners()
         times = np.r_[corners[(corners >= given) & (corners < time)], time]
         increments, widths = self._increments(heights, given, times), np.diff(times, prepend=given)
-        is_used = increments.any(axis=(1, 2))
-        hazards = _hazards(increments[is_used], self._in_force(ratios, times[is_used]), output)
+        periods = period_of(self.cuts[: len(ratios) - 1], times)
         mean, survival = np.full(ratios.shape[2:], time - given), np.ones(ratios.shape[2:])
-        for (total, share), end, width in zip(
-            hazards, times[is_used], widths[is_used], strict=True
-        ):
+        for hazards, period, width, end in stretches(increments, times, widths, periods, output):
+            ((total, share),) = _hazards(hazards[None], [ratios[period]], output)
             failing = -np.expm1(-total)
             mean -= survival * share * (width * (1 - failing / total) + (time - end) * failing)
             survival *= 1 - failing

@@ -117,6 +117,7 @@ def _estimates(exposure: Exposure) -> Table:
         "predictors."
         if analysis.words.ratio
         else "",
+        _periods_note(exposure),
         _survival_note(exposure),
         "The two values are the exposure's quartiles." if exposure.spans_quartiles else "",
         exposure.effects_note,
@@ -133,6 +134,17 @@ def _estimates(exposure: Exposure) -> Table:
     caption = f"The association of {exposure.label} with {analysis.subject}."
     table = Table("exposure", caption, pd.DataFrame(lines, columns=header), data, note, n_text=2)
     return _without_repeats(table, 1)
+
+
+def _periods_note(exposure: Exposure) -> str:
+    if all(measure_of(found.ensemble).period is None for found in exposure.estimates):
+        return ""
+    return (
+        "A hazard ratio without a period is the average over follow-up. The ensemble shrinks each "
+        "period's towards it. The regression's hazard ratios of periods come from separate fits, "
+        "and its risks assume proportional hazards. A later period compares those still at risk, "
+        "who may differ between the groups even in a randomised trial."
+    )
 
 
 def _survival_note(exposure: Exposure) -> str:

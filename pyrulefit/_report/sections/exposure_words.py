@@ -6,6 +6,7 @@ import numpy as np
 
 from pyrulefit._data.schema import level_label
 from pyrulefit._effects.contrast import ESTIMATES, ContrastResult, measure_of
+from pyrulefit._model.target import in_period
 from pyrulefit._report.exposure import Exposure
 from pyrulefit._report.words import estimate, level_words, ratio
 
@@ -20,7 +21,7 @@ def measure_name(exposure: Exposure, result: ContrastResult, of_outcome: str = "
         output = analysis.family.outputs[measure.outputs[0]]
         name += f" for {analysis.words.subject(analysis.outcome, output)}"
     if target.time is None:
-        return name
+        return in_period(name, analysis.fitted, measure.period)
     return f"{name} {'up to' if target.is_restricted_mean else 'by'} time {target.time:g}"
 
 

@@ -226,9 +226,8 @@ def _risks_over_time(analysis: Analysis) -> str:
         return ""
     estimator = "Aalen-Johansen" if analysis.has_outputs else "Kaplan-Meier"
     return (
-        f"Crude curves, and the crude risks of groups, are instead {estimator} estimates. Risks "
-        f"were compared at time {analysis.time:g}, and at any round times near it with enough "
-        "events and follow-up. The restricted mean goes up to the last of these. Ties were handled "
+        f"Crude curves, and the crude risks of groups, are instead {estimator} estimates. The "
+        "restricted mean goes up to the last time at which risks were compared. Ties were handled "
         "by Efron's method. The ensemble's baseline hazard is Breslow's estimator, in steps of at "
         "least five events, with its uncertainty from the Bayesian bootstrap."
     )

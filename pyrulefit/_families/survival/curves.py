@@ -136,10 +136,14 @@ class Curves:
         increments, widths = self._increments(heights, given, times), np.diff(times, prepend=given)
         periods = period_of(self.cuts[: len(ratios) - 1], times)
         mean, survival = np.full(ratios.shape[2:], time - given), np.ones(ratios.shape[2:])
-        for hazards, period, width, end in stretches(increments, times, widths, periods, output):
+        merged = stretches(increments, times, widths, periods, output)
+        for hazards, period, width, end, leads in merged:
             ((total, share),) = _hazards(hazards[None], [ratios[period]], output)
             failing = -np.expm1(-total)
             mean -= survival * share * (width * (1 - failing / total) + (time - end) * failing)
+            if self.n_outputs > 1:
+                ahead = np.einsum("kd,krd->rd", hazards * leads, ratios[period]) / total
+                mean += survival * share * failing**2 * ahead
             survival *= 1 - failing
         return mean
 

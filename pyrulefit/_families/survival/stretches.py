@@ -16,12 +16,15 @@ class Stretch(NamedTuple):
     """The baseline ``hazards`` of some intervals, of shape (causes, draws), in one ``period``.
 
     They are taken to accrue evenly over a window with this ``width`` and ``end`` in each draw.
+    ``leads`` corrects that for competing causes: it is the time lost to the cause of interest,
+    weighted by how far each cause's hazard runs ahead of its own.
     """
 
     hazards: Floats
     period: int
     width: Floats
     end: Floats
+    leads: Floats
 
 
 def stretches(
@@ -30,8 +33,8 @@ def stretches(
     """Runs of intervals that end at ``times``, shorter where the hazard is high or early.
 
     A window has the mean and the Gini mean difference of the times at which one cause's hazard
-    accrues. For a single cause, the area under the survival curve is then right to second order in
-    the run's hazard. A run of one interval is exact.
+    accrues. With the leads, the restricted mean is then right to second order in the run's hazard.
+    A run of one interval is exact.
     """
     progress = np.sqrt(increments.mean(axis=2).sum(axis=1).cumsum())
     if not progress[-1] > 0:
@@ -42,8 +45,11 @@ def stretches(
         own, lengths = increments[first:last], widths[first:last]
         if not (hazards := own.sum(axis=0)).any():
             continue
-        shares = own[:, output] / (hazards[output] + 1e-300)
-        halfway = shares.cumsum(axis=0) - shares / 2
+        all_shares, middles = own / (hazards + 1e-300), times[first:last] - lengths / 2
+        all_halfway = all_shares.cumsum(axis=0) - all_shares / 2
+        shares, halfway = all_shares[:, output], all_halfway[:, output]
         width = 6 * lengths @ (halfway * (1 - halfway) - shares**2 / 12)
-        end = (times[first:last] - lengths / 2) @ shares + width / 2
-        yield Stretch(hazards, int(periods[first]), width, end)
+        moments = np.einsum("j,jd,jkd->kd", times[-1] - middles, shares, all_halfway)
+        moments -= np.einsum("j,jd,jkd->kd", lengths / 12, shares, all_shares)
+        end, leads = middles @ shares + width / 2, moments - moments[output]
+        yield Stretch(hazards, int(periods[first]), width, end, leads)

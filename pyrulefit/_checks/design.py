@@ -30,7 +30,7 @@ def few_events(training: Training) -> Check | None:
 def absorbed_predictors(training: Training) -> Check | None:
     # The strata's own column belongs in X, since risks need it.
     sample = training.sample
-    if sample.is_matched:  # What was matched on is no fault, and may modify an effect.
+    if sample.is_matched:  # What was matched on is no fault, so fit only mentions it.
         return None
     if not (names := [n for n in sample.effects.absorbed if n != sample.family.strata_column]):
         return None

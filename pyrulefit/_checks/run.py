@@ -8,7 +8,7 @@ from pyrulefit._checks.assumptions import broken_assumption
 from pyrulefit._checks.design import absorbed_predictors, extreme_weights, few_clusters, few_events
 from pyrulefit._checks.identifiers import repeating_identifier
 from pyrulefit._checks.leaks import exact_fit, leaked_outcome
-from pyrulefit._checks.matching import ignored_matching
+from pyrulefit._checks.matching import ignored_matching, separation_within_sets
 from pyrulefit._checks.outcome import outlying_outcomes, wrong_family
 from pyrulefit._checks.repeats import recurrent_events, repeated_rows
 from pyrulefit._checks.separation import joint_separation, separation
@@ -42,7 +42,7 @@ def _results(training: Training, attrs: Mapping[str, object]) -> Iterator[Check 
     if training.sample.study.blocks is None:
         yield (dependence := repeating_identifier(training, attrs) or repeated_rows(training))
     yield recurrent_events(training)
-    leak = leaked_outcome(training) or separation(training)
+    leak = leaked_outcome(training) or separation(training) or separation_within_sets(training)
     if not (leak or dependence):
         leak = exact_fit(training) or joint_separation(training)
     yield leak

@@ -127,7 +127,7 @@ def fit_model(model: RuleFitModel, data: Dataset) -> RuleFitModel:
     if cuts := fitted.family.cuts:
         times = ", ".join(f"{cut:.10g}" for cut in cuts)
         say(f"Hazard ratios may differ between periods of follow-up, cut at {times}.")
-    if matching := matching_sentences(fitted.record.effects, fitted.record.study.n_clusters, {}):
+    if matching := matching_sentences(fitted.record.effects, fitted.record.study.n_clusters):
         say(matching)
     elif labels := effect_labels(fitted.record.effects, {c.name: [c.name] for c in columns}):
         say(effects_sentence(labels))

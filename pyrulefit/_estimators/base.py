@@ -45,6 +45,7 @@ from pyrulefit._storage.export import export_fit
 from pyrulefit._storage.model_file import write_model
 from pyrulefit._study.arguments import STUDY_ARGUMENTS, named_columns
 from pyrulefit._study.digests import training_digests
+from pyrulefit._study.effect_labels import matched_on_sentence
 from pyrulefit._study.offsets import refuse_unlogged_offset, require_rates
 from pyrulefit._study.sample import Sample
 from pyrulefit._study.study import Study
@@ -193,6 +194,8 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         if self._needs_verdict:
             fitted = checked(fitted, sample, pooled.sample.x, data.positions, X)
         self._adopt(fitted)._kept_values = KeptValues.of(data, X, given)
+        if matched_on := matched_on_sentence(record.effects, {}):
+            warn(matched_on)
         for check in fitted.checks or ():
             warn(check.problem, check.cure)
         if not self.diagnostics().converged:

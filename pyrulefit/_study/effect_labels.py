@@ -32,17 +32,22 @@ def effects_sentence(labels: Mapping[str, str]) -> str:
     return f"Effects are {'; '.join(parts)}; and {usual} for {rest}."
 
 
-def matching_sentences(effects: Effects, n_sets: int, labels: Mapping[str, str]) -> str:
+def matching_sentences(effects: Effects, n_sets: int) -> str:
     """Sentences that say that a study was analysed as matched, or "" if it was not."""
     if effects.kind != "matched":
         return ""
-    text = (
+    return (
         f"The rows were analysed as {n_sets:,} matched sets, by the conditional likelihood, since "
         "no set holds more than one case. That gives odds ratios and no risks."
     )
-    if not (names := [labels.get(name, name) for name in effects.absorbed]):
-        return text
+
+
+def matched_on_sentence(effects: Effects, labels: Mapping[str, str]) -> str:
+    """A sentence on the predictors that matched sets absorb, or "" if there are none."""
+    if effects.kind != "matched" or not effects.absorbed:
+        return ""
+    names = listed([labels.get(name, name) for name in effects.absorbed], quote=False)
     return (
-        f"{text} What is constant within the sets is adjusted for, and can modify other effects, "
-        f"but its own effect is not estimable: {listed(names, quote=False)}."
+        "What is constant within the matched sets is adjusted for, and can modify other effects, "
+        f"but its own effect is not estimable: {names}."
     )

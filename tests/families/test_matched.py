@@ -16,6 +16,7 @@ from pyrulefit._families import Matched
 from pyrulefit._families.family import Point
 from r_oracle import r_numbers
 
+pytestmark = pytest.mark.filterwarnings("ignore:What is constant within the matched sets")
 CHEAP = {"n_rule_sets": 2, "random_state": 1}
 
 
@@ -219,3 +220,12 @@ def test_a_few_pairs_are_matched_on_request():
         linear(X).fit(X, y, clusters=sets)
     model = linear(X, effects="within").fit(X, y, clusters=sets)
     assert model.summary()["effect"].tolist() == ["within matched sets"]
+
+
+def test_a_fit_names_what_was_matched_on_and_what_separates_within_sets():
+    X, y, sets = matched_sets(12, 60)
+    with pytest.warns(UserWarning, match="not estimable: age"):
+        linear(X).fit(X, y, clusters=sets)
+    X = X.assign(age=X["age"] + y)
+    with pytest.warns(UserWarning, match="differ in 'age', they differ in the same direction"):
+        linear(X).fit(X, y, clusters=sets)

@@ -10,7 +10,7 @@ from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import sentences
 from pyrulefit._report.output import Output
 from pyrulefit._report.words import UNKNOWN, joined, ratio
-from pyrulefit._study.effect_labels import matching_sentences
+from pyrulefit._study.effect_labels import matched_on_sentence, matching_sentences
 
 NOT_ESTIMABLE = "It is constant within the matched sets, so its own effect is not estimable."
 _MOST_SIZES_TOLD = 4
@@ -18,7 +18,10 @@ _MOST_SIZES_TOLD = 4
 
 def design(analysis: Analysis) -> str:
     record = analysis.record
-    return matching_sentences(record.effects, record.study.n_clusters, analysis.labels)
+    return sentences(
+        matching_sentences(record.effects, record.study.n_clusters),
+        matched_on_sentence(record.effects, analysis.labels),
+    )
 
 
 def not_estimable(output: Output) -> list[str]:

@@ -67,7 +67,7 @@ class Analysis:
         return size_of(self.rows)
 
     @property
-    def changing(self) -> list[str]:
+    def time_varying(self) -> list[str]:
         """The predictors that change during some person's follow-up."""
         people = self.record.people
         return [] if people is None else [n for n in self.schema.names if n not in people.constant]

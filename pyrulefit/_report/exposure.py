@@ -51,7 +51,7 @@ class Exposure:
         self._given_times = sorted(set(map(float, times))) if np.ndim(times) else []
         self.analysis, self.name, self.label = analysis, name, analysis.labels[name]
         self.column, is_known = analysis.column(name), analysis.data[name].notna().to_numpy()
-        if name not in analysis.changing:
+        if name not in analysis.time_varying:
             is_known = is_known & (analysis.sample.population_weights > 0)
         # A filled-in value can lie between those that occur.
         self._observed = analysis.sample.take(np.flatnonzero(is_known))

@@ -88,5 +88,6 @@ def test_a_report_describes_people(recurs, tmp_path, monkeypatch):
     ]
     assert "Excluded: the weight is 0" not in counts
     assert page.table("landmarks")["n_at_risk"].max() <= 400
+    assert "Adjusted for later values" in page.sections["findings"]
     assert "marker and exposed change during follow-up" in page.sections["findings"]
     assert ("ratio of event rates" in page.sections["findings"]) == recurs

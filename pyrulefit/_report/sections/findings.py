@@ -56,6 +56,7 @@ def section(
     blocks: list[Block] = [*_warnings(analysis, worded)]
     if exposure is not None:
         blocks += exposure_findings.findings(exposure)
+        blocks += people.on_exposure(analysis)
     if exposure is None or len(analysis.labels) - len(matched.not_estimable(outputs[0])) > 1:
         for output in outputs:
             blocks += _associations(output)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pyrulefit._report.analysis import Analysis
-from pyrulefit._report.content import Block, paragraph, sentences
+from pyrulefit._report.content import Block, paragraph, sentences, warning
 from pyrulefit._report.words import joined
 from pyrulefit._validation.comparison import Comparison, calibrations_of
 
@@ -11,14 +11,16 @@ from pyrulefit._validation.comparison import Comparison, calibrations_of
 def reading(analysis: Analysis) -> str:
     """How the Findings are to be read."""
     texts = []
-    if changing := joined(analysis.labels[name] for name in analysis.changing):
+    if changing := joined(analysis.labels[name] for name in analysis.time_varying):
         texts.append(
             f"The values of {changing} change during follow-up. A hazard ratio compares people by "
             "their current values. Risks and importances are averaged over people as they were "
             "at entry, and a risk is that if those values stayed the same."
         )
     alike = [
-        name for name in analysis.changing if not np.ptp(analysis.values(name)[analysis.entries])
+        name
+        for name in analysis.time_varying
+        if not np.ptp(analysis.values(name)[analysis.entries])
     ]
     if names := joined(analysis.labels[name] for name in alike):
         texts.append(
@@ -34,9 +36,26 @@ def reading(analysis: Analysis) -> str:
     return sentences(*texts)
 
 
+def on_exposure(analysis: Analysis) -> list[Block]:
+    """What it means for an exposure that other predictors were measured after entry."""
+    others = [name for name in analysis.time_varying if name != analysis.record.exposure]
+    if not others:
+        return []
+    return [
+        warning(
+            "Adjusted for later values.",
+            f"The estimates adjust for {joined(analysis.labels[name] for name in others)} as "
+            "measured during follow-up, so they leave out any effect of the exposure that works "
+            "through those. The standardised risks hold them at their values at entry, and can "
+            "lie far from the crude risks. For the total effect of an exposure that is fixed at "
+            "entry, adjust only for values at entry.",
+        )
+    ]
+
+
 def on_calibration(analysis: Analysis, comparison: Comparison) -> list[Block]:
     """Why risks from entry may be miscalibrated, if they are and the predictors change."""
-    if not (analysis.changing and calibrations_of(comparison)[0].faults):
+    if not (analysis.time_varying and calibrations_of(comparison)[0].faults):
         return []
     return [
         paragraph(
@@ -69,6 +88,6 @@ def methods(analysis: Analysis) -> str:
         "first interval. The percentiles of a predictor are those of all intervals.",
         "Crude risks count each interval in the group of its current exposure (Simon and Makuch's "
         "extension of the Kaplan-Meier estimator)."
-        if analysis.record.exposure in analysis.changing
+        if analysis.record.exposure in analysis.time_varying
         else "",
     )

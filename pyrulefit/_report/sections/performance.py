@@ -56,7 +56,7 @@ def summary(analysis: Analysis, comparison: Comparison | None) -> str:
     return sentences(
         f"In {comparison.design}, the model's {words.phrase} is {score}: {meaning}.",
         f"By this measure it is {rivals}.",
-        "These predictions use only what was known at entry." if analysis.changing else "",
+        "These predictions use only what was known at entry." if analysis.time_varying else "",
         "The latter has too few rows for its size, so that shows little." if is_hollow else "",
         f"All other estimates here come from the fit to all {analysis.size}."
         if not used_test_set(comparison)

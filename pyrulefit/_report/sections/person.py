@@ -30,7 +30,7 @@ def section(outputs: list[Output], row: int | None) -> Section:
     if row is None:
         row = analysis.typical_high_row()
         why = f"This row was chosen for a prediction near the {PERSON_PERCENTILE}th percentile."
-    if analysis.changing:
+    if analysis.time_varying:
         why += " The predictors are this person's at entry."
     predictions = (
         _predicted(analysis, row, target) for target in analysis.targets[:_MOST_CLASSES_TOLD]

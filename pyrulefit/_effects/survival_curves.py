@@ -97,6 +97,12 @@ class RiskCurves:
         return float(quantiles(values, [0.5], weights if weights.any() else None)[0])
 
     @property
+    def holds_predictors_still(self) -> bool:
+        """Whether the adjusted curves fix at entry a predictor that changed, other than ``by``."""
+        people, names = self.fitted.record.people, self.sample.schema.names
+        return people is not None and bool(set(names) - {self.by, *people.constant})
+
+    @property
     def has_moves(self) -> bool:
         """Whether some person is in different groups at different times."""
         if (people := self.sample.study.people) is None:

@@ -25,6 +25,10 @@ from pyrulefit._validation.rows import usable_rows
 
 MOST_GROUPS = len(style.COLORS)
 _ROW_POINTS = 12
+HELD_STILL = (
+    "Adjusted risks are those if every predictor kept its value at entry. Some changed, so the "
+    "crude risks can be far from them even without confounding."
+)
 
 
 def survival(
@@ -161,8 +165,8 @@ def survival_note(curves: RiskCurves, by: str, level: float) -> str:
         sentences.append(f"Adjusted curves set {by} in all rows to a group's median ({medians}).")
     else:
         sentences.append(f"Adjusted curves set {by} to one value in all rows.")
-    if curves.sample.study.people is not None:
-        sentences.append("Predictors are held at their values at entry.")
+    if curves.holds_predictors_still:
+        sentences.append(HELD_STILL)
     if curves.has_moves:
         sentences.append("In the crude curves, people move between groups (Simon and Makuch).")
     if curves.sample.study.has_recurrences:

@@ -11,6 +11,7 @@ from pyrulefit._report.drawing import on_axes
 from pyrulefit._report.exposure import Exposure
 from pyrulefit._report.words import UNKNOWN, estimate, joined
 from pyrulefit.plots._survival import (
+    HELD_STILL,
     MOST_GROUPS,
     crude_name,
     draw_survival,
@@ -64,6 +65,7 @@ def _risks(exposure: Exposure, curves: RiskCurves) -> Table:
     subject = analysis.words.subject(analysis.outcome)
     note = sentences(
         "The rule ensemble's risks are standardised, as are its curves.",
+        HELD_STILL if curves.holds_predictors_still else "",
         "" if analysis.has_outputs else _medians(curves),
     )
     return Table("risks", f"The risk of {subject}, by {exposure.label}.", shown, data, note, 2)

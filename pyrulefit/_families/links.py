@@ -41,3 +41,9 @@ IDENTITY = Link(np.asarray)
 LOG = Link(np.exp, 0)
 LOGIT = Link(expit, 0, 1)
 COMPLEMENTARY_LOG_LOG = Link(_risk, 0, 1)
+
+# The exponential of a very uncertain linear predictor, as of an outlying row or with few clusters,
+# has a mean that a single draw decides, or none. So under a log link no draw counts for more than
+# so many times the mean response at the estimate. That lowers a mean by under 2% up to a posterior
+# SD of 0.8.
+MOST_TIMES_ESTIMATE = 7.0

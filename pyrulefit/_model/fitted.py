@@ -11,7 +11,7 @@ import numpy as np
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._families.family import Family, Parameters, Target
-from pyrulefit._families.links import LOG
+from pyrulefit._families.links import LOG, MOST_TIMES_ESTIMATE
 from pyrulefit._model.blocks import draws_in_blocks
 from pyrulefit._model.check import Check
 from pyrulefit._model.diagnostics import Diagnostics
@@ -27,11 +27,6 @@ _THE_MEAN = Target()
 # A mean over so many draws is within about 4% of a posterior SD of the mean over all of them. The
 # number is fixed, so that a row's prediction does not depend on the size of its table.
 _DRAWS_FOR_MEANS, _LEAST_DRAWS_PER_RULE_SET = 256, 32
-# The exponential of a very uncertain linear predictor, as of an outlying row or with few clusters,
-# has a mean that a single draw decides, or none. So under a log link no draw counts for more than
-# so many times the mean response at the estimate. That lowers a mean by under 2% up to a posterior
-# SD of 0.8.
-MOST_TIMES_ESTIMATE = 7.0
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._families.family import Parameters, Target
-from pyrulefit._families.links import LOG
-from pyrulefit._model.fitted import MOST_TIMES_ESTIMATE, Fitted
+from pyrulefit._families.links import LOG, MOST_TIMES_ESTIMATE
+from pyrulefit._model.fitted import Fitted
 from pyrulefit._rules.rule import patterns
 from pyrulefit._terms.term import Term, term_values
 

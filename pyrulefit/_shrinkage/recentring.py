@@ -10,9 +10,10 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import sampled_positions
 from pyrulefit._families.expansion import in_one_chunk
 from pyrulefit._families.family import Feature, Point
+from pyrulefit._families.links import LOG, MOST_TIMES_ESTIMATE
 from pyrulefit._shrinkage.problem import Problem
 
-_MOST_CELLS = 150_000
+_MOST_CELLS = 300_000
 _MOST_DRAWS = 250
 _MOST_STEPS = 10
 _SETTLED = 1e-3
@@ -40,6 +41,10 @@ def recentred(
     if cluster_sds is not None:
         normal = np.random.default_rng(0).standard_normal((len(rows), len(kept)))
         etas = [eta + normal * sd[kept] for eta, sd in zip(etas, cluster_sds, strict=True)]
+    if family.link == LOG:  # As a prediction limits each draw.
+        etas[1] = etas[1].clip(
+            max=etas[1].mean(axis=2, keepdims=True) + np.log(MOST_TIMES_ESTIMATE)
+        )
     old, new = (eta.reshape(len(eta), -1) for eta in etas)
     y, weights = (values[rows].repeat(len(kept)) for values in (sample.y, sample.weights))
     own, ones = after[:, problem.n_terms :].mean(axis=0), in_one_chunk(np.ones((len(y), 1)))
@@ -48,7 +53,9 @@ def recentred(
         score, information = family.expand(y, weights, Point(eta, own)).derivatives(ones)
         return score[: len(eta)], information[: len(eta), : len(eta)]
 
-    goal, shift = derivatives(old)[0], np.zeros(len(old))
+    # Over all rows the posterior mean of an intercept's score is 0, without Monte Carlo error.
+    is_known = len(rows) == len(sample) and cluster_sds is None
+    goal, shift = 0 if is_known else derivatives(old)[0], np.zeros(len(old))
     for _ in range(_MOST_STEPS):
         score, information = derivatives(new + shift[:, None])
         shift += (step := np.linalg.lstsq(information, score - goal)[0].clip(-1, 1))

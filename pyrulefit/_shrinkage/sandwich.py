@@ -132,9 +132,10 @@ def _recoloured(
     white: Floats, sandwich: Floats, of_prior: Floats, contrasts: Contrasts, seed: int
 ) -> Floats:
     """Standardised deviations, of shape (contrasts, draws), with the new covariance and tails."""
-    kept = np.sqrt(contrasts.trust)
+    variances = contrasts.variance(found := sandwich.diagonal().clip(1e-300))
+    kept = np.sqrt(np.minimum(variances, found) / found)
     of_data = sandwich * np.outer(kept, kept)
-    np.fill_diagonal(of_data, contrasts.variance(sandwich.diagonal().clip(0)))
+    np.fill_diagonal(of_data, variances)
     covariance = of_data + of_prior
     size = covariance.diagonal().copy() + 1e-12
     np.fill_diagonal(covariance, size + 1e-7 * size.max())

@@ -99,6 +99,8 @@ class Variance:
         extra, leverage = np.zeros_like(self.overfit), np.zeros_like(self.leverage)
         for output in range(n_outputs):
             inverse = _inverse(self._gram(design, output) + np.diag(precision[output]))
+            # The residuals of a penalized fit have the variance (I - H)² = I - (2H - H²).
+            inverse += inverse * precision[output] @ inverse
             for batch in self._batches(design.width):
                 x = design.take(batch.rows)
                 leverage[output, batch.units] = self._mean_leverage(x, inverse, output, batch)

@@ -25,9 +25,11 @@ def fit(request, family):
         return case, study, model.fit(case.X, case.y, **study)
 
 
-def on_link_scale(model, rows):
+def on_link_scale(model, rows, **options):
     """The explanation of each class or cause."""
-    return [explain(model, rows, output=output) for output in fitted_of(model).family.outputs]
+    return [
+        explain(model, rows, output=output, **options) for output in fitted_of(model).family.outputs
+    ]
 
 
 def linear_predictor(model, rows):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 from public_tables import tables, write_for_r
 from pyrulefit import RuleFitClassifier, RuleFitRegressor, RuleFitSurvival, Surv
@@ -35,9 +36,9 @@ BY_SCHOOL = {"sample_weight": "pw", "strata": "stype"}
 NHANES = "survey::svydesign(~unit, strata = ~stratum, weights = ~weight, nest = TRUE, data = d)"
 BY_UNIT = {"sample_weight": "weight", "strata": "stratum", "clusters": "unit"}
 REGRESSIONS = {
-    "svyglm, strata": Regression(
+    "svyglm, strata, Bell-McCaffrey": Regression(
         "schools", numeric(), "api00", "ell meals mobility",
-        f"survey::svyglm(api00 ~ {{x}}, {SCHOOLS})", BY_SCHOOL,
+        f"survey::svyglm(api00 ~ {{x}}, {SCHOOLS}, std.errors = 'Bell-McCaffrey')", BY_SCHOOL,
     ),
     "svyglm, strata and units": Regression(
         "nhanes", numeric(), "HI_CHOL", "age female",
@@ -60,13 +61,19 @@ REGRESSIONS = {
         "maths", numeric(), "MathAch", "Minority SES MEANSES",
         "lme4::lmer(MathAch ~ {x} + (1 | School), d)", {"clusters": "School"},
     ),
-    "lmer, repeated visits": Regression(
+    # The slopes vary between people, so a random intercept alone gives half this standard error.
+    "lmer with random slopes, repeated visits": Regression(
         "sleep", numeric(), "Reaction", "Days",
-        "lme4::lmer(Reaction ~ {x} + (1 | Subject), d)", {"clusters": "Subject"},
+        "lme4::lmer(Reaction ~ {x} + (Days | Subject), d)", {"clusters": "Subject"},
     ),
-    "glmer": Regression(
+    "glmer, with a sandwich of its clusters' scores": Regression(
         "contraception", RuleFitClassifier, "use", "age urban livch",
-        "lme4::glmer(use ~ {x} + (1 | district), d, binomial)", {"clusters": "district"},
+        "robust_mixed(lme4::glmer(use ~ {x} + (1 | district), d, binomial), d$district)",
+        {"clusters": "district"},
+    ),
+    "glm and vcovCL's HC2, population effects": Regression(
+        "contraception", partial(RuleFitClassifier, effects="population"), "use", "age urban livch",
+        "robust(glm(use ~ {x}, binomial, d), d$district)", {"clusters": "district"},
     ),
     "coxph, ties": Regression(
         "rotterdam", RuleFitSurvival, ("years", "death"), "age size grade nodes",
@@ -93,7 +100,7 @@ REGRESSIONS = {
         "visits", numeric("poisson"), "visits", "health chronic insurance",
         "robust(glm(visits ~ {x}, poisson, d))",
     ),
-    "glm, counts in clusters": Regression(
+    "glm and vcovCL's HC2, counts in clusters": Regression(
         "seizures", numeric("poisson"), "y", "lbase trt lage V4",
         "robust(glm(y ~ {x}, poisson, d), d$subject)", {"clusters": "subject"},
     ),
@@ -125,15 +132,24 @@ REGRESSIONS = {
 SLOPES_IN_R = """
 library(survival)
 robust <- function(fit, clusters = seq_len(nobs(fit))) {
-  fit$covariance <- sandwich::vcovCL(fit, clusters, type = "HC0")
+  is_clustered <- anyDuplicated(clusters) > 0
+  fit$covariance <- if (is_clustered) {
+    sandwich::vcovCL(fit, clusters, type = "HC2")
+  } else {
+    sandwich::vcovHC(fit, type = "HC2")
+  }
   fit
+}
+robust_mixed <- function(fit, clusters) {
+  scores <- rowsum(model.matrix(fit) * residuals(fit, "response"), clusters)
+  bread <- as.matrix(vcov(fit))
+  list(coefficients = lme4::fixef(fit), covariance = bread %*% crossprod(scores) %*% bread)
 }
 write_slopes <- function(fit, path) {
   covariance <- if (is.list(fit) && !is.null(fit$covariance)) fit$covariance else vcov(fit)
   errors <- sqrt(diag(as.matrix(covariance)))
   estimates <- c(t(if (isS4(fit)) lme4::fixef(fit) else coef(fit)))
-  table <- data.frame(estimate = estimates, error = errors[seq_along(estimates)], freedom = Inf)
-  if (inherits(fit, "svyglm")) table$freedom <- survey::degf(fit$survey.design)
+  table <- data.frame(estimate = estimates, error = errors[seq_along(estimates)])
   write.csv(table[!grepl("Intercept|[|]", names(errors)[seq_along(estimates)]), ], path)
 }
 """
@@ -164,8 +180,8 @@ def folder(tmp_path_factory):
 def test_slopes_and_standard_errors_are_those_of_r(name, folder):
     theirs = pd.read_csv(folder / name)
     draws = np.hstack([own.coef_draws() for own in fitted_of(fitted(name)).ensembles])
-    # Design-based draws follow Student's t, whose SD is larger than its scale.
-    errors = draws.std(axis=0) * np.sqrt(1 - 2 / theirs["freedom"])
+    # With a sandwich the draws follow Student's t, whose scale is the standard error.
+    errors = [stats.t.fit(own / own.std())[2] * own.std() for own in draws.T]
     distances = (draws.mean(axis=0) - theirs["estimate"]) / theirs["error"]
     assert_allclose(distances, 0, atol=0.2)
     assert_allclose(errors, theirs["error"], rtol=0.1)

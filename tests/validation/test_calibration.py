@@ -7,8 +7,8 @@ from scipy.special import expit, logit
 
 from pyrulefit._families import Binomial, Gaussian, Poisson
 from pyrulefit._study.arguments import study_of
-from pyrulefit._study.variance import error_of_mean
 from pyrulefit._study.study import Study
+from pyrulefit._study.variance import error_of_mean
 from pyrulefit._validation.calibration import Calibration
 from pyrulefit._validation.comparison import net_benefits
 from pyrulefit._validation.held_out import HeldOut

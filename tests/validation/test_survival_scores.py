@@ -70,7 +70,7 @@ def test_concordance_is_that_of_survival(tmp_path):
     chances = np.array([1 - rows["risk"], 0 * weights, rows["risk"]])
     score = MEASURES["ordinal_concordance"].score(held, Prediction(chances[2:], chances))
     found = score.estimate, plain_error(held, score)
-    np.testing.assert_allclose(found, expected[2:] * [1, np.sqrt(400 / 399)])
+    np.testing.assert_allclose(found, expected[2:])
 
 
 def test_auc_and_brier_score_at_a_horizon_are_those_of_risk_regression(tmp_path):

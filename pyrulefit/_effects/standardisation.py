@@ -93,7 +93,7 @@ def mean_curves(
     fitted: Fitted, population: Population, column: int, values: Floats, targets: list[Target]
 ) -> Floats:
     """Shape (targets, subgroups, values, draws): mean responses that share one ``given``."""
-    x, shares = population
+    fitted, (x, shares) = fitted.for_targets(targets), population
     n_draws, all_terms = fitted.ensemble.n_draws, fitted.ensemble.terms
     used = terms_on(all_terms, column)
     terms = [all_terms[term] for term in used]

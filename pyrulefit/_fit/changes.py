@@ -151,7 +151,7 @@ class _Fit:
                     [term_values(used, sample.x[rows]).T @ coef[..., block] for rows in chunks]
                 )
                 common += intercepts[..., block] + sample.offset[:, None]
-                for part in row_chunks(common.shape[2], 16 * n_pieces):
+                for part in row_chunks(common.shape[2], 2 * n_pieces):
                     draws = slice(start + part.start, start + part.stop)
                     yield np.hstack(
                         [

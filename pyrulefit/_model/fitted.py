@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import cycle
+from numbers import Real
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._families.family import Family, Parameters, Target
 from pyrulefit._families.links import LOG, MOST_TIMES_ESTIMATE
+from pyrulefit._families.survival.periods import period_of
 from pyrulefit._model.blocks import draws_in_blocks
 from pyrulefit._model.check import Check
 from pyrulefit._model.diagnostics import Diagnostics
@@ -89,6 +91,13 @@ class Fitted:
         terms, names = self.ensemble.terms, self.ensemble.schema.names
         places = (k for change in self.changes for k in np.flatnonzero(change.coef).tolist())
         return [names[k] for k in sorted({k for place in places for k in terms[place].columns})]
+
+    def for_targets(self, targets: Sequence[Target]) -> "Fitted":
+        """The model without the periods after the targets' times, which would only cost time."""
+        if not (self.changes and all(isinstance(target.time, Real) for target in targets)):
+            return self
+        last = period_of(self.family.cuts, [target.time for target in targets]).max(initial=0)
+        return replace(self, changes=self.changes[: (1 + last) * len(self.ensembles)])
 
     def during(self, period: int) -> "Fitted":
         """The model with one period's linear predictors. It is for the link scale only."""
@@ -168,7 +177,8 @@ class Fitted:
             found = family.means(eta, self._for_mean(x, as_draws=False), targets)
             return np.array([mean[:, 0] for mean in found])
         model, means = self.for_means, np.empty((len(targets), len(x)))
-        for rows, eta in draws_in_blocks(model.by_period, x):
+        n_needed = len(self.for_targets(targets).changes) or None
+        for rows, eta in draws_in_blocks(model.by_period[:n_needed], x):
             eta += offset[rows, None]
             parameters = model._for_mean(x[rows], as_draws=True)
             found = family.means(eta, parameters, [target.take(rows) for target in targets])
@@ -183,7 +193,7 @@ class Fitted:
         self, x: Floats, target: Target = _THE_MEAN, offset: Floats | None = None
     ) -> Iterator[Floats]:
         """Posterior draws of the mean response, in chunks of shape (rows, draws)."""
-        for rows, eta in self._draws_by_period(x):
+        for rows, eta in self.for_targets([target])._draws_by_period(x):
             eta += 0 if offset is None else offset[rows, None]
             yield self.family.mean(eta, self._for_mean(x[rows], as_draws=True), target.take(rows))
 

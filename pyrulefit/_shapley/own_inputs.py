@@ -97,7 +97,7 @@ def _on_response_scale(
             "Each stratum has a baseline risk of its own, and these rows are in several.",
             f"Explain the rows of one {family.strata_column!r} at a time.",
         )
-    response = Response(fitted, target)
+    response = Response(fitted.for_targets([target]), target)
     return replace(
         inputs,
         outcome=family.words.mean_name(fitted.record.outcome_label, target),

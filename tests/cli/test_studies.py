@@ -163,6 +163,13 @@ def test_competing_causes_with_late_entry_and_baseline_strata(run, table):
         assert re.search(message, run(f"{line} -o p.csv", status=1).stderr)
 
 
+def test_periods_are_cut_where_the_flag_says(run):
+    assert "cut at 1, 2." in run(f"{FIT} ill --time exit --periods 1,2").stderr
+    assert prf.load("m.rulefit").periods == [1, 2]
+    assert "times such as 1,5" in run(f"{FIT} ill --time exit --periods soon", status=2).stderr
+    assert "--periods needs --time" in run(f"{FIT} ill --periods none", status=2).stderr
+
+
 def test_survey_strata_are_not_taken_for_those_of_a_stratified_cox_model(run):
     told = run(f"{FIT} ill --time exit --strata centre -q", status=1).stderr
     assert "give that column as --baseline-strata" in told

@@ -208,7 +208,7 @@ def test_gaps_are_imputed_for_the_changes_too():
 def test_automatic_cuts_go_by_the_events_and_show_none(n_events, origin, unit):
     times = origin + unit * np.random.default_rng(0).exponential(size=n_events)
     cuts = automatic_cuts(times)
-    assert len(cuts) == max(0, min(6, n_events // 30) - 1)
+    assert len(cuts) == max(0, min(10, n_events // 30) - 1)
     assert not np.isin(cuts, times).any()
     assert not cuts or np.bincount(period_of(cuts, times)).min() >= 12
 

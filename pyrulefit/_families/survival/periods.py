@@ -15,7 +15,8 @@ from pyrulefit._families.survival.follow_up import FollowUp
 ROUNDING = 1e-11
 """Times that differ by a smaller share than this are equal."""
 EVENTS_PER_PERIOD = 30
-MOST_AUTOMATIC_PERIODS = 6
+# With fewer, a risk is biased at the time when an effect ends.
+MOST_AUTOMATIC_PERIODS = 10
 # A cut may move by this share of a period's events to reach a round time.
 _LEEWAY = 0.3
 

@@ -28,6 +28,7 @@ from pyrulefit._data.schema import Schema
 from pyrulefit._estimators.predicting import Predicting
 from pyrulefit._families.family import Family
 from pyrulefit._families.survival.mistakes import refuse_sampling_strata_alone
+from pyrulefit._fit.auto.mean_level import at_observed_mean
 from pyrulefit._fit.fitter import Fitter
 from pyrulefit._fit.periods import with_periods
 from pyrulefit._fit.recipe import RULE_SOURCES, SHRINKAGES, resolve
@@ -191,6 +192,8 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
             first, profile, pooled.diagnostics, record, family, tuple(others), pooled.noise
         )
         fitted = replace(fitted, sources=pooled.sources, changes=tuple(pooled.changes))
+        if not recipe.is_textbook:
+            fitted = at_observed_mean(fitted, pooled.sample)
         if self._needs_verdict:
             fitted = checked(fitted, sample, pooled.sample.x, data.positions, X)
         self._adopt(fitted)._kept_values = KeptValues.of(data, X, given)

@@ -16,8 +16,7 @@ from small_fits import short_chains_allowed
 
 # At the end of follow-up no step of the baseline hazard is interpolated.
 N_ROWS, HORIZON = 600, 1.0
-# A negative binomial fit weights its residuals, so not even its maximum reproduces the total count.
-FAMILIES = ("binomial", "poisson", "ordinal", "multinomial", "cox")
+FAMILIES = ("binomial", "poisson", "negative_binomial", "ordinal", "multinomial", "cox")
 OPTIONS = {"n_rule_sets": 2, "random_state": 1}
 
 
@@ -35,7 +34,7 @@ def rare_fit(family, seed=0):
             Surv(time.clip(max=1), time < 1),
             time < HORIZON,
         )
-    elif family == "poisson":
+    elif family in ("poisson", "negative_binomial"):
         model = RuleFitRegressor(family=family, **OPTIONS)
         y = events = generator.poisson(np.exp(eta))
     else:
@@ -56,7 +55,20 @@ def predicted(model, X):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_the_mean_prediction_is_the_observed_rate_of_a_rare_event(family):
     _, X, events, predict = rare_fit(family)
-    assert abs(predict(X).mean() - events.mean()) < events.std() / np.sqrt(N_ROWS) / 3
+    # Cox's model has no intercept that would tie its mean risk to the observed one.
+    share = 1 / 3 if family == "cox" else 1 / 5
+    assert abs(predict(X).mean() - events.mean()) < share * events.std() / np.sqrt(N_ROWS)
+
+
+def test_a_lognormal_mean_is_right_when_the_errors_are_not_normal():
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(generator.normal(size=(2000, 2))).add_prefix("x")
+    y = np.exp(0.4 * X["x0"]) * generator.exponential(size=2000)
+    model = RuleFitRegressor(family="lognormal", **OPTIONS).fit(X, y)
+    # With normal errors of this SD, the mean would be 28% too high.
+    assert np.mean(model.predict(X) / np.exp(0.4 * X["x0"])) == pytest.approx(1, abs=0.06)
+    lower, upper = model.predict_interval(X, kind="observation")
+    assert np.mean((lower < y) & (y < upper)) == pytest.approx(0.95, abs=0.015)
 
 
 def test_a_prediction_is_near_the_mean_over_all_draws():

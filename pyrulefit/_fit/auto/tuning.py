@@ -99,7 +99,7 @@ class Tuning(NamedTuple):
     # Effects that change between periods of follow-up. The ranges of their global scales are in
     # standard errors of a change. The others' floor is divided by their number of terms. A narrower
     # prior for the exposure shortens the intervals of early risks, which then miss a waning effect.
-    scale_of_named_changes: tuple[float, float] = (0.6, 1.5)
+    scale_of_named_changes: tuple[float, float] = (1.0, 2.0)
     scale_of_other_changes: tuple[float, float] = (0.3, 1.0)
     most_changing_terms: int = 30
     events_per_changing_term: int = 8

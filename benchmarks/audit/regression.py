@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import statsmodels.api as sm
 
 from benchmarks.audit.probe import Probe, Z
 from benchmarks.audit.result import Result
@@ -67,6 +68,21 @@ def _terms(study: RandomStudy, probe: Probe) -> pd.DataFrame:
     return pd.DataFrame(terms)
 
 
+def _information(spec: Spec, study: RandomStudy, terms: pd.DataFrame) -> np.ndarray:
+    """Each row's weight in its cluster's mean.
+
+    With these, the slopes for counts are about those of a regression with a dummy for each cluster.
+    """
+    if spec.family not in (*COUNTS, "costs"):
+        return np.ones(len(terms))
+    y = np.asarray(study.y)
+    means = sm.GLM(y, sm.add_constant(terms), sm.families.Poisson(), offset=study.offset).fit().mu
+    if spec.family != "negative_binomial":
+        return means
+    overdispersion = max(0, np.sum((y - means) ** 2 - y) / np.sum(means**2))
+    return means / (1 + overdispersion * means)
+
+
 def _cluster_means(spec: Spec, study: RandomStudy, terms: pd.DataFrame) -> pd.DataFrame:
     """Mundlak's terms, for the predictors that are compared within clusters."""
     is_automatic = spec.effects == "auto" and not (
@@ -74,9 +90,8 @@ def _cluster_means(spec: Spec, study: RandomStudy, terms: pd.DataFrame) -> pd.Da
     )
     if not spec.has("clusters") or not (spec.effects == "within" or is_automatic):
         return terms[[]]
-    # A row of counts tells as much as its time at risk.
-    times = np.exp(study.offset) if spec.family in COUNTS else 1
-    clusters, weights = study.design["clusters"], pd.Series(study.weights * times)
+    clusters = study.design["clusters"]
+    weights = pd.Series(study.weights * _information(spec, study, terms))
     sums = terms.mul(weights, axis=0).groupby(clusters).transform("sum")
     means = sums.div(weights.groupby(clusters).transform("sum"), axis=0)
     is_within = (terms - means).abs().max() > 1e-9

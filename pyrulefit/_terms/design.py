@@ -10,6 +10,7 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints, Mask, group_sums
 from pyrulefit._data.chunks import row_chunks
+from pyrulefit._families.family import Feature
 from pyrulefit._rules.rule import Interval, evaluate
 from pyrulefit._study.least_squares import LeastSquares
 from pyrulefit._study.sample import Sample
@@ -142,13 +143,8 @@ class Design:
         if (clusters := sample.clusters) is None or not self.n_columns:
             return
         rows = LeastSquares.of(sample)
-        totals, squares = np.bincount(clusters, rows.weights), np.zeros(self.n_columns)
-        sums = np.zeros((len(totals), self.n_columns))
-        for part, chunk in self.chunks():
-            weighted = chunk[:, 1:] * rows.weights[part, None]
-            sums += group_sums(clusters[part], weighted, len(totals))
-            squares += np.einsum("ij,ij->j", weighted, chunk[:, 1:])
-        means, shares = sums / totals[:, None], totals / totals.sum()
+        totals, means, squares = self._cluster_moments(clusters, rows.weights)
+        shares = totals / totals.sum()
         between = totals[:, None] * (means - shares @ means) ** 2
         whole = np.maximum(squares - totals.sum() * (shares @ means) ** 2, 1e-300)
         is_within = self._involves(sample.effects.within) | np.r_[
@@ -160,6 +156,11 @@ class Design:
         widths = (
             np.maximum(1, rows.design_effect / sample.working.design_effect / information) ** 0.5
         )
+        if is_within.any() and sample.family.supports(Feature.TIME):
+            # A row's information grows with its own time at risk. Means that are weighted by it
+            # would inflate a hazard ratio, as a dummy for each small cluster does (Allison, 2002).
+            totals, means, _ = self._cluster_moments(clusters, sample.weights)
+            shares = totals / totals.sum()
         self.scale = self.scale * widths[: len(self)]
         of_sums = zip(self.sums, widths[len(self) :], strict=True)
         self.sums = [column._replace(sd=column.sd / width) for column, width in of_sums]
@@ -169,6 +170,16 @@ class Design:
             self.cluster_means = ClusterMeans.of(
                 means * widths, shares, is_within, is_linear.astype(bool), ~self._involves(varying)
             )
+
+    def _cluster_moments(self, clusters: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each cluster's total weight and column means, and each column's sum of squares."""
+        totals, squares = np.bincount(clusters, weights).astype(float), np.zeros(self.n_columns)
+        sums = np.zeros((len(totals), self.n_columns))
+        for part, chunk in self.chunks():
+            weighted = chunk[:, 1:] * weights[part, None]
+            sums += group_sums(clusters[part], weighted, len(totals))
+            squares += np.einsum("ij,ij->j", weighted, chunk[:, 1:])
+        return totals, sums / totals[:, None], squares
 
     def _involves(self, names: list[str]) -> Mask:
         """Which columns of terms and sums depend on one of these predictors."""

@@ -159,6 +159,17 @@ def test_what_a_person_shares_confounds_only_the_population_effect(confounded, f
         assert explain(model, X[:5]).verdict(0.995)["matters"]["a"] == is_confounded
 
 
+def test_a_hazard_ratio_within_twins_is_not_inflated():
+    generator, pair = np.random.default_rng(0), np.arange(2000) // 2
+    X = pd.DataFrame({"a": generator.integers(2, size=2000), "z": generator.normal(size=2000)})
+    onset, end = generator.exponential([np.exp(-X["a"] - 0.3 * X["z"]), np.full(2000, 2.0)])
+    time, event = np.minimum(onset, end), onset < end
+    model = RuleFitSurvival(rules=[], exposure="a", periods=None, random_state=0)
+    found = bounds(model.fit(X, Surv(time, event), clusters=pair), X, "a", measure="conditional")
+    cox = sm.PHReg(time, X.assign(mean=X["a"].groupby(pair).transform("mean")), event).fit()
+    assert np.log(found["estimate"]) == pytest.approx(cox.params[0], abs=0.3 * cox.bse[0])
+
+
 def test_leaving_out_the_contextual_effect_keeps_the_mean_prediction(confounded):
     (_, X, person, eta), generator = confounded, np.random.default_rng(3)
     y = generator.poisson(np.exp(eta))

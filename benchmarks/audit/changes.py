@@ -75,7 +75,8 @@ def labels(spec: Spec, study: RandomStudy, probe: Probe, generator: Generator) -
         )
         study = replace(study, y=pd.Series(grades))
     if spec.family == "multinomial":
-        names = renamed(study.y)
+        # The verdict compares a class with the first, which must therefore stay the first.
+        names = {0: "class a", 1: "class c", 2: "class b"}
         study, probe = (
             replace(study, y=study.y.map(names)),
             replace(probe, output=names[probe.output]),

@@ -78,3 +78,4 @@ nav:
       - file-format.md
       - glossary.md
       - contributing.md
+      - CHANGELOG.md

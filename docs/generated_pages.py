@@ -1,4 +1,4 @@
-"""A MkDocs hook: the home page from the README, and a page for each vignette, by running it."""
+"""A MkDocs hook: the README and the changelog, and a page for each vignette, by running it."""
 
 import io
 import os
@@ -24,8 +24,9 @@ QUICK_NOTE = """!!! note
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     pyplot.switch_backend("agg")
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    files.append(File.generated(config, "index.md", content=readme.replace("](docs/", "](")))
+    for source, name in {"README.md": "index.md", "CHANGELOG.md": "CHANGELOG.md"}.items():
+        text = (ROOT / source).read_text(encoding="utf-8")
+        files.append(File.generated(config, name, content=text.replace("](docs/", "](")))
     for script in sorted(ROOT.glob("vignettes/*.py")):
         images: dict[str, bytes] = {}
         first, *rest = _blocks(script, images)

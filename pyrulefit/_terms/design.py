@@ -158,7 +158,7 @@ class Design:
         )
         if is_within.any() and sample.family.supports(Feature.TIME):
             # A row's information grows with its own time at risk. Means that are weighted by it
-            # would inflate a hazard ratio, as a dummy for each small cluster does (Allison, 2002).
+            # would inflate a hazard ratio, as a dummy for each small cluster does.
             totals, means, _ = self._cluster_moments(clusters, sample.weights)
             shares = totals / totals.sum()
         self.scale = self.scale * widths[: len(self)]

@@ -40,9 +40,9 @@ print(model.diagnostics().message)
 print(model.checks()[["check", "columns"]])
 
 # %% [markdown]
-# The check is right, and R's `cox.zph` rejects proportional hazards here too. The risks follow those
-# changes from period to period. Each hazard ratio below names no `time`, and so is an average over
-# the follow-up.
+# The check is right, and R's `cox.zph` rejects proportional hazards here too. The risks follow
+# those changes from period to period. Each hazard ratio below names no `time`, and so is an average
+# over the follow-up.
 #
 # ## Hazard ratios
 

@@ -55,9 +55,9 @@ fit_multinomial <- function(rows, x) {
 }
 
 fit_cox <- function(rows, x) {
-  entry <- if (is.null(rows$entry)) 0 * rows$time else rows$entry
+  if (is.null(rows$entry)) rows$entry <- 0
   fit <- survival::coxph(
-    survival::Surv(entry, rows$time, rows$event == 1) ~ x,
+    survival::Surv(rows$entry, rows$time, rows$event == 1) ~ x,
     weights = rows$weight, robust = FALSE, x = TRUE
   )
   list(

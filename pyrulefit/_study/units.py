@@ -61,6 +61,32 @@ def batches(study: Study, n_rows: int, width: int) -> list[Batch]:
     return found
 
 
+class StratumSums:
+    """The units' variances summed in each stratum, for the degrees of freedom that strata cost."""
+
+    def __init__(self, study: Study) -> None:
+        self._is_stratified = study.is_stratified
+        self._sums: Any = 0
+        self._squares: Any = 0
+        if study.is_stratified:
+            strata, units = np.asarray(study.unit_strata), np.asarray(study.units)
+            self._strata = strata[np.unique(units) if study.is_clustered else units]
+            self._sizes = np.bincount(strata)
+
+    def add(self, units: slice, variances: Floats) -> None:
+        """Add some units' variances, of shape (units, contrasts)."""
+        if self._is_stratified:
+            strata, size = self._strata[units], len(self._sizes)
+            self._sums += group_sums(strata, variances, size)
+            self._squares += group_sums(strata, variances**2, size)
+
+    def spread(self) -> Floats | float:
+        """What centring within strata adds to half the variance of each contrast's sandwich."""
+        if not self._is_stratified:
+            return 0.0
+        return np.maximum(self._sizes - 1, 1) ** -2.0 @ (self._sums**2 - self._squares)
+
+
 def covariance_of_totals(study: Study, parts: Iterable[tuple[slice, Floats]]) -> Floats:
     """The covariance of column totals, for units drawn with replacement within any strata.
 

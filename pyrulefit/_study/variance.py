@@ -19,7 +19,7 @@ from pyrulefit._families.family import Feature, Parameters, Point
 from pyrulefit._study.random_intercepts import marginal_expansion
 from pyrulefit._study.sample import Sample
 from pyrulefit._study.study import Study
-from pyrulefit._study.units import Batch, Matrix, batches, covariance_of_totals
+from pyrulefit._study.units import Batch, Matrix, StratumSums, batches, covariance_of_totals
 
 # A sandwich with fewer degrees of freedom says next to nothing, and with a single cluster it is 0.
 # The working model's variance makes up the difference.
@@ -137,13 +137,16 @@ class Variance:
         by_output = contrasts[: len(self.overfit) * design.width].reshape(
             len(self.overfit), design.width, -1
         )
-        for batch in self._batches(design.width + contrasts.shape[1]):
-            sums += self._contrast_sums(design.take(batch.rows) @ by_output, implied, batch)
-        information, between, kurtosis, *of_units = sums + _TINY
-        variance, spread = of_units[0], _spread(*of_units[1:])
         study, n_rows = self.sample.study, len(self.sample)
-        of_design = study.degrees_of_freedom(n_rows)
-        freedom = variance**2 / spread * of_design / max(1, self.leverage.shape[1] - 1)
+        strata = StratumSums(study)
+        for batch in self._batches(design.width + contrasts.shape[1]):
+            directions = design.take(batch.rows) @ by_output
+            found, by_unit = self._contrast_sums(directions, implied, batch)
+            sums += found
+            strata.add(batch.units, by_unit)
+        information, between, kurtosis, *of_units = sums + _TINY
+        variance, spread = of_units[0], _spread(*of_units[1:]) + strata.spread()
+        freedom, of_design = variance**2 / spread, study.degrees_of_freedom(n_rows)
         # The family's own coefficients have no column, and like an intercept rest on every unit.
         freedom = np.where(information > 1e-9 * implied, freedom.clip(1e-9, of_design), of_design)
         of_model = max(1, of_design + 1 - self.leverage.sum(axis=1).max())
@@ -234,11 +237,13 @@ class Variance:
                 break
         return total
 
-    def _contrast_sums(self, directions: Floats, implied: Floats, batch: Batch) -> Floats:
+    def _contrast_sums(
+        self, directions: Floats, implied: Floats, batch: Batch
+    ) -> tuple[Floats, Floats]:
         """Sums over some units, for directions of shape (outputs, rows, contrasts).
 
         They are of the information, its part between clusters, what rare events add to the
-        variance of a sandwich, and then the ``_unit_sums``.
+        variance of a sandwich, and then the ``_unit_sums``. Each unit's variance is returned too.
         """
         sample, (dispersion, cluster_variance) = self.sample, self.components
         sampling = sample.weights[batch.rows]
@@ -261,7 +266,7 @@ class Variance:
         # A unit's leverage along a contrast is at least its share of the information.
         leverage = np.maximum(leverage / (information + _TINY), information / (implied + _TINY))
         overall = information.sum(axis=0), between.sum(axis=0), kurtosis
-        return np.array([*overall, *_unit_sums(variance, leverage)])
+        return np.array([*overall, *_unit_sums(variance, leverage)]), variance
 
     def _excess_kurtosis(self, output: int, batch: Batch) -> Floats:
         """That of a yes/no score with the row's information, which is large for a rare event."""
@@ -294,8 +299,10 @@ def error_of_mean(study: Study, influence: Floats) -> MeanError:
         values = values / np.sqrt(1 - whole.spread(leverage))
     variance = covariance_of_totals(study, [(slice(None), values[:, None])])[0, 0]
     expected, of_design = whole.sums(weights**2), study.degrees_of_freedom(n_rows)
-    total, *sums = _unit_sums(expected, leverage)
-    freedom = total**2 / _spread(*sums) * of_design / max(1, len(leverage) - 1)
+    total, *sums = _unit_sums(expected, leverage * (not study.is_stratified))
+    strata = StratumSums(study)
+    strata.add(slice(None), expected[:, None])
+    freedom = total**2 / (_spread(*sums) + np.sum(strata.spread()))
     return MeanError(float(np.sqrt(max(0, variance))), float(np.clip(freedom, 1, of_design)))
 
 

@@ -94,6 +94,15 @@ def test_the_error_of_a_mean_is_that_of_a_regression_on_a_constant(table, tmp_pa
     assert_allclose(found, in_r(table, call, tmp_path), rtol=1e-6)
 
 
+def test_a_stratified_mean_has_the_freedom_of_its_simulated_variance():
+    generator, units = np.random.default_rng(0), np.arange(40)
+    weights = generator.lognormal(0, 0.7, 40)
+    study = Study(weights / weights.mean(), units, units // 2, is_stratified=True)
+    errors = [error_of_mean(study, generator.normal(size=40)) for _ in range(4000)]
+    variances = np.square([error.standard_error for error in errors])
+    assert errors[0].freedom == pytest.approx(2 * variances.mean() ** 2 / variances.var(), rel=0.15)
+
+
 def test_random_intercepts_are_integrated_out_of_the_score(table):
     x, y, sd = table["own"].to_numpy(), 1.0 * (table["y"].to_numpy() > 0.5), 2.0
     study = study_of(table, is_clustered=True)

@@ -79,11 +79,11 @@ class BayesianShrinkage(Shrinkage):
     ) -> Fit:
         """The fit by the compiled sampler.
 
-        ``group`` numbers the global scale of any intercept and of each term, with 0 for none.
+        ``group`` numbers the global scale of every coefficient, with 0 for none.
         """
         family = problem.sample.family
         own_slab = np.array(family.own_prior_sd, dtype=float) ** -2
-        prior["group"] = problem.for_all(group)
+        prior["group"] = group
         prior["slab"] = problem.for_all(_slab_precision(problem), own_slab)
         if codata is not None:
             prior["codata"] = problem.for_all(codata)

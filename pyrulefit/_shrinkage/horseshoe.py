@@ -1,5 +1,7 @@
 """The horseshoe with HorseRule's structured penalty."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
@@ -15,6 +17,24 @@ from pyrulefit._terms.design import Design
 # The floor under each kind's global scale keeps so many of its terms plausible. With fewer, the
 # intervals of weak effects rule them out.
 _PLAUSIBLE_TERMS = {"linear": 22, "hinge": 15, "rule": 15, "product": 12}
+
+
+class AmountOfData(NamedTuple):
+    """What a set of global scales has to go by: a sample, its information and its events."""
+
+    sample: Sample
+    information: float
+    n_informative: float
+
+
+def _amounts_of_data(sample: Sample) -> list[AmountOfData]:
+    """One for each competing cause, since each has its own likelihood. Classes share theirs."""
+    family = sample.family
+    information = sample.expand(family.null_fit(sample)).information.sum(axis=1)
+    if not family.supports(Feature.TIME):
+        return [AmountOfData(sample, information.mean(), family.n_informative(sample.y))]
+    by_cause = zip(information, family.informative_counts(sample.y), strict=True)
+    return [AmountOfData(sample, *own) for own in by_cause]
 
 
 class Horseshoe(BayesianShrinkage):
@@ -80,13 +100,19 @@ class Horseshoe(BayesianShrinkage):
         if self.engine == "reference":
             return self._sample_by_package("reference_horseshoe", problem, run)
         penalized, column_kinds = design.penalized_columns()
+        ones = (int(problem.has_ones), 0)
+        if self.global_scale == "shared" or not penalized.any():
+            group = problem.for_all(np.pad(penalized.astype(int), ones))
+            tau_range = np.array([1 / max(2, penalized.sum()), 1])[: 2 * group.max(initial=0)]
+            return self._sample(problem, run, group, np.zeros(2), tau_range=tau_range)
+        kinds, positions = np.unique(column_kinds, return_inverse=True)
         group = penalized.astype(int)
-        tau_range = np.array([1 / max(2, penalized.sum()), 1])[: 2 * group.max(initial=0)]
-        if self.global_scale == "kind" and penalized.any():
-            kinds, positions = np.unique(column_kinds, return_inverse=True)
-            group[penalized] += positions
-            tau_range = self._scale_ranges(kinds, np.bincount(positions), design.sample).ravel()
-        group = np.r_[0, group] if problem.has_ones else group
+        group[penalized] += positions
+        group, sizes = problem.for_all(np.pad(group, ones)), np.bincount(positions)
+        amounts = _amounts_of_data(design.sample)
+        if len(amounts) > 1:
+            group += (group > 0) * len(kinds) * (np.arange(len(group)) // problem.width)
+        tau_range = np.ravel([self._scale_ranges(kinds, sizes, amount) for amount in amounts])
         return self._sample(problem, run, group, np.zeros(2), tau_range=tau_range)
 
     def _samples_intercept(self, design: Design) -> bool:
@@ -104,24 +130,24 @@ class Horseshoe(BayesianShrinkage):
         )
         return (sample.family.has_intercept or not len(design)) and not is_horserule
 
-    def _scale_ranges(self, kinds: np.ndarray, sizes: Ints, sample: Sample) -> Floats:
+    def _scale_ranges(self, kinds: np.ndarray, sizes: Ints, amount: AmountOfData) -> Floats:
         """Each global scale's floor and ceiling, in the manner of Piironen and Vehtari (2017).
 
         Left alone, a scale collapses when its terms' effects are all weak, and their intervals then
         rule those effects out. A floor keeps so many terms of each kind plausible.
         """
-        information = sample.expand(sample.family.null_fit(sample)).information.sum(axis=1).mean()
-        plausible = np.array([self._n_plausible(kind, sample) for kind in kinds])
+        information = amount.information
+        plausible = np.array([self._n_plausible(kind, amount) for kind in kinds])
         floors = np.minimum(np.minimum(plausible / sizes, 2) / np.sqrt(information), 0.5)
-        most = np.array([self._most_plausible(kind, sample) for kind in kinds])
+        most = np.array([self._most_plausible(kind, amount) for kind in kinds])
         ceilings = np.ones(len(kinds))
         is_cut = sizes > most
         ceilings[is_cut] = most[is_cut] / (sizes - most)[is_cut] / np.sqrt(information)
         return np.column_stack([floors, ceilings.clip(2 * floors, 1)])
 
-    def _n_plausible(self, kind: str, sample: Sample) -> float:
+    def _n_plausible(self, kind: str, amount: AmountOfData) -> float:
         return _PLAUSIBLE_TERMS[kind]
 
-    def _most_plausible(self, kind: str, sample: Sample) -> float:
+    def _most_plausible(self, kind: str, amount: AmountOfData) -> float:
         """The effective number of terms that a kind's global scale may stand for."""
         return np.inf

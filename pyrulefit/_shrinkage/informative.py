@@ -142,7 +142,7 @@ class InformativeHorseshoe(BayesianShrinkage):
         return self._sample(
             problem,
             run,
-            group[first:],
+            problem.for_all(group[first:]),
             codata=np.pad(codata, [(1, 0), (0, 0)])[first:],
             source=source,
             tau_range=_ANY_TAU,
@@ -156,7 +156,7 @@ class InformativeHorseshoe(BayesianShrinkage):
         """
         n_chains, _, n_draws = self._workload()
         sampler = clone(self).set_params(draws=n_draws, chains=n_chains)
-        group = np.zeros(problem.width, dtype=int)
+        group = problem.for_all(np.zeros(problem.width, dtype=int))
         fit = sampler._sample(problem, run, group, tau_range=np.empty(0), **self._hyperpriors())
         if self.method == "gibbs":
             return fit

@@ -13,9 +13,10 @@ def migrated(
     kind = _kind_of_effects(record["study"])
     # Under "auto", a refit for validation could now compare within clusters, unlike this model.
     effects = "population" if kind == "population" else "auto"
+    periods = {"periods": None} if document["family"]["name"] == "cox" else {}
     return document | {
         "format_version": 3,
-        "params": {"effects": effects} | params,
+        "params": {"effects": effects} | periods | params,
         "record": {"effects": {"kind": kind}} | record,
         "family": _with_steps(document["family"]),
     }, {name: _heights(a) if name.endswith("/baseline_draws") else a for name, a in arrays.items()}

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.format import read_array, read_array_header_1_0, read_magic
 
 from pyrulefit._data.schema import Column, Schema
+from pyrulefit._families.survival.cox import Cox
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._rules.rule import MAX_DEPTH, Condition, Levels
@@ -50,6 +51,22 @@ def check_periods(fitted: Fitted) -> None:
     sizes = {tuple(len(r.posterior.intercept_draws) for r in e.rule_sets) for e in fitted.sums}
     is_whole = len(fitted.changes) == n_changes and len(sizes) == 1
     _require(is_whole, "its periods and their effects do not belong together")
+
+
+def check_baseline(fitted: Fitted) -> None:
+    """Raise a ValueError unless any baseline hazards rise, in steps of known strata and causes."""
+    family = fitted.family
+    if not isinstance(family, Cox):
+        return
+    are_known = all(
+        0 <= step.stratum < len(family.ends)
+        and 0 <= step.output < family.n_outputs
+        and step.start <= step.end
+        for step in family.steps
+    )
+    heights = [r.posterior.auxiliary["baseline"] for r in fitted.ensemble.rule_sets]
+    do_rise = all(own.shape[1:] == (len(family.steps),) and (own >= 0).all() for own in heights)
+    _require(are_known and do_rise, "its baseline hazard does not fit its steps")
 
 
 def _check_schema(schema: Schema) -> None:

@@ -20,7 +20,6 @@ from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.imputation import GapFiller
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._families import FAMILIES
-from pyrulefit._families.family import Feature
 from pyrulefit._model.check import Check
 from pyrulefit._model.diagnostics import Diagnostics
 from pyrulefit._model.ensemble import Ensemble, RuleSet
@@ -31,7 +30,12 @@ from pyrulefit._model.term_profile import TermProfile
 from pyrulefit._rules.rule import Condition, Interval, Levels
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._storage import format_1, format_2
-from pyrulefit._storage.integrity import check_ensemble, check_periods, read_checked_array
+from pyrulefit._storage.integrity import (
+    check_baseline,
+    check_ensemble,
+    check_periods,
+    read_checked_array,
+)
 from pyrulefit._storage.parameters import from_json, to_json
 from pyrulefit._study.effects import Effects
 from pyrulefit._terms.background import Background
@@ -109,12 +113,11 @@ def _read_archive(archive: ZipFile) -> tuple[dict[str, Any], Fitted]:
         document, arrays = format_2.migrated(document, arrays)
     params = {name: from_json(value) for name, value in document["params"].items()}
     fitted = _fitted(document, arrays)
-    if fitted.family.supports(Feature.TIME):
-        params.setdefault("periods", None)
     _check_sizes(fitted)
     for ensemble in fitted.sums:
         check_ensemble(ensemble)
     check_periods(fitted)
+    check_baseline(fitted)
     return params, fitted
 
 

@@ -36,13 +36,17 @@ class Nuisance(NamedTuple):
         return np.flatnonzero(self.sizes[: len(self.sizes) - len(self.pairs)])
 
 
-def basis_sizes(sample: Sample) -> Ints:
-    units = np.minimum(sample.family.n_informative(sample.y), sample.independent_units)
+def basis_sizes(sample: Sample, n_informative: float) -> Ints:
+    units = np.minimum(n_informative, sample.independent_units)
     return np.clip(units // _ROWS_PER_POLYNOMIAL, 1, MOST_POLYNOMIALS).astype(int)
 
 
 def choose_nuisance(
-    sample: Sample, bases: list[Floats], components: Floats, pairs: Sequence[Team]
+    sample: Sample,
+    bases: list[Floats],
+    components: Floats,
+    pairs: Sequence[Team],
+    n_informative: float,
 ) -> Nuisance:
     """The nuisance columns: every trend if there is room, and the curves that the fit has.
 
@@ -69,7 +73,7 @@ def choose_nuisance(
 
     smooth = [*map(is_smooth, sample.schema.columns), *[True] * len(pairs)]
     first = [min(1, len(b)) if flag else len(b) for b, flag in zip(bases, smooth, strict=True)]
-    room = min(_MOST_NUISANCE, sample.family.n_informative(sample.y) // ROWS_PER_NUISANCE)
+    room = min(_MOST_NUISANCE, n_informative // ROWS_PER_NUISANCE)
     is_narrow = sum(first[:n_predictors]) <= room
     wanted = [(k, first[k]) for k in (range(n_predictors) if is_narrow else with_neighbours(sizes))]
     wanted += [(k, min(3, len(bases[k]))) for k in with_neighbours(bends)]

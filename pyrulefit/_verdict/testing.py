@@ -49,7 +49,24 @@ def gather_evidence(
         completed, overfit = [sample.take(rows) for sample in completed], overfit[:, rows]
     named_pairs = [tuple(sorted((named[0], modifier))) for modifier in named[1:]]
     pairs = list(dict.fromkeys([*named_pairs, *strongest_pairs(ensembles, _MOST_PAIRS)]))
-    sizes, nuisance, results = basis_sizes(completed[0]), None, []
+    # Each competing cause has tests of the size that its own events allow.
+    counts = completed[0].family.informative_counts(completed[0].y)
+    tests = {n: _scores(ensembles, completed, overfit, pairs, n) for n in set(counts)}
+    return [
+        _pool(first, tests[n][0], [scores[output] for scores in tests[n][1]], named)
+        for output, n in enumerate(counts)
+    ]
+
+
+def _scores(
+    ensembles: Sequence[FittedTerms],
+    completed: Sequence[Sample],
+    overfit: Floats,
+    pairs: Sequence[Team],
+    n_informative: float,
+) -> tuple[Nuisance, list[list[Scores]]]:
+    """The nuisance columns, and for each imputation the scores of every output."""
+    sizes, nuisance, results = basis_sizes(completed[0], n_informative), None, []
     for sample in completed:
         variance = replace(_variance_at_fit(ensembles, sample), overfit=overfit)
         bases, components = (
@@ -58,10 +75,11 @@ def gather_evidence(
         )
         if nuisance is None:
             precision = variance.expansion.information.sum(axis=1)[:, None, None]
-            nuisance = choose_nuisance(sample, bases, components * np.sqrt(precision), pairs)
+            in_errors = components * np.sqrt(precision)
+            nuisance = choose_nuisance(sample, bases, in_errors, pairs, n_informative)
         results.append(scores_of(variance, nuisance, bases, components))
     assert nuisance is not None
-    return [_pool(first, nuisance, scores, named) for scores in zip(*results, strict=True)]
+    return nuisance, results
 
 
 def _variance_at_fit(ensembles: Sequence[FittedTerms], sample: Sample) -> Variance:

@@ -178,7 +178,8 @@ def test_the_specification_names_everything_that_is_saved_today(tmp_path):
         model.save(tmp_path / "model")
         with ZipFile(tmp_path / "model") as archive:
             document = json.loads(archive.read("model.json"))
-            names |= {re.sub(r"(outputs|rule_sets)/\d+/|\.npy$", "", n) for n in archive.namelist()}
+            numbered = r"(outputs|rule_sets|changes)/\d+/|\.npy$"
+            names |= {re.sub(numbered, "", name) for name in archive.namelist()}
         record, family = document["record"], document["family"]
         names |= {*document, *record, *record["study"], *family, f'"{family["name"]}"'}
         names |= {*record["effects"], f'"{record["effects"]["kind"]}"'}
@@ -186,3 +187,18 @@ def test_the_specification_names_everything_that_is_saved_today(tmp_path):
         names |= {key for _, conditions in document["terms"] for part in conditions for key in part}
         names |= {f'"{kind}"' for kind, _ in document["terms"]}
     assert {name for name in names if f"`{name}`" not in SPECIFICATION} == set()
+
+
+def test_a_survival_model_of_format_2_keeps_proportional_hazards_in_a_refit():
+    assert load(make_format_2.FOLDER / "cox.rulefit").periods is None
+
+
+def test_a_baseline_hazard_of_an_unknown_stratum_is_refused(tmp_path):
+    with ZipFile(make_format_3.FOLDER / "cox.rulefit") as old, ZipFile(tmp_path / "m", "w") as new:
+        document = json.loads(old.read("model.json"))
+        document["family"]["steps"][0][0] = 1
+        new.writestr("model.json", json.dumps(document))
+        for name in old.namelist()[1:]:
+            new.writestr(name, old.read(name))
+    with pytest.raises(ValueError, match="does not fit its steps"):
+        load(tmp_path / "m")

@@ -3,29 +3,28 @@
 import math
 
 from pyrulefit._fit.auto.tuning import TUNING, Style
-from pyrulefit._shrinkage.horseshoe import Horseshoe
-from pyrulefit._study.sample import Sample
+from pyrulefit._shrinkage.horseshoe import AmountOfData, Horseshoe
 
 
 class _CappedHorseshoe(Horseshoe):
     """Its linear terms cannot take the place of the noise, however many they are."""
 
-    def _most_plausible(self, kind: str, sample: Sample) -> float:
-        most = _effective_rows(sample) / sample.working.design_effect / TUNING.rows_per_linear_term
-        return most if kind == "linear" else math.inf
+    def _most_plausible(self, kind: str, amount: AmountOfData) -> float:
+        rows = _effective_rows(amount) / amount.sample.working.design_effect
+        return rows / TUNING.rows_per_linear_term if kind == "linear" else math.inf
 
 
 class DefaultHorseshoe(_CappedHorseshoe):
     """Not public, so that "auto" can stay the prior that measures best."""
 
-    def _n_plausible(self, kind: str, sample: Sample) -> float:
-        smallness = TUNING.rows_of_a_small_sample / _effective_rows(sample)
+    def _n_plausible(self, kind: str, amount: AmountOfData) -> float:
+        smallness = TUNING.rows_of_a_small_sample / _effective_rows(amount)
         factor = 1 if kind == "linear" else min(max(1, smallness), TUNING.most_floor_factor)
-        return factor * super()._n_plausible(kind, sample)
+        return factor * super()._n_plausible(kind, amount)
 
 
-def _effective_rows(sample: Sample) -> float:
-    return max(1, min(len(sample), TUNING.rows_per_event * sample.family.n_informative(sample.y)))
+def _effective_rows(amount: AmountOfData) -> float:
+    return max(1, min(len(amount.sample), TUNING.rows_per_event * amount.n_informative))
 
 
 def default_horseshoe(n_rule_sets: int, style: Style) -> Horseshoe:

@@ -105,6 +105,13 @@ class Family(ABC):
         """The ``mean`` of each target in turn. A family may share work between them."""
         return (self.mean(eta, parameters, target) for target in targets)
 
+    def expected_information(self, y: Floats, at: Point) -> Floats:
+        """Each row's relative information, whatever its own outcome turned out to be.
+
+        Under a canonical link that is the observed information.
+        """
+        return self.expand(y, np.ones(len(y)), at).information[0]
+
     def in_clusters(self, y: Floats, clusters: Ints | None) -> Floats:
         """The coded outcome with the rows' clusters, if the likelihood conditions on them."""
         return y

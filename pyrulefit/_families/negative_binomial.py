@@ -55,6 +55,9 @@ class NegativeBinomial(Poisson):
         excess = sample.mean((sample.y - mean) ** 2 - mean) / sample.mean(mean**2)
         return Point(eta, np.sqrt(np.clip([excess], 0.05, 4)))
 
+    def expected_information(self, y: Floats, at: Point) -> Floats:
+        return 1 / (np.exp(-at.eta[0]) + at.own[0] ** 2)
+
     def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
         root, mean = at.own[0], np.exp(at.eta[0])
         dispersion = root**2 + _LEAST_DISPERSION

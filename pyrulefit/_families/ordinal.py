@@ -51,6 +51,9 @@ class Ordinal(Classes):
         offset = sample.offset
         return Point(offset[None], logit(self.shares(sample).cumsum()[:-1]) + offset.mean())
 
+    def expected_information(self, y: Floats, at: Point) -> Floats:
+        return np.ones(len(y))  # With three or more classes it is nearly constant.
+
     def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
         codes, cuts = y.astype(int), np.r_[-np.inf, at.own, np.inf]
         upper, lower = cuts[codes + 1] - at.eta[0], cuts[codes] - at.eta[0]

@@ -70,8 +70,12 @@ def confounding_rules(sample: Sample, exposure: int | None, seed: int) -> list[R
 
 
 def add_propensity_scores(design: Design, exposure: int, seed: int) -> None:
-    others = np.flatnonzero([exposure not in term.columns for term in design.terms])
     is_within = _is_within(design.sample, exposure)
+    # Terms that are constant within clusters would vanish from a centred score. Their part of it
+    # would then take its coefficient into the predictions, unchecked by the data.
+    is_constant = design.sample.is_among(design.sample.effects.between) & is_within
+    columns = [list(term.columns) for term in design.terms]
+    others = np.flatnonzero([exposure not in own and not is_constant[own].all() for own in columns])
     if design.is_unpenalized[others].all():
         return
     terms, shrinkage = [design.terms[term] for term in others], short_horseshoe()

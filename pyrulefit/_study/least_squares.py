@@ -11,7 +11,7 @@ from pyrulefit._study.sample import Sample
 from pyrulefit._study.study import Study
 
 # A row whose event was thought impossible would otherwise have a boundless working response.
-_LEAST_SHARE_OF_MEAN_INFORMATION = 0.1
+LEAST_SHARE_OF_MEAN_INFORMATION = 0.1
 # Each matched set has a free intercept. A finite variance keeps the whitening invertible.
 _RATIO_OF_MATCHED_SETS = 10.0
 
@@ -37,7 +37,7 @@ class LeastSquares:
         working, centre = sample.working, sample.centre
         expansion, row_weights = sample.expand(centre), sample.likelihood_weights
         information = expansion.information[output] / row_weights
-        floor = _LEAST_SHARE_OF_MEAN_INFORMATION * information.mean()
+        floor = LEAST_SHARE_OF_MEAN_INFORMATION * information.mean()
         weights = row_weights * np.maximum(information, floor)
         y = centre.eta[output] - sample.offset + expansion.score[output] / weights
         size = weights.mean()

@@ -10,12 +10,11 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints, Mask, group_sums
 from pyrulefit._data.chunks import row_chunks
-from pyrulefit._families.family import Feature
 from pyrulefit._rules.rule import Interval, evaluate
 from pyrulefit._study.least_squares import LeastSquares
 from pyrulefit._study.sample import Sample
 from pyrulefit._terms.term import Term, term_values
-from pyrulefit._terms.within import ClusterMeans
+from pyrulefit._terms.within import ClusterMeans, centring_weights
 
 _EDGE_SHARE = 0.1
 
@@ -156,10 +155,8 @@ class Design:
         widths = (
             np.maximum(1, rows.design_effect / sample.working.design_effect / information) ** 0.5
         )
-        if is_within.any() and sample.family.supports(Feature.TIME):
-            # A row's information grows with its own time at risk. Means that are weighted by it
-            # would inflate a hazard ratio, as a dummy for each small cluster does.
-            totals, means, _ = self._cluster_moments(clusters, sample.weights)
+        if is_within.any():
+            totals, means, _ = self._cluster_moments(clusters, centring_weights(sample))
             shares = totals / totals.sum()
         self.scale = self.scale * widths[: len(self)]
         of_sums = zip(self.sums, widths[len(self) :], strict=True)

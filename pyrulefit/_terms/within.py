@@ -10,11 +10,23 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
+from pyrulefit._study.least_squares import LEAST_SHARE_OF_MEAN_INFORMATION
+from pyrulefit._study.sample import Sample
 
 # If the cluster's own predictors explain so much of a column's means, as the arm does those of
 # "treated" in a before-after trial, a contextual effect cannot be told from theirs.
 _MOST_EXPLAINED = 0.9
 _NEGLIGIBLE_VARIANCE = 1e-12
+
+
+def centring_weights(sample: Sample) -> Floats:
+    """Each row's weight in its cluster's mean, which is the information expected of it.
+
+    Weights that depend on the row's own outcome would bias an effect in small clusters.
+    """
+    information = sample.family.expected_information(sample.y, sample.centre)
+    floor = LEAST_SHARE_OF_MEAN_INFORMATION * information.mean()
+    return sample.likelihood_weights * np.maximum(information, floor)
 
 
 class ClusterMeans(NamedTuple):

@@ -170,6 +170,24 @@ def test_a_hazard_ratio_within_twins_is_not_inflated():
     assert np.log(found["estimate"]) == pytest.approx(cox.params[0], abs=0.3 * cox.bse[0])
 
 
+def test_a_rate_ratio_within_pairs_holds_for_overdispersed_counts():
+    generator, pair = np.random.default_rng(0), np.arange(3000) // 2
+    X = pd.DataFrame({"a": generator.integers(2, size=3000), "z": generator.normal(size=3000)})
+    y = generator.negative_binomial(1, 1 / (1 + np.exp(1 + X["a"] + 0.3 * X["z"])))
+    model = RuleFitRegressor(family="negative_binomial", rules=[], exposure="a", random_state=0)
+    found = bounds(model.fit(X, y, clusters=pair), X, "a", measure="conditional")
+    assert found["lower"] < np.e < found["upper"]
+
+
+def test_a_propensity_score_within_clusters_leaves_the_clusters_own_effects_alone():
+    generator, X, centre, signal = centres(0, 150, 3)
+    X = X.drop(columns="z").assign(a=generator.normal(size=len(X)))
+    y = signal + X["k0"] + generator.normal(size=len(X))
+    models = [RuleFitRegressor(exposure=name, **CHEAP) for name in ("a", None)]
+    named, plain = (bounds(m.fit(X, y, clusters=centre), X, "k0", values=[-1, 1]) for m in models)
+    assert_is_interval(named, *plain, tolerance=0.3)
+
+
 def test_leaving_out_the_contextual_effect_keeps_the_mean_prediction(confounded):
     (_, X, person, eta), generator = confounded, np.random.default_rng(3)
     y = generator.poisson(np.exp(eta))

@@ -155,6 +155,9 @@ class Cox(Family):
     def null_fit(self, sample: Outcomes) -> Point:
         return Point(np.tile(sample.offset, (self.n_outputs, 1)))
 
+    def expected_information(self, y: Floats, at: Point) -> Floats:
+        return np.ones(len(y))  # It depends on the censoring, which is not modelled.
+
     def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
         return CoxExpansion.of(FollowUp.of(y), weights, at.eta)
 

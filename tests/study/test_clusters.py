@@ -15,6 +15,7 @@ from pyrulefit._estimators.base import fitted_of
 from pyrulefit._fit import pilot
 from pyrulefit._study.sample import Sample
 from pyrulefit._study.study import Study
+from pyrulefit._terms.design import Design
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -179,13 +180,19 @@ def test_a_rate_ratio_within_pairs_holds_for_overdispersed_counts():
     assert found["lower"] < np.e < found["upper"]
 
 
-def test_a_propensity_score_within_clusters_leaves_the_clusters_own_effects_alone():
+def test_a_propensity_score_within_clusters_has_none_of_the_clusters_own_terms(monkeypatch):
     generator, X, centre, signal = centres(0, 150, 3)
-    X = X.drop(columns="z").assign(a=generator.normal(size=len(X)))
-    y = signal + X["k0"] + generator.normal(size=len(X))
-    models = [RuleFitRegressor(exposure=name, **CHEAP) for name in ("a", None)]
-    named, plain = (bounds(m.fit(X, y, clusters=centre), X, "k0", values=[-1, 1]) for m in models)
-    assert_is_interval(named, *plain, tolerance=0.3)
+    X, scores, add_sum = X.assign(a=generator.normal(size=len(X))), [], Design.add_sum
+
+    def recorded(design, terms, **options):
+        scores.extend([terms.weights] if options.get("is_within") else [])
+        add_sum(design, terms, **options)
+
+    monkeypatch.setattr(Design, "add_sum", recorded)
+    y = signal + generator.normal(size=len(X))
+    RuleFitRegressor(exposure="a", **CHEAP).fit(X, y, clusters=centre)
+    assert scores
+    assert all(X.columns.get_loc("z") in term.columns for score in scores for term in score)
 
 
 def test_leaving_out_the_contextual_effect_keeps_the_mean_prediction(confounded):

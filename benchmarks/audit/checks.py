@@ -53,7 +53,7 @@ def audit(spec: Spec, check: str) -> Result:
             _run(spec, study, result)
     except Exception as error:
         if is_refusal(error):
-            result.refusals.append(str(error))
+            result.fail("a valid study was refused", str(error))
         else:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             place = f"{Path(frame.filename).name}, {frame.name}"

@@ -61,7 +61,8 @@ def with_sandwich(
     deviations = _recoloured(white, sandwich, basis.T * precision[used] @ basis, contrasts, seed)
     rescaled = draws.copy()
     rescaled[:, used] = mean[used] + (basis @ (deviations - deviations.mean(axis=1)[:, None])).T
-    if problem.sample.family.link == LOG and "sigma" not in auxiliary:
+    family = problem.sample.family
+    if family.link == LOG and family.has_intercept and "sigma" not in auxiliary:
         rescaled = within_reach(problem, draws, rescaled, used, design, basis)
     return Rescaled(rescaled, variance)
 

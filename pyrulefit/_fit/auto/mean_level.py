@@ -20,7 +20,7 @@ _MOST_VARIANCE_FACTOR = 4.0
 def at_observed_mean(fitted: Fitted, sample: Sample) -> Fitted:
     """The model whose weighted mean prediction over ``sample`` is that of the outcome."""
     family = fitted.family
-    if family.link != LOG or not fitted.ensemble.n_draws:
+    if family.link != LOG or not (family.has_intercept and fitted.ensemble.n_draws):
         return fitted
     if family.mean_needs_noise:
         return fitted if fitted.noise is None else _smeared(fitted, sample)

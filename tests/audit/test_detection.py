@@ -71,10 +71,9 @@ def test_dependence_on_the_order_of_rows_is_found(monkeypatch):
     assert "changed by row_order" in audit(PLAIN, "row_order").failures
 
 
-def test_a_crash_is_a_failure_and_a_refusal_is_not(monkeypatch):
+def test_a_crash_and_a_refusal_to_fit_are_different_failures(monkeypatch):
     refused = audit(replace(PLAIN, effects="within"), "null")
-    assert refused.refusals
-    assert not refused.failures
+    assert list(refused.failures) == ["a valid study was refused"]
     plant(monkeypatch, lambda study: 1 / 0)
     assert next(iter(audit(PLAIN, "null").failures)).startswith("crash: ZeroDivisionError")
 

@@ -1,6 +1,6 @@
 """The rule ensemble for an outcome with classes."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -163,6 +163,9 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
             labels = labels.astype(object)
             labels[is_unknown] = None
         return labels
+
+    # With metadata routing, a search that fits with these must score with them too.
+    __metadata_request__score: ClassVar = {"offset": True, "clusters": True}
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, clusters: Any = None

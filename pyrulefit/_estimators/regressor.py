@@ -1,6 +1,6 @@
 """The rule ensemble for a numeric outcome."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 from sklearn.base import RegressorMixin
@@ -158,6 +158,9 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         Otherwise the ``offset`` is 0 by default, which for a count gives the rate per unit of time.
         """
         return self._means(X, [Target()], offset)[:, 0]
+
+    # With metadata routing, a search that fits with these must score with them too.
+    __metadata_request__score: ClassVar = {"offset": True, "person_time": True}
 
     def score(
         self,

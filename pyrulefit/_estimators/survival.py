@@ -1,6 +1,6 @@
 """The rule ensemble for a time to an event."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -113,6 +113,9 @@ class RuleFitSurvival(RuleFitModel):
     def predict(self, X: Any, offset: Any = None) -> Floats:
         """Each row's log hazard ratio against the average training row, averaged over follow-up."""
         return self._linear_predictor(X, offset)[0]
+
+    # With metadata routing, a search that fits with these must score with them too.
+    __metadata_request__score: ClassVar = {"offset": True}
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """Harrell's concordance: how often the earlier of two events has the higher hazard.

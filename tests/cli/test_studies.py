@@ -59,7 +59,8 @@ def written(run, line):
 
 
 def test_the_flag_lists_every_family():
-    assert tuple(FAMILIES) == FAMILY_NAMES
+    # Matched sets are recognised from the clusters, and are not asked for.
+    assert tuple(name for name in FAMILIES if name != "matched") == FAMILY_NAMES
 
 
 def test_a_survey(run, table):

@@ -180,6 +180,10 @@ class Family(ABC):
         """The SD of the wide normal prior of each coefficient that belongs to no term."""
         return ()
 
+    def identified(self, own_coef: Floats) -> Floats:
+        """Draws of its own coefficients with any symmetry removed, so that they can be averaged."""
+        return own_coef
+
     def own_coefficients(self, parameters: Parameters) -> Floats:
         """The coefficients that belong to no term, from one draw of the parameters."""
         return np.empty(0)

@@ -94,6 +94,9 @@ class NegativeBinomial(Poisson):
     ) -> dict[str, Floats]:
         return {"dispersion": own_coef[:, 0] ** 2 + _LEAST_DISPERSION}
 
+    def identified(self, own_coef: Floats) -> Floats:
+        return np.abs(own_coef)
+
     def own_coefficients(self, parameters: Parameters) -> Floats:
         return np.sqrt(parameters["dispersion"][:1])
 

@@ -104,7 +104,8 @@ class BayesianShrinkage(Shrinkage):
 
 def _fit_of(problem: Problem, run: Run, chains: Chains, prior: Mapping[str, Any]) -> Fit:
     fit = joined_draws([{key: values.T for key, values in chain.items()} for chain in chains.draws])
-    design, draws = problem.design, fit["beta"]
+    design, (of_terms, own) = problem.design, np.hsplit(fit["beta"], [problem.n_terms])
+    draws = np.hstack([of_terms, problem.sample.family.identified(own)])
     details = {f"{name}_draws": fit[name] for name in ("tau", "gamma") if fit[name].size}
     auxiliary, sigma = {}, design.y_sd * np.sqrt(fit["sigma2"].ravel())
     has_noise = problem.sample.family.supports(Feature.GAUSSIAN_NOISE)

@@ -252,6 +252,17 @@ def test_the_design_effect_of_a_wide_survey_does_not_depend_on_the_order_of_its_
     assert first < 1.5
 
 
+def test_a_sandwich_keeps_the_dispersion_of_a_rare_count():
+    generator, cluster = np.random.default_rng(0), np.arange(300) // 3
+    X = pd.DataFrame({"x": generator.normal(size=300)})
+    y = generator.negative_binomial(0.5, 0.5 / (0.5 + 0.15 * np.exp(0.3 * X["x"])))
+    model, medians = RuleFitRegressor(family="negative_binomial", rules=[], random_state=0), []
+    for clusters in (None, cluster):
+        (rule_set,) = fitted_of(model.fit(X, y, clusters=clusters)).ensemble.rule_sets
+        medians.append(np.median(rule_set.posterior.auxiliary["dispersion"]))
+    assert medians[1] == pytest.approx(medians[0], rel=0.3)
+
+
 def test_a_wild_row_does_not_decide_the_mean_prediction_of_a_rare_count():
     generator = np.random.default_rng(0)
     X = pd.DataFrame(generator.normal(size=(600, 3))).add_prefix("x")

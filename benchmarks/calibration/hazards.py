@@ -1,13 +1,12 @@
 """An exposure's risk differences and restricted mean, where its hazard ratio changes over time."""
 
-import time
 import warnings
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from benchmarks.calibration.exposures import interval_scores
+from benchmarks.workloads import cpu_seconds
 from pyrulefit import RuleFitSurvival, Surv
 from pyrulefit._effects.standardisation import Population, mean_responses
 from pyrulefit._estimators.base import fitted_of
@@ -30,12 +29,6 @@ def _cumulative_ratio(name: str, generator: np.random.Generator) -> np.ndarray:
         "crossing": np.geomspace(0.45, 3, len(_GRID) - 1),
     }
     return np.r_[0, np.cumsum(ratios[name] * np.diff(_GRID))]
-
-
-def _cpu_seconds() -> float:
-    """Of this process, and of the R workers that it started."""
-    children = psutil.Process().children(recursive=True)
-    return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in children)
 
 
 def score_hazards(name: str, n_rows: int, seed: int) -> dict[str, float]:
@@ -67,10 +60,10 @@ def score_hazards(name: str, n_rows: int, seed: int) -> dict[str, float]:
 def _scores(
     X: pd.DataFrame, y: pd.DataFrame, periods: str | None, truths: dict, seed: int
 ) -> tuple[dict[str, float], float]:
-    start = _cpu_seconds()
+    start = cpu_seconds()
     with warnings.catch_warnings(action="ignore"):
         model = RuleFitSurvival(exposure="exposed", periods=periods, random_state=seed).fit(X, y)
-    seconds, scores = _cpu_seconds() - start, {}
+    seconds, scores = cpu_seconds() - start, {}
     population = Population(np.asfortranarray(X, dtype=float), np.full((1, len(X)), 1 / len(X)))
     for label, (target, truth) in truths.items():
         # A restricted mean costs a pass over the baseline's steps for each row and draw.

@@ -11,9 +11,15 @@ from pyrulefit._study.sample import Sample
 from pyrulefit._study.study import Study
 
 # A row whose event was thought impossible would otherwise have a boundless working response.
-LEAST_SHARE_OF_MEAN_INFORMATION = 0.1
+_LEAST_SHARE_OF_MEAN_INFORMATION = 0.1
 # Each matched set has a free intercept. A finite variance keeps the whitening invertible.
 _RATIO_OF_MATCHED_SETS = 10.0
+
+
+def working_weights(sample: Sample, information: Floats) -> Floats:
+    """The likelihood's weights times each row's information, which is kept away from 0."""
+    floor = _LEAST_SHARE_OF_MEAN_INFORMATION * information.mean()
+    return sample.likelihood_weights * np.maximum(information, floor)
 
 
 @dataclass(frozen=True)
@@ -35,10 +41,9 @@ class LeastSquares:
     @classmethod
     def of(cls, sample: Sample, output: int = 0) -> "LeastSquares":
         working, centre = sample.working, sample.centre
-        expansion, row_weights = sample.expand(centre), sample.likelihood_weights
-        information = expansion.information[output] / row_weights
-        floor = LEAST_SHARE_OF_MEAN_INFORMATION * information.mean()
-        weights = row_weights * np.maximum(information, floor)
+        expansion = sample.expand(centre)
+        information = expansion.information[output] / sample.likelihood_weights
+        weights = working_weights(sample, information)
         y = centre.eta[output] - sample.offset + expansion.score[output] / weights
         size = weights.mean()
         ratio, effect = working.cluster_ratio * size / working.power, working.design_effect

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
-from pyrulefit._study.least_squares import LEAST_SHARE_OF_MEAN_INFORMATION
+from pyrulefit._study.least_squares import working_weights
 from pyrulefit._study.sample import Sample
 
 # If the cluster's own predictors explain so much of a column's means, as the arm does those of
@@ -24,9 +24,7 @@ def centring_weights(sample: Sample) -> Floats:
 
     Weights that depend on the row's own outcome would bias an effect in small clusters.
     """
-    information = sample.family.expected_information(sample.y, sample.centre)
-    floor = LEAST_SHARE_OF_MEAN_INFORMATION * information.mean()
-    return sample.likelihood_weights * np.maximum(information, floor)
+    return working_weights(sample, sample.family.expected_information(sample.y, sample.centre))
 
 
 class ClusterMeans(NamedTuple):

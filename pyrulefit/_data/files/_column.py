@@ -28,7 +28,8 @@ class Column:
     ``cells`` is indexed by the number under which the user finds each row in the file.
     Text has the dtype ``TEXT``, with an empty string for an empty cell. ``level_order`` is
     "stored" if even an unordered factor keeps its order, and "lost" if the format has none to give.
-    A nested column has a list or a matrix for its cells, which are not read.
+    A nested column has a list or a matrix for its cells, which are not read. The numbers of a
+    column with an ``unknown_class`` of R may not mean what they seem to.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Column:
     clock: Clock | None = None
     level_order: Literal["stored", "lost"] | None = None
     is_nested: bool = False
+    unknown_class: str | None = None
 
     @property
     def is_text(self) -> bool:

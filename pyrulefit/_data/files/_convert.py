@@ -51,6 +51,14 @@ def convert(
                 "Name it, leave it out with the {exclude} option, or set the {header_row} option."
             ),
         )
+    if column.unknown_class and (column.is_nested or not options.numeric):
+        as_stored = ", take its stored numbers with the {numeric} option"
+        raise ColumnError(
+            f"Column {column.name!r} has the R class {column.unknown_class!r}, which is not known.",
+            "Convert it in R to numbers, dates or a factor"
+            + with_options("" if column.is_nested else as_stored)
+            + OR_EXCLUDE,
+        )
     if column.is_nested:
         raise ColumnError(
             f"Column {column.name!r} is a list or a matrix, and not one plain value a row.",

@@ -1,6 +1,5 @@
-"""R's .rds and .RData files. They are parsed as data: R is not started, and no code is run."""
+"""The data frames in R's .rds and .RData files."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,32 +8,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from rdata.conversion import convert_char
-from rdata.parser import RObject, RObjectType, parse_file
+from rdata.parser import CharFlags, RObject, RObjectType
 
 from pyrulefit._data.errors import InputError
 from pyrulefit._data.files._column import Clock, Column, Table, listing, plain, spell
-from pyrulefit._data.files._faults import DAMAGED, with_options
+from pyrulefit._data.files._faults import with_options
+from pyrulefit._data.files._r_objects import parse_r_file
 
 _VECTORS = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL, RObjectType.STR)
 _CLOCKS = {
     "Date": Clock("days", "1970"),
     "POSIXct": Clock("secs", "1970"),
     "ITime": Clock("secs"),
+    "Duration": Clock("secs"),
 }
+# A subclass of one of these means what its parent does.
+_DECODED_CLASSES = {*_CLOCKS, "difftime", "factor", "haven_labelled", "integer64"}
+# These leave the meaning of the numbers as it is.
+_PLAIN_CLASSES = {
+    *("numeric", "double", "integer", "logical", "array", "matrix", "table", "ts", "AsIs"),
+    *("labelled", "impute", "avector", "pillar_num", "pillar_vctr", "vctrs_vctr"),
+}
+_S4_FLAG = 1 << 4
 
 
 def read_r_data(path: Path, *, encoding: str | None = None, sheet: str | None = None) -> Table:
-    try:
-        with warnings.catch_warnings():
-            # They say only that the extension does not fit the content.
-            warnings.simplefilter("ignore")
-            stored = parse_file(path)
-    # The parser has no error of its own: a damaged file fails wherever the damage is met.
-    except Exception as error:
-        raise InputError(
-            f"It cannot be read as an R data file ({error!r}). {DAMAGED}",
-            "Save the data frame alone with saveRDS().",
-        ) from error
+    stored = parse_r_file(path)
     is_workspace = stored.object.info.type is RObjectType.LIST
     objects = dict(_pairs(stored.object)) if is_workspace else {path.stem: stored.object}
     reader = _FrameReader(encoding or stored.extra.encoding or "utf-8")
@@ -95,18 +94,27 @@ class _FrameReader:
         return numbers.astype("boolean") if vector.info.type is RObjectType.LGL else numbers
 
     def _text(self, item: RObject) -> str | None:
-        text = convert_char(item, default_encoding=self._encoding)
+        # R reads the text that it marks as Latin-1 as Windows-1252, which adds signs such as €.
+        is_latin1 = bool(item.info.gp & CharFlags.LATIN1)
+        encoding = "cp1252" if is_latin1 else self._encoding
+        text = convert_char(item, default_encoding=encoding, force_default_encoding=is_latin1)
         if isinstance(text, bytes):
             raise InputError(
-                f"It holds {text[:60]!r}, which is not {self._encoding} text.",
+                f"It holds {text[:60]!r}, which is not {encoding} text.",
                 with_options("Set the {encoding} option, such as to 'cp1252'."),
             )
         return text
 
     def _column(self, name: str, vector: RObject, n_rows: int) -> Column:
-        if vector.info.type not in _VECTORS or len(vector.value) != n_rows:
-            return Column(name, plain(pd.Series([np.nan] * n_rows)), is_nested=True)
-        classes, values = self.get(vector, "class"), self._values(vector)
+        classes = self.get(vector, "class")
+        is_known = _DECODED_CLASSES.intersection(classes) or _PLAIN_CLASSES.issuperset(classes)
+        unknown = None if is_known or vector.info.type is RObjectType.STR else classes[0]
+        # An S4 object, such as lubridate's Period, keeps part of each value in its slots.
+        has_slots = unknown is not None and vector.info.gp & _S4_FLAG
+        if vector.info.type not in _VECTORS or len(vector.value) != n_rows or has_slots:
+            empty = plain(pd.Series([np.nan] * n_rows))
+            return Column(name, empty, is_nested=True, unknown_class=unknown)
+        values = self._values(vector)
         if "factor" in classes:
             levels = self.get(vector, "levels")
             texts = values.map(dict(enumerate(levels, start=1)))
@@ -120,7 +128,7 @@ class _FrameReader:
         if "difftime" in classes:
             clock = Clock(*self.get(vector, "units"))
         label = next(map(str, self.get(vector, "label")), None)
-        column = Column(name, plain(values), label=label, clock=clock)
+        column = Column(name, plain(values), label=label, clock=clock, unknown_class=unknown)
         if "factor" in classes:
             return replace(column, level_order="stored")
         return self._with_haven_labels(column, vector)

@@ -1,6 +1,9 @@
 import csv
 import errno
 import os
+import platform
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -52,10 +55,49 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+KILLED_WRITE = """
+import os, signal, sys
+from pyrulefit._data.atomic import atomic_path
+
+with atomic_path(sys.argv[1]) as temporary:
+    temporary.write_text("participants' rows")
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+def test_the_next_write_removes_what_a_kill_left_and_spares_a_live_write(tmp_path):
+    (tmp_path / ".pyrulefit-notes").touch()
+    with atomic_path(tmp_path / "live.csv") as live:
+        live.write_text("being written")
+        subprocess.run([sys.executable, "-c", KILLED_WRITE, tmp_path / "killed.csv"], check=False)
+        assert "participants' rows" in [path.read_text() for path in tmp_path.iterdir()]
+        write_csv(pd.DataFrame({"a": [1]}), tmp_path / "next.csv", index=False)
+    assert {path.name for path in tmp_path.iterdir()} == {
+        ".pyrulefit-notes",
+        "live.csv",
+        "next.csv",
+    }
+    assert (tmp_path / "live.csv").read_text() == "being written"
+
+
+def test_another_machines_write_is_removed_only_when_it_is_old(tmp_path, monkeypatch):
+    subprocess.run([sys.executable, "-c", KILLED_WRITE, tmp_path / "killed.csv"], check=False)
+    (left,) = tmp_path.iterdir()
+    monkeypatch.setattr(platform, "node", lambda: "another machine")
+    write_csv(pd.DataFrame({"a": [1]}), tmp_path / "next.csv", index=False)
+    assert left.exists()
+    os.utime(left, (0, 0))
+    write_csv(pd.DataFrame({"a": [1]}), tmp_path / "next.csv", index=False)
+    assert not left.exists()
+
+
 def test_a_replaced_file_keeps_its_permissions(tmp_path):
     path = tmp_path / "out.csv"
     path.touch(mode=0o600)
     mode = os.stat(path).st_mode
+    with atomic_path(path) as temporary:
+        temporary.write_text("private")
+        assert os.stat(temporary).st_mode == mode
     write_csv(pd.DataFrame({"a": [1]}), path, index=False)
     assert os.stat(path).st_mode == mode
     assert read_table(path)["a"].tolist() == [1]

@@ -1,6 +1,7 @@
 """Compile the sampler, an R package in ``r_bridge/sampler``, for the R in use."""
 
 import hashlib
+import json
 import os
 import platform
 import shutil
@@ -18,6 +19,7 @@ from ._wire import Raw
 
 SOURCE = Path(__file__).with_name("sampler")
 _OUTPUT_TAIL = 2000  # characters of the compiler's output that an error quotes
+_MANIFEST = "manifest.json"
 
 
 def sampler_library(runtime: Runtime | None = None) -> Path:
@@ -30,12 +32,12 @@ def sampler_library(runtime: Runtime | None = None) -> Path:
     """
     runtime = runtime or find_runtime()
     library = PrivateFolder.current().root / "r-sampler" / _fingerprint(runtime, SOURCE)
-    if library.exists():
+    if _is_whole(library):
         return library
     try:
         library.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(library.parent / "build.lock"):
-            if not library.exists():
+            if not _is_whole(library):
                 _build(runtime, library)
     except OSError as error:
         raise RInstallError(
@@ -61,6 +63,21 @@ def _fingerprint(runtime: Runtime, source: Path) -> str:
     return digest.hexdigest()[:16]
 
 
+def _is_whole(library: Path) -> bool:
+    """Whether each file of the build is still there. Cleaners of caches delete single files."""
+    try:
+        sizes = json.loads((library / _MANIFEST).read_text())
+        return all((library / name).stat().st_size == size for name, size in sizes.items())
+    except (OSError, ValueError):
+        return False
+
+
+def _write_manifest(library: Path) -> None:
+    files = (path for path in library.rglob("*") if path.is_file())
+    sizes = {str(path.relative_to(library)): path.stat().st_size for path in files}
+    (library / _MANIFEST).write_text(json.dumps(sizes))
+
+
 def _build(runtime: Runtime, library: Path) -> None:
     environment = runtime.environment()
     _require_compiler(runtime, environment)
@@ -74,7 +91,8 @@ def _build(runtime: Runtime, library: Path) -> None:
         for path in Path(folder).rglob("*"):
             path.chmod(0o755)
         Path(folder, "library").mkdir()
-        options = ["--library=library", "--no-docs", "--no-byte-compile", "--no-test-load"]
+        # R then loads the result, which runs the check in self_check.c.
+        options = ["--library=library", "--no-docs", "--no-byte-compile", "--no-staged-install"]
         finished = subprocess.run(
             [runtime.r_home / "bin" / "R", "--vanilla", "CMD", "INSTALL", *options, "source"],
             cwd=folder,
@@ -87,9 +105,13 @@ def _build(runtime: Runtime, library: Path) -> None:
         )
         if finished.returncode != 0:
             raise RInstallError(
-                f"The sampler did not compile. {_cure(runtime)}\n"
-                f"The last output was:\n{finished.stdout[-_OUTPUT_TAIL:].strip()}"
+                "The sampler did not compile, or failed its check. The last output was:\n"
+                f"{finished.stdout[-_OUTPUT_TAIL:].strip()}\n"
+                f"If that names no cure: {_cure(runtime)}"
             )
+        _write_manifest(Path(folder, "library"))
+        if library.exists():
+            library.rename(Path(folder, "damaged"))
         Path(folder, "library").rename(library)
 
 

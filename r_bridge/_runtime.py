@@ -58,9 +58,11 @@ class Runtime:
                 variables.pop(name, None)
             variables["PATH"] = os.pathsep.join([str(self.python.parent), *os.get_exec_path()])
         variables.pop("R_DEFAULT_PACKAGES", None)
+        # R's launcher sets this. It warns on stdout of any other spelling, as through a link.
+        variables.pop("R_HOME", None)
         # A threaded BLAS sums in another order, and results would then depend on n_jobs.
         variables.update(dict.fromkeys(_THREAD_LIMITS, "1"))
-        variables.update(R_HOME=str(self.r_home), R_LIBS=user_libraries(), LC_ALL="C.UTF-8")
+        variables.update(R_LIBS=user_libraries(), LC_ALL="C.UTF-8")
         variables.update(TMPDIR=temporary_folder())
         return variables
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from r_bridge import RInstallError, _build, find_runtime
+from r_bridge._build import SOURCE
 from r_oracle import r_numbers, run_r
 
 
@@ -22,6 +23,17 @@ def small_package(tmp_path, monkeypatch):
     return runtime, source
 
 
+@pytest.fixture
+def checked_package(small_package, tmp_path, monkeypatch):
+    """A user's own R that reads ``tmp_path / "Makevars"``, and the kernels with their check."""
+    runtime, source = small_package
+    for name in ("kernels.c", "self_check.c"):
+        shutil.copy(SOURCE / "src" / name, source / "src")
+    monkeypatch.setenv("PATH", runtime.environment()["PATH"])
+    monkeypatch.setenv("R_MAKEVARS_USER", str(tmp_path / "Makevars"))
+    return replace(runtime, kind="system")
+
+
 def test_callers_at_once_share_one_build_and_a_new_source_gets_another(small_package):
     runtime, source = small_package
     with ThreadPoolExecutor(3) as pool:
@@ -32,6 +44,33 @@ def test_callers_at_once_share_one_build_and_a_new_source_gets_another(small_pac
     with pytest.raises(RInstallError, match=r"did not compile(?s:.*)one\.c"):
         _build.sampler_library(runtime)
     assert [path for path in first.parent.iterdir() if path.is_dir()] == [first]
+
+
+def test_a_build_that_lost_a_file_is_made_again(small_package):
+    (shared_object,) = _build.sampler_library(small_package[0]).rglob("*.so")
+    shared_object.unlink()
+    library = _build.sampler_library(small_package[0])
+    assert list(library.rglob("*.so")) == [shared_object]
+    assert [path for path in library.parent.iterdir() if path.is_dir()] == [library]
+
+
+def test_an_r_behind_a_symbolic_link_builds(small_package, tmp_path, monkeypatch):
+    (tmp_path / "link").symlink_to(small_package[0].r_home)
+    monkeypatch.setenv("R_HOME", str(tmp_path / "link"))
+    library = _build.sampler_library(replace(small_package[0], r_home=tmp_path / "link"))
+    assert list(library.rglob("*.so"))
+
+
+def test_a_users_fast_math_is_undone(checked_package, tmp_path):
+    (tmp_path / "Makevars").write_text("CFLAGS = -Ofast -ffast-math\nPKG_CFLAGS = -ffast-math\n")
+    assert list(_build.sampler_library(checked_package).rglob("*.so"))
+
+
+def test_a_build_with_wrong_arithmetic_is_refused(checked_package, tmp_path):
+    (tmp_path / "Makevars").write_text("%.o: ALL_CFLAGS += -ffast-math\n")
+    with pytest.raises(RInstallError, match=r"(?s)arithmetic is wrong.*Makevars"):
+        _build.sampler_library(checked_package)
+    assert not list(tmp_path.rglob("*.so"))
 
 
 def test_a_missing_compiler_gets_its_cure(small_package, monkeypatch):

@@ -17,6 +17,12 @@ from ._runtime import NEEDS_WSL, UNSAFE_IN_PATH, PrivateFolder, Runtime, is_wind
 
 CHANNEL = "conda-forge"
 CORE_PACKAGES = ("python 3.12.*", "r-base 4.5.*", "rpy2 >=3.6", "numpy", "r-glmnet")
+_NETWORK_CURE = (
+    "Check the network, and run `pyrulefit install-r` again. Behind a proxy, set HTTPS_PROXY to "
+    "its address. If a certificate is not trusted, set SSL_CERT_FILE to a PEM file of your "
+    "institution's certificates. Where conda-forge is out of reach, give --channel a mirror or a "
+    "folder of packages."
+)
 
 
 def install_runtime(
@@ -125,10 +131,11 @@ async def _install(
         ) from None
     except (exceptions.InvalidChannelError, exceptions.InvalidUrlError) as error:
         raise RInstallError(f"--channel is not a valid address: {error}") from None
-    except (exceptions.GatewayError, exceptions.InstallerError, exceptions.IoError) as error:
+    except exceptions.GatewayError as error:
+        raise RInstallError(f"The channel could not be read: {error}\n{_NETWORK_CURE}") from None
+    except (exceptions.InstallerError, exceptions.IoError) as error:
         raise RInstallError(
             f"The installation failed: {error}\n"
-            "Check the network and the free disk space, and run `pyrulefit install-r` again. "
-            "Where conda-forge is out of reach, give --channel a mirror or a folder of packages."
+            f"If a file could not be written, free some disk space. {_NETWORK_CURE}"
         ) from None
     folder.ready_marker.touch()

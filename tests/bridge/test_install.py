@@ -8,7 +8,7 @@ import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
@@ -159,6 +159,30 @@ def test_a_mirror_replaces_the_default_channel(mirror, prefix):
         server.shutdown()
     assert result.exit_code == 0, result.output
     assert (prefix / "a2").exists()
+
+
+@pytest.mark.parametrize("has_proxy", [True, False])
+def test_a_refusing_proxy_or_failed_handshake_names_the_settings(monkeypatch, has_proxy):
+    class Refusing(BaseHTTPRequestHandler):
+        """Speaks no TLS, and refuses to be a proxy."""
+
+        timeout = 0.2
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as server:
+        address = f"127.0.0.1:{server.server_port}"
+        for name in ("HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+            monkeypatch.delenv(name.lower(), raising=False)
+        if has_proxy:
+            monkeypatch.setenv("HTTPS_PROXY", f"http://{address}")
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        result = install("--channel", f"https://{address}")
+        server.shutdown()
+    assert result.exit_code == 1
+    assert ("tunnel" in result.output) == has_proxy
+    assert "HTTPS_PROXY" in result.output
+    assert "SSL_CERT_FILE" in result.output
+    assert "disk space" not in result.output
 
 
 @pytest.mark.parametrize("has_index", [True, False])

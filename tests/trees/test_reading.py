@@ -87,6 +87,33 @@ def test_categorical_splits_whatever_the_order_of_the_categories(model):
     assert_exact(model, model.predict, X.assign(b=X["b"].cat.reorder_categories(list("uvwxyz"))))
 
 
+@pytest.mark.skipif(
+    "categorical_features" not in tree.DecisionTreeRegressor().get_params(),
+    reason="needs scikit-learn 1.10, and so Python 3.12",
+)
+@pytest.mark.parametrize("kind", ["category", "text", "numbers"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        tree.DecisionTreeRegressor(max_depth=5, random_state=0),
+        tree.ExtraTreeRegressor(max_depth=5, random_state=0),
+        ens.RandomForestRegressor(**FEW),
+        ens.ExtraTreesRegressor(**FEW),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_categorical_splits_of_trees_and_forests(model, kind):
+    X, y = table(gaps=True, factors=True)
+    X["b"] = {"text": X["b"].astype(object), "numbers": 10.0 * X["b"].cat.codes}.get(kind, X["b"])
+    is_known = X["b"] != X["b"][:12].dropna().iloc[0]
+    model.set_params(categorical_features=["b"]).fit(X[is_known], y[is_known])
+    assert_exact(model, model.predict, X)
+    by_paths = explain(model, X[:12], approach="tree_path")
+    np.testing.assert_allclose(
+        by_paths.values.sum(axis=1) + by_paths.baseline, model.predict(X[:12])
+    )
+
+
 def test_early_stopping_counts_for_the_wrapper_and_not_for_its_booster():
     X, y = table()
     model = xgb.XGBRegressor(learning_rate=1, early_stopping_rounds=3, num_parallel_tree=2)

@@ -20,6 +20,8 @@ _FORESTS = (
 _BOOSTED = (ensemble.GradientBoostingRegressor, ensemble.GradientBoostingClassifier)
 _HISTOGRAM = (ensemble.HistGradientBoostingRegressor, ensemble.HistGradientBoostingClassifier)
 MODELS = (BaseDecisionTree, *_FORESTS, *_BOOSTED, *_HISTOGRAM)
+# From scikit-learn 1.10, a node's split_kind says how it divides the levels of a factor.
+_BY_BITSET, _BY_HASH = 1, 2
 
 
 def category_columns(model: Any) -> list[int]:
@@ -40,9 +42,10 @@ def read(request: Request) -> Forest | None:
         members, scale, output = model.estimators_[:, output], model.learning_rate, 0
     else:
         return None
-    return Forest(
-        [_tree(member, scale, output) for member in members], lambda x: _encode(request.rows(x))
-    )
+    trees = [_tree(member, scale, output) for member in members]
+    if category_columns(model):
+        return Forest(trees, lambda x: model._preprocess_X(request.rows(x), reset=False))
+    return Forest(trees, lambda x: _encode(request.rows(x)))
 
 
 def _encode(rows: Any) -> np.ndarray:
@@ -62,8 +65,27 @@ def _tree(member: BaseDecisionTree, scale: float, output: int) -> Tree:
         tree.missing_go_to_left,
         scale * value[:, output] / (value.sum(axis=1) if is_classifier(member) else 1),
         tree.weighted_n_node_samples,
-        {},
+        _left_codes(tree) if category_columns(member) else {},
     )
+
+
+def _left_codes(tree: Any) -> dict[int, tuple[int, ...]]:
+    """The codes that go left at each split of a factor. Extra trees choose them by a hash."""
+    nodes, n_levels, codes = tree.__getstate__()["nodes"], tree._n_categories, {}
+    for node in np.flatnonzero(nodes["split_kind"] == _BY_BITSET).tolist():
+        codes[node] = codes_in(nodes["left_cat_bitset"][node])
+    for node in np.flatnonzero(nodes["split_kind"] == _BY_HASH).tolist():
+        levels = np.arange(n_levels[nodes["feature"][node]], dtype=np.uint32)
+        hashes = _lowbias32(levels ^ nodes["left_cat_bitset"][node, 0])
+        codes[node] = tuple(np.flatnonzero(hashes & 1).tolist())
+    return codes
+
+
+def _lowbias32(words: np.ndarray) -> np.ndarray:
+    """Wellons's hash of 32-bit integers."""
+    words = (words ^ words >> 16) * np.uint32(0x7FEB352D)
+    words = (words ^ words >> 15) * np.uint32(0x846CA68B)
+    return words ^ words >> 16
 
 
 def _read_histogram(request: Request) -> Forest | None:

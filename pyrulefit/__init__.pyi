@@ -33,5 +33,6 @@ from ._shrinkage.horseshoe import Horseshoe as Horseshoe
 from ._shrinkage.informative import InformativeHorseshoe as InformativeHorseshoe
 from ._shrinkage.lasso import Lasso as Lasso
 from ._validation.comparison import Comparison as Comparison
+from ._validation.external import validate as validate
 from ._validation.rivals import explain_linear as explain_linear
 from ._validation.validating import compare_models as compare_models

@@ -32,6 +32,7 @@ from pyrulefit._fit.auto.mean_level import at_observed_mean
 from pyrulefit._fit.fitter import Fitter
 from pyrulefit._fit.periods import with_periods
 from pyrulefit._fit.recipe import RULE_SOURCES, SHRINKAGES, resolve
+from pyrulefit._model.case_mix import case_mix_of
 from pyrulefit._model.check import checks_table
 from pyrulefit._model.diagnostics import Diagnostics
 from pyrulefit._model.fitted import Fitted
@@ -185,6 +186,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
             digests=training_digests(sample.x, family.code(data.outcome), data.study)
             | table_digests(data, X),
             people=PeopleRecord.of(data),
+            case_mix=case_mix_of(sample, name),
             **pooled.recipe.as_record(sample.schema, pooled.route),
         )
         profile = profile_terms(pooled.ensembles, pooled.sample.x, sample.study.weights)

@@ -88,6 +88,7 @@ class FitRecord:
     ``ranges`` has the ends of each numeric predictor, ``tails`` their distances from its outer
     deciles, and ``reading`` the options of ``read_table`` that say what cells mean.
     ``digests`` tell whether some rows are the training rows, and hold none of them.
+    ``case_mix`` has their means and shares, as ``case_mix_of`` gives them.
     """
 
     outcome: str
@@ -114,3 +115,4 @@ class FitRecord:
     tails: dict[str, list[float]] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)
     people: PeopleRecord | None = None
+    case_mix: list[list[Any]] = field(default_factory=list)

@@ -14,10 +14,15 @@ from pyrulefit._data.messages import check_choice, check_level
 from pyrulefit._estimators.base import RuleFitModel, check_model, fitted_of, refuse_changed_settings
 from pyrulefit._report import drawing
 from pyrulefit._report.analysis import Analysis, row_of
-from pyrulefit._report.content import Figure
+from pyrulefit._report.content import Document, Figure
 from pyrulefit._report.document import document_of
 from pyrulefit._study.training_data import UNNAMED_OUTCOME, outcome_name
-from pyrulefit._validation.comparison import Comparison, measures_of, validated_outcome
+from pyrulefit._validation.comparison import (
+    Comparison,
+    has_regressions,
+    measures_of,
+    validated_outcome,
+)
 from pyrulefit._validation.provenance import require_fitted_on
 from pyrulefit._validation.rows import Rows, usable_rows
 from pyrulefit._validation.validating import compare_rows
@@ -94,7 +99,8 @@ def write_report(
         raise InputError(
             f"The name of a report must end in .html or .docx, unlike {os.fspath(path)!r}."
         )
-    folder = None if figures is None else _figure_folder(path, figures)
+    if figures is not None:
+        _figure_folder(path, figures)
     design = {"sample_weight": sample_weight, "clusters": clusters, "strata": strata}
     rows = usable_rows(model, X, y, **design, offset=offset, person_time=person_time)
     cure = (
@@ -110,12 +116,18 @@ def write_report(
         comparison, horizon = _validated(model, rows, validation, level, latest)
         analysis = Analysis(model, rows, labels_of(X, y), level, horizon)
         document = document_of(analysis, comparison, title, row, WORDING.get(), time)
-        writer = _writer(Path(path))
-        formats = {writer.IMAGE_FORMAT, figures or writer.IMAGE_FORMAT}
-        images = {figure: drawing.images_of(figure, formats) for figure in document.figures}
-        writer.write(document, _in_format(images, writer.IMAGE_FORMAT), temporary)
-        if folder is not None and figures is not None:
-            _save_figures(list(_in_format(images, figures).values()), folder, figures)
+        write_document(document, Path(path), temporary, figures)
+
+
+def write_document(document: Document, path: Path, temporary: Path, figures: str | None) -> None:
+    """Write the report that is to be ``path`` into ``temporary``, and any figures beside it."""
+    writer = _writer(path)
+    formats = {writer.IMAGE_FORMAT, figures or writer.IMAGE_FORMAT}
+    images = {figure: drawing.images_of(figure, formats) for figure in document.figures}
+    writer.write(document, _in_format(images, writer.IMAGE_FORMAT), temporary)
+    if figures is not None:
+        folder = _figure_folder(path, figures)
+        _save_figures(list(_in_format(images, figures).values()), folder, figures)
 
 
 def _validated(
@@ -128,6 +140,11 @@ def _validated(
         return None, horizon
     if not isinstance(validation, Comparison):
         validation = compare_rows(model, rows, validation, level, time)
+    if not has_regressions(validation):
+        raise InputError(
+            parameter("validation") + " is a result of validate, which has no regressions.",
+            "Give the new rows as validation=(X_test, y_test), or run pyrulefit validate.",
+        )
     if measures_of(validation) != family.measures:
         raise InputError(
             parameter("validation")

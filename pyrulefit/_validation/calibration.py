@@ -154,6 +154,11 @@ class Calibration:
         true, false = above[:, self.means[order].searchsorted(thresholds)]
         return true - false * thresholds / (1 - thresholds)
 
+    def net_benefit_at(self, threshold: float, *, treats_all: bool = False) -> Score:
+        """The same at one threshold, with influence values."""
+        gains = self._observed - (1 - self._observed) * threshold / (1 - threshold)
+        return self.held.mean(gains if treats_all else gains * (self.means >= threshold))
+
     @property
     def _observed(self) -> Floats:
         return self.held.observed[self.target]

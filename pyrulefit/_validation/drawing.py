@@ -7,30 +7,32 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from pyrulefit._data.schema import level_label
-from pyrulefit._drawing.style import BLUE, GREY, INK, PALE_BLUE, RED, axes, series
+from pyrulefit._drawing.style import BLUE, GREY, INK, PALE_BLUE, axes, series
 from pyrulefit._drawing.text import plain, wrapped
 from pyrulefit._validation.calibration import ByModel, Calibration
-from pyrulefit._validation.held_out import LINEAR, OURS, TREAT_ALL
+from pyrulefit._validation.held_out import OURS, TREAT_ALL
 from pyrulefit._validation.scores import MEAN
 
 _LABEL_WIDTH = 48
 
 
-def draw_calibration(ax: Axes | None, outputs: list[ByModel]) -> Axes:
-    """One output beside its plain regression, or several classes beside one another."""
+def draw_calibration(ax: Axes | None, outputs: list[ByModel], rivals: dict[str, str]) -> Axes:
+    """One output beside the ``rivals``, which have these labels, or several classes together."""
     ax, first = axes(ax, 4.8, 4.9), outputs[0][OURS]
     ax.axline((0, 0), slope=1, color=GREY, linewidth=1, linestyle=":", label="perfect")
     if len(outputs) == 1:
-        shown, name = [first, outputs[0][LINEAR]], first.name
-        curve, theirs = first.curve, shown[1].groups
+        shown, name, curve = (
+            [first, *(outputs[0][rival] for rival in rivals)],
+            first.name,
+            first.curve,
+        )
         ax.fill_between(curve["predicted"], curve["lower"], curve["upper"], color=PALE_BLUE, lw=0)
-        style: dict[str, Any] = {
-            "color": RED,
-            "markerfacecolor": "none",
-            "markersize": 5,
-            "clip_on": False,
-        }
-        ax.plot(theirs["predicted"], theirs["observed"], "s", label=_rival(first), **style)
+        style: dict[str, Any] = {"mfc": "none", "markersize": 5, "clip_on": False, "ls": "none"}
+        for position, (rival, label) in enumerate(rivals.items(), start=1):
+            theirs = outputs[0][rival].groups
+            ax.plot(
+                theirs["predicted"], theirs["observed"], label=label, **style, **series(position)
+            )
         _draw_model(ax, first, OURS, color=BLUE, marker="o")
     else:
         shown, name = [models[OURS] for models in outputs], "probability of each class"
@@ -68,11 +70,17 @@ def _square(ax: Axes, shown: list[Calibration]) -> None:
     ax.set_aspect("equal")
 
 
-def draw_decision_curve(ax: Axes | None, table: pd.DataFrame, ours: Calibration) -> Axes:
+def draw_decision_curve(
+    ax: Axes | None, table: pd.DataFrame, ours: Calibration, rivals: dict[str, str]
+) -> Axes:
     ax = axes(ax, 5.6, 4.4)
     ax.axhline(0, color=INK, linewidth=0.8, label="treat none")
     ax.plot(table[TREAT_ALL], color=GREY, linewidth=1.2, label=TREAT_ALL)
-    ax.plot(table[LINEAR], color=RED, linewidth=1.2, linestyle="--", label=_rival(ours))
+    for position, (rival, label) in enumerate(rivals.items(), start=1):
+        ax.plot(table[rival], color=series(position)["color"], lw=1.2, ls="--", label=label)
+    band = [ours.net_benefit_at(risk).bounds(ours.held.study, ours.level) for risk in table.index]
+    _, lower, upper = zip(*band, strict=True)
+    ax.fill_between(table.index, lower, upper, color=PALE_BLUE, lw=0)
     ax.plot(table[OURS], color=BLUE, linewidth=1.6, label=OURS)
     top = max(table.max().max(), 1e-3)
     ax.set(xlim=(0, table.index[-1]), ylim=(-0.15 * top, 1.08 * top), ylabel="Net benefit")
@@ -82,10 +90,6 @@ def draw_decision_curve(ax: Axes | None, table: pd.DataFrame, ours: Calibration)
     return ax
 
 
-def _rival(calibration: Calibration) -> str:
-    return calibration.held.family.words.regression
-
-
 def _legend_above(ax: Axes, n_columns: int) -> None:
     """Put the legend above the axes, since points and intervals can reach any corner."""
     spacing = {"columnspacing": 1, "handletextpad": 0.3, "handlelength": 1.4}
@@ -93,7 +97,7 @@ def _legend_above(ax: Axes, n_columns: int) -> None:
     lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child")]
     legend = ax.legend(
         lines,
-        [str(line.get_label()) for line in lines],
+        [wrapped(str(line.get_label()), 32) for line in lines],
         frameon=False,
         loc="lower center",
         bbox_to_anchor=(0.5, 1.01),

@@ -137,15 +137,11 @@ def evaluate(fitted: Fitted, train: Rows, test: Rows, targets: list[Target]) -> 
     family, seen, x = fitted.family, train.coded(fitted), fitted.ensemble.rows(test.X).x
     if absent := [t.output for t in targets if t.output not in (None, *family.classes)]:
         raise InputError(f"None of them has the class {listed(absent)}.", "Merge it with another.")
-    strata = family.strata_codes(pd.DataFrame(test.y).get("strata"), len(x))
-    targets = [target._replace(strata=strata) for target in targets]
-    offset = 0 if test.study.offset is None else test.study.offset
+    targets, offset = _in_strata(family, test, targets), _offset(test)
     with single_threaded_blas:
         seen = replace(seen, family=with_step_estimator(family, seen.y, targets))
         rivals = [Regression(seen, splines=splines) for splines in (False, True)]
-        eta = fitted.linear_predictor(x) + offset
-        means = eta if scale_of(family) is MEAN else fitted.means(x, targets, test.study.offset)
-        predictions = [Prediction(eta, means)] + [
+        predictions = [predict(fitted, x, test, targets)] + [
             _prediction(seen.family, rival.linear_predictor(x) + offset, rival.parameters, targets)
             for rival in rivals
         ]
@@ -157,6 +153,26 @@ def evaluate(fitted: Fitted, train: Rows, test: Rows, targets: list[Target]) -> 
         is_overfitted=family.n_informative(seen.y)
         < _ROWS_PER_COEFFICIENT * rivals[1].n_coefficients,
     )
+
+
+def predict(fitted: Fitted, x: Floats, test: Rows, targets: list[Target]) -> Prediction:
+    """A model's prediction of the test rows, whose coded and complete predictors are ``x``."""
+    eta, targets = (
+        fitted.linear_predictor(x) + _offset(test),
+        _in_strata(fitted.family, test, targets),
+    )
+    if scale_of(fitted.family) is MEAN:
+        return Prediction(eta, eta)
+    return Prediction(eta, fitted.means(x, targets, test.study.offset))
+
+
+def _offset(rows: Rows) -> Floats | float:
+    return 0.0 if rows.study.offset is None else rows.study.offset
+
+
+def _in_strata(family: Family, rows: Rows, targets: list[Target]) -> list[Target]:
+    strata = family.strata_codes(pd.DataFrame(rows.y).get("strata"), len(rows))
+    return [target._replace(strata=strata) for target in targets]
 
 
 def _prediction(

@@ -1,6 +1,6 @@
 """Validation by landmarks: the people at risk at a time, judged from what was known by then."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from pyrulefit._families.family import Target
 from pyrulefit._families.survival.follow_up import NO_ENTRY, FollowUp
 from pyrulefit._families.survival.histories import until_next_event
 from pyrulefit._study.study import Study
-from pyrulefit._validation.held_out import MODELS, HeldOut, Prediction
+from pyrulefit._validation.held_out import OURS, HeldOut, Prediction
 from pyrulefit._validation.scores import score_tables
 
 _MOST_LANDMARKS = 4
@@ -33,10 +33,12 @@ class Landmark(NamedTuple):
         """These people, from the held-out rows ``every`` at the positions ``order``."""
         return replace(every, y=self.y[order]).take(np.flatnonzero(self.is_current[order]))
 
-    def predictions(self, every: Sequence[Prediction], order: Ints, of: slice) -> list[Prediction]:
+    def predictions(
+        self, every: Mapping[str, Prediction], order: Ints, of: slice
+    ) -> dict[str, Prediction]:
         """Each model's predictions for these people, of some of its targets."""
         own = self.is_current[order]
-        return [Prediction(eta[:, own], means[of, own]) for eta, means in every]
+        return {name: Prediction(p.eta[:, own], p.means[of, own]) for name, p in every.items()}
 
 
 def at_entry(y: Floats, study: Study) -> Landmark:
@@ -78,23 +80,25 @@ def landmark_targets(landmarks: Sequence[Landmark], horizon: float | None) -> li
 def landmark_table(
     landmarks: Sequence[Landmark],
     every: HeldOut,
-    predictions: Sequence[Prediction],
+    predictions: Mapping[str, Prediction],
     order: Ints,
     level: float,
 ) -> pd.DataFrame | None:
     """The scores at each landmark that has enough events, or None if there is none.
 
-    The last of the predictions' targets are the ``landmark_targets``.
+    The last of the predictions' targets are the ``landmark_targets``. A rival without those is
+    left out.
     """
-    tables = {}
-    for target, landmark in enumerate(landmarks, len(predictions[0].means) - len(landmarks)):
+    tables, n_targets = {}, len(predictions[OURS].means)
+    predictions = {name: p for name, p in predictions.items() if len(p.means) == n_targets}
+    for target, landmark in enumerate(landmarks, n_targets - len(landmarks)):
         if not landmark.is_current[order].any():
             continue
         held = landmark.held_out(every, order)
         if (n_events := int(held.observed.sum())) >= _LEAST_EVENTS and held.shows_survivors:
             own = landmark.predictions(predictions, order, slice(target, target + 1))
             scores = score_tables(held, own, level)[0]
-            risks = {name: held.study.mean(p.means[0]) for name, p in zip(MODELS, own, strict=True)}
+            risks = {name: held.study.mean(p.means[0]) for name, p in own.items()}
             tables[landmark.time] = scores.assign(
                 n_at_risk=len(held.y),
                 n_events=n_events,

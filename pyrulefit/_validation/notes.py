@@ -4,7 +4,6 @@ from pyrulefit._checks.extrapolation import rows_beyond_range
 from pyrulefit._data.messages import count
 from pyrulefit._families.family import Family
 from pyrulefit._model.fitted import Fitted
-from pyrulefit._study.study import Study
 from pyrulefit._validation.comparison import SPLINES_OVERFIT
 from pyrulefit._validation.folds import Fold
 from pyrulefit._validation.held_out import HeldOut
@@ -19,23 +18,24 @@ def left_out(rows: Rows, noun: str) -> list[str]:
     return [f"Left out for {reason}: {count(n, noun)}." for reason, n in reasons.items() if n]
 
 
-def range_notes(fitted: Fitted, test: Rows) -> list[str]:
+def range_notes(fitted: Fitted, test: Rows, noun: str) -> list[str]:
     notes = []
     for name, rows in rows_beyond_range(fitted, fitted.ensemble.encode(test.X)).items():
         low, high = fitted.record.ranges[name]
         notes.append(
-            f"In {count(len(rows), 'test row')}, {name!r} lies outside the range that the model "
+            f"In {count(len(rows), noun)}, {name!r} lies outside the range that the model "
             f"was fitted on, {low:g} to {high:g}. Those predictions are extrapolations, and the "
             "scores include them. Look for other units, or a code for a gap."
         )
     return notes
 
 
-def study_notes(training: Study, held: HeldOut) -> list[str]:
+def study_notes(held: HeldOut, had_weights: bool, had_clusters: bool) -> list[str]:
+    """Notes on the held-out rows' design, and on what only the training rows had."""
     notes, study = [], held.study
-    if training.weights is not None and study.weights is None:
+    if had_weights and study.weights is None:
         notes.append("The training rows were weighted, and the test rows were not.")
-    if training.is_clustered and not training.clusters_are_people and study.units is None:
+    if had_clusters and study.units is None:
         notes.append("The training rows had clusters, and the test rows were taken as independent.")
     if 0 < study.n_clusters < _FEW_CLUSTERS:
         notes.append(f"The intervals rest on only {study.n_clusters} clusters, and are rough.")

@@ -4,7 +4,7 @@ Each measure gives its estimate and every row's influence on it. The standard er
 or of a difference on the same rows, is that of the mean influence. For the AUC this is DeLong's.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from pyrulefit._families import Binomial, Gaussian, Poisson
 from pyrulefit._families.family import Family
 from pyrulefit._families.survival.concordance import concordance
 from pyrulefit._families.survival.follow_up import NO_ENTRY, FollowUp
-from pyrulefit._validation.held_out import MODELS, OURS, HeldOut, Prediction, Score
+from pyrulefit._validation.held_out import OURS, HeldOut, Prediction, Score
 from pyrulefit._validation.matched import conditional_log_loss, matched_concordance
 
 _LEAST_RISK = 1e-15
@@ -135,15 +135,14 @@ def scale_of(family: Family) -> Scale:
 
 
 def score_tables(
-    held: HeldOut, predictions: Sequence[Prediction], level: float
+    held: HeldOut, predictions: Mapping[str, Prediction], level: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The family's scores of each of ``MODELS``, and the rule ensemble's less each rival's."""
+    """The family's scores of each model, and the rule ensemble's less each rival's."""
     scores, differences = {}, {}
     for name in held.family.measures:
         measure = MEASURES[name]
         by_model = {
-            model: measure.score(held, prediction)
-            for model, prediction in zip(MODELS, predictions, strict=True)
+            model: measure.score(held, prediction) for model, prediction in predictions.items()
         }
         for model, score in by_model.items():
             scores[name, model] = np.clip(score.bounds(held.study, level), *measure.limits)
@@ -154,4 +153,4 @@ def score_tables(
 
 def interval_table(cells: dict, name: str) -> pd.DataFrame:
     index = pd.MultiIndex.from_tuples(list(cells), names=["measure", name])
-    return pd.DataFrame(list(cells.values()), index, ["estimate", "lower", "upper"])
+    return pd.DataFrame(list(cells.values()), index, ["estimate", "lower", "upper"], float)

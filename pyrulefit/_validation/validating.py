@@ -3,13 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from pyrulefit._data.arrays import Ints
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_level, warn
-from pyrulefit._data.schema import level_label
 from pyrulefit._estimators.base import (
     RuleFitModel,
     as_seed,
@@ -18,27 +13,17 @@ from pyrulefit._estimators.base import (
     in_family,
     is_fitted,
 )
-from pyrulefit._families.family import Family, Feature, Target
-from pyrulefit._families.labels import label_array
+from pyrulefit._families.family import Family
 from pyrulefit._study.arguments import SAMPLING, STUDY_ARGUMENTS, column_of
-from pyrulefit._study.study import Study
 from pyrulefit._study.training_data import outcome_name
-from pyrulefit._validation.calibration import ByModel, Calibration
 from pyrulefit._validation.comparison import Comparison
 from pyrulefit._validation.folds import evaluate, refit, run_folds
-from pyrulefit._validation.held_out import MODELS, HeldOut, Prediction, targets_of
-from pyrulefit._validation.landmarks import (
-    at_entry,
-    landmark_table,
-    landmark_targets,
-    later_landmarks,
-)
-from pyrulefit._validation.matched import in_held_out_sets
+from pyrulefit._validation.held_out import MODELS, Prediction
 from pyrulefit._validation.notes import fold_notes, left_out, range_notes, study_notes
 from pyrulefit._validation.provenance import refuse_overlap, was_fitted_on
 from pyrulefit._validation.rows import Rows, usable_rows
-from pyrulefit._validation.scores import MEAN, scale_of, score_tables
-from pyrulefit._validation.splits import LEAST_TEST_ROWS, Splits, describe, settle, size_of, splits
+from pyrulefit._validation.scoring import Scoring, as_one_split
+from pyrulefit._validation.splits import LEAST_TEST_ROWS, describe, settle, size_of, splits
 
 
 def compare_models(
@@ -114,59 +99,32 @@ def compare_rows(
     if has_test_rows:
         fitted = model if was_fitted_on(model, rows) else refit(model, rows, random_state=seed)
         tested = _test_rows(fitted, rows, *validation)
-        pairs: Splits = [(np.arange(0), np.arange(len(tested)))]
+        pairs = as_one_split(tested)
         design = f"a separate test set of {size_of(tested)}"
     else:
         settled = settle(validation, rows)
         tested, pairs = rows, splits(rows, settled, family, seed)
         design = describe(settled, pairs, rows, family)
-    order, y = np.concatenate([test for _, test in pairs]), family.code(tested.y)
-    horizon = _horizon(family, [rows, tested], time)
-    every = HeldOut(family, y[order], _held_out_study(tested, order), horizon)
-    entry, landmarks = at_entry(y, tested.study), later_landmarks(y, tested.study, horizon)
-    held = entry.held_out(every, order)
-    if family.supports(Feature.MATCHED_SETS):
-        held = in_held_out_sets(held, pairs)
-    _require_contrast(held)
-    targets = targets_of(family, horizon)
-    asked = targets + landmark_targets(landmarks, horizon)
+    scoring = Scoring(family, tested, pairs, _horizon(family, [rows, tested], time))
     if has_test_rows:
-        folds = [evaluate(fitted_of(fitted), rows, tested, asked)]
+        folds = [evaluate(fitted_of(fitted), rows, tested, scoring.asked)]
     else:
-        folds = run_folds(model, rows, pairs, asked, seed)
-    of_every_row = [
-        Prediction.joined(parts) for parts in zip(*(f.predictions for f in folds), strict=True)
-    ]
-    predictions = entry.predictions(of_every_row, order, slice(len(targets)))
-    is_scored = entry.is_current[order]
-    table = _observed_table(held).set_axis(tested.X.index[order[is_scored]])
-    numbers = np.repeat(np.arange(len(folds)) + 1, [len(test) for _, test in pairs])
-    table["fold"] = numbers[is_scored]
-    calibrations = _calibrations(held, predictions, targets, level, _outcome_label(model, rows))
-    for name, prediction in zip(MODELS, predictions, strict=True):
-        if not calibrations:
-            table[name] = prediction.eta[0]
-        for calibration in (models[name] for models in calibrations):
-            table[
-                name if calibration.output is None else f"{name}: {level_label(calibration.output)}"
-            ] = calibration.means
+        folds = run_folds(model, rows, pairs, scoring.asked, seed)
+    by_model = zip(*(fold.predictions for fold in folds), strict=True)
+    predictions = dict(zip(MODELS, map(Prediction.joined, by_model), strict=True))
+    study = rows.study
+    had_clusters = study.is_clustered and not study.clusters_are_people
     notes = left_out(tested, "test row" if has_test_rows else "row")
-    notes += study_notes(rows.study, held) + fold_notes(folds, family)
-    on_range = range_notes(fitted_of(fitted), tested) if has_test_rows else []
+    notes += study_notes(scoring.held, study.weights is not None, had_clusters)
+    on_range = range_notes(fitted_of(fitted), tested, "test row") if has_test_rows else []
     for note in on_range:
         warn(note)
-    return Comparison(
-        *score_tables(held, predictions, level),
-        table.iloc[order[is_scored].argsort(kind="stable")],
-        design,
-        notes + on_range,
-        level,
-        horizon,
-        landmark_table(landmarks, every, of_every_row, order, level),
-        calibrations,
-        on_range,
-        has_test_rows,
-        outcome_name(rows.y),
+    return replace(
+        scoring.comparison(predictions, level, _outcome_label(model, rows), design),
+        notes=notes + fold_notes(folds, family) + on_range,
+        _notes_on_range=on_range,
+        _used_test_set=has_test_rows,
+        _regression=family.words.regression,
     )
 
 
@@ -212,67 +170,5 @@ def _horizon(family: Family, tables: list[Rows], time: Any) -> float | None:
     )
 
 
-def _held_out_study(rows: Rows, order: Ints) -> Study:
-    """The held-out rows' design, in which a row that is held out repeatedly is a cluster."""
-    study = rows.study
-    if len(np.unique(order)) < len(order) and not study.is_clustered:
-        if study.units is None:
-            study = replace(study, units=np.arange(len(rows)), unit_strata=np.zeros(len(rows), int))
-        study = replace(study, is_clustered=True)
-    return study.take(order)
-
-
-def _require_contrast(held: HeldOut) -> None:
-    if held.time is None:
-        if not np.ptp(held.observed, axis=1).any():
-            raise InputError("The outcome is the same in every held-out row.", "Test on more rows.")
-    elif not held.observed.any():
-        problem = f"No held-out row has the event by {held.time:g}."
-        raise InputError(problem, "Choose a later " + parameter("time") + ".")
-    elif not held.shows_survivors:
-        problem = f"The held-out rows do not show who is free of the event at {held.time:g}: "
-        raise InputError(
-            problem + "at some time before it, none of them is at risk.",
-            "Choose an earlier "
-            + parameter("time")
-            + "."
-            + (" Or count time from when many have entered." if held.has_delayed_entry else ""),
-        )
-
-
 def _outcome_label(model: RuleFitModel, rows: Rows) -> str:
     return fitted_of(model).record.outcome_label if is_fitted(model) else outcome_name(rows.y)
-
-
-def _calibrations(
-    held: HeldOut, predictions: list[Prediction], targets: list[Target], level: float, outcome: str
-) -> list[ByModel]:
-    family, found = held.family, list[ByModel]()
-    if family.supports(Feature.MATCHED_SETS):
-        return found
-    for position, target in enumerate(targets):
-        is_coded = scale_of(family) is MEAN
-        name = (
-            family.words.scale_name(outcome)
-            if is_coded
-            else family.words.mean_name(outcome, target)
-        )
-        found.append(
-            {
-                model: Calibration(
-                    held, prediction.means[position], level, position, name, target.output
-                )
-                for model, prediction in zip(MODELS, predictions, strict=True)
-            }
-        )
-    return found
-
-
-def _observed_table(held: HeldOut) -> pd.DataFrame:
-    table = pd.DataFrame(held.y, columns=list(held.family.outcome_columns))
-    if len(held.observed) > 1:
-        table["observed"] = label_array(held.family.classes)[held.y.astype(int)]
-    if "event" in table:
-        table["event"] = label_array(held.family.classes)[table["event"].astype(int)]
-        table = table[["time", "event", *["entry"] * held.has_delayed_entry]].copy()
-    return table

@@ -15,7 +15,7 @@ from pyrulefit._families import Binomial, Gaussian
 from pyrulefit._study.sample import Sample
 from pyrulefit._study.study import Study
 from pyrulefit._validation.folds import refit
-from pyrulefit._validation.held_out import HeldOut, Prediction
+from pyrulefit._validation.held_out import MODELS, HeldOut, Prediction
 from pyrulefit._validation.rivals import Regression
 from pyrulefit._validation.rows import usable_rows
 from pyrulefit._validation.scores import scale_of, score_tables
@@ -27,7 +27,9 @@ FIXED = {"rules": GivenRules(["age > 50"])}
 
 def scores_of(family, y, etas, level, weights=None):
     predictions = [Prediction(eta, scale_of(family).inverse(eta)) for eta in etas.T[:, None]]
-    return score_tables(HeldOut(family, y, Study(weights)), predictions, level)
+    return score_tables(
+        HeldOut(family, y, Study(weights)), dict(zip(MODELS, predictions, strict=True)), level
+    )
 
 
 @pytest.fixture(scope="module")

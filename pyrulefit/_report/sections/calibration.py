@@ -7,7 +7,6 @@ import pandas as pd
 
 from pyrulefit._data.schema import level_label
 from pyrulefit._drawing.text import percent, sentence
-from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import (
     Block,
     Figure,
@@ -21,8 +20,13 @@ from pyrulefit._report.content import (
 from pyrulefit._report.drawing import on_axes
 from pyrulefit._report.words import estimate, joined, percentages
 from pyrulefit._validation.calibration import Calibration, Miscalibration
-from pyrulefit._validation.comparison import Comparison, calibrations_of, has_risks
-from pyrulefit._validation.held_out import LINEAR, OURS
+from pyrulefit._validation.comparison import (
+    Comparison,
+    calibrations_of,
+    has_risks,
+    kind_of_rows,
+    model_titles,
+)
 
 _MOST_DECISION_CURVES = 4
 _MOST_CLASSES_TOLD = 3
@@ -38,14 +42,17 @@ _TITLES = {
 def findings(comparison: Comparison) -> list[Block]:
     if not (every := calibrations_of(comparison)):
         return []
-    faults = [_fault(calibration, fault) for calibration in every for fault in calibration.faults]
-    told: list[Block] = [paragraph(_summary(every[0]))] if len(every) == 1 else []
+    rows = kind_of_rows(comparison)
+    faults = [
+        _fault(calibration, fault, rows) for calibration in every for fault in calibration.faults
+    ]
+    told: list[Block] = [paragraph(_summary(every[0], rows))] if len(every) == 1 else []
     if faults:
         return [*told, warning("Poor calibration.", " ".join(faults[: 3 * _MOST_CLASSES_TOLD]))]
     return told or [paragraph("No class's predicted probability is clearly miscalibrated.")]
 
 
-def _summary(calibration: Calibration) -> str:
+def _summary(calibration: Calibration, rows: str) -> str:
     table, kind, parts = (
         calibration.statistics.dropna(),
         f"{percent(calibration.level)} CI",
@@ -60,12 +67,12 @@ def _summary(calibration: Calibration) -> str:
         if measure in table.index:
             parts.append(f"{name} is {_statistic(calibration, measure, kind * (not parts))}")
     return sentences(
-        f"For the predicted {calibration.name} in held-out rows, {joined(parts)}." if parts else "",
+        f"For the predicted {calibration.name} in {rows} rows, {joined(parts)}." if parts else "",
         "These rows do not determine a calibration slope." if "slope" not in table.index else "",
     )
 
 
-def _fault(calibration: Calibration, fault: Miscalibration) -> str:
+def _fault(calibration: Calibration, fault: Miscalibration, rows: str) -> str:
     kind, numbers = f"{percent(calibration.level)} CI", (fault.estimate, fault.lower, fault.upper)
     if fault.kind == "slope":
         return (
@@ -73,7 +80,7 @@ def _fault(calibration: Calibration, fault: Miscalibration) -> str:
             f"{'extreme' if fault.estimate < 1 else 'moderate'}: the calibration slope is "
             f"{estimate(*numbers, scale=1, kind=kind)}, where 1 is ideal."
         )
-    where = "Over all held-out rows"
+    where = f"Over all {rows} rows"
     if fault.group is not None:
         where = f"In group {fault.group + 1} of {len(calibration.groups)} by rising prediction"
     predicted = _mean(calibration, fault.expected, np.nan, np.nan)
@@ -105,14 +112,14 @@ def _statistic(calibration: Calibration, measure: str, kind: str = "") -> str:
     return estimate(*numbers, scale=1, kind=kind)
 
 
-def blocks(analysis: Analysis, comparison: Comparison) -> Iterator[Block]:
+def blocks(comparison: Comparison) -> Iterator[Block]:
     every = calibrations_of(comparison)
     yield Heading("Calibration")
-    yield _statistics(analysis, comparison)
+    yield _statistics(comparison)
     yield Figure(
         "Observed against predicted.",
-        "Points are groups of held-out rows of about equal size, with confidence intervals. The "
-        "smooth curve is a natural spline of the prediction.",
+        f"Points are groups of {kind_of_rows(comparison)} rows of about equal size, with "
+        "confidence intervals. The smooth curve is a natural spline of the prediction.",
         (4.8, 4.9),
         on_axes(comparison.plot_calibration),
         "small",
@@ -129,7 +136,7 @@ def blocks(analysis: Analysis, comparison: Comparison) -> Iterator[Block]:
         curves = [
             Figure(
                 f"Net benefit of acting on the {calibration.name}.",
-                "",
+                "The band is the rule ensemble's pointwise confidence interval.",
                 (5.2, 4.2),
                 on_axes(comparison.plot_decision_curve, output=calibration.output),
                 "small" if len(every) == 1 else "half",
@@ -139,8 +146,8 @@ def blocks(analysis: Analysis, comparison: Comparison) -> Iterator[Block]:
         yield curves[0] if len(curves) == 1 else Gallery(curves)
 
 
-def _statistics(analysis: Analysis, comparison: Comparison) -> Table:
-    models = {OURS: "Rule ensemble", LINEAR: sentence(analysis.words.regression)}
+def _statistics(comparison: Comparison) -> Table:
+    models = model_titles(comparison)
     by_model = [calibrations_of(comparison, model) for model in models]
     lines = [
         [
@@ -160,7 +167,7 @@ def _statistics(analysis: Analysis, comparison: Comparison) -> Table:
         "predictions are too low, and a slope below 1 that they are too extreme."
     )
     caption, data = f"Calibration of the predicted {name}.", comparison.calibration.reset_index()
-    return Table("calibration_statistics", caption, shown, data, note, shown.shape[1] - 2)
+    return Table("calibration_statistics", caption, shown, data, note, shown.shape[1] - len(models))
 
 
 def _groups(calibration: Calibration) -> Table:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from pyrulefit._drawing.text import number_text, percent, sentence
+from pyrulefit._drawing.text import number_text, percent
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Paragraph, Section, Table, paragraph, sentences
 from pyrulefit._report.measures import MEASURE_WORDS, directions
@@ -12,6 +12,10 @@ from pyrulefit._validation.comparison import (
     NO_CALIBRATION,
     SPLINES_OVERFIT,
     Comparison,
+    calibrations_of,
+    has_regressions,
+    measures_of,
+    model_titles,
     used_test_set,
 )
 from pyrulefit._validation.held_out import LINEAR, OURS, SPLINES
@@ -22,15 +26,19 @@ _THREE_DECIMALS = 0.5
 def section(analysis: Analysis, comparison: Comparison | None) -> Section:
     blocks: list[Block] = [paragraph(summary(analysis, comparison))]
     if comparison is not None:
-        blocks.append(_scores(analysis, comparison))
-        blocks += [Paragraph([note], "note") for note in comparison.notes]
-        if comparison.landmarks is not None:
-            blocks.append(_landmarks(analysis, comparison, comparison.landmarks))
-        if analysis.sample.is_matched:
-            blocks.append(paragraph(NO_CALIBRATION))
-        else:
-            blocks += calibration.blocks(analysis, comparison)
+        blocks += details(comparison)
     return Section("performance", "Performance", blocks)
+
+
+def details(comparison: Comparison) -> list[Block]:
+    """The tables and figures, which a report on new rows has too."""
+    blocks: list[Block] = [_scores(comparison)]
+    blocks += [Paragraph([note], "note") for note in comparison.notes]
+    if comparison.landmarks is not None:
+        blocks.append(_landmarks(comparison, comparison.landmarks))
+    if not calibrations_of(comparison):
+        return [*blocks, paragraph(NO_CALIBRATION)]
+    return [*blocks, *calibration.blocks(comparison)]
 
 
 def summary(analysis: Analysis, comparison: Comparison | None) -> str:
@@ -45,7 +53,7 @@ def summary(analysis: Analysis, comparison: Comparison | None) -> str:
     meaning = f"that is not clearly better than {words.skill.trivial}"
     if lower > words.skill.trivial_score:
         meaning = f"it {words.skill.meaning(value)}"
-    first, second = (_against(*gains.loc[model]) for model in (LINEAR, SPLINES))
+    first, second = (against(*gains.loc[model]) for model in (LINEAR, SPLINES))
     plain, curved = (
         number_text(scores.at[model, "estimate"], _THREE_DECIMALS) for model in (LINEAR, SPLINES)
     )
@@ -64,15 +72,17 @@ def summary(analysis: Analysis, comparison: Comparison | None) -> str:
     )
 
 
-def _against(_: float, lower: float, upper: float) -> str:
+def against(_: float, lower: float, upper: float) -> str:
     if lower > 0:
         return "better than"
     return "worse than" if upper < 0 else "not clearly different from"
 
 
-def _scores(analysis: Analysis, comparison: Comparison) -> Table:
-    name, interval = analysis.words.regression, f"({percent(comparison.level)} CI)"
-    models = {OURS: "Rule ensemble", LINEAR: sentence(name), SPLINES: "… with splines"}
+def _scores(comparison: Comparison) -> Table:
+    models, interval = (
+        model_titles(comparison, with_splines=True),
+        f"({percent(comparison.level)} CI)",
+    )
     gains = comparison.differences.rename_axis(["measure", "model"]).add_prefix("difference_")
     data, lines = comparison.scores.join(gains).reset_index(), []
     for measure, model, *numbers in data.itertuples(index=False):
@@ -86,14 +96,16 @@ def _scores(analysis: Analysis, comparison: Comparison) -> Table:
     horizon = (
         comparison.time and f"The horizon is time {comparison.time:g}. Scores adjust for censoring."
     )
-    note = sentences(directions(analysis.family.measures), horizon or None)
-    caption = "Performance on rows that no model had seen."
-    return Table("performance", caption, pd.DataFrame(lines, columns=header), data, note, n_text=2)
+    note = sentences(directions(measures_of(comparison)), horizon or None)
+    rows = "rows that no model had seen" if has_regressions(comparison) else "the new rows"
+    shown = pd.DataFrame(lines, columns=header).iloc[:, : 4 if len(models) > 1 else 3]
+    return Table("performance", f"Performance on {rows}.", shown, data, note, n_text=2)
 
 
-def _landmarks(analysis: Analysis, comparison: Comparison, scores: pd.DataFrame) -> Table:
-    models, lines = {OURS: "Rule ensemble", LINEAR: sentence(analysis.words.regression)}, []
-    measures = [MEASURE_WORDS[name] for name in analysis.family.measures]
+def _landmarks(comparison: Comparison, scores: pd.DataFrame) -> Table:
+    present, lines = scores.index.unique("model"), []
+    models = {name: title for name, title in model_titles(comparison).items() if name in present}
+    measures = [MEASURE_WORDS[name] for name in measures_of(comparison)]
     for time in scores.index.unique("landmark"):
         for model, title in models.items():
             own = scores.xs((time, model), level=["landmark", "model"])

@@ -5,6 +5,7 @@ from pathlib import Path
 import psutil
 
 from pyrulefit._data.errors import parameter
+from pyrulefit._families.family import Feature
 from pyrulefit._fit.recipe import Recipe
 from pyrulefit._study.sample import Sample
 
@@ -32,15 +33,21 @@ def check_memory(sample: Sample, recipe: Recipe, n_parallel: int, free: int, n_t
     n_runs, _, n_draws = recipe.shrinkage._workload()
     n_at_once = min(n_parallel, n_runs * recipe.n_rule_sets)
     reads_rows = recipe.shrinkage._reads_rows(sample, n_terms)
-    held = n_terms * (len(sample) if reads_rows else n_terms)
+    n_outputs = sample.family.n_outputs
+    n_coefficients = n_terms * n_outputs
+    held = n_terms * len(sample) if reads_rows else 0
+    if not reads_rows or (n_draws and _needs_expansion(sample, n_terms)):
+        held += n_coefficients**2
     needs = {
-        "use fewer trees (n_trees), fewer predictors or a lower "
+        "use fewer trees (n_trees), fewer predictors"
+        + (", fewer classes or causes" if n_outputs > 1 else "")
+        + " or a lower "
         + parameter("n_jobs")
         + ("; a Bayesian fit of a numeric outcome needs no design matrix" if not n_draws else ""): (
             held * _COPIES_OF_DESIGN * n_at_once
         ),
         "lower draws (and raise thin), chains or " + parameter("n_rule_sets"): (
-            3 * n_terms * n_draws * n_runs * recipe.n_rule_sets
+            3 * n_coefficients * n_draws * n_runs * recipe.n_rule_sets
         ),
         "use fewer rows or predictors, or a lower " + parameter("n_jobs"): (
             3 * sample.x.size * min(n_parallel, recipe.n_rule_sets)
@@ -54,3 +61,12 @@ def check_memory(sample: Sample, recipe: Recipe, n_parallel: int, free: int, n_t
             + max(needs, key=needs.__getitem__)
             + "."
         )
+
+
+def _needs_expansion(sample: Sample, n_terms: int) -> bool:
+    """Whether the sampler needs the information matrix of all coefficients, beside the rows."""
+    family = sample.family
+    if family.supports(Feature.GAUSSIAN_NOISE) or sample.has_random_intercepts:
+        return False
+    is_plain = bool((sample.likelihood_weights == 1).all())
+    return not (family.supports(Feature.AUGMENTATION) and is_plain and n_terms >= len(sample))

@@ -27,6 +27,8 @@ _LOG_RATIO_SLAB_SD = 2.5
 _INTERCEPT_SLAB_SD = 10.0
 # With Gaussian noise the slab only keeps an exact fit from making the precision singular.
 _RIDGE_PER_ROW = 1e-10
+# The sampler counts in 32 bits, and an unmixed fit multiplies thin.
+_LONGEST_CHAIN = 10_000_000
 
 
 class BayesianShrinkage(Shrinkage):
@@ -44,9 +46,9 @@ class BayesianShrinkage(Shrinkage):
         for name, exponent in (("mu", self.mu), ("eta", self.eta)):
             if exponent is not None:
                 check_number(name, exponent, 0)
-        check_integer("draws", self.draws, 10)
-        check_integer("warmup", self.warmup, 0)
-        check_integer("thin", self.thin, 1)
+        check_integer("draws", self.draws, 10, _LONGEST_CHAIN)
+        check_integer("warmup", self.warmup, 0, _LONGEST_CHAIN)
+        check_integer("thin", self.thin, 1, _LONGEST_CHAIN)
         check_integer("chains", self.chains, 1)
         check_choice("engine", self.engine, ("bundled", "reference"))
         if self.engine == "reference":

@@ -3,6 +3,12 @@
 import subprocess
 import sys
 
+import numpy as np
+import pytest
+
+from pyrulefit import Horseshoe, RuleFitClassifier, RuleFitRegressor
+from pyrulefit._fit import fitter
+
 CAPPED_FIT = """
 import resource
 import psutil
@@ -23,3 +29,27 @@ def test_a_fit_beyond_the_shells_cap_is_refused_in_words():
     run = subprocess.run([sys.executable, "-c", CAPPED_FIT], capture_output=True, text=True)
     assert "With 100,000 rows and" in run.stdout, run.stderr
     assert "GB is free. To need less, use fewer trees (n_trees)" in run.stdout
+
+
+class PassedTheCheckError(Exception):
+    pass
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("n_classes", "error"), [(12, MemoryError), (2, PassedTheCheckError)])
+def test_every_class_counts_before_anything_is_fitted(monkeypatch, n_classes, error):
+    def pilot(*_):
+        raise PassedTheCheckError
+
+    monkeypatch.setattr(fitter, "available_bytes", lambda: 4e9)
+    monkeypatch.setattr(fitter, "piloted", pilot)
+    X, y = np.random.default_rng(0).normal(size=(200, 3000)), np.arange(200) % n_classes
+    with pytest.raises(error, match=r"4\.0 GB is free.*fewer classes" if n_classes > 2 else None):
+        RuleFitClassifier().fit(X, y)
+
+
+@pytest.mark.parametrize("name", ["thin", "warmup", "draws"])
+def test_a_chain_too_long_for_the_samplers_counters_is_refused(name):
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    with pytest.raises(ValueError, match=f"{name} must be a whole number from"):
+        RuleFitRegressor(shrinkage=Horseshoe(**{name: 2**31})).fit(X[:, 1:], X[:, 0])

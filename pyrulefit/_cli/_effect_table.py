@@ -12,7 +12,7 @@ from pyrulefit._data.files import write_csv
 from pyrulefit._data.messages import warn
 from pyrulefit._data.schema import level_label
 from pyrulefit._drawing.text import sentence
-from pyrulefit._effects.contrast import ESTIMATES, ContrastResult, measure_of
+from pyrulefit._effects.result import ESTIMATES, ContrastResult, measure_of
 from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.exposure import Exposure

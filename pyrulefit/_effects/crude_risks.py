@@ -5,7 +5,7 @@ from scipy.special import logit, ndtri
 from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight
 
 from pyrulefit._data.arrays import Floats, Mask
-from pyrulefit._effects.contrast import Question
+from pyrulefit._effects.result import Question
 from pyrulefit._families.outcomes import Target
 from pyrulefit._families.survival.censoring import Censored
 from pyrulefit._families.survival.follow_up import FollowUp

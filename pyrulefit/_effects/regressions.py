@@ -14,8 +14,8 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._effects.contrast import ContrastResult, Question, results_by_time, stacked_by_time
 from pyrulefit._effects.crude_risks import compares_groups_over_time, crude_contrasts
+from pyrulefit._effects.result import ContrastResult, Question, results_by_time, stacked_by_time
 from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._families.survival.periods import split
 from pyrulefit._families.survival.step_estimator import for_many_draws, with_step_estimator

@@ -10,8 +10,8 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_number
-from pyrulefit._effects.contrast import ESTIMATES
 from pyrulefit._effects.crude_risks import crude_curve
+from pyrulefit._effects.result import ESTIMATES
 from pyrulefit._effects.standardisation import Population, mean_curves
 from pyrulefit._effects.values import groups_of, quantiles
 from pyrulefit._families.family import Target

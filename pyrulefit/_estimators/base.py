@@ -39,7 +39,7 @@ from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.provenance import require_training_rows
 from pyrulefit._model.pruning import select_terms
 from pyrulefit._model.recall import KeptValues, Recall, table_digests
-from pyrulefit._model.record import FitRecord, PeopleRecord, StudyRecord
+from pyrulefit._model.record import Assignment, FitRecord, PeopleRecord, StudyRecord
 from pyrulefit._model.summary import summary_table, unpenalized_terms
 from pyrulefit._model.term_profile import profile_terms
 from pyrulefit._shrinkage.shrinkage import SEED_LIMIT
@@ -189,6 +189,9 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
             case_mix=case_mix_of(sample, name),
             **pooled.recipe.as_record(sample.schema, pooled.route),
         )
+        if record.exposure is not None and self._needs_verdict:
+            assignment = Assignment.of(sample, pooled.sample.x, record.exposure)
+            record = replace(record, assignment=assignment)
         profile = profile_terms(pooled.ensembles, pooled.sample.x, sample.study.weights)
         fitted = Fitted(
             first, profile, pooled.diagnostics, record, family, tuple(others), pooled.noise

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyrulefit._data.arrays import Floats
 from pyrulefit._study.effects import Effects
+from pyrulefit._study.propensity import Propensity
 from pyrulefit._study.sample import Sample
+from pyrulefit._study.ties import Tie, find_ties
 from pyrulefit._study.training_data import TrainingData
 
 
@@ -80,6 +83,28 @@ class PeopleRecord:
 
 
 @dataclass(frozen=True)
+class Assignment:
+    """How the exposure goes with the other predictors, which a part of the rows may not show."""
+
+    ties: list[Tie]
+    propensity: Propensity | None
+
+    @classmethod
+    def of(cls, sample: Sample, filled: Floats, exposure: str) -> "Assignment":
+        """``sample`` has the rows with their gaps, and ``filled`` the same without."""
+        schema, study, x = sample.schema, sample.study, filled.copy()
+        column = schema.names.index(exposure)
+        x[:, column] = sample.x[:, column]
+        ties = find_ties(schema, sample.x, column, study.blocks)
+        return cls(ties, Propensity.of(schema, x, column, study))
+
+    @classmethod
+    def from_json(cls, entry: dict[str, Any]) -> "Assignment":
+        propensity = entry["propensity"] and Propensity(**entry["propensity"])
+        return cls([Tie(**tie) for tie in entry["ties"]], propensity)
+
+
+@dataclass(frozen=True)
 class FitRecord:
     """How the model was fitted, with every "auto" settled, in values that JSON can hold.
 
@@ -111,6 +136,7 @@ class FitRecord:
     study: StudyRecord = field(default_factory=StudyRecord)
     effects: Effects = field(default_factory=Effects)
     exposure: str | None = None
+    assignment: Assignment | None = None
     modifiers: list[str] = field(default_factory=list)
     tails: dict[str, list[float]] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)

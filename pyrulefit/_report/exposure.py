@@ -9,10 +9,11 @@ import pandas as pd
 
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._effects.balance import Overlap, overlap
-from pyrulefit._effects.contrast import ContrastResult, quiet_contrast
+from pyrulefit._effects.contrast import quiet_contrast
 from pyrulefit._effects.crude_risks import compares_groups_over_time
 from pyrulefit._effects.regressions import regression_contrast
 from pyrulefit._effects.reported_times import reported_times
+from pyrulefit._effects.result import ContrastResult
 from pyrulefit._effects.survival_curves import RiskCurves
 from pyrulefit._effects.values import MOST_DISCRETE_VALUES, estimable_values, quantiles
 from pyrulefit._families.survival.cox import Cox

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrulefit._effects.contrast import ESTIMATES, quiet_contrast
+from pyrulefit._effects.contrast import quiet_contrast
 from pyrulefit._effects.groups import Groups, judge_groups
 from pyrulefit._effects.partial_dependence import Contrast, contrasts
 from pyrulefit._effects.regressions import regression_contrast
+from pyrulefit._effects.result import ESTIMATES
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Heading
 from pyrulefit._shapley.explain import explain

@@ -25,7 +25,7 @@ from pyrulefit._model.diagnostics import Diagnostics
 from pyrulefit._model.ensemble import Ensemble, RuleSet
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.noise import Noise
-from pyrulefit._model.record import FitRecord, PeopleRecord, StudyRecord
+from pyrulefit._model.record import Assignment, FitRecord, PeopleRecord, StudyRecord
 from pyrulefit._model.term_profile import TermProfile
 from pyrulefit._rules.rule import Condition, Interval, Levels
 from pyrulefit._shrinkage.posterior import Posterior
@@ -262,6 +262,8 @@ def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
 
 def _record(entry: dict[str, Any]) -> FitRecord:
     study, effects = StudyRecord(**entry["study"]), Effects(**entry["effects"])
+    if entry.get("assignment"):
+        entry = entry | {"assignment": Assignment.from_json(entry["assignment"])}
     people = PeopleRecord(**entry["people"]) if entry.get("people") else None
     return replace(FitRecord(**entry), study=study, effects=effects, people=people)
 

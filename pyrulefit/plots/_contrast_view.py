@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from pyrulefit._data.schema import level_label
 from pyrulefit._drawing import style
 from pyrulefit._drawing.text import Labels, one_line, sentence
-from pyrulefit._effects.contrast import ContrastResult
+from pyrulefit._effects.result import ContrastResult
 from pyrulefit._rules.words import value_words
 
 _MOST_TICKS = 8

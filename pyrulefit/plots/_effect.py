@@ -11,7 +11,7 @@ from scipy.interpolate import PchipInterpolator
 from pyrulefit._data.arrays import Floats
 from pyrulefit._drawing import style
 from pyrulefit._drawing.text import percent
-from pyrulefit._effects.contrast import ESTIMATES, ContrastResult, results_by_time
+from pyrulefit._effects.result import ESTIMATES, ContrastResult, results_by_time
 from pyrulefit._effects.values import MOST_DISCRETE_VALUES
 from pyrulefit._study.effect_labels import effects_sentence
 from pyrulefit.plots._contrast_view import WITHHELD, ContrastView

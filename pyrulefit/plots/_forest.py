@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from pyrulefit._drawing import style
 from pyrulefit._drawing.text import number_text, percent, wrapped
-from pyrulefit._effects.contrast import ESTIMATES, ContrastResult, results_by_time
+from pyrulefit._effects.result import ESTIMATES, ContrastResult, results_by_time
 from pyrulefit._study.effect_labels import effects_sentence
 from pyrulefit.plots._contrast_view import ContrastView
 

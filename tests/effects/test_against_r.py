@@ -18,8 +18,8 @@ from pyrulefit import (
     Surv,
     contrast,
 )
-from pyrulefit._effects.contrast import ESTIMATES
 from pyrulefit._effects.regressions import regression_contrast
+from pyrulefit._effects.result import ESTIMATES
 from pyrulefit._estimators.base import fitted_of
 from pyrulefit._validation.rows import usable_rows
 from r_oracle import run_r

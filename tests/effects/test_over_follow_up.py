@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 from pyrulefit import RuleFitRegressor, Surv, contrast, plots
-from pyrulefit._effects.contrast import ESTIMATES
 from pyrulefit._effects.regressions import regression_contrast
+from pyrulefit._effects.result import ESTIMATES
 from pyrulefit._estimators.base import fitted_of
 from pyrulefit._families.outcomes import Target
 from pyrulefit._validation.rows import usable_rows

@@ -12,7 +12,7 @@ from scipy.special import logit
 from family_cases import NAMES
 from family_fits import family_fit
 from pyrulefit import contrast
-from pyrulefit._effects.contrast import ESTIMATES
+from pyrulefit._effects.result import ESTIMATES
 from pyrulefit._estimators.base import fitted_of
 from small_fits import small_fit
 

@@ -8,8 +8,8 @@ from family_cases import family_case
 from family_fits import family_fit
 from pyrulefit import GivenRules, Horseshoe, contrast
 from pyrulefit._data.errors import InputError, InputWarning
-from pyrulefit._effects.contrast import ESTIMATES
 from pyrulefit._effects.partial_dependence import contrasts
+from pyrulefit._effects.result import ESTIMATES
 from pyrulefit._estimators.base import fitted_of
 from pyrulefit._validation.rows import usable_rows
 from small_fits import mixed_cohort, small_fit

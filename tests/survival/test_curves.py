@@ -8,9 +8,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pyrulefit import Surv
-from pyrulefit._effects.contrast import ESTIMATES, quiet_contrast
+from pyrulefit._effects.contrast import quiet_contrast
 from pyrulefit._effects.crude_risks import crude_mean
 from pyrulefit._effects.regressions import regression_contrast
+from pyrulefit._effects.result import ESTIMATES
 from pyrulefit._estimators.base import fitted_of
 from pyrulefit._families.outcomes import Target
 from pyrulefit._families.survival.follow_up import FollowUp

@@ -10,8 +10,8 @@ import pandas as pd
 from pyrulefit import plots
 from pyrulefit._data.messages import count
 from pyrulefit._drawing.text import percent, sentence
-from pyrulefit._effects.contrast import ESTIMATES
 from pyrulefit._effects.partial_dependence import Contrast, spans_percentiles
+from pyrulefit._effects.result import ESTIMATES
 from pyrulefit._effects.values import decoded, quantiles
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Figure, Gallery, Section, Table, paragraph, sentences

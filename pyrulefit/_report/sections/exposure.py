@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyrulefit import plots
 from pyrulefit._drawing.text import percent, sentence
-from pyrulefit._effects.contrast import ESTIMATES, ContrastResult, measure_of
+from pyrulefit._effects.result import ESTIMATES, ContrastResult, measure_of
 from pyrulefit._report.content import (
     Block,
     Figure,

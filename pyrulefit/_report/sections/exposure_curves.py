@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._drawing.text import number_text, value_text
-from pyrulefit._effects.contrast import ESTIMATES
+from pyrulefit._effects.result import ESTIMATES
 from pyrulefit._effects.survival_curves import RiskCurves
 from pyrulefit._report.content import Block, Figure, Table, sentences
 from pyrulefit._report.drawing import on_axes

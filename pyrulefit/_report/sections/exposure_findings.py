@@ -6,7 +6,7 @@ import numpy as np
 
 from pyrulefit._data.messages import count
 from pyrulefit._drawing.text import number_text, percent
-from pyrulefit._effects.contrast import ContrastResult, measure_of
+from pyrulefit._effects.result import ContrastResult, measure_of
 from pyrulefit._report.content import (
     Block,
     Items,

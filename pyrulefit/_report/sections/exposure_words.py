@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pyrulefit._data.schema import level_label
-from pyrulefit._effects.contrast import ESTIMATES, ContrastResult, measure_of
+from pyrulefit._effects.result import ESTIMATES, ContrastResult, measure_of
 from pyrulefit._model.target import in_period
 from pyrulefit._report.exposure import Exposure
 from pyrulefit._report.words import estimate, level_words, ratio

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ._messages import plain_warnings, with_flags
+from ._messages import plain_warnings, printable, with_flags
 from .demo import demo
 from .doctor import doctor
 from .explain import explain
@@ -26,12 +26,15 @@ class _PlainErrors(click.Group):
         try:
             with plain_warnings():
                 return super().invoke(ctx)
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+        except click.ClickException as error:
+            error.message = printable(error.message)
+            raise
+        except (click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
         except Exception as error:
             if os.environ.get("PYRULEFIT_TRACEBACK"):
                 raise
-            raise click.ClickException(_describe(error)) from error
+            raise click.ClickException(printable(_describe(error))) from error
 
 
 def _describe(error: Exception) -> str:

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import click
 import pandas as pd
 
-from pyrulefit._cli._messages import say
+from pyrulefit._cli._messages import echo, say
 from pyrulefit._cli._printing import print_table, with_same_decimals
 from pyrulefit._cli._roles import Dataset
 from pyrulefit._data.files import write_csv
@@ -88,7 +87,7 @@ def _tidy(result: ContrastResult, table: pd.DataFrame, **labels: str | pd.Series
 def _print(table: pd.DataFrame, exposure: Exposure) -> None:
     methods = {"crude": "crude", "regression": exposure.analysis.words.regression, OURS: OURS}
     for (outcome, measure, value, reference), part in table.groupby(_QUESTION, sort=False):
-        click.echo(
+        echo(
             f"{sentence(str(measure))} ({outcome}), for {exposure.name} = {level_label(value)} "
             f"against {level_label(reference)}"
         )
@@ -101,8 +100,8 @@ def _print(table: pd.DataFrame, exposure: Exposure) -> None:
         shown[list(means)] = with_same_decimals(means, means.abs().max().max())
         shown["rows"] = part["n_rows"].astype(object).map(str, na_action="ignore").fillna("")
         print_table(shown.set_axis(names).reset_index(names=""), "")
-        click.echo()
-    click.echo(_footnote(exposure))
+        echo()
+    echo(_footnote(exposure))
 
 
 def _footnote(exposure: Exposure) -> str:

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import click
 import pandas as pd
 
 from pyrulefit._cli._fitting import open_model
-from pyrulefit._cli._messages import say
+from pyrulefit._cli._messages import echo, say
 from pyrulefit._cli._new_rows import read_new_rows, tell_of_event
 from pyrulefit._cli._outcome import class_named
 from pyrulefit._cli._printing import print_importance
@@ -48,7 +47,7 @@ def explain_file(model_file: Path, data: Path, output: Path, flags: Flags) -> No
         weighting += ", with each person's earliest row only"
     elif fitted.record.people is not None:
         weighting += ", each taken as a person"
-    click.echo(
+    echo(
         f"The scale is: {explanation.outcome}. This table is of the "
         f"{count(len(explanation.values), 'row')} explained here{weighting}. A predictor that "
         "matters in the whole cohort can do little in a few of its rows."

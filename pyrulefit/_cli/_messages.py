@@ -1,5 +1,6 @@
-"""What the commands say on stderr, in the words of the command line."""
+"""What the commands say in the terminal, in the words of the command line."""
 
+import re
 import shlex
 import sys
 import warnings
@@ -11,6 +12,7 @@ import click
 
 from pyrulefit._data.errors import Either, Parameter, parameters_in, parts_of, text_of
 
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # Any other parameter has the flag of its own name.
 _FLAGS = {
     "X": "The file",
@@ -80,10 +82,20 @@ def _is_offered(name: str) -> bool:
     return any(flag in (*option.opts, *option.secondary_opts) for option in command.params)
 
 
+def printable(text: str) -> str:
+    """The text with its control characters spelt out, since a terminal would obey them."""
+    return _CONTROL_CHARACTER.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def echo(text: str = "", *, err: bool = False) -> None:
+    """Print text that may hold a name or a value from the user's files."""
+    click.echo(printable(text), err=err)
+
+
 def say(message: str) -> None:
     """Print progress or a choice on stderr, unless --quiet was given."""
     if not is_quiet():
-        click.echo(message, err=True)
+        echo(message, err=True)
 
 
 def say_stage(message: str) -> None:
@@ -108,7 +120,7 @@ def plain_warnings() -> Iterator[None]:
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
         if (text := with_flags(message)) not in shown:
             shown.add(text)
-            click.echo(f"Warning: {text}", err=True)
+            echo(f"Warning: {text}", err=True)
 
     with warnings.catch_warnings():
         warnings.showwarning = show

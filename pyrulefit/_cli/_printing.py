@@ -3,9 +3,9 @@
 import math
 from typing import TYPE_CHECKING
 
-import click
 import pandas as pd
 
+from pyrulefit._cli._messages import echo, printable
 from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._validation.held_out import LINEAR, OURS, SPLINES
@@ -19,10 +19,11 @@ _MOST_PREDICTORS = 20
 def print_table(table: pd.DataFrame, first: str) -> None:
     """Print a table without its empty columns. The column ``first`` is set flush left."""
     table = table.dropna(axis=1, how="all")
+    table = table.assign(**{first: table[first].map(printable)})
     width = max(len(first), *table[first].str.len())
     table = table.assign(**{first: table[first].str.ljust(width)})
     table = table.rename(columns={first: first.ljust(width)})
-    click.echo(table.to_string(index=False, float_format="{:.3g}".format, na_rep=""))
+    echo(table.to_string(index=False, float_format="{:.3g}".format, na_rep=""))
 
 
 def with_same_decimals(table: pd.DataFrame, size: float) -> pd.DataFrame:
@@ -35,7 +36,7 @@ def print_terms(model: RuleFitModel, level: float) -> None:
     """The ten most important terms of each class or cause, with their ratio if there is one."""
     summary = model.summary(level=level, max_terms=10).rename_axis(columns=None)
     if summary.empty:
-        click.echo("No term was kept: the model predicts the same for every row.")
+        echo("No term was kept: the model predicts the same for every row.")
         return
     ratio = str(fitted_of(model).family.words.ratio_column)
     shown = ["term", "output", "support", "coefficient", "lower", "upper", ratio, "stability"]
@@ -53,22 +54,22 @@ def print_importance(explanation: Explanation, level: float) -> None:
         table[heading] = verdict["matters"].map({True: "yes", False: "no"})
         title += f", with {100 * level:g}% credible intervals"
     table = table.rename_axis("predictor").reset_index()
-    click.echo(title)
+    echo(title)
     print_table(table[:_MOST_PREDICTORS].rename(columns={"mean_abs": "importance"}), "predictor")
     if len(table) > _MOST_PREDICTORS:
-        click.echo(f"and {len(table) - _MOST_PREDICTORS} smaller ones")
+        echo(f"and {len(table) - _MOST_PREDICTORS} smaller ones")
     if effects := explanation._effects_sentence(table["predictor"][:_MOST_PREDICTORS]):
-        click.echo(effects)
+        echo(effects)
 
 
 def print_r2(comparison: "Comparison") -> None:
     scores, differences = comparison.scores.loc["r2"], comparison.differences.loc["r2"]
     names = {OURS: "rule ensemble", LINEAR: "OLS", SPLINES: "OLS with splines"}
-    click.echo(f"\nR² in {comparison.design}")
+    echo(f"\nR² in {comparison.design}")
     for model, name in names.items():
         line = f"{name:17}{scores.loc[model, 'estimate']:6.3f}"
         if model != OURS:
             estimate, lower, upper = differences.loc[model]
             line += f"   ensemble minus this: {estimate:+.3f} (95% CI {lower:.3f} to {upper:.3f})"
-        click.echo(line)
-    click.echo()
+        echo(line)
+    echo()

@@ -7,7 +7,7 @@ import click
 
 from . import _options as options
 from ._combinations import check_combinations
-from ._messages import with_flags
+from ._messages import echo, with_flags
 from ._paths import MODEL_SUFFIXES, check_output
 
 
@@ -68,4 +68,4 @@ def fit(data: Path, output: Path | None, **flags: Any) -> None:
     else:
         print_terms(model, flags["level"])
     if model.diagnostics().converged and not model.diagnostics().table.empty:
-        click.echo(with_flags(model.diagnostics().message))
+        echo(with_flags(model.diagnostics().message))

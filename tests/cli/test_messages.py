@@ -63,3 +63,17 @@ def test_a_warning_has_the_same_fields():
         warn("Rows repeat.", "Give " + parameter("clusters") + ".")
     assert caught[0].filename == __file__
     assert said_by("fit", caught[0].message) == "Rows repeat. Give --cluster."
+
+
+def test_a_control_character_in_a_name_or_level_stays_text(run, table):
+    title = "\x1b]0;owned\x07"
+    table = table.rename(columns={"age": f"age{title}", "chol": f"chol{title}"})
+    table.replace({"male": f"male{title}"}).to_csv("odd.csv", index=False)
+    results = [
+        run(f"fit odd.csv --outcome 'chol{title}' --exclude id --exposure sex BAYES -o m.rulefit"),
+        run("explain m.rulefit odd.csv -o values.csv"),
+        run("predict m.rulefit cohort.csv -o new.csv", status=1),
+    ]
+    for result in results:
+        assert r"age\x1b]0;owned\x07" in result.output
+        assert not {"\x1b", "\x07"} & set(result.output)

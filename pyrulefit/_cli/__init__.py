@@ -14,6 +14,7 @@ from .fit import fit
 from .install_r import install_r
 from .predict import predict
 from .report import report
+from .validate import validate
 
 
 class _PlainErrors(click.Group):
@@ -53,5 +54,5 @@ def main() -> None:
     gc.set_threshold(100_000)
 
 
-for command in (demo, report, fit, predict, explain, doctor, install_r):
+for command in (demo, report, fit, predict, explain, validate, doctor, install_r):
     main.add_command(command)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pyrulefit._cli._fitting import open_model
 from pyrulefit._cli._lists import items
-from pyrulefit._cli._messages import say
+from pyrulefit._cli._messages import echo, say
 from pyrulefit._cli._new_rows import tell_of_event
 from pyrulefit._cli._options import flag_of
 from pyrulefit._cli._outcome import as_in_training
@@ -41,7 +41,7 @@ def validate_on(model_file: Path, data: Path, output: Path | None, flags: Flags)
     rivals = {name: _predictions(table, own) for name, own in columns.items()}
     options = {"time": flags["horizon"], "rivals": rivals, "level": flags["level"]}
     comparison = validate(model, X, y, **options, **study)
-    click.echo(repr(comparison))
+    echo(repr(comparison))
     if output is None:
         return
     files = {"Model": model_file.name, "New rows": data.name}
@@ -64,9 +64,7 @@ def _roles(fitted: Fitted, file: DataFile) -> Roles:
     roles = remembered | given
     if family.supports(Feature.TIME):
         if "time" not in roles:
-            raise click.UsageError(
-                "For a survival model, name the column of times in --time."
-            )
+            raise click.UsageError("For a survival model, name the column of times in --time.")
     elif useless := [role for role in _OF_TIMES if role in given]:
         raise click.UsageError(
             f"There is no {flag_of(useless[0])} for {family.words.outcome}. Leave it out."

@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
-from pyrulefit._checks.extrapolation import tail_lengths
+from pyrulefit._checks.extrapolation import tail_lengths, warn_of_extrapolation
 from pyrulefit._checks.leaks import refuse_leaked_time
 from pyrulefit._checks.run import checked
 from pyrulefit._data.arrays import Floats
@@ -30,7 +30,10 @@ from pyrulefit._families.family import Family
 from pyrulefit._families.survival.mistakes import refuse_sampling_strata_alone
 from pyrulefit._fit.auto.mean_level import at_observed_mean
 from pyrulefit._fit.fitter import Fitter
+from pyrulefit._fit.monitor import single_threaded_blas
 from pyrulefit._fit.periods import with_periods
+from pyrulefit._fit.recalibration.new_rows import NewRows
+from pyrulefit._fit.recalibration.updated_model import recalibrated
 from pyrulefit._fit.recipe import RULE_SOURCES, SHRINKAGES, resolve
 from pyrulefit._model.case_mix import case_mix_of
 from pyrulefit._model.check import checks_table
@@ -40,7 +43,7 @@ from pyrulefit._model.provenance import require_training_rows
 from pyrulefit._model.pruning import select_terms
 from pyrulefit._model.recall import KeptValues, Recall, table_digests
 from pyrulefit._model.record import Assignment, FitRecord, PeopleRecord, StudyRecord
-from pyrulefit._model.summary import summary_table, unpenalized_terms
+from pyrulefit._model.summary import recalibration_table, summary_table, unpenalized_terms
 from pyrulefit._model.term_profile import profile_terms
 from pyrulefit._shrinkage.shrinkage import SEED_LIMIT
 from pyrulefit._storage.export import export_fit
@@ -237,6 +240,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         self.coef_ = ensemble.coef.copy()
         self.intercept_: Any = ensemble.intercept
         self.n_dropped_, self.fit_kept_ = fitted.record.n_dropped, fitted.record.fit_kept
+        self.recalibration_ = recalibration_table(fitted)
         self.n_features_in_ = len(schema)
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
@@ -326,6 +330,43 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         record = replace(state.record, fit_kept=kept * state.record.fit_kept, modifiers=[])
         pruned = replace(state.with_sums(sparse), profile=profile, record=record)
         model = clone(self)._adopt(pruned)
+        model._kept_values = self._kept_values
+        return model
+
+    def recalibrate(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        slope: bool = False,
+        sample_weight: Any = None,
+        clusters: Any = None,
+        strata: Any = None,
+        offset: Any = None,
+        person_time: Any = None,
+    ) -> Self:
+        """A new model, whose level is that of some new rows. No R is needed.
+
+        It has new intercepts, cut points or baseline hazards, and any noise or dispersion is
+        estimated again. Its intervals include the uncertainty of the update, and its
+        ``recalibration_`` has the estimates. This model is left unchanged.
+
+        Parameters
+        ----------
+        X, y
+            The new rows. A survival outcome may have other baseline strata than the fit's.
+        slope : bool, default=False
+            Also multiply every coefficient by an estimated slope, one for each class or cause.
+        sample_weight, clusters, strata, offset, person_time : array or str, optional
+            As in ``validate``.
+        """
+        check_choice("slope", slope, (False, True))
+        given = {"sample_weight": sample_weight, "clusters": clusters, "strata": strata}
+        given |= {"offset": offset, "person_time": person_time}
+        rows = NewRows.read(self._recall, X, y, given)
+        warn_of_extrapolation(self._state, rows.with_gaps)
+        with single_threaded_blas:
+            model = clone(self)._adopt(recalibrated(self._state, rows, slope=bool(slope)))
         model._kept_values = self._kept_values
         return model
 

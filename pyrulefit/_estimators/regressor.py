@@ -93,6 +93,9 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         The training rows left out for missing values.
     fit_kept_ : float
         1, or after ``prune`` the share of the full model's fit that is kept.
+    recalibration_ : DataFrame or None
+        After ``recalibrate``, any ``intercept`` and ``slope`` with 95% confidence intervals. The
+        new linear predictor is that intercept plus that slope times the one before.
 
     Examples
     --------

@@ -191,6 +191,17 @@ class Ensemble:
         pairs = zip(self.rule_sets, other.rule_sets, strict=True)
         return replace(self, rule_sets=[own.plus(added) for own, added in pairs])
 
+    def shifted(self, shift: float) -> "Ensemble":
+        """The ensemble with a number added to its intercept, in every draw."""
+        rule_sets = []
+        for rule_set in self.rule_sets:
+            old = rule_set.posterior
+            new = replace(
+                old, intercept=old.intercept + shift, intercept_draws=old.intercept_draws + shift
+            )
+            rule_sets.append(replace(rule_set, posterior=new))
+        return replace(self, rule_sets=rule_sets)
+
     def coef_draws(self) -> Floats:
         """Shape (draws, terms), with zeros where a draw's rule set lacks a term."""
         self.require_draws()

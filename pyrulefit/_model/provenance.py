@@ -33,6 +33,11 @@ def differing_arguments(fitted: Fitted, x: Floats, y: Floats | None, study: Stud
 
 def require_training_rows(fitted: Fitted, x: Floats, y: Floats, study: Study, cure: str) -> None:
     """Raise unless these are the training rows, with the fit's outcome and study."""
+    if fitted.record.recalibration is not None:
+        raise InputError(
+            "The model was recalibrated, so it no longer describes its training rows.",
+            "Use the model from before the recalibration, or validate this one on new rows.",
+        )
     if not (differing := differing_arguments(fitted, x, y, study)):
         return
     used, given = _used(fitted), training_digests(x, y, study)

@@ -142,3 +142,4 @@ class FitRecord:
     digests: dict[str, str] = field(default_factory=dict)
     people: PeopleRecord | None = None
     case_mix: list[list[Any]] = field(default_factory=list)
+    recalibration: dict[str, Any] | None = None

@@ -50,6 +50,19 @@ def summary_table(fitted: Fitted, level: float, max_terms: int | None) -> pd.Dat
     return table.rename_axis(columns=f"event: {family.event}") if is_one_event else table
 
 
+def recalibration_table(fitted: Fitted) -> pd.DataFrame | None:
+    if (entry := fitted.record.recalibration) is None:
+        return None
+    table = pd.DataFrame(
+        entry["estimates"], columns=["output", "measure", "estimate", "lower", "upper"]
+    )
+    if not fitted.others:
+        return table.drop(columns="output").set_index("measure")
+    table = table.sort_values("output", kind="stable")
+    table["output"] = [fitted.family.outputs[position] for position in table["output"]]
+    return table.set_index(["output", "measure"])
+
+
 def _terms_table(
     ensemble: Ensemble,
     profile: TermProfile,

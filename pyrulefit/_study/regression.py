@@ -31,17 +31,24 @@ class Estimates(NamedTuple):
         return self.intercept[:, None] + self.coef @ design.T
 
 
-def maximum_likelihood(sample: Sample, design: Floats, precision: float = 0.0) -> Estimates:
+def maximum_likelihood(
+    sample: Sample, design: Floats, precision: float = 0.0, held: Floats | None = None
+) -> Estimates:
     """The weighted fit to the columns of ``design``, which should be of about unit size.
 
     ``precision`` is that of a Gaussian prior on each slope. The pseudo-inverse settles collinear
     columns. The first coefficient of each output in ``covariance`` is the intercept, which is 0 if
-    the family has no use for one.
+    the family has no use for one. ``held`` has the value of each slope that is fixed, and else NaN.
     """
     ones = np.full(len(design), float(sample.family.has_intercept))
     x, at = np.column_stack([ones, design]), sample.family.null_fit(sample)
     coef = np.zeros((len(at.eta), x.shape[1]))
     coef[:, 0] = (at.eta - sample.offset).mean(axis=1)
+    is_free = np.ones(coef.shape, dtype=bool)
+    if held is not None:
+        is_free[:, 1:], coef[:, 1:] = np.isnan(held), np.nan_to_num(held)
+        at = Point(at.eta + coef[:, 1:] @ design.T, at.own)
+    free = np.r_[is_free.ravel(), np.ones(len(at.own))]
     prior = np.r_[np.tile(np.r_[0, np.full(design.shape[1], precision)], len(coef)), 0 * at.own]
     values, unit = np.r_[coef.ravel(), at.own], sample.family.location_and_unit(sample)[1]
 
@@ -52,7 +59,7 @@ def maximum_likelihood(sample: Sample, design: Floats, precision: float = 0.0) -
     expansion = sample.expand(at)
     for _ in range(_MOST_STEPS):
         gradient, information = expansion.derivatives(in_one_chunk(x))
-        covariance = pinvh(information + np.diag(prior), rtol=1e-13)
+        covariance = pinvh((information + np.diag(prior)) * np.outer(free, free), rtol=1e-13)
         step = covariance @ (gradient - prior * values)
         change = np.abs(point(values + step).eta - at.eta).max() / unit
         before = expansion.log_likelihood - prior @ values**2 / 2

@@ -13,7 +13,7 @@ from pyrulefit._families.survival.cox import Cox
 from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._fit.monitor import single_threaded_blas
 from pyrulefit._model.fitted import Fitted
-from pyrulefit._model.new_outcome import check_new_outcome
+from pyrulefit._model.new_outcome import absent_causes, check_new_outcome, outcome_digest
 from pyrulefit._model.provenance import differing_arguments
 from pyrulefit._study.arguments import SAMPLING
 from pyrulefit._study.people import outcomes_of_people
@@ -106,7 +106,11 @@ def validate(
             predictions[name] = rival_prediction(name, given, X, rows, scoring)
     found = scoring.comparison(predictions, level, record.outcome_label, _design(rows))
     on_range = range_notes(fitted, rows, "new row")
-    doubts = on_range + _reversed(found, family)
+    doubts = on_range + _reversed(found, family) + absent_causes(family, sample.y)
+    if record.recalibration and record.recalibration["digest"] == outcome_digest(sample):
+        doubts.append(
+            "The model was recalibrated on these very rows, so its calibration here is no test."
+        )
     for note in doubts:
         warn(note)
     notes = left_out(rows, "row")

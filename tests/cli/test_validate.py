@@ -6,10 +6,9 @@ import pytest
 from family_cases import NAMES, family_case
 from family_fits import family_fit
 from matched_studies import matched_sets
-from pyrulefit import RuleFitClassifier, Surv, load, validate
+from pyrulefit import Surv, load, validate
 from pyrulefit._report import drawing
 from report_pages import Page, blank_images
-from small_fits import small_fit
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*outside")
 
@@ -28,7 +27,9 @@ def test_the_report_has_the_numbers_of_python(run, without_figures, name):
         flags, options = "--time time --horizon 2" + " --entry entry" * (name != "cox"), {"time": 2}
     rows.assign(w=new.study["sample_weight"], site=new.study["clusters"]).to_csv("new.csv")
     run(f"validate model.rulefit new.csv --weights w --cluster site {flags} -o v.html")
-    expected = validate(model, new.X, new.y, **new.arguments("sample_weight", "clusters"), **options)
+    expected = validate(
+        model, new.X, new.y, **new.arguments("sample_weight", "clusters"), **options
+    )
     page, ends = Page("v.html"), ["estimate", "lower", "upper"]
     np.testing.assert_allclose(page.table("performance")[ends], expected.scores)
     np.testing.assert_allclose(page.table("calibration_statistics")[ends], expected.calibration)

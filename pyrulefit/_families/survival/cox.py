@@ -75,8 +75,13 @@ class Cox(Family):
 
     @classmethod
     def of(cls, outcome: pd.DataFrame, event: Any = None) -> Self:
-        classes, name = status_labels(outcome, event), None
+        return cls.followed(outcome, status_labels(outcome, event))
+
+    @classmethod
+    def followed(cls, outcome: pd.DataFrame, classes: tuple[Any, ...]) -> Self:
+        """The family with these labels, and with the outcome's strata, follow-up and steps."""
         strata: tuple[str, ...] = ()
+        name = None
         if "strata" in outcome:
             strata = tuple(sorted(set(map(level_label, outcome["strata"].drop_duplicates()))))
             name = column_name(outcome, "strata")

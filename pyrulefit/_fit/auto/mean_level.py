@@ -10,7 +10,6 @@ import numpy as np
 from scipy.optimize import brentq
 
 from pyrulefit._families.links import LOG
-from pyrulefit._model.ensemble import RuleSet
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._study.sample import Sample
 
@@ -27,14 +26,7 @@ def at_observed_mean(fitted: Fitted, sample: Sample) -> Fitted:
     shift = float(
         np.log(sample.mean(sample.y) / sample.mean(fitted.mean(sample.x, offset=sample.offset)))
     )
-    rule_sets = []
-    for rule_set in fitted.ensemble.rule_sets:
-        old = rule_set.posterior
-        new = replace(
-            old, intercept=old.intercept + shift, intercept_draws=old.intercept_draws + shift
-        )
-        rule_sets.append(RuleSet(rule_set.places, new))
-    return replace(fitted, ensemble=replace(fitted.ensemble, rule_sets=rule_sets))
+    return replace(fitted, ensemble=fitted.ensemble.shifted(shift))
 
 
 def _smeared(fitted: Fitted, sample: Sample) -> Fitted:

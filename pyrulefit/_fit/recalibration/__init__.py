@@ -1,0 +1,1 @@
+"""Updating a fitted model's level, and perhaps its slope, on new rows."""

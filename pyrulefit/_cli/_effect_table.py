@@ -32,10 +32,10 @@ def show_effects(
     """Print the table and warn of what makes it doubtful. With a ``path``, write it too."""
     rows, fitted = usable_rows(model, data.X, data.y, **data.study), fitted_of(model)
     time = rows.horizon(fitted.family, horizon)
-    if time is not None and horizon is None:
-        say(f"Risks are those by the time {time:g} and by round times near it. See --horizon.")
     analysis = Analysis(model, rows, {}, level, time)
     exposure = Exposure(analysis, str(fitted.record.exposure), horizon)
+    if time is not None and horizon is None and not exposure.withholds_risks:
+        say(f"Risks are those by the time {time:g} and by round times near it. See --horizon.")
     table = _effects(exposure)
     if path is not None:
         write_csv(table, path, index=False)
@@ -45,7 +45,7 @@ def show_effects(
 
 def _effects(exposure: Exposure) -> pd.DataFrame:
     """A row for each measure, value and method, and then for each subgroup."""
-    parts, notes = [], [exposure.overlap.warning]
+    parts, notes = [], []
     for estimates in exposure.estimates:
         tables = {
             "crude": estimates.crude,
@@ -61,7 +61,7 @@ def _effects(exposure: Exposure) -> pd.DataFrame:
                 labels = table["subgroup"].map(level_label)
                 parts.append(_tidy(result, table, by=by, subgroup=labels, against=against))
             notes += result.notes
-    for note in filter(None, notes):
+    for note in {str(note): note for note in notes}.values():
         warn(note.problem, note.cure)
     columns = [
         *_QUESTION,
@@ -72,6 +72,7 @@ def _effects(exposure: Exposure) -> pd.DataFrame:
         *ESTIMATES,
         *_MEANS,
         "n_rows",
+        "extrapolated",
         "effect",
     ]
     return pd.concat(parts, ignore_index=True).filter(columns).astype({"n_rows": "Int64"})
@@ -113,6 +114,8 @@ def _footnote(exposure: Exposure) -> str:
             exposure.subgroups
         ),
         exposure.effects_note: exposure.effect is not None,
+        "No risks are given, since they would hold the predictors that change during follow-up at "
+        "their values at entry.": exposure.withholds_risks,
         "All but the crude estimates are adjusted for the other predictors.": True,
         "Unless the exposure was randomised, they remain associations.": True,
     }

@@ -16,6 +16,7 @@ from pyrulefit._cli._roles import Dataset, Roles
 from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.messages import warn
 from pyrulefit._data.schema import Schema
+from pyrulefit._effects.possible_rows import require_free_exposure
 from pyrulefit._estimators.base import RuleFitModel, family_of, fitted_of
 from pyrulefit._families.family import Family, Feature
 from pyrulefit._report.report import WORDING, write_report
@@ -119,6 +120,7 @@ def _write(
     model: RuleFitModel, data: Dataset, output: Path, validation: Any, person: Any, flags: Flags
 ) -> None:
     fitted, options = fitted_of(model), {"level": flags["level"], "time": flags["horizon"]}
+    require_free_exposure(fitted)
     if fitted.ensemble.n_draws and (caveat := fitted.caveat):
         warn(caveat)
     if validation is not None:

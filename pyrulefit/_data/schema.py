@@ -1,5 +1,6 @@
 """The predictors' names, kinds and levels, and the coding of a table as one float matrix."""
 
+import re
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
@@ -19,6 +20,10 @@ MAX_LEVELS = 500
 MAX_SIZE = 1e100
 _NUMERIC_CONTENTS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _DATE_CONTENTS = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
+_CATEGORY_NOUNS = {
+    *("sex", "gender", "race", "ethnicity", "arm", "group", "cohort", "site", "centre", "center"),
+    *("region", "type", "class", "category", "stage", "grade", "side", "status"),
+}
 _BY_EXCLUDE = either("", " with " + parameter("exclude"))
 _UNSEEN_AS_GAPS = either(
     'fit with unseen_levels="impute" and missing="impute"',
@@ -42,6 +47,13 @@ class Column:
     @property
     def is_numeric(self) -> bool:
         return self.kind == "numeric"
+
+    @property
+    def reads_as_yes_no(self) -> bool:
+        """Whether 1 means yes. In a column such as ``sex`` it is only the code of a category."""
+        texts = (re.split(r"[(\[,]", text)[0] for text in (self.name, self.label or ""))
+        last_words = {word for text in texts for word in re.findall("[a-z]+", text.lower())[-1:]}
+        return self.numbers == "yes_no" and not last_words & _CATEGORY_NOUNS
 
     def encode(self, values: pd.Series, needed: Mask | None = None) -> Floats:
         """Numbers or level codes, with NaN for a gap or for a new level outside ``needed``."""

@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrulefit._data.arrays import Floats, Mask
+from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, InputWarning, parameter
 from pyrulefit._data.messages import count, listed, warn
 from pyrulefit._effects.measures import Measure
+from pyrulefit._effects.methods import training_sample, with_regressions
+from pyrulefit._effects.overlap import Overlap, overlap_warning
+from pyrulefit._effects.possible_rows import require_possible_rows, ties_of
 from pyrulefit._effects.result import ContrastResult, Question, stacked_by_time
 from pyrulefit._effects.standardisation import Population
-from pyrulefit._effects.subgroups import estimable_differences, subgroups_of, why_withheld
+from pyrulefit._effects.subgroups import estimable_differences, subgroups_of
 from pyrulefit._effects.values import (
-    RowGroups,
     decoded,
     default_values,
     estimable_values,
@@ -35,7 +37,8 @@ def contrast(
     predictor: str,
     *,
     values: Any = None,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
+    y: Any = None,
     measure: str = "difference",
     time: float | Sequence[float] | None = None,
     given: float = 0,
@@ -62,9 +65,14 @@ def contrast(
         The reference, and then the values to compare with it. By default they are a factor's
         levels, the two values of a 0/1 column, or the median and then a grid of percentiles.
         A level that only one cluster has is left out with a note, and refused if it is asked for.
-    by : str, optional
+    by : str or list of str, optional
         A predictor, or another column of ``X``, whose subgroups each get an estimate. A number with
-        more than five values is cut into thirds.
+        more than five values is cut into thirds. Several are crossed, and each ``subgroup`` is
+        then a tuple of their labels.
+    y : array of shape (rows,), or the result of ``Surv``, optional
+        The outcome that the model was fitted to, with ``X`` its training table. The table then
+        starts with a column ``method``, and has the "crude" and the "regression" estimates, with
+        confidence intervals, before those of the "rule ensemble". It cannot go with ``by``.
     measure : {"difference", "ratio", "odds_ratio", "conditional", "restricted_mean"}
         The default is "difference". The first three compare the mean response over the rows.
         "conditional" is the mean difference on the link scale, given as an odds, rate or hazard
@@ -97,13 +105,21 @@ def contrast(
         ``reference`` and each ``subgroup``, with the posterior mean ``estimate`` (geometric for a
         ratio), ``lower``, ``upper`` and ``n_rows``. Unless the measure is conditional, ``mean``
         and ``reference_mean`` are the mean responses that were compared. A lasso has no bounds.
-        With clusters, ``effect`` says whether rows were compared within them.
+        With clusters, ``effect`` says whether rows were compared within them. For the model's
+        exposure, ``extrapolated`` is the share of rows with few counterparts at one of the two
+        values, by a propensity score. Above a tenth there is a note.
     between : DataFrame
         Each later subgroup against the first: a difference of differences, or a ratio of ratios.
         It is NaN, and so are the subgroups' own bounds, unless ``by`` is one of the model's
         ``modifiers`` or its tests support that interaction.
     notes : list of warnings
         What was withheld or is suspect, and the cure. Each is also issued as a warning.
+
+    Raises
+    ------
+    ValueError
+        If the predictor cannot change alone, since another column is a function of it, is what it
+        was derived from, or exists only among the exposed.
 
     Examples
     --------
@@ -116,9 +132,23 @@ def contrast(
     0   50.0       40.0
     1   60.0       40.0
     """
+    if y is not None and by is not None:
+        raise InputError(
+            "The crude and the regression's estimates are for all rows, so "
+            + parameter("y")
+            + " cannot go with "
+            + parameter("by")
+            + ".",
+            "Ask for the subgroups in a call of their own.",
+        )
     result = quiet_contrast(
         model, X, predictor, values, by, measure, time, output, weights, level, person_time, given
     )
+    if y is not None:
+        sample = training_sample(
+            getattr(model, "best_estimator_", model), X, y, weights, person_time
+        )
+        result = with_regressions(result, sample)
     for note in result.notes:
         warn(note.problem, note.cure)
     return result
@@ -129,7 +159,7 @@ def quiet_contrast(
     X: Any,
     predictor: str,
     values: Any = None,
-    by: str | None = None,
+    by: Any = None,
     measure: str = "difference",
     time: Any = None,
     output: Any = None,
@@ -148,11 +178,12 @@ def quiet_contrast(
     times = _listed_times(time)
     asked = [Measure.of(fitted, X, measure, output, one, given) for one in times or [time]]
     rows, masses = _weighted_rows(model, X, weights, person_time)
-    groups = RowGroups(np.zeros(len(masses), dtype=int), [None])
-    if by is not None:
-        groups = subgroups_of(fitted, X, rows, column, by, masses)
+    names, groups = subgroups_of(fitted, X, rows, column, by, masses)
     if n_gaps := int(np.sum(groups.codes < 0)):
-        notes.append(InputWarning(f"{by!r} is missing in {count(n_gaps, 'row')}, left out here."))
+        missing = " or ".join(map(repr, names))
+        notes.append(
+            InputWarning(f"{missing} is missing in {count(n_gaps, 'row')}, left out here.")
+        )
     kept = (masses > 0) & (groups.codes >= 0)
     x, present = np.asfortranarray(rows.x[kept]), np.unique(groups.codes[kept])
     shares = (groups.codes[kept] == present[:, None]) * masses[kept]
@@ -161,18 +192,23 @@ def quiet_contrast(
         compared, left_out = _without_lone_levels(fitted, column, compared)
         notes += left_out
     fitted.record.effects.require_estimable(fitted.ensemble.schema, predictor, compared)
+    observed = rows.given[rows.usable]
+    ties = ties_of(fitted, observed[kept], column)
+    notes += require_possible_rows(fitted.ensemble.schema, ties, observed[kept], column, compared)
     measures = [replace(one, target=one.target.take(rows.usable).take(kept)) for one in asked]
+    population = Population(x, shares / shares.sum(axis=1, keepdims=True))
     question = Question(
         fitted,
-        Population(x, shares / shares.sum(axis=1, keepdims=True)),
+        population,
         column,
         compared,
         measures[0],
-        by,
+        names,
         [groups.labels[code] for code in present],
         level,
+        Overlap.of(fitted, population, column, compared),
     )
-    notes += _extrapolation(question)
+    notes += _extrapolation(question) + _poor_overlap(question)
     results = [_answer(replace(question, measure=one), notes) for one in measures]
     return _over_times(dict(zip(map(float, times), results, strict=True))) if times else results[0]
 
@@ -263,17 +299,25 @@ def _extrapolation(question: Question) -> list[InputWarning]:
     return [InputWarning(problem, "Choose " + parameter("values") + " within that range.")]
 
 
+def _poor_overlap(question: Question) -> list[InputWarning]:
+    if question.overlap is None or not question.overlap.is_poor:
+        return []
+    subgroups = list(map(question.subgroup_name, question.subgroups)) if question.by else None
+    return [overlap_warning(question.overlap, question.fitted, question.values, subgroups)]
+
+
 def _answer(question: Question, notes: list[InputWarning]) -> ContrastResult:
     fitted, (draws, means) = question.fitted, question.draws(question.fitted)
     within = _summarised(draws, question.level)
     between = _summarised(draws[1:] - draws[0], question.level)
-    if question.by is not None:
-        is_estimable = _estimable(question, question.by)
+    if question.by:
+        is_estimable, withheld = estimable_differences(question)
         between[:, ~is_estimable] = np.nan
         within[1:, :, ~is_estimable.any(axis=0)] = np.nan
-        if not is_estimable.all():
-            why = fitted, question.column, question.by, question.subgroups, is_estimable
-            notes = [*notes, why_withheld(*why)]
+        if len(question.by) > 1:
+            # A cell that borrows the rows of another has too narrow an interval of its own.
+            within[1:, :, ~is_estimable.all(axis=0)] = np.nan
+        notes = [*notes, *withheld]
     has_no_term = ~draws.any(axis=2) & (question.values[1:] != question.values[0])
     if fitted.ensemble.n_draws and has_no_term.any():
         within[1:, has_no_term] = np.nan
@@ -283,16 +327,11 @@ def _answer(question: Question, notes: list[InputWarning]) -> ContrastResult:
         table["mean"] = means[:, 1:].mean(axis=2).ravel()
         table["reference_mean"] = means[:, 0].mean(axis=1).repeat(draws.shape[1])
     table["n_rows"] = np.count_nonzero(question.population.shares, axis=1).repeat(draws.shape[1])
+    if question.overlap is not None:
+        table["extrapolated"] = question.overlap.shares.ravel()
     if question.effect is not None:
         table["effect"] = question.effect
     return ContrastResult(table, question.table(between, question.subgroups[1:]), notes, question)
-
-
-def _estimable(question: Question, by: str) -> Mask:
-    contrasted = question.population, question.column, question.values
-    return estimable_differences(
-        question.fitted, question.measure.outputs, *contrasted, by, question.level
-    )
 
 
 def _summarised(draws: Floats, level: float) -> Floats:

@@ -12,7 +12,14 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._effects.standardisation import Population, link_differences
-from pyrulefit._effects.values import MOST_DISCRETE_VALUES, decoded, estimable_values, quantiles
+from pyrulefit._effects.values import (
+    MOST_DISCRETE_VALUES,
+    decoded,
+    estimable_values,
+    given_values,
+    groups_of,
+    quantiles,
+)
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.summary import tails
@@ -44,7 +51,7 @@ class _Curve:
     def __init__(
         self, ensemble: Ensemble, sample: Sample, column: int, grid: Floats, level: float
     ) -> None:
-        masses = sample.population_weights * relative_times(sample)
+        masses = _masses(sample)
         population = Population(sample.x, masses[None] / masses.sum())
         self._draws = link_differences(ensemble, population, column, grid)[0]
         self.values = self._draws.mean(axis=1)
@@ -68,6 +75,10 @@ class _Curve:
         return Contrast(self._names[start], self._names[end], estimate, lower, upper)
 
 
+def _masses(sample: Sample) -> Floats:
+    return sample.population_weights * relative_times(sample)
+
+
 def contrasts(
     fitted: Fitted,
     sample: Sample,
@@ -81,7 +92,7 @@ def contrasts(
 
     They are on the link scale of the class or cause ``output``, by default the first, and are
     averaged with the weights and any person-time. ``turns`` is for a predictor that is known to
-    matter: if none of those contrasts is clear, it also gets the clearest one between any two of
+    matter: if none of those contrasts is clear, it gets the clearest one between any two of
     its values. Without ``turns``, a numeric predictor gets one contrast, from end to end. Values
     that the study cannot compare, such as a level of one cluster, get none.
     """
@@ -110,7 +121,29 @@ def contrasts(
         # The effect may lie in a tail.
         ends = quantiles(values, _TAIL_QUANTILES, sample.study.weights)
         curve = _Curve(ensemble, sample, column, np.union1d(grid, ends), level)
-    return [*found, clearest] if (clearest := curve.clearest()).is_clear else found
+    if not (clearest := curve.clearest()).is_clear:
+        return found
+    # A number's clearest stretch would overlap the others, so it takes their place.
+    return [*found, clearest] if levels else [clearest]
+
+
+def in_groups(
+    ensemble: Ensemble, sample: Sample, column: int, span: Contrast, other: int, level: float
+) -> dict[Any, Contrast]:
+    """The contrast between the ends of ``span`` in each level or third of an ``other`` column."""
+    schema, masses = ensemble.schema, _masses(sample)
+    ends = given_values(schema.columns[column], span[:2])
+    values = schema.decode(sample.x).iloc[:, other]
+    if schema.columns[other].numbers == "yes_no":
+        values = values.round()
+    codes, labels = groups_of(values, sample.study.weights)
+    return {
+        label: _Curve(
+            ensemble, sample.take(np.flatnonzero(codes == code)), column, ends, level
+        ).contrast(0, 1)
+        for code, label in enumerate(labels)
+        if masses[codes == code].any()
+    }
 
 
 def _any_clear(found: list[Contrast]) -> bool:

@@ -9,26 +9,32 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputWarning
 from pyrulefit._data.schema import level_label
 from pyrulefit._effects.measures import Measure
+from pyrulefit._effects.overlap import Overlap
 from pyrulefit._effects.standardisation import Population
 from pyrulefit._effects.values import decoded
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._study.effect_labels import effects_sentence
 
 ESTIMATES = ["estimate", "lower", "upper"]
+ENSEMBLE = "rule ensemble"
 
 
 @dataclass(frozen=True)
 class Question:
-    """A contrast in coded form: the ``column`` at each of ``values``, against the first."""
+    """A contrast in coded form: the ``column`` at each of ``values``, against the first.
+
+    With several names in ``by``, each of the ``subgroups`` is a tuple of their labels.
+    """
 
     fitted: Fitted
     population: Population
     column: int
     values: Floats
     measure: Measure
-    by: str | None
+    by: tuple[str, ...]
     subgroups: list[Any]
     level: float
+    overlap: Overlap | None = None
 
     @property
     def predictor(self) -> str:
@@ -39,6 +45,15 @@ class Question:
         """The comparison that the effect rests on, or None in a study without clusters."""
         return self.fitted.record.effects.label(self.predictor)
 
+    def parts(self, subgroup: Any) -> list[tuple[str, Any]]:
+        """Each name in ``by``, with its label in this subgroup."""
+        return [
+            (name, subgroup[k] if len(self.by) > 1 else subgroup) for k, name in enumerate(self.by)
+        ]
+
+    def subgroup_name(self, subgroup: Any) -> str:
+        return ", ".join(f"{name} {level_label(label)}" for name, label in self.parts(subgroup))
+
     def draws(self, fitted: Fitted) -> tuple[Floats, Floats | None]:
         return self.measure.draws(fitted, self.population, self.column, self.values)
 
@@ -46,7 +61,7 @@ class Question:
         """Tidy rows, from estimates and bounds of shape (3, subgroups, later values)."""
         reference, *later = decoded(self.fitted.ensemble.schema.columns[self.column], self.values)
         table = pd.DataFrame({"value": later * len(subgroups), "reference": reference})
-        if self.by is not None:
+        if self.by:
             table.insert(0, "subgroup", [label for label in subgroups for _ in later])
         table[ESTIMATES] = self.measure.reported(estimates).reshape(3, -1).T
         return table
@@ -64,22 +79,35 @@ class ContrastResult:
 
     def __repr__(self) -> str:
         question, shown = self._question, {"index": False, "float_format": "{:.4g}".format}
-        by = "" if question.by is None else f", by {question.by}"
+        by = f", by {' and '.join(question.by)}" if question.by else ""
+        others = " (confidence intervals for the other methods)" if "method" in self.table else ""
+        hidden = [] if "method" in self.table else ["effect"]
         parts = [
             f"{question.predictor} and {question.measure.subject}{by}: {question.measure.name}, "
-            f"with {100 * question.level:g}% credible intervals",
-            self.table.drop(columns="effect", errors="ignore").to_string(**shown),
+            f"with {100 * question.level:g}% credible intervals{others}",
+            self.table.drop(columns=hidden, errors="ignore").to_string(**shown),
         ]
-        if question.effect is not None:
+        if question.effect is not None and "method" not in self.table:
             parts.insert(1, effects_sentence({question.predictor: question.effect}))
         if self.between["estimate"].notna().any():
-            first = f"{question.by} {level_label(question.subgroups[0])}"
+            first = question.subgroup_name(question.subgroups[0])
             parts += [f"Against {first}:", self.between.to_string(**shown)]
         return "\n".join([*parts, *map(str, self.notes)])
 
 
 def measure_of(result: ContrastResult) -> Measure:
     return result._question.measure
+
+
+def overlap_of(result: ContrastResult) -> Overlap | None:
+    return result._question.overlap
+
+
+def rows_of(result: ContrastResult, method: str = ENSEMBLE) -> pd.DataFrame:
+    """One method's rows of the table, which without a column ``method`` are the ensemble's."""
+    if "method" not in (table := result.table):
+        return table
+    return table[table["method"] == method].drop(columns="method").reset_index(drop=True)
 
 
 def results_by_time(result: ContrastResult) -> dict[float, ContrastResult]:

@@ -6,6 +6,7 @@ own, since each then borrows the others' rows.
 """
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from pyrulefit._data.errors import InputError, InputWarning, either, parameter
 from pyrulefit._data.frames import as_frame
 from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import level_label
-from pyrulefit._effects.standardisation import Population, link_differences, terms_on
+from pyrulefit._effects.result import Question
+from pyrulefit._effects.standardisation import link_differences, terms_on
 from pyrulefit._effects.values import RowGroups, groups_of
 from pyrulefit._model.ensemble import Ensemble, Rows, RuleSet
 from pyrulefit._model.fitted import Fitted
@@ -28,29 +30,47 @@ _NEARLY_ALL = 0.99
 
 def subgroups_of(
     fitted: Fitted, X: Any, rows: Rows, column: int, by: Any, weights: Floats
-) -> RowGroups:
-    """The usable rows' subgroups, by a predictor or by another column of ``X``."""
-    schema = fitted.ensemble.schema
-    if not isinstance(by, str):
-        problem = parameter("by") + f" must be the name of one column, not a {type(by).__name__}."
+) -> tuple[tuple[str, ...], RowGroups]:
+    """The names in ``by``, of predictors or other columns, and the usable rows' subgroups."""
+    if by is None:
+        return (), RowGroups(np.zeros(len(weights), dtype=int), [None])
+    names = tuple(by) if isinstance(by, list | tuple) else (by,)
+    if not (names and all(isinstance(name, str) for name in names)) or len(set(names)) < len(names):
+        problem = parameter("by") + " must be the name of a column, or a list of different names."
         raise InputError(problem, "For groups of your own, add a column that labels them.")
+    each = [_groups_by(fitted, X, rows, column, name, weights) for name in names]
+    groups = each[0] if len(each) == 1 else _crossed(each)
+    for shown, found in [*zip(map(repr, names), each, strict=True), (parameter("by"), groups)]:
+        n_groups = len(np.unique(found.codes[(found.codes >= 0) & (weights > 0)]))
+        if not 2 <= n_groups <= _MOST_SUBGROUPS:
+            raise InputError(
+                shown + f" divides these rows into {count(n_groups, 'subgroup')}, and there "
+                f"may be from 2 to {_MOST_SUBGROUPS}.",
+                "Choose another " + parameter("by") + ", or merge its levels.",
+            )
+    return names, groups
+
+
+def _groups_by(
+    fitted: Fitted, X: Any, rows: Rows, column: int, by: str, weights: Floats
+) -> RowGroups:
+    schema = fitted.ensemble.schema
     if by == schema.names[column]:
         problem = f"{by!r} cannot be both the predictor and " + parameter("by") + "."
         raise InputError(problem, "For the effect among the exposed, pass only their rows.")
     if by not in schema.names and by in as_frame(X):
-        values = as_frame(X)[by][rows.usable]
-    else:
-        schema.position(by, parameter("by"))
-        values = schema.decode(rows.given[rows.usable])[by]
-    groups = groups_of(values, weights)
-    n_groups = len(np.unique(groups.codes[(groups.codes >= 0) & (weights > 0)]))
-    if not 2 <= n_groups <= _MOST_SUBGROUPS:
-        raise InputError(
-            f"{by!r} divides these rows into {count(n_groups, 'subgroup')}, and there "
-            f"may be from 2 to {_MOST_SUBGROUPS}.",
-            "Choose another " + parameter("by") + ", or merge its levels.",
-        )
-    return groups
+        return groups_of(as_frame(X)[by][rows.usable], weights)
+    schema.position(by, parameter("by"))
+    return groups_of(schema.decode(rows.given[rows.usable])[by], weights)
+
+
+def _crossed(each: list[RowGroups]) -> RowGroups:
+    """A group for each combination that occurs, labelled by a tuple."""
+    table = np.column_stack([groups.codes for groups in each])
+    is_known, codes = (table >= 0).all(axis=1), np.full(len(table), -1)
+    cells, codes[is_known] = np.unique(table[is_known], axis=0, return_inverse=True)
+    labels = [tuple(g.labels[code] for g, code in zip(each, cell, strict=True)) for cell in cells]
+    return RowGroups(codes, labels)
 
 
 def _is_named(fitted: Fitted, column: int, other: int) -> bool:
@@ -59,20 +79,31 @@ def _is_named(fitted: Fitted, column: int, other: int) -> bool:
     return any(pair == {record.exposure, modifier} for modifier in record.modifiers)
 
 
-def estimable_differences(
-    fitted: Fitted,
-    outputs: list[int],
-    population: Population,
-    column: int,
-    values: Floats,
-    by: str,
-    level: float,
-) -> Mask:
+def estimable_differences(question: Question) -> tuple[Mask, list[InputWarning]]:
+    """Which differences from the first subgroup can be reported, and a note on any others.
+
+    Of crossed subgroups, a difference needs each column in which the two differ.
+    """
+    fitted, masks, notes = question.fitted, [], []
+    for position, by in enumerate(question.by):
+        labels = [question.parts(subgroup)[position][1] for subgroup in question.subgroups]
+        differs = np.array([label != labels[0] for label in labels[1:]])
+        found = _estimable_by(question, by)
+        masks.append(found | ~differs[:, None])
+        if not found[differs].all():
+            others = [labels[0], *compress(labels[1:], differs)]
+            notes.append(_why_withheld(fitted, question.column, by, others, found[differs]))
+    return np.all(masks, axis=0), notes
+
+
+def _estimable_by(question: Question, by: str) -> Mask:
     """Shape (later subgroups, later values): which differences from the first can be reported.
 
     A modifier that was named in advance needs a term for the difference. Any other also needs
     the verdict's support for the pair, and an interval for those terms that excludes zero.
     """
+    fitted, outputs, level = question.fitted, question.measure.outputs, question.level
+    population, column, values = question.population, question.column, question.values
     names = fitted.ensemble.schema.names
     is_estimable = np.zeros((len(population.shares) - 1, len(values) - 1), dtype=bool)
     if by not in names:
@@ -104,7 +135,7 @@ def _only_terms_on(ensemble: Ensemble, column: int) -> Ensemble:
     return replace(ensemble, rule_sets=rule_sets)
 
 
-def why_withheld(
+def _why_withheld(
     fitted: Fitted, column: int, by: str, labels: list[Any], is_estimable: Mask
 ) -> InputWarning:
     """The note that says which differences between subgroups are withheld, and the cure."""
@@ -114,7 +145,8 @@ def why_withheld(
     if is_estimable.any():
         problem = (
             f"Some differences in the effect of {name!r} between {by!r} {first!r} and "
-            f"{listed(lacking)} are withheld: the model has no term for them, or only shrunk ones."
+            f"{listed(dict.fromkeys(lacking))} are withheld: the model has no term for them, or "
+            "only shrunk ones."
         )
     else:
         problem = (

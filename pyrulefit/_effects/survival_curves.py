@@ -194,8 +194,8 @@ class RiskCurves:
             return np.nan
         return float(times[reached] + times[min(passed, len(times) - 1)]) / 2
 
-    def table(self, times: list[float], level: float) -> pd.DataFrame:
-        """For each time and group: the counts, the crude risk, and the adjusted one with bounds."""
+    def table(self, times: list[float], level: float, *, is_adjusted: bool = True) -> pd.DataFrame:
+        """For each time and group: the counts, the crude risk, and any adjusted one with bounds."""
         parts, at = [], np.array(times)
         for group in self.groups:
             events = np.sort(self.rows.time[group.members & (self.rows.cause == self._cause)])
@@ -206,8 +206,10 @@ class RiskCurves:
                 "n_events": events.searchsorted(at * (1 + ROUNDING), "right"),
                 "crude": self.crude_at(group, at),
             }
-            adjusted = zip(ESTIMATES, self.adjusted(group, at, level, is_exact=True), strict=True)
-            parts.append(pd.DataFrame(columns | dict(adjusted)))
+            if is_adjusted:
+                adjusted = self.adjusted(group, at, level, is_exact=True)
+                columns |= dict(zip(ESTIMATES, adjusted, strict=True))
+            parts.append(pd.DataFrame(columns))
         return pd.concat(parts).sort_values("time", kind="stable", ignore_index=True)
 
     def n_at_risk(self, group: Group, times: Floats) -> Ints:

@@ -13,6 +13,17 @@ from pyrulefit._families.labels import label_position
 from pyrulefit._families.outcomes import Target
 
 _PLAIN_CLASSES = {("1", "0"), ("yes", "no"), ("y", "n"), ("true", "false")}
+# Usual names of an outcome's column that a sentence cannot take as a noun.
+_EVENT_NOUNS = {
+    **dict.fromkeys(["dead", "died", "deceased"], "death"),
+    **dict.fromkeys(["status", "event", "fustat"], "the event"),
+    "case": "being a case",
+}
+
+
+def event_noun(outcome: str) -> str:
+    """What the 1 of a yes/no outcome stands for, as in "the risk of death" for ``dead``."""
+    return _EVENT_NOUNS.get(outcome.casefold(), outcome)
 
 
 class Labelled(Protocol):
@@ -178,7 +189,7 @@ class BinomialWords(_ClassWords):
         event = self.family.event
         labels = [event, *(label for label in self.family.classes if label != event)]
         is_plain = tuple(level_label(label).casefold() for label in labels) in _PLAIN_CLASSES
-        return outcome if is_plain else f"{outcome} = {level_label(event)}"
+        return event_noun(outcome) if is_plain else f"{outcome} = {level_label(event)}"
 
     def mean_name(self, outcome: str, target: Target) -> str:
         if target.output is None or self._label(target) == self.family.event:

@@ -12,6 +12,7 @@ from pyrulefit._data.errors import InputError, either, parameter
 from pyrulefit._data.messages import count
 from pyrulefit._data.schema import Column
 from pyrulefit._drawing.text import Labels, percent
+from pyrulefit._effects.possible_rows import Comparable, comparable_rows
 from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._families.family import Target
 from pyrulefit._model.summary import unpenalized_terms
@@ -45,7 +46,8 @@ class Analysis:
         self.schema, self.has_intervals = ensemble.schema, ensemble.n_draws > 0
         self.has_tests = ensemble.evidence is not None
         self.X, self.sample = rows.X.reset_index(drop=True), rows.coded(self.fitted)
-        self.data = self.schema.decode(ensemble.encode(self.X))
+        self._given = ensemble.encode(self.X)
+        self.data = self.schema.decode(self._given)
         self.data.attrs["labels"] = known = self.schema.labels | labels
         label = Labels(known, None, self.schema.names)
         self.labels = {name: label(name) for name in self.schema.names}
@@ -56,6 +58,7 @@ class Analysis:
         self.outcome_columns = {name: pd.Series(values) for name, values in described.items()}
         # The fit and the report need not both have been given the rows that neither can use.
         self.n_excluded = max(self.record.n_dropped, rows.n_without_outcome + rows.n_with_gaps)
+        self._comparable: dict[str, Comparable] = {}
         self.credible = f"{percent(level)} CrI"
 
     def __len__(self) -> int:
@@ -71,6 +74,20 @@ class Analysis:
         """The predictors that change during some person's follow-up."""
         people = self.record.people
         return [] if people is None else [n for n in self.schema.names if n not in people.constant]
+
+    @property
+    def unsteady(self) -> list[str]:
+        """The predictors whose effects break the family's assumption, as by changing over time."""
+        assumption, checks = self.words.assumption, self.fitted.checks or ()
+        failed = (check for check in checks if assumption and check.name == assumption.name)
+        return [name for check in failed for name in check.columns]
+
+    def comparable(self, name: str) -> Comparable:
+        """The rows in which a predictor can change while the others stay as they are."""
+        if name not in self._comparable:
+            column = self.schema.names.index(name)
+            self._comparable[name] = comparable_rows(self.sample, self._given, column)
+        return self._comparable[name]
 
     @property
     def has_outputs(self) -> bool:

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any, Literal
 
 from pyrulefit._data.messages import count
+from pyrulefit._families.words import event_noun
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Document
 from pyrulefit._report.exposure import Exposure
@@ -53,7 +54,13 @@ def document_of(
         versions.section(analysis),
     ]
     opening = "Predictors of" if exposure is None else f"{exposure.label} and"
-    return Document(title or f"{opening} {analysis.subject}", _subtitle(analysis), sections)
+    return Document(title or f"{opening} {_subject(analysis)}", _subtitle(analysis), sections)
+
+
+def _subject(analysis: Analysis) -> str:
+    """The outcome, with its column's name where the words for it do not tell which it is."""
+    is_vague = analysis.subject == event_noun("event") and analysis.outcome.casefold() != "event"
+    return f"{analysis.subject} ({analysis.outcome})" if is_vague else analysis.subject
 
 
 def _subtitle(analysis: Analysis) -> str:

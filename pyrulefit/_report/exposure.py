@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.errors import InputError, parameter
-from pyrulefit._effects.balance import Overlap, overlap
 from pyrulefit._effects.contrast import quiet_contrast
 from pyrulefit._effects.crude_risks import compares_groups_over_time
-from pyrulefit._effects.regressions import regression_contrast
+from pyrulefit._effects.methods import with_regressions
+from pyrulefit._effects.overlap import Overlap, Scores
 from pyrulefit._effects.reported_times import reported_times
-from pyrulefit._effects.result import ContrastResult
+from pyrulefit._effects.result import ContrastResult, overlap_of, rows_of
 from pyrulefit._effects.survival_curves import RiskCurves
 from pyrulefit._effects.values import MOST_DISCRETE_VALUES, estimable_values, quantiles
 from pyrulefit._families.survival.cox import Cox
@@ -95,11 +95,13 @@ class Exposure:
             )
         return note
 
-    def _labelled(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A regression's table with the ``effect`` column that the ensemble's has."""
-        if self.effect is None:
-            return table
-        return table.assign(effect=MATCHED if self.effect == MATCHED else POPULATION)
+    @property
+    def withholds_risks(self) -> bool:
+        """Whether other predictors change during follow-up, so that adjusted risks would mislead.
+
+        Such a risk holds them at their values at entry, which describes nobody who was followed.
+        """
+        return bool(set(self.analysis.time_varying) - {self.name})
 
     @cached_property
     def times(self) -> list[float]:
@@ -133,6 +135,8 @@ class Exposure:
         # A model of a bare array has no way to be told the rows' baseline strata.
         lacks_strata = analysis.family.strata_column is not None and not analysis.schema.named
         if len(targets) > _MOST_CLASSES or lacks_strata or analysis.sample.is_matched:
+            found = []
+        if self.withholds_risks:
             found = []
         if len(found) == 1 and analysis.family.link.mean_is_share:
             found.append(found[0]._replace(measure="ratio"))
@@ -168,11 +172,10 @@ class Exposure:
         found, sample = [], self.analysis.sample
         for asked in self._measures:
             result = self._contrast(asked, self.values)
-            crude, adjusted = (
-                self._labelled(regression_contrast(result, sample, adjusted=is_adjusted))
-                for is_adjusted in (False, True)
+            both = with_regressions(result, sample)
+            found.append(
+                Estimates(asked, rows_of(both, "crude"), rows_of(both, "regression"), result)
             )
-            found.append(Estimates(asked, crude, adjusted, result))
         return found
 
     @cached_property
@@ -188,9 +191,29 @@ class Exposure:
         """A continuous exposure's effect along a grid, on the link scale where there is one."""
         return self._contrast(self.chief_measures[-self.analysis.family.n_outputs], None)
 
+    @property
+    def overlap(self) -> Overlap | None:
+        return overlap_of(self.estimates[0].ensemble)
+
     @cached_property
-    def overlap(self) -> Overlap:
-        return overlap(self._observed, self.name)
+    def scores(self) -> Scores | None:
+        """The propensity scores, if there is another predictor for them to depend on."""
+        if self.overlap is None or not self.overlap.propensity.features:
+            return None
+        column = self.analysis.schema.names.index(self.name)
+        return Scores.of(self.overlap.propensity, self._observed, column)
+
+    @cached_property
+    def in_own_groups(self) -> dict[Any, ContrastResult]:
+        """Of an exposure with two values, the first chief measure in the rows that have each."""
+        table, found = self.estimates[0].ensemble.table, {}
+        if len(table) > 1 or self.is_continuous:
+            return {}
+        for value in table.loc[0, ["value", "reference"]]:
+            members = (self.analysis.data[self.name] == value).to_numpy()
+            if (weights := self.analysis.averaging["weights"] * members).any():
+                found[value] = self._contrast(self.chief_measures[0], self.values, weights=weights)
+        return found
 
     def interaction_p_value(self, modifier: str) -> float | None:
         """The p-value of the exposure's pair with a modifier; None for a model without tests."""
@@ -204,7 +227,9 @@ class Exposure:
         pair = pd.MultiIndex.from_tuples([(self.name, modifier)])
         return 1 - float(hypotheses.by_tests(pair, self.analysis.level)["evidence"].iloc[0])
 
-    def _contrast(self, asked: Asked, values: Any, by: str | None = None) -> ContrastResult:
+    def _contrast(
+        self, asked: Asked, values: Any, by: str | None = None, **given: Any
+    ) -> ContrastResult:
         analysis = self.analysis
-        options = {**analysis.averaging, "level": analysis.level, **asked._asdict()}
+        options = {**analysis.averaging, "level": analysis.level, **asked._asdict(), **given}
         return quiet_contrast(analysis.model, analysis.population, self.name, values, by, **options)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyrulefit._effects.contrast import quiet_contrast
 from pyrulefit._effects.groups import Groups, judge_groups
-from pyrulefit._effects.partial_dependence import Contrast, contrasts
+from pyrulefit._effects.partial_dependence import Contrast, contrasts, in_groups
 from pyrulefit._effects.regressions import regression_contrast
 from pyrulefit._effects.result import ESTIMATES
 from pyrulefit._report.analysis import Analysis
@@ -104,13 +104,28 @@ class Output:
     def clear_pairs(self) -> list[tuple[str, str]]:
         return self.pairs.index[self.pairs["matters"]].tolist()
 
+    def partners(self, name: str) -> list[str]:
+        """The predictors with which this one clearly interacts, strongest first."""
+        return [pair[pair[0] == name] for pair in self.clear_pairs if name in pair]
+
+    @cached_property
+    def interacting(self) -> list[str]:
+        """The predictors, other than any exposure, that are clear only as part of a pair."""
+        told = {*self.mattering, self.analysis.record.exposure}
+        return [name for name in self.importance.index if name not in told and self.partners(name)]
+
     @cached_property
     def effects(self) -> dict[str, list[Contrast]]:
-        """The contrasts of each predictor that is drawn: the clear and the unpenalized ones."""
+        """The contrasts of each predictor that is drawn: the clear and the unpenalized ones.
+
+        An exposure has a section of its own.
+        """
         analysis = self.analysis
         most = _MOST_SHAPES if analysis.has_intervals else _MOST_SHAPES_WITHOUT_VERDICT
         most = max(_LEAST_SHAPES, most // analysis.family.n_outputs)
-        shown = dict.fromkeys([*self.mattering[:most], *analysis.record.unpenalized])
+        clear = [name for name in self.mattering if name != analysis.record.exposure]
+        shown = dict.fromkeys([*[*clear, *self.interacting][:most], *analysis.record.unpenalized])
+        shown.pop(str(analysis.record.exposure), None)
         return {name: self._contrasts(name, turns=name in self.mattering) for name in shown}
 
     @cached_property
@@ -123,23 +138,38 @@ class Output:
         return self.effects | {
             name: self._contrasts(name, turns=name in self.mattering)
             for name in names
-            if name not in self.effects
+            if name not in self.effects and name != self.analysis.record.exposure
         }
 
     def _contrasts(self, name: str, *, turns: bool) -> list[Contrast]:
         analysis, column = self.analysis, self.analysis.schema.names.index(name)
+        if (sample := analysis.comparable(name).sample) is None:
+            return []
         return contrasts(
-            analysis.fitted, analysis.sample, column, analysis.level, turns=turns, output=self.label
+            analysis.fitted, sample, column, analysis.level, turns=turns, output=self.label
         )
+
+    def _span(self, name: str) -> Contrast:
+        """A contrast whose ends are those of a number, or the reference and the farthest level."""
+        every = self.effects[name]
+        if isinstance(every[0].start, str):
+            return every[0]._replace(end=max(every, key=lambda found: abs(found.estimate)).end)
+        return every[0]._replace(end=every[-1].end)
+
+    def by_partner(self, name: str) -> dict[Any, Contrast]:
+        """A predictor's contrast from end to end, in the groups of its strongest partner."""
+        analysis, sample = self.analysis, self.analysis.comparable(name).sample
+        column, other = map(analysis.schema.names.index, (name, self.partners(name)[0]))
+        ensemble = analysis.fitted.ensembles[self.position]
+        if sample is None:
+            return {}
+        return in_groups(ensemble, sample, column, self._span(name), other, analysis.level)
 
     def by_regression(self, name: str) -> Contrast:
         """The ordinary regression's contrast: from end to end, or of the farthest level."""
         if name in self._regressions:
             return self._regressions[name]
-        analysis, every = self.analysis, self.effects[name]
-        start, end = every[0].start, every[-1].end
-        if isinstance(start, str):
-            end = max(every, key=lambda contrast: abs(contrast.estimate)).end
+        analysis, (start, end, *_) = self.analysis, self._span(name)
         asked = quiet_contrast(
             analysis.model,
             analysis.X,

@@ -11,6 +11,7 @@ from pyrulefit._data.atomic import atomic_path
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.frames import labels_of
 from pyrulefit._data.messages import check_choice, check_level
+from pyrulefit._effects.possible_rows import require_free_exposure
 from pyrulefit._estimators.base import RuleFitModel, check_model, fitted_of, refuse_changed_settings
 from pyrulefit._report import drawing
 from pyrulefit._report.analysis import Analysis, row_of
@@ -94,6 +95,7 @@ def write_report(
     """
     check_model(model)
     refuse_changed_settings(model)
+    require_free_exposure(fitted_of(model))
     check_level(level)
     if not os.fspath(path).lower().endswith(SUFFIXES):
         raise InputError(

@@ -10,9 +10,12 @@ import pandas as pd
 
 from pyrulefit._data.schema import Column, level_label
 from pyrulefit._drawing.text import number_text
+from pyrulefit._effects.values import MOST_DISCRETE_VALUES
 from pyrulefit._rules.words import value_words
 
 UNKNOWN = "–"
+# The middle of a wider interval, on the log scale, says more of the prior than of the data.
+_WIDEST_RATIO = math.log(10_000)
 
 
 def estimate(value: float, lower: float, upper: float, *, scale: float = 0, kind: str = "") -> str:
@@ -36,20 +39,33 @@ def difference(value: float, lower: float, upper: float, *, scale: float) -> str
 
 
 def ratio(value: float, lower: float, upper: float, *, kind: str = "") -> str:
-    """A ratio and its interval as text, from their logarithms. Near 1 it gets more decimals."""
+    """A ratio and its interval as text, from their logarithms. Near 1 it gets more decimals.
+
+    Of an interval that spans over four orders of magnitude, only the bound nearer to 1 is given.
+    """
     if math.isnan(value):
         return UNKNOWN
     size = min(float(np.nanmax(np.abs([value, lower, upper]))), 1)
     decimals = int(np.clip(1 - math.floor(math.log10(size or 1)), 2, 8))
 
     def text(log: float) -> str:
-        if not -4 < log < 9:
+        if -9 < log < math.log(0.1):
+            return f"{math.exp(log):#.2g}"
+        if not -9 < log < 9:
             return f"{math.exp(min(log, 700)):.2g}"
         return f"{math.exp(log):,.{decimals if log < math.log(10) else 1}f}"
 
     if math.isnan(lower):
         return text(value)
+    if is_too_wide(lower, upper):
+        bound = f"over {text(lower)}" if lower > 0 else f"under {text(upper)}"
+        return f"{'unknown' if lower <= 0 <= upper else bound} (too few data to estimate)"
     return f"{text(value)} ({kind} {text(lower)} to {text(upper)})".replace("( ", "(")
+
+
+def is_too_wide(lower: float, upper: float) -> bool:
+    """Whether a ratio with these logarithmic bounds is too uncertain to be quoted."""
+    return upper - lower > _WIDEST_RATIO
 
 
 def with_article(noun: str) -> str:
@@ -87,13 +103,18 @@ def level_words(column: Column, value: Any) -> str:
     return text.replace("-", "−") if column.is_numeric else text
 
 
-def with_levels(values: pd.Series) -> pd.Series:
-    """A column of two numbers as a factor, and one of 0 and 1 as no and yes."""
+def with_levels(values: pd.Series, column: Column | None = None) -> pd.Series:
+    """A few numbers as a factor, whose levels read as a predictor's ``column`` words them.
+
+    An outcome has no column. Its 0 and 1 are no and yes.
+    """
     if values.dtype != "category":
-        if values.nunique() > 2:
+        if values.nunique() > (2 if column is None else MOST_DISCRETE_VALUES):
             return values
         values = values.astype("category").cat.rename_categories("{:.10g}".format)
     is_yes_no = list(values.cat.categories) in (["0", "1"], ["FALSE", "TRUE"])
+    if column is not None:
+        is_yes_no &= column.reads_as_yes_no or column.levels == ("FALSE", "TRUE")
     return values.cat.rename_categories(["no", "yes"]) if is_yes_no else values
 
 
@@ -104,10 +125,14 @@ def plural(noun: str) -> str:
 
 
 def round_step(values: np.ndarray) -> float:
-    """The 1 or 5 times a power of ten that is nearest the standard deviation; whole for counts."""
+    """The 1 or 5 times a power of ten that is nearest the standard deviation; whole for counts.
+
+    It is no longer than the values' range.
+    """
     spread = float(values.std()) or 1.0
     power = math.floor(math.log10(spread))
-    steps = (float(f"{digits}e{power}") for digits in (1, 5, 10))
+    steps = [float(f"{digits}e{power}") for digits in (1, 5, 10)]
+    steps = [step for step in steps if step <= (np.ptp(values) or step)]
     step = min(steps, key=lambda step: abs(math.log(step / spread)))
     return max(step, 1.0) if (values == values.round()).all() else step
 

@@ -24,7 +24,7 @@ def value_words(column: Column, value: float | str) -> str:
     """A level as it is, 0 and 1 of a yes/no column as words, and another number rounded."""
     if not column.is_numeric or isinstance(value, str):
         return level_label(value)
-    if column.numbers == "yes_no" and value in (0, 1):
+    if column.reads_as_yes_no and value in (0, 1):
         return "yes" if value else "no"
     return rounded(value)
 

@@ -14,7 +14,7 @@ from pyrulefit._study.study import Study
 
 # A row has few counterparts at a value if its chance of that value is under this part of the
 # overall chance. In two equal groups that is Crump and others' (2009) score outside 0.1 to 0.9.
-LEAST_RELATIVE_CHANCE = 0.2
+_LEAST_RELATIVE_CHANCE = 0.2
 _N_BINS = 5
 _MOST_ROWS, _MOST_FEATURES = 20_000, 200
 _PRIOR_SD = 2.0
@@ -56,6 +56,11 @@ class Propensity:
         imbalanced = [schema.names[k] for k in dict.fromkeys(ranked)][:3]
         return cls(cuts, shares.tolist(), [features[k] for k in kept], coef.tolist(), imbalanced)
 
+    @property
+    def limits(self) -> Floats:
+        """The chance of each group under which a row has few counterparts in it."""
+        return _LEAST_RELATIVE_CHANCE * np.array(self.shares)
+
     def groups(self, codes: Floats) -> Ints:
         return np.searchsorted(self.cuts, codes)
 
@@ -66,7 +71,7 @@ class Propensity:
 
     def lacks_counterparts(self, schema: Schema, x: Floats) -> Mask:
         """Shape (rows, groups): whether few rows of a group are like the row."""
-        return self.chances(schema, x) < LEAST_RELATIVE_CHANCE * np.array(self.shares)
+        return self.chances(schema, x) < self.limits
 
 
 def _informative_rows(values: Floats, study: Study) -> tuple[Ints, Floats]:

@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 from scipy.special import gammaln
+from scipy.stats import rankdata
 from sklearn.tree import DecisionTreeClassifier
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
@@ -18,8 +19,9 @@ from pyrulefit._data.schema import Column, Schema
 _LOG_ODDS_AGAINST_CHANCE = 14
 _MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 5000, 200, 1_000_000
 _FEW_VALUES = 5
-_MOST_TURNS, _MOST_LEAVES = 3, 8
-_MOST_REGRESSORS, _ROWS_PER_REGRESSOR, _LEAST_UNUSUAL_ROWS = 100, 4, 20
+_MOST_TURNS, _MOST_LEAVES, _LEAST_RUN = 3, 8, 15
+_MOST_CANDIDATES = 100
+_ROWS_PER_REGRESSOR, _LEAST_UNUSUAL_ROWS = 4, 20
 # A residual this small beside the spread is the rounding of a recorded value.
 _ROUNDING = 0.015
 
@@ -46,29 +48,22 @@ class Tie:
         return np.isnan(codes) if self.value is None else codes == self.value
 
 
-def find_ties(
-    schema: Schema,
-    x: Floats,
-    column: int,
-    blocks: Ints | None = None,
-    candidates: Sequence[int] | None = None,
-) -> list[Tie]:
-    """The ties of one column to the ``candidates``, by default all others. ``x`` has its gaps.
+def find_ties(schema: Schema, x: Floats, column: int, blocks: Ints | None = None) -> list[Tie]:
+    """The ties of one column to the others. ``x`` has its gaps.
 
     If the column is constant within ``blocks``, such as clusters, each block counts as one row.
     """
-    others = [k for k in (range(len(schema)) if candidates is None else candidates) if k != column]
-    x = x[_rows(x[:, column], blocks, len(others))]
+    x = x[_rows(x[:, column], blocks, len(schema))]
     own, names, ties = x[:, column], schema.names, list[Tie]()
-    if not others or not len(own) or not np.ptp(own):
+    if len(schema) < 2 or not len(own) or not np.ptp(own):
         return []
-    needed = _LOG_ODDS_AGAINST_CHANCE + np.log(len(others))
+    needed = _LOG_ODDS_AGAINST_CHANCE + np.log(len(schema) - 1)
     about, free = schema.columns[column], []
-    for other in others:
+    for other in _candidates(x, column):
         theirs, values = schema.columns[other], x[:, other]
         found = [
-            *_constant_ties(about, own, theirs, values, needed, is_own=True),
             *_constant_ties(theirs, values, about, own, needed, is_own=False),
+            *_constant_ties(about, own, theirs, values, needed, is_own=True),
         ]
         if not any(tie.is_absence for tie in found):
             if _is_function(values, theirs, own, about, needed):
@@ -95,6 +90,21 @@ def _rows(values: Floats, blocks: Ints | None, n_columns: int) -> Ints:
             rows = rows[firsts]
     size = int(np.clip(_MOST_CELLS // max(1, n_columns), _LEAST_ROWS, _MOST_ROWS))
     return rows if len(rows) <= size else np.random.default_rng(0).choice(rows, size, replace=False)
+
+
+def _candidates(x: Floats, column: int) -> list[int]:
+    """The other columns. Of a wide table, those that go most with this one, or with its square."""
+    others = np.delete(np.arange(x.shape[1]), column)
+    if len(others) <= _MOST_CANDIDATES:
+        return others.tolist()
+    # A gap counts as the highest value, since a column may be missing in all the unexposed.
+    ranks = rankdata(np.nan_to_num(x, nan=np.inf), axis=0)
+    ranks -= ranks.mean(axis=0)
+    ranks /= np.linalg.norm(ranks, axis=0).clip(1)
+    square = ranks[:, column] ** 2 - np.mean(ranks[:, column] ** 2)
+    shapes = np.array([ranks[:, column], square / max(np.linalg.norm(square), 1e-9)])
+    sizes = np.abs(shapes @ ranks[:, others]).max(axis=0)
+    return np.sort(others[np.argsort(-sizes)[:_MOST_CANDIDATES]]).tolist()
 
 
 def _log_arrangements(counts: Sequence[float] | np.ndarray) -> float:
@@ -155,9 +165,16 @@ def _is_function(values: Floats, about: Column, inputs: Floats, of: Column, need
     if not (n_turns := np.count_nonzero(np.diff(steps))):
         return _log_arrangements(counts) > needed + 1
     # Rows that share an input may be one cluster, so a curve with turns has to hold over inputs.
-    log_functions = (len(steps) + 1) * np.log(len(distinct) * len(counts))
-    if about.is_numeric and n_turns <= _MOST_TURNS:
-        log_functions = min(log_functions, len(distinct) * np.log(n_turns + 1))
+    if about.is_numeric and len(counts) > _FEW_VALUES:
+        if n_turns > _MOST_TURNS:
+            return False
+        log_functions = len(distinct) * np.log(n_turns + 1)
+    else:
+        # Under a steep but random assignment, strays make short runs near the threshold.
+        runs = np.r_[0, np.diff(curve) != 0].cumsum()
+        if len(steps) >= len(counts) and np.bincount(runs[places]).min() < _LEAST_RUN:
+            return False
+        log_functions = (len(steps) + 1) * np.log(len(distinct) * len(counts))
     arrangements = _log_arrangements(np.unique(curve, return_counts=True)[1])
     return bool(arrangements - log_functions > needed)
 
@@ -172,13 +189,13 @@ def _in_equation(own: Floats, x: Floats) -> Ints:
     is_complete = ~np.isnan(x[:, kept]).any(axis=1)
     table = np.unique(np.column_stack([own, x[:, kept]])[is_complete], axis=0)
     own, x = table[:, 0], table[:, 1:]
-    if np.sum(own != np.median(own)) < _LEAST_UNUSUAL_ROWS:
+    if not len(own) or np.sum(own != np.median(own)) < _LEAST_UNUSUAL_ROWS:
         return kept[:0]
     found = _in_sum(own, x)
     if not len(found) and own.min() > 0:
         positive = np.flatnonzero(x.min(axis=0) > 0)
         found = positive[_in_sum(np.log(own), np.log(x[:, positive]))]
-    if not len(found) and x.shape[1] <= _MOST_REGRESSORS:
+    if not len(found):
         rows = slice(None, None, max(1, len(own) // _LEAST_ROWS))
         products, columns = (own[:, None] * x)[rows, :, None], x[rows, None]
         is_product = np.isclose(products, columns, rtol=1e-3, atol=0).all(axis=0)
@@ -192,7 +209,7 @@ def _in_sum(own: Floats, x: Floats) -> Ints:
     """The columns of an exact linear regression, among those most correlated with ``own``."""
     varying = np.flatnonzero(np.ptp(x, axis=0))
     design = (x[:, varying] - x[:, varying].mean(axis=0)) / x[:, varying].std(axis=0)
-    centred, room = own - own.mean(), min(_MOST_REGRESSORS, len(own) // _ROWS_PER_REGRESSOR)
+    centred, room = own - own.mean(), len(own) // _ROWS_PER_REGRESSOR
     chosen = np.sort(np.argsort(-np.abs(centred @ design))[:room])
     slopes = np.linalg.lstsq(design[:, chosen], centred)[0]
     # A wild code that two columns share would pass for an equation beside the standard deviation.
@@ -208,7 +225,9 @@ def _in_definition(own: Floats, x: Floats, needed: float) -> Ints:
         return np.zeros(0, dtype=int)
     # Ranks, since the tree computes in single precision.
     ranks = np.column_stack([np.unique(values, return_inverse=True)[1] for values in x.T])
-    tree = DecisionTreeClassifier(max_leaf_nodes=_MOST_LEAVES, random_state=0).fit(ranks, classes)
+    tree = DecisionTreeClassifier(
+        max_leaf_nodes=_MOST_LEAVES, min_samples_leaf=_LEAST_RUN, random_state=0
+    ).fit(ranks, classes)
     used = tree.tree_.feature[tree.tree_.feature >= 0]
     log_functions = len(used) * np.log(2 * x.size * len(counts))
     is_exact = (tree.predict(ranks) == classes).all()

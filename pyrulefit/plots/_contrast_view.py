@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from pyrulefit._data.schema import level_label
 from pyrulefit._drawing import style
 from pyrulefit._drawing.text import Labels, one_line, sentence
+from pyrulefit._effects.overlap import MOST_EXTRAPOLATED
 from pyrulefit._effects.result import ContrastResult
 from pyrulefit._rules.words import value_words
 
@@ -41,17 +42,26 @@ class ContrastView:
         self.null = float(self.measure.is_ratio)
         subject = self.measure.subject_given(self.label(record.outcome))
         self.axis_title = sentence(f"{self.measure.name}: {subject}")
-        effect = self.question.effect
+        overlap, effect = self.question.overlap, self.question.effect
+        self.extrapolated = 0.0 if overlap is None else float(overlap.shares.max())
         self.effects = {} if effect is None else {self.label(self.question.predictor): effect}
+
+    @property
+    def overlap_note(self) -> str:
+        if self.extrapolated <= MOST_EXTRAPOLATED:
+            return ""
+        return f"Poor overlap: extrapolated for up to {self.extrapolated:.0%} of the rows."
 
     def value(self, value: Any) -> str:
         return value_words(self.column, value)
 
     def subgroup(self, subgroup: Any) -> str:
         """As in "sex = male" or "age > 62"."""
-        by = str(self.question.by)
+        return ", ".join(self._part(by, label) for by, label in self.question.parts(subgroup))
+
+    def _part(self, by: str, label: Any) -> str:
         column = self._columns.get(by)
-        text = level_label(subgroup) if column is None else value_words(column, subgroup)
+        text = level_label(label) if column is None else value_words(column, label)
         return (
             f"{one_line(self.label(by), 24)} {'' if text.startswith(tuple('≤≥<>')) else '= '}{text}"
         )

@@ -11,7 +11,7 @@ from scipy.interpolate import PchipInterpolator
 from pyrulefit._data.arrays import Floats
 from pyrulefit._drawing import style
 from pyrulefit._drawing.text import percent
-from pyrulefit._effects.result import ESTIMATES, ContrastResult, results_by_time
+from pyrulefit._effects.result import ESTIMATES, ContrastResult, results_by_time, rows_of
 from pyrulefit._effects.values import MOST_DISCRETE_VALUES
 from pyrulefit._study.effect_labels import effects_sentence
 from pyrulefit.plots._contrast_view import WITHHELD, ContrastView
@@ -57,7 +57,7 @@ def effect(
         return draw_forest(view, lines_of(view), ax=ax)
     ax, entries = style.axes(ax), dict[str, Artist]()
     names = _series_names(view)
-    tables = contrast.table[ESTIMATES].to_numpy().reshape(len(names), -1, 3)
+    tables = rows_of(contrast)[ESTIMATES].to_numpy().reshape(len(names), -1, 3)
     for series, (name, table) in enumerate(zip(names, tables, strict=True)):
         line = _draw_curve(
             ax, view, grid, np.insert(table, 0, view.null, axis=0)[positions], series
@@ -82,6 +82,7 @@ def effect(
         if not is_missing.all()
         else "",
         WITHHELD if view.has_intervals and is_missing.any() else "",
+        view.overlap_note,
         _rug_note(len(inside), len(observed)),
     )
     style.legend_on_top(ax, entries)
@@ -92,7 +93,7 @@ def _series_names(view: ContrastView) -> list[str]:
     """The name of each time's and subgroup's curve, which is empty if there is only one."""
     question = view.question
     times = [f"time {time:g}" for time in results_by_time(view.result)] or [""]
-    subgroups = [""] if question.by is None else list(map(view.subgroup, question.subgroups))
+    subgroups = list(map(view.subgroup, question.subgroups)) if question.by else [""]
     return [", ".join(filter(None, (time, subgroup))) for time in times for subgroup in subgroups]
 
 

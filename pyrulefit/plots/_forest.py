@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from pyrulefit._drawing import style
 from pyrulefit._drawing.text import number_text, percent, wrapped
-from pyrulefit._effects.result import ESTIMATES, ContrastResult, results_by_time
+from pyrulefit._effects.result import ESTIMATES, ContrastResult, results_by_time, rows_of
 from pyrulefit._study.effect_labels import effects_sentence
 from pyrulefit.plots._contrast_view import ContrastView
 
@@ -70,6 +70,7 @@ def forest(
         line._replace(name=prefix + line.name) for prefix, view in views for line in lines_of(view)
     ]
     first = views[0][1]
+    first.extrapolated = max(view.extrapolated for _, view in views)
     if any(view.effects for _, view in views):
         first.effects = {
             prefix + view.label(view.question.predictor): view.question.effect or "without clusters"
@@ -89,13 +90,13 @@ def lines_of(view: ContrastView) -> list[Line]:
 
 
 def _lines_at(view: ContrastView, result: ContrastResult, when: str) -> list[Line]:
-    question, table, between = view.question, result.table, result.between
+    question, table, between = view.question, rows_of(result), result.between
     n_values, lines = len(question.values) - 1, []
     first, *later = subgroups = [view.subgroup(label) for label in question.subgroups]
     for position, (value, reference) in enumerate(table[["value", "reference"]][:n_values].values):
         name = f"{view.label(question.predictor)}: {view.value(value)} vs {view.value(reference)}"
         name += when
-        if question.by is None:
+        if not question.by:
             lines += _lines([name], table[position::n_values])
             continue
         sign = "÷" if view.measure.is_ratio else "−"
@@ -135,7 +136,8 @@ def draw_forest(
     view.mark_axis(ax, vertical=False)
     style.x_label(ax, view.axis_title)
     bounds = f"Lines are {percent(view.question.level)} {intervals}."
-    style.note(ax, "" if np.isnan(numbers[:, 1]).all() else bounds, effects_sentence(view.effects))
+    bounds = "" if np.isnan(numbers[:, 1]).all() else bounds
+    style.note(ax, bounds, effects_sentence(view.effects), view.overlap_note)
     return ax
 
 

@@ -23,7 +23,7 @@ _YES_NO = {"0": "no", "1": "yes"}
 def is_yes_no(values: pd.Series, column: Column | None) -> bool:
     """A model remembers what it was trained on. Otherwise the values themselves must tell."""
     if column is not None and column.is_numeric and column.numbers != "real":
-        return column.numbers == "yes_no"
+        return column.reads_as_yes_no
     is_number = types.is_numeric_dtype(values) and not types.is_bool_dtype(values)
     return is_number and set(values.dropna().unique()) == {0, 1}
 

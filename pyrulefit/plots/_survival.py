@@ -25,7 +25,7 @@ from pyrulefit._validation.rows import usable_rows
 
 MOST_GROUPS = len(style.COLORS)
 _ROW_POINTS = 12
-HELD_STILL = (
+_HELD_STILL = (
     "Adjusted risks are those if every predictor kept its value at entry. Some changed, so the "
     "crude risks can be far from them even without confounding."
 )
@@ -102,9 +102,13 @@ def draw_survival(
     labels: Mapping[str, str] | None,
     *,
     has_note: bool = True,
+    is_adjusted: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the curves up to ``end``. A caller without the note words it with ``survival_note``."""
+    """Draw the curves up to ``end``. A caller without the note words it with ``survival_note``.
+
+    Unless it ``is_adjusted``, the plot has only the crude curves.
+    """
     family, record, groups = curves.family, curves.fitted.record, curves.groups
     if len(groups) > MOST_GROUPS:
         raise InputError(
@@ -119,20 +123,26 @@ def draw_survival(
     names = [group_name(curves, group) for group in groups]
     entries: dict[str, Artist] = {}
     for series, (group, name) in enumerate(zip(groups, names, strict=True)):
-        line = _draw_group(ax, curves, group, end, level, style.series(series)["color"])
+        color = style.series(series)["color"]
+        line = _draw_crude(ax, curves, group, end, color)
+        if is_adjusted:
+            line = _draw_adjusted(ax, curves, group, end, level, color)
+        else:
+            line.set(linestyle="-", linewidth=1.5)
         if curves.by is not None:
             joint = " " if curves.is_range(group) else " = "
             entries[one_line(label(curves.by), 24) + joint + name] = line
     ink = style.INK if entries else style.BLUE
-    entries["Adjusted" if entries else "Model"] = Line2D([], [], color=ink, linewidth=1.8)
-    entries[crude_name(curves)] = Line2D([], [], color=ink, linewidth=0.9, linestyle="--")
+    if is_adjusted:
+        entries["Adjusted" if entries else "Model"] = Line2D([], [], color=ink, linewidth=1.8)
+        entries[crude_name(curves)] = Line2D([], [], color=ink, linewidth=0.9, linestyle="--")
     ax.set_xlim(curves.start, end)
     is_survival = len(family.outputs) == 1
     _scale_risks(ax, is_survival=is_survival)
     style.legend_on_top(ax, entries)
     ax.set_yticks([tick for tick in ax.get_yticks() if ax.get_ylim()[0] <= tick <= 1 + 1e-9])
     subject = family.words.subject(label(record.outcome), curves.output)
-    style.y_label(ax, f"{'Event-free' if is_survival else 'Cumulative incidence'} ({subject})", 44)
+    style.y_label(ax, f"{'Free' if is_survival else 'Cumulative incidence'} of {subject}", 44)
     style.x_label(ax, "Time" if label(time_column) == "time" else label(time_column))
     drop = _draw_numbers_at_risk(ax, curves, names, end)
     if has_note:
@@ -155,31 +165,37 @@ def group_name(curves: RiskCurves, group: Group) -> str:
     return value_words(column, group.label)
 
 
-def survival_note(curves: RiskCurves, by: str, level: float) -> str:
+def survival_note(curves: RiskCurves, by: str, level: float, *, is_adjusted: bool = True) -> str:
     """Sentences on how the curves were made. ``by`` is the text for the groups' variable."""
     groups, fitted, sentences = curves.groups, curves.fitted, []
-    if curves.by is None:
+    if not is_adjusted:
+        sentences.append(f"The curves are crude ({crude_name(curves)}).")
+    elif curves.by is None:
         sentences.append("The model's curve is the mean of the rows' predicted curves.")
     elif curves.is_range(groups[0]):
         medians = ", ".join(value_text(group.value) for group in groups)
         sentences.append(f"Adjusted curves set {by} in all rows to a group's median ({medians}).")
     else:
         sentences.append(f"Adjusted curves set {by} to one value in all rows.")
-    if curves.holds_predictors_still:
-        sentences.append(HELD_STILL)
+    if is_adjusted and curves.holds_predictors_still:
+        sentences.append(_HELD_STILL)
     if curves.has_moves:
         sentences.append("In the crude curves, people move between groups (Simon and Makuch).")
     if curves.sample.study.has_recurrences:
         sentences.append("People stay at risk after an event, so later events count too.")
     if curves.given:
         sentences.append(f"All curves are among those still at risk at time {curves.given:g}.")
-    if fitted.ensemble.n_draws:
+    if is_adjusted and fitted.ensemble.n_draws:
         sentences.append(f"Bands are pointwise {percent(level)} credible intervals.")
     if np.ptp(curves.sample.weights):
         sentences.append("The curves are weighted, and the numbers at risk are not.")
     if n_gaps := len(curves.sample) - sum(int(group.members.sum()) for group in groups):
         sentences.append(f"The crude curves leave out {count(n_gaps, 'row')} without {by}.")
-    if curves.column is not None and (effect := fitted.record.effects.label(curves.by)):
+    if (
+        is_adjusted
+        and curves.column is not None
+        and (effect := fitted.record.effects.label(curves.by))
+    ):
         sentences.append(effects_sentence({by: effect}))
     return " ".join(sentences)
 
@@ -194,21 +210,28 @@ def _checked_end(curves: RiskCurves, end: Any) -> float:
     return float(end)
 
 
-def _draw_group(
+def _shown(curves: RiskCurves, risks: Floats) -> Floats:
+    return 1 - risks if len(curves.family.outputs) == 1 else risks
+
+
+def _draw_adjusted(
     ax: Axes, curves: RiskCurves, group: Group, end: float, level: float, color: str
 ) -> Line2D:
-    def shown(risks: Floats) -> Floats:
-        return 1 - risks if len(curves.family.outputs) == 1 else risks
-
     times = curves.grid(group, end)
-    estimate, lower, upper = shown(curves.adjusted(group, times, level))
+    estimate, lower, upper = _shown(curves, curves.adjusted(group, times, level))
     if not np.isnan(lower).all():
         ax.fill_between(times, lower, upper, color=color, alpha=0.15, linewidth=0, gid="band")
+    return ax.plot(times, estimate, color=color, linewidth=1.8, gid="line")[0]
+
+
+def _draw_crude(ax: Axes, curves: RiskCurves, group: Group, end: float, color: str) -> Line2D:
     steps, risks = curves.crude(group)
     if 0 < (n_inside := steps.searchsorted(end, "right")) < len(steps):
         steps, risks = np.r_[steps[:n_inside], end], np.r_[risks[:n_inside], risks[n_inside - 1]]
-    ax.plot(steps, shown(risks), "--", color=color, lw=0.9, drawstyle="steps-post", gid="crude")
-    return ax.plot(times, estimate, color=color, linewidth=1.8, gid="line")[0]
+    heights = _shown(curves, risks)
+    return ax.plot(steps, heights, "--", color=color, lw=0.9, drawstyle="steps-post", gid="crude")[
+        0
+    ]
 
 
 def _scale_risks(ax: Axes, *, is_survival: bool) -> None:

@@ -1,17 +1,12 @@
-"""Standardised differences against their formulas, and overlap against a known propensity."""
+"""Standardised differences against their formulas."""
 
 import numpy as np
 import pandas as pd
-import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from pyrulefit._data.schema import Schema
-from pyrulefit._effects.balance import EXTREME_ODDS, overlap, standardised_differences
+from pyrulefit._effects.balance import standardised_differences
 from pyrulefit._effects.values import groups_of
-from pyrulefit._families import Gaussian
-from pyrulefit._study.sample import Sample
-from pyrulefit._study.study import Study
 
 
 def test_standardised_differences_follow_the_usual_formulas(cohort):
@@ -45,33 +40,8 @@ def exposed_by(log_odds, n_rows=4000, n_predictors=3):
     return X.assign(exposed=1 * (generator.random(n_rows) < expit(eta))), eta
 
 
-def overlap_in(X):
-    schema = Schema.infer(X)
-    return overlap(
-        Sample(schema, schema.encode(X), np.zeros(len(X)), Gaussian(), Study()), "exposed"
-    )
-
-
 def test_inverse_probability_weights_remove_a_difference():
     X, eta = exposed_by(np.positive)
     weights, groups = 1 / expit(np.where(X["exposed"], eta, -eta)), groups_of(X["exposed"])
     assert standardised_differences(X, groups)["x0"] > 0.8
     assert standardised_differences(X, groups, weights)["x0"] < 0.1
-
-
-@pytest.mark.parametrize("slope", [0, 1, 3])
-def test_the_share_without_counterparts_is_that_of_the_true_propensity(slope):
-    X, eta = exposed_by(lambda x: slope * x)
-    found = overlap_in(X)
-    assert found.share == pytest.approx(np.mean(np.abs(eta) > np.log(EXTREME_ODDS)), abs=0.03)
-    assert (found.warning is not None) == (slope == 3)
-    if found.warning:
-        assert "differ most in 'x0'." in found.warning.problem
-
-
-def test_exposure_at_both_ends_of_a_predictor_is_poor_overlap():
-    assert overlap_in(exposed_by(lambda x: 6 * np.abs(x) - 4)[0]).warning
-
-
-def test_a_small_trial_with_many_predictors_gets_no_warning():
-    assert overlap_in(exposed_by(np.zeros_like, 60, 20)[0]).warning is None

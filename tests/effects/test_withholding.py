@@ -108,7 +108,7 @@ def test_a_clear_effect_in_a_tail_is_described_by_a_clear_contrast():
         ("gaussian", "age", {"values": [50, None]}, "missing value"),
         ("gaussian", "region", {"values": ["north", "east"]}, "no level 'east'"),
         ("gaussian", "age", {"by": "age"}, "cannot be both"),
-        ("gaussian", "age", {"by": ["region"]}, "name of one column"),
+        ("gaussian", "age", {"by": ["region", 3]}, "list of different names"),
         ("gaussian", "age", {"weights": -np.ones(240)}, "240 negative values"),
         ("cox", "age", {}, "A risk needs a horizon"),
         ("cox", "age", {"time": 100}, "Follow-up ends by"),

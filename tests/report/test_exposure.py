@@ -90,7 +90,7 @@ def test_groups_that_do_not_overlap_are_warned_of(write, no_figures):
     X, y = study(0.5, 300)
     model = small_fit(X, y, "horseshoe", RuleFitClassifier, rules=RULES, exposure="treated")
     findings = write(model, X, y).sections["findings"]
-    assert re.search("Poor overlap.* extrapolation.* differ most in 'age'", findings)
+    assert re.search("Poor overlap.* extrapolation.* differ most in age", findings)
 
 
 def test_gaps_leave_a_yes_no_exposure_yes_or_no(write, no_figures):
@@ -99,11 +99,7 @@ def test_gaps_leave_a_yes_no_exposure_yes_or_no(write, no_figures):
     options = {"rules": RULES, "exposure": "treated", "missing": "impute"}
     page = write(small_fit(X, y, "horseshoe", RuleFitClassifier, **options), X, y)
     assert "its quartiles" not in page.text
-    for table in (
-        page.table("exposure"),
-        page.table("differences").query("predictor == 'treated'"),
-    ):
-        assert (table[["reference", "value"]].astype(float) == [0, 1]).all(axis=None)
+    assert (page.table("exposure")[["reference", "value"]].astype(float) == [0, 1]).all(axis=None)
 
 
 def test_the_methods_tell_of_uneven_noise_that_an_exposure_model_does_not_weight_by(

@@ -20,7 +20,7 @@ WORDS = {
     "binomial": ["risk difference", "Risk ratio", "Adjusted odds ratios", "Decision curve"],
     "ordinal": ["odds of a higher class", "proportional odds", "probability of outcome = w"],
     "multinomial": ["outcome = car against bus", "outcome = foot against bus", "each class"],
-    "cox": ["Adjusted hazard ratios", "for event by time 2 is", "proportional hazards"],
+    "cox": ["Adjusted hazard ratios", "for the event by time 2 is", "proportional hazards"],
     "cox_in_full": ["hazard ratio for event = death", "cumulative incidence", "Time of entry"],
 }
 
@@ -102,7 +102,7 @@ def test_a_lasso_tells_its_exposure_without_intervals(write):
     ).tolist()
     risk = model.predict_risk(case.X, [HORIZON]).mean()
     assert f"against {risk:.1%} on average" in page.sections["person"]
-    assert page.text.startswith("age and event")
+    assert page.text.startswith("age and the event")
 
 
 def test_a_bare_array_with_baseline_strata_gets_hazard_ratios(write):

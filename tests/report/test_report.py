@@ -239,7 +239,7 @@ def test_numbers_keep_the_digits_that_matter():
     assert words.estimate(-2.314, -13.6, 1.05) == "−2.3 (−13.6 to 1.1)"
     assert words.estimate(2.314, np.nan, np.nan) == "2.31"
     assert words.ratio(*np.log([1.0002, 1.0001, 1.0003])) == "1.00020 (1.00010 to 1.00030)"
-    assert words.ratio(*np.log([76.5, 0.004, 1e9])) == "76.5 (0.004 to 1e+09)"
+    assert words.ratio(*np.log([0.5, 0.004, 26.5])) == "0.50 (0.0040 to 26.5)"
     assert [words.share(x) for x in (0, 1e-5, 0.9999)] == ["0.0%", "<0.1%", ">99.9%"]
     assert words.difference(-0.004, -0.008, -0.0002, scale=0.5) == "−0.0040 (−0.0080 to −0.0002)"
     assert words.joined(["a, b", "c", "d"]) == "a, b; c and d"

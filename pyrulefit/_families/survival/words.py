@@ -12,7 +12,7 @@ from pyrulefit._data.schema import level_label
 from pyrulefit._families.outcomes import Target
 from pyrulefit._families.survival.curves import Curves
 from pyrulefit._families.survival.follow_up import FollowUp
-from pyrulefit._families.words import Assumption, Labelled, Words
+from pyrulefit._families.words import Assumption, Labelled, Words, event_noun
 
 _PLAIN_EVENTS = ("1", "2", "true", "yes", "y")
 
@@ -73,7 +73,7 @@ class CoxWords(Words):
     def subject(self, outcome: str, output: Any = None) -> str:
         label = level_label(self.family.outputs[self.family.output_position(output)])
         is_plain = len(self.family.outputs) == 1 and label.casefold() in _PLAIN_EVENTS
-        return outcome if is_plain else f"{outcome} = {label}"
+        return event_noun(outcome) if is_plain else f"{outcome} = {label}"
 
     def mean_name(self, outcome: str, target: Target) -> str:
         subject = self.subject(outcome, target.output)
@@ -87,7 +87,8 @@ class CoxWords(Words):
     def described(self, y: Floats, outcome: str) -> dict[str, Any]:
         """The status, any entry time and the exit time. A single cause is shown as yes or no."""
         rows = FollowUp.of(y)
-        status: dict[str, Any] = {self.subject(outcome): rows.cause.astype(float)}
+        name = outcome if self.subject(outcome) == event_noun(outcome) else self.subject(outcome)
+        status: dict[str, Any] = {name: rows.cause.astype(float)}
         if len(self.family.outputs) > 1:
             labels = ["censored", *map(level_label, self.family.outputs)]
             status = {outcome: pd.Categorical.from_codes(rows.cause, labels)}

@@ -11,6 +11,7 @@ from pyrulefit._drawing.text import number_text, value_text
 from pyrulefit._effects.balance import standardised_differences
 from pyrulefit._effects.description import QUANTILES, describe
 from pyrulefit._effects.values import RowGroups, groups_of
+from pyrulefit._families.words import event_noun
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Section, Table, sentences
 from pyrulefit._report.output import Output
@@ -48,7 +49,10 @@ def _rows_used(analysis: Analysis) -> Table:
         steps["Joined to the person's previous row, which it equals"] = rows.n_merged
     steps |= {"Rows analysed": len(rows), "… with imputed predictors": analysis.record.n_imputed}
     if (events := analysis.family.events(analysis.sample.y)) is not None:
-        steps[f"… with {analysis.words.subject(analysis.outcome)}"] = int(events.sum())
+        event = analysis.words.subject(analysis.outcome)
+        steps["… that are cases" if event == event_noun("case") else f"… with {event}"] = int(
+            events.sum()
+        )
     is_matched = analysis.sample.is_matched
     design = {
         "People": 0 if analysis.record.people is None else len(analysis.people),
@@ -73,7 +77,9 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
     if exposure or by is None:
         variables += [(None, *column) for column in analysis.outcome_columns.items()]
     for name, label, observed in variables:
-        values = with_levels(observed if name is None else _in_own_order(analysis, name, observed))
+        values = with_levels(observed)
+        if name is not None:
+            values = with_levels(_in_own_order(analysis, name, observed), analysis.column(name))
         by_group = [describe(values, rows, analysis.people.study) for rows in groups.values()]
         difference = {"standardised_difference": balance.get(name, np.nan)} if balance else {}
         records += [

@@ -18,6 +18,7 @@ from pyrulefit._report.content import Block, Figure, Gallery, Section, Table, pa
 from pyrulefit._report.drawing import on_axes
 from pyrulefit._report.output import Output
 from pyrulefit._report.sections import matched
+from pyrulefit._report.sections.ranking import IN_INTERACTION
 from pyrulefit._report.words import (
     estimate,
     joined,
@@ -28,7 +29,7 @@ from pyrulefit._report.words import (
     with_article,
 )
 
-_MOST_LEVELS_TOLD = 3
+_MOST_LEVELS_TOLD, _MOST_GROUPS_TOLD = 3, 6
 _MOST_CONTRASTS = 12
 _MOST_LEVELS_AT_HALF_WIDTH = 6
 
@@ -58,13 +59,16 @@ def section(outputs: list[Output]) -> Section:
 def _blocks(output: Output) -> Iterator[Block]:
     yield from output.heading
     if not output.effects:
-        yield paragraph("No single predictor stands out, so there is no association to draw.")
+        yield paragraph(
+            f"No {'other' if output.analysis.record.exposure else 'single'} predictor stands out, "
+            "so there is no association to draw."
+        )
     else:
-        if not set(output.mattering) <= set(output.effects):
+        if not set(output.mattering) <= {*output.effects, output.analysis.record.exposure}:
             n_all = len(output.mattering)
             yield paragraph(f"Only the most important of the {n_all:,} predictors are drawn.")
         yield Gallery([_figure(output, name) for name in output.effects])
-    if output.differences:
+    if any(output.differences.values()):
         yield _differences(output)
 
 
@@ -90,20 +94,51 @@ def told(output: Output, name: str) -> str:
         text = sentences(_levels(analysis, name, every), _lone_levels(analysis, name))
     else:
         text = _legs(analysis, name, every)
+    text = sentences(text, _restriction(analysis, name))
     if not analysis.has_intervals:
         return text
-    others = [analysis.labels[pair[pair[0] == name]] for pair in output.clear_pairs if name in pair]
-    varies = f"This varies with {joined(others)}." if others else ""
+    if name in analysis.unsteady and (assumption := analysis.words.assumption):
+        text += f" That is an average, since the effect {assumption.fault}."
+    others = joined(map(analysis.labels.__getitem__, output.partners(name)))
     shows_something = any(contrast.is_clear for contrast in every)
+    if others and not (shows_something and name in output.mattering):
+        average = "" if shows_something else ", and is not clear on average"
+        return f"Its association depends on {others}{average}. {_by_partner(output, name)}"
     if name not in output.mattering:
         return sentences(
-            text, "By the verdict's test this is not clear." if shows_something else "", varies
+            text, "By the verdict's test this is only suggestive." if shows_something else ""
         )
     if shows_something:
-        return sentences(text, varies)
-    if others:
-        return f"Its association depends on {joined(others)}, and is not clear on average. {text}"
+        return sentences(text, f"This varies with {others}." if others else "")
     return sentences(_unshrunk(output, name), text)
+
+
+def _by_partner(output: Output, name: str) -> str:
+    analysis, found, partner = output.analysis, output.by_partner(name), output.partners(name)[0]
+    parts: list[str] = []
+    for label, contrast in list(found.items())[:_MOST_GROUPS_TOLD]:
+        size = _numbers(analysis, contrast, "" if parts else analysis.credible)
+        where = "for" if parts else f"where {analysis.labels[partner]} is"
+        parts.append(f"{size} {where} “{level_words(analysis.column(partner), label)}”")
+    compared = _compared(analysis, name, next(iter(found.values())))
+    return f"For {compared}, the {analysis.words.ratio or 'difference'} is {joined(parts)}."
+
+
+def _restriction(analysis: Analysis, name: str) -> str:
+    """A sentence on the rows that a predictor's contrasts are limited to, or on why it has none."""
+    sample, tie = analysis.comparable(name)
+    if tie is None:
+        return ""
+    others = joined(analysis.labels[other] for other in tie.columns if other != name)
+    if sample is None:
+        return (
+            f"No effect is given for {analysis.labels[name]}, which cannot change with {others} "
+            "held fixed."
+        )
+    return (
+        f"The effect of {analysis.labels[name]} is that in the {len(sample):,} rows in which it "
+        f"can change with {others} held fixed."
+    )
 
 
 def _why_not_compared(analysis: Analysis, name: str) -> str:
@@ -112,7 +147,8 @@ def _why_not_compared(analysis: Analysis, name: str) -> str:
     if analysis.sample.is_matched and name in analysis.record.effects.absorbed:
         return matched.NOT_ESTIMABLE
     return (
-        _lone_levels(analysis, name)
+        _restriction(analysis, name)
+        or _lone_levels(analysis, name)
         or "It is constant within clusters, so it has no effect within them."
     )
 
@@ -127,9 +163,10 @@ def _lone_levels(analysis: Analysis, name: str) -> str:
 
 def _unshrunk(output: Output, name: str) -> str:
     """Sentences for a predictor that the test finds, although its shrunk intervals hold 0."""
-    analysis, found = output.analysis, output.by_regression(name)
+    analysis = output.analysis
     opening = "The test finds an association, but the ensemble's shrunk estimate leaves its"
-    if not (found.is_clear and math.isfinite(found.estimate)):
+    found = None if analysis.comparable(name).tie else output.by_regression(name)
+    if not (found and found.is_clear and math.isfinite(found.estimate)):
         return f"{opening} size and shape open."
     size = _numbers(analysis, found, f"{percent(analysis.level)} CI")
     return (
@@ -141,12 +178,13 @@ def _unshrunk(output: Output, name: str) -> str:
 
 def _has_levels(analysis: Analysis, name: str) -> bool:
     column = analysis.column(name)
-    return not column.is_numeric or column.numbers == "yes_no"
+    return not column.is_numeric or analysis.data[name].nunique() == 2
 
 
 def _percentiles(analysis: Analysis, name: str) -> list[float]:
     """The 5th and 95th percentiles if the predictor is followed between those, else none."""
-    values, weights = analysis.values(name), analysis.study.weights
+    sample = analysis.comparable(name).sample or analysis.sample
+    values, weights = sample.x[:, analysis.schema.names.index(name)], sample.study.weights
     if _has_levels(analysis, name) or not spans_percentiles(values, weights):
         return []
     return quantiles(values, [0.05, 0.95], weights).tolist()
@@ -230,8 +268,9 @@ def _differences(output: Output) -> Table:
     sizes = (abs(contrast.estimate) for every in output.differences.values() for contrast in every)
     numbers = partial(_numbers, analysis, largest=max(sizes, default=0))
     for name, contrasts in output.differences.items():
-        is_unclear = analysis.has_intervals and name not in output.mattering
-        label = analysis.labels[name] + (" (not clear)" if is_unclear else "")
+        label = analysis.labels[name]
+        if analysis.has_intervals and name not in output.mattering:
+            label += f" ({IN_INTERACTION if name in output.interacting else 'not clear'})"
         lines += [
             ["" if line else label, _compared(analysis, name, contrast), numbers(contrast)]
             for line, contrast in enumerate(contrasts[:_MOST_CONTRASTS])
@@ -245,20 +284,25 @@ def _differences(output: Output) -> Table:
         stem, caption = analysis.words.ratio_column, f"Adjusted {plural(measure)}"
         data[[stem, f"{stem}_lower", f"{stem}_upper"]] = np.exp(data[ESTIMATES].astype(float))
     title = analysis.titled(sentence(measure or "difference"))
-    named = joined(map(analysis.labels.__getitem__, analysis.record.unpenalized))
+    exposure = analysis.record.exposure
+    named = joined(
+        analysis.labels[name] for name in analysis.record.unpenalized if name != exposure
+    )
     exceptions = f", except for {named}" if named else ""
     note = sentences(
         "One predictor is changed while the others keep their observed values. A numeric predictor "
         "is compared at its 5th and 95th percentiles, or at its extremes if it has few values, and "
         "about where its curve turns.",
+        *(_restriction(analysis, name) for name in output.differences),
         analysis.effects(data["predictor"]),
         f"The estimates are shrunk towards no difference{exceptions}.",
-        "Each interval stands alone, so it can disagree with the verdict, which is a test that "
-        "adjusts for the number of predictors."
+        "Each interval stands alone. The verdict is a test that adjusts for the number of "
+        "predictors, and so asks for more."
         if analysis.has_intervals
         else "",
         "Only the most important predictors are shown."
-        if analysis.has_intervals and len(output.differences) < len(analysis.labels)
+        if analysis.has_intervals
+        and len(output.differences) < len(analysis.labels) - bool(exposure)
         else "",
     )
     shown = pd.DataFrame(lines, columns=["Predictor", "Comparison", title])

@@ -8,18 +8,18 @@ import pandas as pd
 
 from pyrulefit import plots
 from pyrulefit._drawing.text import percent, sentence
-from pyrulefit._effects.result import ESTIMATES, ContrastResult, measure_of
+from pyrulefit._effects.result import ENSEMBLE, ESTIMATES, ContrastResult, measure_of
 from pyrulefit._report.content import (
     Block,
     Figure,
     Heading,
     Section,
     Table,
-    paragraph,
     sentences,
 )
 from pyrulefit._report.drawing import on_axes
-from pyrulefit._report.exposure import Exposure
+from pyrulefit._report.exposure import Estimates, Exposure
+from pyrulefit._report.sections import exposure_overlap
 from pyrulefit._report.sections.exposure_curves import curve_blocks
 from pyrulefit._report.sections.exposure_words import (
     compared_values,
@@ -29,27 +29,21 @@ from pyrulefit._report.sections.exposure_words import (
     modification_verdict,
     subgroup_name,
 )
-from pyrulefit._report.words import share
 from pyrulefit.plots._contrast_view import ContrastView
 from pyrulefit.plots._forest import Line, draw_forest
 
 
 def section(exposure: Exposure) -> Section:
-    analysis, blocks = exposure.analysis, list[Block]([_estimates(exposure)])
-    overlap = exposure.overlap
-    if len(analysis.labels) > 1:
-        blocks.append(
-            paragraph(
-                f"Overlap: {share(overlap.share)} of the rows have few counterparts among those "
-                f"with another value of {exposure.label}, by a logistic propensity score.",
-                "For them the estimates are extrapolations." if overlap.warning else "",
-            )
-        )
-    blocks += curve_blocks(exposure)
+    analysis = exposure.analysis
+    blocks = [_estimates(exposure), *_periods(exposure), *curve_blocks(exposure)]
     if exposure.is_continuous:
-        text = "Against the median, with the other predictors as observed."
+        text = sentences(
+            "Against the median, with the other predictors as observed.",
+            exposure_overlap.along_curve(exposure),
+        )
         draw = on_axes(plots.effect, exposure.curve, labels=analysis.data.attrs["labels"])
         blocks.append(Figure(f"The association along {exposure.label}.", text, (6, 4), draw))
+    blocks += exposure_overlap.blocks(exposure)
     for position, by in enumerate(exposure.subgroups, start=1):
         blocks += [
             Heading(f"By {analysis.labels[by]}"),
@@ -80,44 +74,63 @@ def _forest(exposure: Exposure, by: str) -> Figure:
 
 
 def _title(exposure: Exposure, result: ContrastResult) -> str:
-    name = measure_name(exposure, result)
-    if measure_of(result).kind == "conditional" and len(exposure.estimates) > 1:
-        name = f"conditional {name}"
-    return sentence(name) + (", percentage points" if is_in_points(exposure, result) else "")
+    unit = ", percentage points" if is_in_points(exposure, result) else ""
+    return sentence(measure_name(exposure, result)) + unit
 
 
-def _estimates(exposure: Exposure) -> Table:
+def _by_method(
+    exposure: Exposure, every: list[Estimates], name: str, caption: str, note: str
+) -> Table:
     analysis, lines, tables = exposure.analysis, [], []
-    for estimates in exposure.estimates:
+    for estimates in every:
         result = estimates.ensemble
         by_method = {
             "crude": estimates.crude,
             "regression": estimates.adjusted,
-            "rule ensemble": result.table,
+            ENSEMBLE: result.table,
         }
         for position in range(len(estimates.crude)):
             rows = [table.iloc[position] for table in by_method.values()]
             title = "" if position else _title(exposure, result)
             cells = (estimate_text(exposure, result, row) for row in rows)
             lines.append([title, compared_values(exposure, rows[0]), *cells])
-        name = measure_name(exposure, result)
-        tables += [table.assign(measure=name, method=how) for how, table in by_method.items()]
+        measure = measure_name(exposure, result)
+        tables += [table.assign(measure=measure, method=how) for how, table in by_method.items()]
     confidence = f"({percent(analysis.level)} CI)"
     header = [
         *("Measure", exposure.label, f"Crude {confidence}"),
         f"{sentence(analysis.words.regression)} {confidence}",
         analysis.titled("Rule ensemble"),
     ]
+    data = pd.concat(tables).drop(columns="n_rows")
+    data = data[["measure", "method", *data.columns.drop(["measure", "method"])]]
+    table = Table(name, caption, pd.DataFrame(lines, columns=header), data, note, n_text=2)
+    return _without_repeats(table, 1)
+
+
+def _is_of_period(estimates: Estimates) -> bool:
+    return measure_of(estimates.ensemble).period is not None
+
+
+def _estimates(exposure: Exposure) -> Table:
+    analysis = exposure.analysis
+    overall = [estimates for estimates in exposure.estimates if not _is_of_period(estimates)]
+    is_trend = exposure.column.is_numeric and analysis.data[exposure.name].nunique() > 2
     note = sentences(
         "The regression and the rule ensemble adjust for all other predictors: the regression by "
-        "a slope for each, and the ensemble also by curves and interactions. Estimates are "
-        "standardised: the exposure is set to each value in every row, and the predictions are "
-        "averaged.",
-        f"A conditional {analysis.words.ratio} compares rows that are alike in the other "
-        "predictors."
+        "a slope for each, and the ensemble also by curves and interactions.",
+        f"The crude and the regression's estimates assume a straight line in {exposure.label}."
+        if is_trend
+        else "",
+        "Estimates are standardised: the exposure is set to each value in every row, and the "
+        "predictions are averaged."
+        if any(estimates.asked.measure != "conditional" for estimates in overall)
+        else "",
+        f"An adjusted {analysis.words.ratio} is conditional: it compares rows that are alike in "
+        "the other predictors."
         if analysis.words.ratio
         else "",
-        _periods_note(exposure),
+        "A hazard ratio is the average over follow-up." if analysis.family.cuts else "",
         _survival_note(exposure),
         "The two values are the exposure's quartiles." if exposure.spans_quartiles else "",
         exposure.effects_note,
@@ -129,22 +142,20 @@ def _estimates(exposure: Exposure) -> Table:
         else "",
         *(str(note.problem) for note in exposure.estimates[0].ensemble.notes),
     )
-    data = pd.concat(tables).drop(columns="n_rows")
-    data = data[["measure", "method", *data.columns.drop(["measure", "method"])]]
     caption = f"The association of {exposure.label} with {analysis.subject}."
-    table = Table("exposure", caption, pd.DataFrame(lines, columns=header), data, note, n_text=2)
-    return _without_repeats(table, 1)
+    return _by_method(exposure, overall, "exposure", caption, note)
 
 
-def _periods_note(exposure: Exposure) -> str:
-    if all(measure_of(found.ensemble).period is None for found in exposure.estimates):
-        return ""
-    return (
-        "A hazard ratio without a period is the average over follow-up. The ensemble shrinks each "
-        "period's towards it. The regression's hazard ratios of periods come from separate fits, "
-        "and its risks assume proportional hazards. A later period compares those still at risk, "
-        "who may differ between the groups even in a randomised trial."
+def _periods(exposure: Exposure) -> list[Block]:
+    if not (by_period := list(filter(_is_of_period, exposure.estimates))):
+        return []
+    note = (
+        "The ensemble shrinks each period's hazard ratio towards the average. The crude and the "
+        "regression's come from a separate fit to each period. A later period compares those still "
+        "at risk, who may differ between the groups even in a randomised trial."
     )
+    caption = f"The hazard ratio of {exposure.label} in each period of follow-up."
+    return [_by_method(exposure, by_period, "exposure_periods", caption, note)]
 
 
 def _survival_note(exposure: Exposure) -> str:
@@ -160,6 +171,7 @@ def _survival_note(exposure: Exposure) -> str:
         )
     return sentences(
         f"{meaning}, in the units of the outcome's times. A positive difference is time gained.",
+        "The regression's risks assume proportional hazards." if analysis.family.cuts else "",
         f"Crude risks and restricted means are {estimator} estimates." if is_grouped else "",
     )
 

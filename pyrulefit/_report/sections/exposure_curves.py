@@ -11,7 +11,6 @@ from pyrulefit._report.drawing import on_axes
 from pyrulefit._report.exposure import Exposure
 from pyrulefit._report.words import UNKNOWN, estimate, joined
 from pyrulefit.plots._survival import (
-    HELD_STILL,
     MOST_GROUPS,
     crude_name,
     draw_survival,
@@ -31,9 +30,12 @@ def curve_blocks(exposure: Exposure) -> list[Block]:
 def _figure(exposure: Exposure, curves: RiskCurves) -> Figure:
     analysis, level = exposure.analysis, exposure.analysis.level
     what = "Cumulative incidence" if analysis.has_outputs else "Survival"
+    is_adjusted = not exposure.withholds_risks
     text = sentences(
-        f"Solid curves are the rule ensemble's, and dashed ones are crude ({crude_name(curves)}).",
-        survival_note(curves, exposure.label, level),
+        f"Solid curves are the rule ensemble's, and dashed ones are crude ({crude_name(curves)})."
+        if is_adjusted
+        else "",
+        survival_note(curves, exposure.label, level, is_adjusted=is_adjusted),
     )
     end = max(exposure.times[-1], min(curves.last_informative_time(), curves.end(curves.groups[0])))
     options = time_name(analysis.rows.y), end, level, analysis.data.attrs["labels"]
@@ -41,14 +43,15 @@ def _figure(exposure: Exposure, curves: RiskCurves) -> Figure:
         f"{what} by {exposure.label}, with the numbers at risk.",
         text,
         (6.4, 4.3 + 0.17 * len(curves.groups)),
-        on_axes(draw_survival, curves, *options, has_note=False),
+        on_axes(draw_survival, curves, *options, has_note=False, is_adjusted=is_adjusted),
     )
 
 
 def _risks(exposure: Exposure, curves: RiskCurves) -> Table:
-    analysis, data = exposure.analysis, curves.table(exposure.times, exposure.analysis.level)
+    analysis, is_adjusted = exposure.analysis, not exposure.withholds_risks
+    data = curves.table(exposure.times, analysis.level, is_adjusted=is_adjusted)
     names = {group.label: group_name(curves, group) for group in curves.groups}
-    scale = min(10, 1000 * data["estimate"].max()) or 10
+    scale = min(10, 1000 * data["estimate" if is_adjusted else "crude"].fillna(0).max()) or 10
     lines = [
         [
             f"{row['time']:.10g}" if line % len(names) == 0 else "",
@@ -56,16 +59,17 @@ def _risks(exposure: Exposure, curves: RiskCurves) -> Table:
             f"{row['n_at_risk']:,}",
             f"{row['n_events']:,}",
             UNKNOWN if np.isnan(row["crude"]) else number_text(100 * row["crude"], scale),
-            estimate(*(100 * row[end] for end in ESTIMATES), scale=scale),
         ]
         for line, row in enumerate(data.to_dict("records"))
     ]
     header = ["Time", exposure.label, "At risk", "Events so far", f"{crude_name(curves)}, %"]
-    shown = pd.DataFrame(lines, columns=[*header, analysis.titled("Rule ensemble, %")])
+    shown = pd.DataFrame(lines, columns=header)
+    if is_adjusted:
+        risks = 100 * data[ESTIMATES].to_numpy()
+        shown[analysis.titled("Rule ensemble, %")] = [estimate(*row, scale=scale) for row in risks]
     subject = analysis.words.subject(analysis.outcome)
     note = sentences(
-        "The rule ensemble's risks are standardised, as are its curves.",
-        HELD_STILL if curves.holds_predictors_still else "",
+        "The rule ensemble's risks are standardised, as are its curves." if is_adjusted else "",
         "" if analysis.has_outputs else _medians(curves),
     )
     return Table("risks", f"The risk of {subject}, by {exposure.label}.", shown, data, note, 2)

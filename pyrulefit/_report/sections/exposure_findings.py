@@ -15,18 +15,19 @@ from pyrulefit._report.content import (
     emphasised,
     paragraph,
     sentences,
-    warning,
 )
 from pyrulefit._report.exposure import Estimates, Exposure
+from pyrulefit._report.sections import exposure_overlap
 from pyrulefit._report.sections.exposure_words import (
     compared_values,
     estimate_text,
-    is_in_points,
+    in_words,
     measure_name,
     modification_verdict,
     subgroup_name,
 )
-from pyrulefit._report.words import UNKNOWN, joined, share
+from pyrulefit._report.words import joined, share
+from pyrulefit.plots._survival import group_name
 
 _MOST_TOLD = 4
 
@@ -37,7 +38,8 @@ def findings(exposure: Exposure) -> list[Block]:
     told = [estimates for estimates in exposure.estimates if estimates.asked in chief]
     n_others, blocks = len(analysis.labels) - 1, list[Block]()
     adjusted = f", adjusted for {count(n_others, 'other predictor')}" if n_others else ""
-    for position in range(min(len(told[0].crude), _MOST_TOLD)):
+    positions = range(min(len(told[0].crude), _MOST_TOLD))
+    for position in positions:
         parts = [
             _told(exposure, estimates, position, is_first=estimates is told[0])
             for estimates in told
@@ -45,30 +47,23 @@ def findings(exposure: Exposure) -> list[Block]:
         compared = f"{exposure.label} ({compared_values(exposure, told[0].crude.iloc[position])})"
         text = f"For {compared}, {joined(parts, _MOST_TOLD)}{'' if position else adjusted}."
         blocks.append(Paragraph([text], "plain" if position else "lead"))
-    rest = (
-        "The other levels are in the Exposure section." if len(told[0].crude) > _MOST_TOLD else ""
+    if len(told[0].crude) > _MOST_TOLD:
+        blocks.append(paragraph("The other levels are in the Exposure section."))
+    blocks += [
+        paragraph(_beside(exposure, told[0], position), _over_time(exposure, position))
+        for position in positions
+    ]
+    remarks = sentences(
+        "The two values are its quartiles." if exposure.spans_quartiles else "",
+        _crude_risks(exposure),
+        exposure.effects_note,
+        _uncertain(exposure, told),
     )
-    blocks.append(
-        paragraph(
-            rest, _beside(exposure, told[0]), exposure.effects_note, _uncertain(exposure, told)
-        )
-    )
-    if over_time := _over_time(exposure):
-        blocks.append(paragraph(over_time))
+    if remarks:
+        blocks.append(paragraph(remarks))
     if exposure.subgroups:
         blocks.append(Items([_subgroups_told(exposure, by) for by in exposure.subgroups]))
-    if poor := exposure.overlap.warning:
-        blocks.append(warning("Poor overlap.", str(poor)))
-    return blocks
-
-
-def _in_words(exposure: Exposure, result: ContrastResult, row: Any, kind: str = "") -> str:
-    value, space, interval = estimate_text(exposure, result, row, kind).partition(" ")
-    if value == UNKNOWN:
-        return "not estimable"
-    return (
-        value + (" percentage points" if is_in_points(exposure, result) else "") + space + interval
-    )
+    return blocks + exposure_overlap.findings(exposure)
 
 
 def _told(exposure: Exposure, estimates: Estimates, position: int, *, is_first: bool) -> str:
@@ -79,33 +74,34 @@ def _told(exposure: Exposure, estimates: Estimates, position: int, *, is_first: 
         name = measure_name(
             exposure, result, f" {'for' if analysis.family.classes else 'in'} {subject}"
         )
-    size = _in_words(exposure, result, row, analysis.credible * is_first)
+    size = in_words(exposure, result, row, analysis.credible * is_first)
     return f"the {name} is {size}"
 
 
-def _beside(exposure: Exposure, estimates: Estimates) -> str:
+def _beside(exposure: Exposure, estimates: Estimates, position: int) -> str:
+    """One comparison's crude and regression estimates, and the means behind the ensemble's."""
     analysis, result = exposure.analysis, estimates.ensemble
-    crude = _in_words(exposure, result, estimates.crude.iloc[0], f"{percent(analysis.level)} CI")
-    adjusted = _in_words(exposure, result, estimates.adjusted.iloc[0])
+    kind = f"{percent(analysis.level)} CI"
+    crude = in_words(exposure, result, estimates.crude.iloc[position], kind)
+    adjusted = in_words(exposure, result, estimates.adjusted.iloc[position])
     adjusted = f", and adjusted by {analysis.words.regression} it is {adjusted}"
-    row, means = result.table.iloc[0], ""
+    row, means = result.table.iloc[position], ""
     if "mean" in row:
         means = " against ".join(_means(exposure, row))
         means = f"By the ensemble, the standardised {analysis.words.short_mean} is {means}."
     which = f"For {compared_values(exposure, row)}, the" if len(result.table) > 1 else "The"
     return sentences(
-        "The two values are its quartiles." if exposure.spans_quartiles else "",
         f"{which} crude {measure_name(exposure, result)} is {crude}"
         f"{adjusted if len(analysis.labels) > 1 else ''}.",
         means,
     )
 
 
-def _over_time(exposure: Exposure) -> str:
-    """The risk differences at the other times and the restricted mean, for the first comparison."""
+def _over_time(exposure: Exposure, position: int) -> str:
+    """One comparison's risk differences at the other times, and its restricted mean."""
     risks, sentence_on_mean = [], ""
     for asked, _, _, result in exposure.estimates:
-        row = result.table.iloc[0]
+        row = result.table.iloc[position]
         if asked.measure == "difference" and asked not in exposure.chief_measures and asked.time:
             risks.append(f"{estimate_text(exposure, result, row)} by time {asked.time:g}")
         if asked.measure == "restricted_mean":
@@ -113,14 +109,21 @@ def _over_time(exposure: Exposure) -> str:
             name = f"restricted mean survival time up to time {asked.time:g}"
             if exposure.analysis.has_outputs:
                 name = measure_of(result).subject_given(exposure.analysis.outcome)
-            size = _in_words(exposure, result, row)
+            size = in_words(exposure, result, row)
             sentence_on_mean = f"The {name} is {means}, a difference of {size}."
-    if not sentence_on_mean:
-        return ""
-    table = exposure.estimates[0].ensemble.table
-    which = f"For {compared_values(exposure, table.iloc[0])}, the" if len(table) > 1 else "The"
-    others = f"{which} risk difference in percentage points is {joined(risks, len(risks))}."
+    others = f"Its risk difference in percentage points is {joined(risks, len(risks))}."
     return sentences(others if risks else "", sentence_on_mean)
+
+
+def _crude_risks(exposure: Exposure) -> str:
+    """The groups' own risks, where no adjusted ones are given."""
+    curves, time = exposure.risk_curves, exposure.analysis.time
+    if not exposure.withholds_risks or curves is None or time is None:
+        return ""
+    risks = {group_name(curves, g): curves.crude_at(g, np.array([time]))[0] for g in curves.groups}
+    parts = [f"{share(risk)} for “{name}”" for name, risk in risks.items() if not np.isnan(risk)]
+    subject = exposure.analysis.words.subject(exposure.analysis.outcome)
+    return f"The crude risk of {subject} by time {time:g} is {joined(parts)}." if parts else ""
 
 
 def _uncertain(exposure: Exposure, told: list[Estimates]) -> str:
@@ -131,7 +134,7 @@ def _uncertain(exposure: Exposure, told: list[Estimates]) -> str:
         table, null = estimates.ensemble.table, float(measure_of(estimates.ensemble).is_ratio)
         if ((table["lower"] > null) | (table["upper"] < null)).any():
             return ""
-    return "The data are compatible with no association, which does not show that there is none."
+    return "The ensemble finds no clear association, which does not show that there is none."
 
 
 def _means(exposure: Exposure, row: Any) -> list[str]:
@@ -146,24 +149,32 @@ def _plain_means(row: Any) -> list[str]:
 
 
 def _subgroups_told(exposure: Exposure, by: str) -> Spans:
-    """The subgroups' estimates in words, for the first measure and pair of values."""
+    """The subgroups' estimates in words, for the first measure and each pair of values."""
     analysis, result = exposure.analysis, exposure.subgroups[by][0]
-    table, between = (
-        part[part["value"] == result.table["value"].iloc[0]]
-        for part in (result.table, result.between)
+    values = result.table["value"].unique()[:_MOST_TOLD]
+    is_withheld = analysis.has_intervals and result.table["lower"].isna().any()
+    return emphasised(
+        f"By {analysis.labels[by]}.",
+        *(_subgroups_at(exposure, by, result, value) for value in values),
+        "Intervals are withheld where the model has no term for a difference between subgroups."
+        if is_withheld
+        else "",
+        modification_verdict(exposure, by),
     )
-    title, name = f"By {analysis.labels[by]}.", measure_name(exposure, result)
-    if len(table) < len(result.table):
-        name += f" for {compared_values(exposure, table.iloc[0])}"
+
+
+def _subgroups_at(exposure: Exposure, by: str, result: ContrastResult, value: Any) -> str:
+    table, between = (part[part["value"] == value] for part in (result.table, result.between))
     parts = [
-        f"{_in_words(exposure, result, row)} for “{subgroup_name(exposure, by, row['subgroup'])}”"
+        f"{in_words(exposure, result, row)} for “{subgroup_name(exposure, by, row['subgroup'])}”"
         for _, row in table.iterrows()
     ]
-    text = f"The {name} is {joined(parts, _MOST_TOLD)}."
-    if analysis.has_intervals and table["lower"].isna().any():
-        text += " The model has no term that would give these honest intervals."
+    which = "The"
+    if len(table) < len(result.table):
+        which = f"For {compared_values(exposure, table.iloc[0])}, the"
+    text = f"{which} {measure_name(exposure, result)} is {joined(parts, _MOST_TOLD)}."
     if len(between) == 1 and between["lower"].notna().all():
         compared = "ratio" if measure_of(result).is_ratio else "difference"
-        size = _in_words(exposure, result, between.iloc[0])
+        size = in_words(exposure, result, between.iloc[0])
         text += f" The {compared} between them, the second against the first, is {size}."
-    return emphasised(title, text, modification_verdict(exposure, by))
+    return text

@@ -8,7 +8,7 @@ from pyrulefit._data.schema import level_label
 from pyrulefit._effects.result import ESTIMATES, ContrastResult, measure_of
 from pyrulefit._model.target import in_period
 from pyrulefit._report.exposure import Exposure
-from pyrulefit._report.words import estimate, level_words, ratio
+from pyrulefit._report.words import UNKNOWN, estimate, level_words, ratio
 
 
 def measure_name(exposure: Exposure, result: ContrastResult, of_outcome: str = "") -> str:
@@ -39,6 +39,15 @@ def estimate_text(exposure: Exposure, result: ContrastResult, row: Any, kind: st
     if is_in_points(exposure, result):
         return estimate(*100 * numbers, scale=10 if size > 0.02 else 100 * size, kind=kind)
     return estimate(*numbers, scale=size, kind=kind)
+
+
+def in_words(exposure: Exposure, result: ContrastResult, row: Any, kind: str = "") -> str:
+    """``estimate_text`` for a sentence, with any unit."""
+    text = estimate_text(exposure, result, row, kind)
+    if text == UNKNOWN:
+        return "not estimable"
+    value, space, interval = text.partition(" ")
+    return f"{value} percentage points{space}{interval}" if is_in_points(exposure, result) else text
 
 
 def compared_values(exposure: Exposure, row: Any) -> str:

@@ -27,6 +27,7 @@ from pyrulefit._report.sections import (
     people,
     performance,
 )
+from pyrulefit._report.sections.ranking import IN_INTERACTION
 from pyrulefit._report.words import joined, plural
 from pyrulefit._study.effects import BETWEEN, MIXED, WITHIN
 from pyrulefit._validation.comparison import Comparison, notes_on_range
@@ -104,17 +105,19 @@ def _warnings(analysis: Analysis, worded: Callable[[str], str]) -> Iterator[Para
 def _associations(output: Output) -> Iterator[Block]:
     analysis, record = output.analysis, output.analysis.record
     is_lead = record.exposure is None and not analysis.has_outputs
-    yield Paragraph([headline(output)], "lead" if is_lead else "plain")
+    yield Paragraph(
+        [sentences(headline(output), _interacting(output))], "lead" if is_lead else "plain"
+    )
     most = max(_LEAST_EFFECTS_TOLD, _MOST_EFFECTS_TOLD // analysis.family.n_outputs)
     named = set(record.unpenalized) - {record.exposure, *record.modifiers}
-    told = {*_others(output)[:most], *named}
+    told = {*_others(output)[:most], *output.interacting[:_LEAST_EFFECTS_TOLD], *named}
     if names := [name for name in output.effects if name in told]:
         units = ", and in the units of the outcome" if not analysis.words.ratio else ""
         yield paragraph(f"With the other predictors held as they are{units}:")
         yield Items(
             [emphasised(f"{analysis.labels[name]}.", effects.told(output, name)) for name in names]
         )
-    if set(_others(output)) - told:
+    if {*_others(output), *output.interacting} - told:
         yield paragraph("The others are told under Shape of the associations.")
     if output.clear_groups:
         yield paragraph(_GROUPS)
@@ -151,7 +154,8 @@ def headline(output: Output) -> str:
             "singled out."
         )
     if not names:
-        return f"No {noun} is clearly associated with {target} in these data."
+        how = "on its own" if output.interacting else "in these data"
+        return f"No {noun} is clearly associated with {target} {how}."
     if total == 1:
         return f"{names[0]} is clearly associated with {target}."
     which = "All" if len(names) == total > 2 else f"{len(names):,} of the"
@@ -161,6 +165,12 @@ def headline(output: Output) -> str:
     )
 
 
+def _interacting(output: Output) -> str:
+    if not (names := [output.analysis.labels[name] for name in output.interacting]):
+        return ""
+    return f"{joined(names)} {'is' if len(names) == 1 else 'are'} clear {IN_INTERACTION}."
+
+
 def _the_rest(output: Output) -> str:
     """Sentences on the unclear predictors.
 
@@ -168,13 +178,23 @@ def _the_rest(output: Output) -> str:
     """
     analysis, table = output.analysis, output.importance
     told = [analysis.record.exposure, *(name for group in output.clear_groups for name in group)]
-    told += matched.not_estimable(output)
-    rest = table[~table["matters"] & ~table.index.isin(told)].rename(index=analysis.labels)
+    told += [*matched.not_estimable(output), *output.interacting]
+    rest = table[~table["matters"] & ~table.index.isin(told)]
+    # An interval that excludes no difference is a near miss too, whatever the test says.
+    leaning = [name for name, own in output.differences.items() if any(c.is_clear for c in own)]
+    rest = rest.assign(
+        leans=rest.index.isin(leaning), is_unsteady=rest.index.isin(analysis.unsteady)
+    )
+    rest = rest.rename(index=analysis.labels)
     if not analysis.has_intervals:
         return f"The lasso left out {joined(rest.index)}." if len(rest) else ""
     # A posterior probability of a direction is like one less a one-sided p-value.
     least = analysis.level if analysis.has_tests else (1 + analysis.level) / 2
-    is_near, texts = rest["evidence"] >= least, []
+    texts, assumption = [], analysis.words.assumption
+    if assumption and (unsteady := joined(rest.index[rest["is_unsteady"]])):
+        texts.append(f"The effect of {unsteady} {assumption.fault}, and its average is not clear.")
+    rest = rest[~rest["is_unsteady"]]
+    is_near = (rest["evidence"] >= least) | rest["leans"]
     if near := joined(rest.index[is_near]):
         texts.append(
             f"The evidence for {near} is suggestive, but falls short once the number of "

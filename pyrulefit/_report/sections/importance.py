@@ -7,7 +7,7 @@ from pyrulefit._report.content import Block, Figure, Section, Table, paragraph, 
 from pyrulefit._report.drawing import on_axes, ranking_height
 from pyrulefit._report.output import Output
 from pyrulefit._report.sections import matched
-from pyrulefit._report.sections.ranking import MOST_RANKED, ranked, with_verdicts
+from pyrulefit._report.sections.ranking import IN_INTERACTION, MOST_RANKED, ranked, with_verdicts
 
 
 def section(outputs: list[Output]) -> Section:
@@ -28,15 +28,22 @@ def _blocks(output: Output) -> Iterator[Block]:
     yield from output.heading
     if output.importance["mean_abs"].any():
         options = {"max_predictors": MOST_RANKED, "level": analysis.level}
+        unclear = "Not clear on its own" if output.interacting else "Not clear"
         yield Figure(
             output.captioned("The predictors by importance"),
             "",
             (6, ranking_height(min(len(analysis.labels), MOST_RANKED))),
-            on_axes(with_verdicts, plots.importance, output.explanation, **options),
+            on_axes(
+                with_verdicts, plots.importance, output.explanation, unclear=unclear, **options
+            ),
         )
     data = output.importance.rename_axis("predictor").reset_index()
     data.insert(1, "label", data["predictor"].map(analysis.labels))
     shown = ranked(analysis, "Predictor", data["label"], data)
+    if analysis.has_intervals:
+        shown.loc[data["predictor"][: len(shown)].isin(output.interacting), "Verdict"] = (
+            IN_INTERACTION
+        )
     if analysis.sample.is_matched:
         shown = matched.without_verdicts(output, shown, data["predictor"])
     yield Table(
@@ -65,6 +72,9 @@ def _note(output: Output) -> str:
         meaning,
         f"By {rule}, which adjusts for the number of predictors, an association is clear at "
         f"{limit:.3g} or less.",
+        "A predictor that falls short of that can still belong to a clear pair."
+        if output.interacting
+        else "",
         exposure and f"The exposure, {exposure}, needs only {1 - analysis.level:.3g}.",
         "The verdict does not rest on the interval, since a size is never negative.",
     )

@@ -28,14 +28,15 @@ def not_estimable(output: Output) -> list[str]:
     """What was matched on, other than what clearly modifies an effect."""
     analysis = output.analysis
     absorbed = analysis.record.effects.absorbed if analysis.sample.is_matched else []
-    return [name for name in absorbed if name not in output.mattering]
+    return [name for name in absorbed if name not in {*output.mattering, *output.interacting}]
 
 
 def without_verdicts(output: Output, shown: pd.DataFrame, names: pd.Series) -> pd.DataFrame:
     """The table of importances, in which what was matched on has no test of its own effect."""
     shown, names = shown.copy(), names[: len(shown)]
     shown.loc[names.isin(output.analysis.record.effects.absorbed), "Verdict"] = "clear modifier"
-    shown.loc[names.isin(not_estimable(output)), ["p-value", "Verdict"]] = UNKNOWN, "not estimable"
+    shown.loc[names.isin(not_estimable(output)), shown.columns[1:]] = UNKNOWN
+    shown.loc[names.isin(not_estimable(output)), "Verdict"] = "not estimable"
     return shown
 
 

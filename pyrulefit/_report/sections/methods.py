@@ -217,6 +217,10 @@ def _exposure(analysis: Analysis, cite: Citations) -> str:
         f"Its effect was standardised over {_whom(analysis)} (g-computation). The crude and the "
         f"regression-adjusted estimates come from {analysis.words.regression} without "
         "interactions, standardised alike, with confidence intervals by the delta method.",
+        "Overlap was judged by a multinomial logistic propensity score: a row had few counterparts "
+        "at a value if its chance of that value was under a fifth of the overall chance."
+        if len(labels) > 1
+        else "",
         _risks_over_time(analysis),
     )
 
@@ -225,6 +229,8 @@ def _risks_over_time(analysis: Analysis) -> str:
     if analysis.time is None:
         return ""
     estimator = "Aalen-Johansen" if analysis.has_outputs else "Kaplan-Meier"
+    if set(analysis.time_varying) - {analysis.record.exposure}:
+        return f"Risks are crude {estimator} estimates. Ties were handled by Efron's method."
     return (
         f"Crude curves, and the crude risks of groups, are instead {estimator} estimates. The "
         "restricted mean goes up to the last time at which risks were compared. Ties were handled "
@@ -253,7 +259,7 @@ def _shapley(analysis: Analysis, cite: Citations) -> str:
         "its 5th and 95th percentiles (its minimum and maximum if it has at most five distinct "
         "values, or if those percentiles coincide), and any turning point of the fitted curve "
         "between them.",
-        "Where none of these differs clearly, a clear predictor also gets its clearest contrast. "
+        "Where none of these differs clearly, a clear predictor gets its clearest contrast. "
         "Such points were chosen from the data, which their intervals do not account for."
         if analysis.has_intervals
         else "",

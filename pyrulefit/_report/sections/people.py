@@ -14,8 +14,8 @@ def reading(analysis: Analysis) -> str:
     if changing := joined(analysis.labels[name] for name in analysis.time_varying):
         texts.append(
             f"The values of {changing} change during follow-up. A hazard ratio compares people by "
-            "their current values. Risks and importances are averaged over people as they were "
-            "at entry, and a risk is that if those values stayed the same."
+            "their current values. Importances are averaged over people as they were at entry. A "
+            "predicted risk is that if the values at entry stayed the same, so it is no prognosis."
         )
     alike = [
         name
@@ -46,9 +46,9 @@ def on_exposure(analysis: Analysis) -> list[Block]:
             "Adjusted for later values.",
             f"The estimates adjust for {joined(analysis.labels[name] for name in others)} as "
             "measured during follow-up, so they leave out any effect of the exposure that works "
-            "through those. The standardised risks hold them at their values at entry, and can "
-            "lie far from the crude risks. For the total effect of an exposure that is fixed at "
-            "entry, adjust only for values at entry.",
+            "through those. No adjusted risks are given: they would hold those predictors at their "
+            "values at entry, and so describe nobody who was followed. For risks, and for the "
+            "total effect of an exposure that is fixed at entry, adjust only for values at entry.",
         )
     ]
 

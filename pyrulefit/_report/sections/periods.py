@@ -17,14 +17,17 @@ _BOUNDED = ["hazard_ratio", "lower", "upper"]
 
 
 def blocks(analysis: Analysis) -> Iterator[Block]:
-    """The periods, and the hazard ratios of the exposure and of what failed the check in each."""
+    """The periods, and the hazard ratios in each of what failed the check."""
     if not (cuts := analysis.family.cuts):
         return
     yield Heading("Hazard ratios over follow-up")
     yield paragraph(
         f"Follow-up was cut at time {joined(map(point, cuts), len(cuts))}, and hazard ratios could "
         f"differ between those {len(cuts) + 1} periods. Risks use each period's own. A hazard "
-        "ratio or a test that names no period is about the average over follow-up."
+        "ratio or a test that names no period is about the average over follow-up.",
+        f"The hazard ratios of {analysis.labels[exposure]} in each period are in its own section."
+        if (exposure := analysis.record.exposure) in analysis.fitted.changing_predictors
+        else "",
     )
     if not (records := list(_records(analysis))):
         return
@@ -36,17 +39,18 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
         "A later period compares those who are still at risk in it, who may differ between the "
         "groups even in a randomised trial."
     )
-    yield Table("periods", "Hazard ratios in each period", shown, data, note, shown.shape[1] - 1)
+    yield Table("periods", "Hazard ratios in each period.", shown, data, note, shown.shape[1] - 1)
 
 
 def _records(analysis: Analysis) -> Iterator[dict[str, Any]]:
-    fitted, family, assumption = analysis.fitted, analysis.family, analysis.words.assumption
-    failed = (c for c in fitted.checks or () if assumption and c.name == assumption.name)
-    named = dict.fromkeys([analysis.record.exposure, *(n for c in failed for n in c.columns)])
-    names = [name for name in named if name is not None and name in fitted.changing_predictors]
+    fitted, family = analysis.fitted, analysis.family
+    changing = set(fitted.changing_predictors) - {analysis.record.exposure}
+    names = [name for name in analysis.unsteady if name in changing]
     models = [fitted.during(period) for period in range(len(family.cuts) + 1)]
     for output, name in product(family.outputs, names):
-        asked = analysis.sample, analysis.schema.names.index(name), analysis.level
+        if (sample := analysis.comparable(name).sample) is None:
+            continue
+        asked = sample, analysis.schema.names.index(name), analysis.level
         by_period = [contrasts(model, *asked, turns=False, output=output) for model in models]
         cause = {"cause": analysis.words.subject(analysis.outcome, output)}
         for of_comparison in zip(*by_period, strict=True):

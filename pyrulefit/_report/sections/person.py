@@ -31,7 +31,9 @@ def section(outputs: list[Output], row: int | None) -> Section:
         row = analysis.typical_high_row()
         why = f"This row was chosen for a prediction near the {PERSON_PERCENTILE}th percentile."
     if analysis.time_varying:
-        why += " The predictors are this person's at entry."
+        why += (
+            " The predictors are those at entry, and the risks are those if none of them changed."
+        )
     predictions = (
         _predicted(analysis, row, target) for target in analysis.targets[:_MOST_CLASSES_TOLD]
     )

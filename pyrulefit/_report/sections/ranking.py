@@ -10,6 +10,7 @@ from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.words import estimate, p_value
 
 MOST_RANKED = 20
+IN_INTERACTION = "only in an interaction"
 
 
 def ranked(analysis: Analysis, title: str, names: pd.Series, data: pd.DataFrame) -> pd.DataFrame:
@@ -23,10 +24,12 @@ def ranked(analysis: Analysis, title: str, names: pd.Series, data: pd.DataFrame)
     return shown[:MOST_RANKED]
 
 
-def with_verdicts(draw: Callable[..., Axes], *args: Any, **options: Any) -> Axes:
+def with_verdicts(
+    draw: Callable[..., Axes], *args: Any, unclear: str = "Not clear", **options: Any
+) -> Axes:
     """A ranking whose legend has the report's words for the verdict."""
     ax = draw(*args, **options)
     if legend := ax.get_legend():
-        for text, verdict in zip(legend.get_texts(), ("Clear", "Not clear"), strict=True):
+        for text, verdict in zip(legend.get_texts(), ("Clear", unclear), strict=True):
             text.set_text(verdict)
     return ax

@@ -11,7 +11,15 @@ from pyrulefit._estimators.base import fitted_of
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Section, Table, paragraph, sentences
 from pyrulefit._report.output import Output
-from pyrulefit._report.words import estimate, level_words, point, ratio, round_step, share
+from pyrulefit._report.words import (
+    estimate,
+    is_too_wide,
+    level_words,
+    point,
+    ratio,
+    round_step,
+    share,
+)
 from pyrulefit._rules.words import rounded
 from pyrulefit._terms.term import Term
 
@@ -28,10 +36,13 @@ def section(outputs: list[Output]) -> Section:
             f"The full model has {analysis.n_terms:,} terms. These {summary.index.nunique()} "
             f"reproduce {share(short.fit_kept_ / model.fit_kept_)} of the variance of its "
             "predictions. Other terms could summarise it about as well, so read no meaning into "
-            "an exact threshold."
+            "an exact threshold. They get no intervals, since they were chosen on these data."
         )
-    if analysis.record.exposure is not None:
-        text += " For the exposure's effect, quote its own section and not a term."
+    if not summary.empty:
+        text += (
+            " A term is not a predictor's effect, which may be spread over several. Quote that "
+            "from the sections above."
+        )
     blocks: list[Block] = [paragraph(text)]
     for output in outputs:
         terms = summary[summary["output"] == output.label] if analysis.has_outputs else summary
@@ -68,10 +79,11 @@ def _table(output: Output, data: pd.DataFrame) -> Table:
             for term, row in zip(terms, data.itertuples(), strict=True)
         ],
         "Rows": ["" if np.isnan(support) else share(support) for support in data["support"]],
-        analysis.titled(sentence(words.ratio or "coefficient")): [
-            (ratio if words.ratio else estimate)(*numbers) for numbers in per_step
-        ],
     }
+    title, is_summary = sentence(words.ratio or "coefficient"), short is not analysis.model
+    shown[title if is_summary else analysis.titled(title)] = [
+        _coefficient(analysis, *numbers, has_bounds=not is_summary) for numbers in per_step
+    ]
     does = "adds its coefficient"
     if words.ratio:
         does = f"multiplies the {words.quantity} by its {words.ratio}"
@@ -90,13 +102,30 @@ def _table(output: Output, data: pd.DataFrame) -> Table:
     return Table(output.named("terms"), caption, pd.DataFrame(shown), data, note)
 
 
+def _coefficient(
+    analysis: Analysis, value: float, lower: float, upper: float, *, has_bounds: bool
+) -> str:
+    text = (ratio if analysis.words.ratio else estimate)(value, lower, upper)
+    is_quoted_whole = has_bounds or (analysis.words.ratio and is_too_wide(lower, upper))
+    return text if is_quoted_whole else text.partition(" ")[0]
+
+
 def _step(analysis: Analysis, term: Term) -> float:
-    """The increase that a slope is quoted for, since one unit can be huge or a trifle."""
-    return round_step(analysis.sample.x[:, term.ramp.column]) if term.is_ramp else 1.0
+    """The increase that a slope is quoted for, which fits within the stretch where it applies."""
+    if not term.is_ramp:
+        return 1.0
+    ramp = term.ramp
+    values = analysis.data.iloc[:, ramp.column].dropna().to_numpy()
+    if term.kind == "linear":
+        return float(np.ptp(values)) if len(np.unique(values)) == 2 else round_step(values)
+    clipped = values.clip(ramp.lower, ramp.upper)
+    step = round_step(np.r_[values[values == clipped], np.unique(clipped[values != clipped])])
+    # Whole numbers move by 1 or more, though a knot may lie between two.
+    return max(step, 1.0) if np.ptp(clipped) >= 1 and not (values % 1).any() else step
 
 
 def _words_per_step(term: Term, schema: Schema, step: float) -> str:
-    if not term.is_ramp or (column := schema.columns[term.ramp.column]).numbers == "yes_no":
+    if not term.is_ramp or (column := schema.columns[term.ramp.column]).reads_as_yes_no:
         return term.words(schema)
     words = f"{column.name}, per {point(step)} increase"
     if term.kind == "linear":

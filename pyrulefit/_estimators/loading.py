@@ -6,7 +6,7 @@ from pyrulefit._estimators.classifier import RuleFitClassifier
 from pyrulefit._estimators.regressor import RuleFitRegressor
 from pyrulefit._estimators.survival import RuleFitSurvival
 from pyrulefit._families import FOR_CLASSES, FOR_NUMBERS, Matched
-from pyrulefit._storage.model_file import read_model
+from pyrulefit._storage.model_file import naming_damage, read_model
 
 Estimator = RuleFitRegressor | RuleFitClassifier | RuleFitSurvival
 _ESTIMATORS: dict[str, type[Estimator]] = {
@@ -22,4 +22,5 @@ def load(path: str | os.PathLike[str]) -> Estimator:
     The file holds only JSON and arrays of numbers, so opening it runs no code.
     """
     params, fitted = read_model(path)
-    return _ESTIMATORS.get(fitted.family.name, RuleFitSurvival)(**params)._adopt(fitted)
+    with naming_damage(path):
+        return _ESTIMATORS.get(fitted.family.name, RuleFitSurvival)(**params)._adopt(fitted)

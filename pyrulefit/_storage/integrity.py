@@ -2,17 +2,22 @@
 
 import math
 from io import BytesIO
+from itertools import chain
+from operator import index
 from typing import Any, get_args, get_type_hints
 
 import numpy as np
 from numpy.lib.format import read_array, read_array_header_1_0, read_magic
 
+from pyrulefit._data.arrays import Floats
 from pyrulefit._data.schema import Column, Schema
-from pyrulefit._families.survival.cox import Cox
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._rules.rule import MAX_DEPTH, Condition, Levels
-from pyrulefit._terms.term import Term
+from pyrulefit._storage.valid_arrays import ROUNDING, are_places, array_conditions, is_real
+from pyrulefit._storage.valid_family import family_conditions
+from pyrulefit._storage.valid_record import record_conditions
+from pyrulefit._terms.term import Term, term_values
 
 
 def read_checked_array(content: bytes) -> np.ndarray:
@@ -20,13 +25,37 @@ def read_checked_array(content: bytes) -> np.ndarray:
     file = BytesIO(content)
     read_magic(file)
     shape, _, dtype = read_array_header_1_0(file)
+    _require(dtype.kind in "fi", "an array does not hold real numbers")
     size = math.prod(shape) * dtype.itemsize
     _require(size == len(content) - file.tell(), "an array is not of the size that it states")
     return read_array(BytesIO(content), allow_pickle=False)
 
 
-def check_ensemble(ensemble: Ensemble) -> None:
+def finite_number(text: str) -> float:
+    """A number of the JSON document, in which no fit writes NaN or an infinity."""
+    _require(math.isfinite(float(text)), "it holds numbers that are not finite")
+    return float(text)
+
+
+def check_model(fitted: Fitted) -> None:
     """Raise a ValueError that names the first thing that no fit could have made."""
+    schema = fitted.ensemble.schema
+    _check_ensemble(fitted.ensemble)
+    for term in () if fitted.noise is None else fitted.noise.terms:
+        # The linear predictor follows the predictors, as one more column.
+        is_valid = _is_valid(term, Schema((*schema.columns, Column(""))))
+        _require(is_valid and term.kind in _kinds(Term), "a term of its noise does not fit")
+    for holds, fault in chain(
+        family_conditions(fitted),
+        array_conditions(fitted),
+        record_conditions(fitted.record, schema),
+    ):
+        _require(holds, fault)
+
+
+def _check_ensemble(ensemble: Ensemble) -> None:
+    _require(ensemble.missing in ("raise", "drop", "impute"), "its rule for gaps is not known")
+    _require(ensemble.unseen_levels in ("raise", "impute"), "its rule for levels is not known")
     _check_schema(ensemble.schema)
     kinds = _kinds(Term)
     for term, shares in zip(ensemble.terms, ensemble.background.shares, strict=True):
@@ -34,47 +63,39 @@ def check_ensemble(ensemble: Ensemble) -> None:
         _require(_is_valid(term, ensemble.schema), "a term does not fit its columns")
         _require(term.is_ramp or len(shares) == 2 ** len(term.conditions), "a term lacks shares")
     numbers: list[Any] = [ensemble.background.means, *ensemble.background.shares]
-    if ensemble.filler is not None:
-        numbers += [ensemble.filler.mean, ensemble.filler.covariance]
-    for posterior in (rule_set.posterior for rule_set in ensemble.rule_sets):
-        numbers += [posterior.intercept, posterior.intercept_draws, *posterior.auxiliary.values()]
-        numbers += [posterior.coef, posterior.coef_draws]
-    _require(all(np.isfinite(x).all() for x in numbers), "it holds numbers that are not finite")
+    _require(all(is_real(x, len(x)) for x in numbers), "it holds numbers that are not finite")
+    background = ensemble.background
+    for term, mean, shares in zip(ensemble.terms, background.means, background.shares, strict=True):
+        _require(_has_ordered_bounds(term, ensemble.schema), "a term does not fit its columns")
+        _require(_is_possible(term, mean, shares), "a term's mean or shares are impossible")
 
 
-def check_periods(fitted: Fitted) -> None:
-    """Raise a ValueError unless there is a change for each period and output, and for each draw."""
-    cuts = np.array(fitted.family.cuts, dtype=float)
-    is_ordered = np.isfinite(cuts).all() and (np.diff(cuts, prepend=0) > 0).all()
-    _require(bool(is_ordered), "its periods are not in order")
-    n_changes = (len(cuts) + 1) * len(fitted.ensembles) if len(cuts) else 0
-    sizes = {tuple(len(r.posterior.intercept_draws) for r in e.rule_sets) for e in fitted.sums}
-    is_whole = len(fitted.changes) == n_changes and len(sizes) == 1
-    _require(is_whole, "its periods and their effects do not belong together")
-
-
-def check_baseline(fitted: Fitted) -> None:
-    """Raise a ValueError unless any baseline hazards rise, in steps of known strata and causes."""
-    family = fitted.family
-    if not isinstance(family, Cox):
-        return
-    are_known = all(
-        0 <= step.stratum < len(family.ends)
-        and 0 <= step.output < family.n_outputs
-        and step.start <= step.end
-        for step in family.steps
+def _has_ordered_bounds(term: Term, schema: Schema) -> bool:
+    return are_places(term.columns, len(schema), len(term.columns)) and all(
+        part.codes == tuple(sorted(set(map(index, part.codes))))
+        if isinstance(part, Levels)
+        else part.lower <= part.upper
+        for part in term[1]
     )
-    heights = [r.posterior.auxiliary["baseline"] for r in fitted.ensemble.rule_sets]
-    do_rise = all(own.shape[1:] == (len(family.steps),) and (own >= 0).all() for own in heights)
-    _require(are_known and do_rise, "its baseline hazard does not fit its steps")
+
+
+def _is_possible(term: Term, mean: float, shares: Floats) -> bool:
+    if term.is_ramp:
+        nearest = term_values([term], np.full((1, 1 + term.ramp.column), mean))[0, 0]
+        return math.isclose(mean, nearest, rel_tol=ROUNDING, abs_tol=ROUNDING)
+    are_shares = shares.min() >= 0 and abs(shares.sum() - 1) < ROUNDING
+    return are_shares and abs(mean - shares[-1]) < ROUNDING
 
 
 def _check_schema(schema: Schema) -> None:
     _require(len(set(schema.names)) == len(schema), "two columns have one name")
     kinds = _kinds(Column)
     for column in schema.columns:
+        are_texts = all(isinstance(text, str) for text in (column.name, *column.levels))
+        _require(are_texts, "a name or a level is not text")
         _require(column.kind in kinds, f"no column is of the kind {column.kind!r}")
         _require(len(set(column.levels)) == len(column.levels), "two levels have one name")
+        _require(column.is_numeric != bool(column.levels), "a column's levels do not fit its kind")
 
 
 def _is_valid(term: Term, schema: Schema) -> bool:

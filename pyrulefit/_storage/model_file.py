@@ -8,6 +8,7 @@ import math
 import os
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NoReturn
@@ -30,12 +31,7 @@ from pyrulefit._model.term_profile import TermProfile
 from pyrulefit._rules.rule import Condition, Interval, Levels
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._storage import format_1, format_2
-from pyrulefit._storage.integrity import (
-    check_baseline,
-    check_ensemble,
-    check_periods,
-    read_checked_array,
-)
+from pyrulefit._storage.integrity import check_model, finite_number, read_checked_array
 from pyrulefit._storage.parameters import from_json, to_json
 from pyrulefit._study.effects import Effects
 from pyrulefit._terms.background import Background
@@ -54,7 +50,7 @@ _EVIDENCE_ARRAYS = (
 # unknown compression (RuntimeError).
 _SIGNS_OF_DAMAGE = (
     *(BadZipFile, EOFError, OSError, RuntimeError, zlib.error),
-    *(AttributeError, LookupError, TypeError, ValueError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
 )
 
 Arrays = Mapping[str, np.ndarray]
@@ -82,23 +78,30 @@ def _refuse_value(value: Any) -> NoReturn:
 
 
 def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Fitted]:
-    with Path(path).expanduser().open("rb") as file:
-        try:
-            return _read_archive(ZipFile(file))
-        except _NewerFormatError as newer:
-            raise ValueError(
-                f"{path} has model format {newer}, and this pyrulefit reads up to "
-                f"{FORMAT_VERSION}. Upgrade pyrulefit to open it."
-            ) from None
-        except _SIGNS_OF_DAMAGE as error:
-            raise ValueError(
-                f"{path} is not a pyrulefit model, or is cut short or damaged ({error}). "
-                "Copy it again, or fit and save the model anew."
-            ) from None
+    with Path(path).expanduser().open("rb") as file, naming_damage(path):
+        return _read_archive(ZipFile(file))
+
+
+@contextmanager
+def naming_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn any failure to make a model of a file's content into one error that names the file."""
+    try:
+        yield
+    except _NewerFormatError as newer:
+        raise ValueError(
+            f"{path} has model format {newer}, and this pyrulefit reads up to "
+            f"{FORMAT_VERSION}. Upgrade pyrulefit to open it."
+        ) from None
+    except _SIGNS_OF_DAMAGE as error:
+        raise ValueError(
+            f"{path} is not a pyrulefit model, or is cut short or damaged ({error}). "
+            "Copy it again, or fit and save the model anew."
+        ) from None
 
 
 def _read_archive(archive: ZipFile) -> tuple[dict[str, Any], Fitted]:
-    document = json.loads(archive.read("model.json"))
+    text = archive.read("model.json")
+    document = json.loads(text, parse_float=finite_number, parse_constant=finite_number)
     if document["format_version"] > FORMAT_VERSION:
         raise _NewerFormatError(document["format_version"])
     # Only a member that is read to its end has its checksum checked.
@@ -111,31 +114,12 @@ def _read_archive(archive: ZipFile) -> tuple[dict[str, Any], Fitted]:
         document = format_1.migrated(document, arrays)
     if document["format_version"] == 2:
         document, arrays = format_2.migrated(document, arrays)
+    if document["format_version"] != FORMAT_VERSION:
+        raise ValueError("its format is not known")
     params = {name: from_json(value) for name, value in document["params"].items()}
     fitted = _fitted(document, arrays)
-    _check_sizes(fitted)
-    for ensemble in fitted.sums:
-        check_ensemble(ensemble)
-    check_periods(fitted)
-    check_baseline(fitted)
+    check_model(fitted)
     return params, fitted
-
-
-def _check_sizes(fitted: Fitted) -> None:
-    ensemble, n_terms = fitted.ensemble, len(fitted.ensemble.terms)
-    by_term = [ensemble.background.means, *(getattr(fitted.profile, k) for k in _PROFILE_ARRAYS)]
-    agree = [array.shape == (n_terms,) for array in by_term]
-    agree += [0 <= column < len(ensemble.schema) for t in ensemble.terms for column in t.columns]
-    agree.append(len(fitted.ensembles) == fitted.family.n_outputs)
-    for rule_set in (member for output in fitted.sums for member in output.rule_sets):
-        terms, posterior = rule_set.places, rule_set.posterior
-        agree += [
-            posterior.coef.shape == terms.shape,
-            posterior.coef_draws.shape == (len(posterior.intercept_draws), len(terms)),
-            ((terms >= 0) & (terms < n_terms)).all(),
-        ]
-    if not (ensemble.rule_sets and all(agree)):
-        raise ValueError("its parts do not belong together")
 
 
 def _document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:

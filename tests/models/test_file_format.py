@@ -200,5 +200,5 @@ def test_a_baseline_hazard_of_an_unknown_stratum_is_refused(tmp_path):
         new.writestr("model.json", json.dumps(document))
         for name in old.namelist()[1:]:
             new.writestr(name, old.read(name))
-    with pytest.raises(ValueError, match="does not fit its steps"):
+    with pytest.raises(ValueError, match="steps of its baseline hazard are impossible"):
         load(tmp_path / "m")

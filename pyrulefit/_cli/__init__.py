@@ -27,10 +27,11 @@ class _PlainErrors(click.Group):
         try:
             with plain_warnings():
                 return super().invoke(ctx)
-        except click.ClickException as error:
-            error.message = printable(error.message)
-            raise
-        except (click.Abort, click.exceptions.Exit, BrokenPipeError):
+        except click.UsageError as error:
+            if printable(error.message) == error.message:
+                raise
+            raise click.UsageError(printable(error.format_message()), error.ctx) from error
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
         except Exception as error:
             if os.environ.get("PYRULEFIT_TRACEBACK"):

@@ -21,7 +21,7 @@ def record_conditions(record: FitRecord, schema: Schema) -> Conditions:
     named += [] if record.people is None else record.people.constant
     yield set(named) <= set(schema.names), "its record names a column that it lacks"
     yield effects.kind in _KINDS_OF_EFFECTS, f"no effects are of the kind {effects.kind!r}"
-    sizes = [record.n_rows - 1, record.n_dropped, record.n_imputed, study.n_clusters]
+    sizes: list[float] = [record.n_rows - 1, record.n_dropped, record.n_imputed, study.n_clusters]
     sizes += [study.n_strata, study.dispersion, study.effective_size or 0]
     yield is_real(sizes, len(sizes)) and min(sizes) >= 0, "its record has a negative size"
     are_ranges = all(is_real(ends, 2) and ends[0] <= ends[1] for ends in record.ranges.values())

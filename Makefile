@@ -7,7 +7,7 @@ QUICK ?= 1
 INSTALL ?= $(BIN)/python -m pip install --quiet
 
 # The R packages that the tests compare with, by their names on conda-forge.
-ORACLES := pre mboost survey sandwich lme4 mass nnet survival riskregression rms marginaleffects estimatr jsonlite
+ORACLES := pre mboost survey sandwich lme4 mass nnet survival riskregression rms marginaleffects estimatr jsonlite mice
 with = $(BIN)/pyrulefit install-r $(addprefix --with r-,$(1))
 
 .PHONY: demo test lint docs bench scale calibration audit accuracy r test-r

@@ -85,7 +85,7 @@ def _relative_odds(model: RuleFitModel, new: NewRows, level: float | None) -> pd
     rows = fitted.ensemble.rows(new.table)
     logs = {"relative_odds": fitted.linear_predictor(rows.x)[0]}
     if level is not None:
-        chunks = (eta[0] for _, eta in fitted.linear_predictor_draws(rows.x))
+        chunks = (eta[0] for _, eta in fitted.linear_predictor_draws(rows.with_gaps))
         logs["lower"], logs["upper"] = np.hstack([row_quantiles(c, tails(level)) for c in chunks])
     table = pd.DataFrame({name: rows.spread(np.exp(values)) for name, values in logs.items()})
     return table.assign(n_missing=pd.isna(rows.given).sum(axis=1))

@@ -26,6 +26,7 @@ from pyrulefit._effects.values import (
     given_values,
 )
 from pyrulefit._estimators.base import RuleFitModel, fitted_of, recall_of
+from pyrulefit._model.coded_rows import for_averaging
 from pyrulefit._model.ensemble import Rows
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.summary import tails
@@ -187,12 +188,14 @@ def quiet_contrast(
     kept = (masses > 0) & (groups.codes >= 0)
     x, present = np.asfortranarray(rows.x[kept]), np.unique(groups.codes[kept])
     shares = (groups.codes[kept] == present[:, None]) * masses[kept]
-    compared = _values(fitted, column, values, x[:, column], masses[kept])
+    observed = rows.with_gaps
+    # A filled value can lie between those that occur.
+    known = known if (known := kept & ~np.isnan(observed[:, column])).any() else kept
+    compared = _values(fitted, column, values, rows.x[known, column], masses[known])
     if values is None:
         compared, left_out = _without_lone_levels(fitted, column, compared)
         notes += left_out
     fitted.record.effects.require_estimable(fitted.ensemble.schema, predictor, compared)
-    observed = rows.given[rows.usable]
     ties = ties_of(fitted, observed[kept], column)
     notes += require_possible_rows(fitted.ensemble.schema, ties, observed[kept], column, compared)
     measures = [replace(one, target=one.target.take(rows.usable).take(kept)) for one in asked]
@@ -255,7 +258,7 @@ def _weighted_rows(
         masses = masses * times
     if not masses.any():
         raise InputError("These rows have no time at risk.", "Give some rows a positive time.")
-    return rows, masses
+    return for_averaging(fitted_of(model), rows), masses
 
 
 def _values(fitted: Fitted, column: int, given: Any, observed: Floats, weights: Floats) -> Floats:

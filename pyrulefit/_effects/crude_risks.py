@@ -1,7 +1,7 @@
 """Crude contrasts of risk between groups, by the Kaplan-Meier or Aalen-Johansen estimator."""
 
 import numpy as np
-from scipy.special import logit, ndtri
+from scipy.special import logit
 from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight
 
 from pyrulefit._data.arrays import Floats, Mask
@@ -10,6 +10,7 @@ from pyrulefit._families.outcomes import Target
 from pyrulefit._families.survival.censoring import Censored
 from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._families.survival.periods import ROUNDING
+from pyrulefit._imputation.rubin import Estimate
 from pyrulefit._study.sample import Sample
 from pyrulefit._study.variance import error_of_mean
 
@@ -23,8 +24,8 @@ def compares_groups_over_time(question: Question, sample: Sample) -> bool:
     return is_discrete and bool(np.isin(question.values, values).all())
 
 
-def crude_contrasts(question: Question, sample: Sample) -> Floats:
-    """Estimates and bounds of each later group against the first, on the measure's scale.
+def crude_estimates(question: Question, sample: Sample) -> Estimate:
+    """Each later group against the first, on the measure's scale, of shape (1, later groups).
 
     Baseline strata are ignored. A result is NaN if a group is not followed to the horizon, or if a
     ratio is not finite.
@@ -39,7 +40,7 @@ def crude_contrasts(question: Question, sample: Sample) -> Floats:
             means, errors = np.transpose(found)
             scaled, slopes = _on_scale(question.measure.kind, means)
             errors = np.hypot((slopes * errors)[1:], slopes[0] * errors[0])
-            reach = ndtri((1 + question.level) / 2) * errors
+            freedom = np.full(len(errors), np.inf)
         else:
             weighted = [
                 crude_mean(rows, sample.weights, members, cause, target) for members in groups
@@ -48,15 +49,18 @@ def crude_contrasts(question: Question, sample: Sample) -> Floats:
             first, *later = (
                 slope * part for slope, (_, part) in zip(slopes, weighted, strict=True)
             )
-            reach = np.array([_half_width(sample, part - first, question.level) for part in later])
-        estimates = scaled[1:] - scaled[0] + np.outer([0, -1, 1], np.nan_to_num(reach))
-    return np.where(np.isfinite(estimates), estimates, np.nan)
+            errors, freedom = np.transpose([_error(sample, part - first) for part in later])
+        estimates = scaled[1:] - scaled[0]
+    estimates[~np.isfinite(estimates)] = np.nan
+    return Estimate(estimates[None], np.nan_to_num(errors)[None] ** 2, freedom[None])
 
 
-def _half_width(sample: Sample, influence: Floats, level: float) -> float:
+def _error(sample: Sample, influence: Floats) -> tuple[float, float]:
+    """The standard error of a mean with these influence values, and its degrees of freedom."""
     if not np.isfinite(influence).all():
-        return np.nan
-    return error_of_mean(sample.study, influence).half_width(level)
+        return np.nan, np.inf
+    error, freedom = error_of_mean(sample.study, influence)
+    return error, freedom
 
 
 def _on_scale(kind: str, means: Floats) -> tuple[Floats, Floats]:

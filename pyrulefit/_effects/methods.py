@@ -9,6 +9,7 @@ from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._effects.regressions import regression_contrast
 from pyrulefit._effects.result import ENSEMBLE, ContrastResult
 from pyrulefit._estimators.base import RuleFitModel, fitted_of, recall_of
+from pyrulefit._model.coded_rows import coded_sample
 from pyrulefit._model.provenance import require_training_rows
 from pyrulefit._study.arguments import STUDY_ARGUMENTS
 from pyrulefit._study.effects import MATCHED, POPULATION
@@ -49,4 +50,4 @@ def training_sample(model: RuleFitModel, X: Any, y: Any, weights: Any, person_ti
     rows, ensemble = recall.selection(X, y, given), fitted.ensemble
     frame, outcome = ensemble.schema.align(X)[rows.kept], fitted.family.code(rows.outcome)
     require_training_rows(fitted, ensemble.encode(frame), outcome, rows.study, cure)
-    return Sample(ensemble.schema, ensemble.rows(frame).x, outcome, fitted.family, rows.study)
+    return coded_sample(fitted, frame, outcome, rows.study)

@@ -14,11 +14,12 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._effects.crude_risks import compares_groups_over_time, crude_contrasts
+from pyrulefit._effects.crude_risks import compares_groups_over_time, crude_estimates
 from pyrulefit._effects.result import ContrastResult, Question, results_by_time, stacked_by_time
 from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._families.survival.periods import split
 from pyrulefit._families.survival.step_estimator import for_many_draws, with_step_estimator
+from pyrulefit._imputation.rubin import Estimate, pooled
 from pyrulefit._model.ensemble import RuleSet
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._study.effects import Effects
@@ -45,23 +46,38 @@ def regression_contrast(result: ContrastResult, sample: Sample, *, adjusted: boo
     a free dispersion. With clusters the effect is averaged over the population. A ratio that has no
     finite estimate, as when one group has no event, is NaN. Crude risks of groups by a time are
     Kaplan-Meier or Aalen-Johansen estimates, and Cox's regression has Breslow's baseline. The
-    hazard ratio of a period comes from a regression on that period's follow-up alone.
+    hazard ratio of a period comes from a regression on that period's follow-up alone. With gaps,
+    the estimates of the sample's imputations are pooled by Rubin's rules.
     """
     if parts := results_by_time(result):
         return stacked_by_time(
             {t: regression_contrast(part, sample, adjusted=adjusted) for t, part in parts.items()}
         )
     question = result._question
-    if question.measure.period is not None:
-        sample = _during(sample, question.fitted.family.cuts, question.measure.period)
-        if not _can_compare(question, sample):
+    columns = list(range(len(sample.schema))) if adjusted else [question.column]
+    samples = [sample.completed(k) for k in range(len(sample.imputations))] or [sample]
+    if all(np.array_equal(other.x[:, columns], samples[0].x[:, columns]) for other in samples):
+        samples = samples[:1]
+    if (period := question.measure.period) is not None:
+        samples = [_during(one, question.fitted.family.cuts, period) for one in samples]
+        if not all(_can_compare(question, one) for one in samples):
             return question.table(np.full((3, 1, len(question.values) - 1), np.nan), [None])
-    if not adjusted and compares_groups_over_time(question, sample):
-        return question.table(crude_contrasts(question, sample)[:, None], question.subgroups)
+    if not adjusted and compares_groups_over_time(question, samples[0]):
+        found = [crude_estimates(question, one) for one in samples]
+    else:
+        found = [_regression_estimates(question, one, columns) for one in samples]
+    estimate, variance, freedom = pooled(Estimate(*map(np.array, zip(*found, strict=True))))
+    reach = stdtrit(freedom, (1 + question.level) / 2) * np.sqrt(variance)
+    return question.table(
+        np.array([estimate, estimate - reach, estimate + reach]), question.subgroups
+    )
+
+
+def _regression_estimates(question: Question, sample: Sample, columns: list[int]) -> Estimate:
+    """The contrast in one complete table, of shape (subgroups, later values)."""
     sample = replace(
         sample, family=with_step_estimator(sample.family, sample.y, [question.measure.target])
     )
-    columns = range(len(sample.schema)) if adjusted else [question.column]
     regression = _Regression(sample, linear_terms(sample.schema, sample.x, columns, 0))
     effects = regression.effects(question, regression.steps)
     estimate = effects[..., 0]
@@ -70,11 +86,9 @@ def regression_contrast(result: ContrastResult, sample: Sample, *, adjusted: boo
     if question.measure.target.time is not None:
         still = np.zeros((_BASELINE_DRAWS, regression.steps.shape[1]))
         variance += regression.effects(question, still, np.random.default_rng(0)).var(axis=2)
-    reach = stdtrit(freedom, (1 + question.level) / 2) * np.sqrt(variance)
-    estimates = np.array([estimate, estimate - reach, estimate + reach])
     if question.measure.is_ratio and regression.estimates.diverges:
-        estimates[:, np.maximum(np.sqrt(variance), np.abs(estimate)) > _LARGEST_LOG_ERROR] = np.nan
-    return question.table(estimates, question.subgroups)
+        estimate[np.maximum(np.sqrt(variance), np.abs(estimate)) > _LARGEST_LOG_ERROR] = np.nan
+    return Estimate(estimate, variance, freedom)
 
 
 def _during(sample: Sample, cuts: tuple[float, ...], period: int) -> Sample:

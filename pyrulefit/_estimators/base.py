@@ -201,7 +201,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         )
         fitted = replace(fitted, sources=pooled.sources, changes=tuple(pooled.changes))
         if not recipe.is_textbook:
-            fitted = at_observed_mean(fitted, pooled.sample)
+            fitted = at_observed_mean(fitted, pooled.sample.completed(0))
         if self._needs_verdict:
             fitted = checked(fitted, sample, pooled.sample.x, data.positions, X)
         self._adopt(fitted)._kept_values = KeptValues.of(data, X, given)

@@ -72,14 +72,14 @@ class Predicting:
         self, X: Any, level: float, target: Target, offset: Any, quantiles: Any = row_quantiles
     ) -> Bounds:
         probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
-        chunks = self._state.mean_draws(rows.x, target.take(rows.usable), offsets)
+        chunks = self._state.mean_draws(rows.with_gaps, target.take(rows.usable), offsets)
         return _bounds(rows, (quantiles(chunk, probabilities) for chunk in chunks))
 
     def _link_interval(self, X: Any, level: float, output: Any, offset: Any) -> Bounds:
         probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
         position, chunks = (
             self._state.family.output_position(output),
-            self._state.linear_predictor_draws(rows.x),
+            self._state.linear_predictor_draws(rows.with_gaps),
         )
         return _bounds(
             rows,
@@ -90,7 +90,7 @@ class Predicting:
         cure = "Use " + either('kind="mean"', parameter("interval", "mean")) + "."
         self._state.family.require(Feature.OBSERVATION_INTERVAL, cure)
         probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
-        return _bounds(rows, self._state.observation_bounds(rows.x, probabilities, offsets))
+        return _bounds(rows, self._state.observation_bounds(rows.with_gaps, probabilities, offsets))
 
 
 def _bounds(rows: Rows, chunks: Iterable[Floats]) -> Bounds:

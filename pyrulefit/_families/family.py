@@ -263,9 +263,14 @@ class Family(ABC):
         """The centre and the scale that standardise the linear predictor for the priors."""
         return 0.0, 1.0
 
-    def imputation_columns(self, sample: Outcomes) -> Floats:
-        """What the imputation of predictors conditions on."""
-        return sample.y
+    def score_without(self, y: Floats, at: Point, part: Floats) -> tuple[Floats, Floats]:
+        """Each row's score and information, if it alone lost its ``part`` of the predictor."""
+        expansion = self.expand(y, np.ones(len(y)), Point(at.eta - part, at.own))
+        return expansion.score, expansion.information
+
+    def curvature(self, shift: Floats) -> Floats:
+        """About what a shift of a row's predictor costs beyond its score, per unit information."""
+        return shift**2 / 2
 
     def tree_response(self, sample: Outcomes, at: Point, *, is_first: bool) -> Floats:
         """What ``pre`` grows each output's next tree on: the gradient of the log likelihood."""

@@ -199,9 +199,6 @@ class Matched(Family):
     def rows_by_class(self, y: Floats) -> dict[str, Mask]:
         return self._unmatched.rows_by_class(_cases(y))
 
-    def imputation_columns(self, sample: Outcomes) -> Floats:
-        return _cases(sample.y)
-
 
 def _cases(y: Floats) -> Floats:
     """The 0/1 outcome, whether or not the sets have been added to it."""

@@ -88,9 +88,6 @@ class Multinomial(Classes):
         chances = _chances(eta)
         return (chances[self.class_of(target)] for target in targets)
 
-    def imputation_columns(self, sample: Outcomes) -> Floats:
-        return np.eye(len(self.classes))[sample.y.astype(int)]
-
 
 def _chances(eta: Floats) -> Floats:
     return softmax(np.concatenate([np.zeros_like(eta[:1]), eta]), axis=0)

@@ -64,8 +64,8 @@ class Poisson(Family):
     def location_and_unit(self, sample: Outcomes) -> tuple[float, float]:
         return float(self.null_fit(sample).eta[0, 0] - sample.offset[0]), 1.0
 
-    def imputation_columns(self, sample: Outcomes) -> Floats:
-        return np.c_[sample.y, sample.y / np.exp(self.null_fit(sample).eta[0])]
+    def curvature(self, shift: Floats) -> Floats:
+        return np.expm1(shift) - shift
 
     def tree_response(self, sample: Outcomes, at: Point, *, is_first: bool) -> Floats:
         gradient = super().tree_response(sample, at, is_first=is_first)

@@ -2,14 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pyrulefit._data.arrays import Ints
 from pyrulefit._data.errors import InputError, parameter
-from pyrulefit._data.imputation import imputed
 from pyrulefit._data.messages import listed
 from pyrulefit._fit.auto.products import named_interactions, screened_interactions
 from pyrulefit._fit.auto.screened_rules import ScreenedRules
@@ -48,8 +46,7 @@ def build_design(
     """The design of one rule set. The same seed and number give the same design again."""
     seed, linear = derived_seed(seed, number), shared_terms(sample, recipe)
     with single_threaded_blas:
-        if np.isnan(sample.x).any():
-            sample = replace(sample, x=imputed(sample.x, sample.imputation_columns(), seed))
+        sample = sample.completed(number)
         shift = (number + 0.5) / recipe.n_rule_sets % 1
         seen = RuleFilter(sample.x)
         sources: list[int] = []

@@ -10,7 +10,6 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.imputation import GapFiller
 from pyrulefit._fit.auto.tails import curved_ranges, tail_terms, with_tails
 from pyrulefit._fit.auto.tuning import TUNING
 from pyrulefit._fit.changes import with_changes
@@ -20,6 +19,8 @@ from pyrulefit._fit.monitor import Monitor, monitored, single_threaded_blas
 from pyrulefit._fit.noise import fit_noise
 from pyrulefit._fit.pilot import piloted
 from pyrulefit._fit.recipe import Recipe
+from pyrulefit._imputation.chain import imputations_of
+from pyrulefit._imputation.new_rows import GapFiller
 from pyrulefit._model.diagnostics import Diagnosis, Diagnostics
 from pyrulefit._model.ensemble import Ensemble, RuleSet
 from pyrulefit._model.noise import Noise
@@ -57,6 +58,8 @@ class Fitter:
     def fit(self, sample: Sample) -> Pooled:
         find_runtime()  # Without R, say so before the trees are grown.
         self._check_size(sample)(len(shared_terms(sample, self.recipe)))
+        named, size = self.recipe.named_in_advance, self.recipe.n_rule_sets
+        sample = replace(sample, imputations=imputations_of(sample, named, self.seed, size))
         sample, recipe = piloted(sample, self.recipe, self.seed)
         return replace(self, recipe=recipe)._fit_rule_sets(sample)
 
@@ -69,7 +72,7 @@ class Fitter:
         terms, positions = union(shared_terms(sample, self.recipe), term_lists)
         filler = None
         if self.missing == "impute":
-            filler = GapFiller.of(sample.schema, [design.sample.x for design in designs])
+            filler = GapFiller.of(sample.schema, sample.x, [design.sample.x for design in designs])
             sample = replace(sample, x=filler.fill(sample.x))
         background = Background.of(terms, sample.x, sample.study.population_weights)
 
@@ -104,7 +107,7 @@ class Fitter:
         overfit = np.mean(overfits, axis=0) if overfits else np.zeros((len(ensembles), len(sample)))
         with single_threaded_blas:
             ensembles = self._with_evidence(ensembles, [d.sample for d in designs], overfit)
-            noise = self._noise(ensembles[0], sample, overfit[0])
+            noise = self._noise(ensembles[0], designs[0].sample, overfit[0])
             changes: list[Ensemble] = []
             if sample.family.cuts:
                 completed = [design.sample for design in designs]

@@ -11,9 +11,9 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._data.errors import parameter
-from pyrulefit._data.imputation import GapFiller
 from pyrulefit._data.messages import count, warn
 from pyrulefit._data.schema import Schema
+from pyrulefit._imputation.new_rows import GapFiller
 from pyrulefit._shrinkage.posterior import Posterior, joined_draws
 from pyrulefit._terms.background import Background
 from pyrulefit._terms.term import Term, term_values, weighted_sum
@@ -86,6 +86,11 @@ class Rows(NamedTuple):
     given: Floats
     index: pd.Index
     usable: Mask
+
+    @property
+    def with_gaps(self) -> Floats:
+        """The usable rows as they were given."""
+        return self.given if self.usable.all() else self.given[self.usable]
 
     def spread(self, values: Floats) -> Floats:
         """One value for each given row, with NaN where a row could not be used."""

@@ -18,6 +18,7 @@ from pyrulefit._model.blocks import draws_in_blocks
 from pyrulefit._model.check import Check
 from pyrulefit._model.diagnostics import Diagnostics
 from pyrulefit._model.ensemble import Ensemble
+from pyrulefit._model.gap_draws import draws_with_gaps
 from pyrulefit._model.noise import Noise
 from pyrulefit._model.record import FitRecord
 from pyrulefit._model.term_profile import TermProfile
@@ -34,6 +35,8 @@ _DRAWS_FOR_MEANS, _LEAST_DRAWS_PER_RULE_SET = 256, 32
 @dataclass(frozen=True)
 class Fitted:
     """A model as other layers see it. Its methods take complete, coded rows.
+
+    Those that give draws or bounds also take rows with gaps, and then include the doubt about them.
 
     ``ensemble`` is that of the first output. Any ``others`` have the same terms, and their draws
     are aligned with its own. ``checks`` has those that failed, and is None if none were run.
@@ -142,8 +145,14 @@ class Fitted:
         self.ensemble.require_draws()
         cells = len(self.sums) * self.ensemble.n_draws
         for rows in row_chunks(len(x), max(cells, len(terms))):
-            values = term_values(terms, np.asfortranarray(x[rows]))
-            yield rows, self.in_periods(partial(_draws_at, values))
+            given, has_gaps = x[rows], np.isnan(x[rows]).any(axis=1)
+            values = term_values(terms, np.asfortranarray(np.nan_to_num(given)))
+            eta = self.in_periods(partial(_draws_at, values))
+            if has_gaps.any():
+                eta[:, has_gaps] = draws_with_gaps(
+                    self.by_period, given[has_gaps], self.record.ranges
+                )
+            yield rows, eta
 
     def parameters(self, x: Floats, *, as_draws: bool) -> Parameters:
         """The family's own parameters. A varying ``sigma`` has the shape (rows, draws)."""
@@ -151,6 +160,7 @@ class Fitted:
         parameters = ensemble.auxiliary if as_draws else ensemble.auxiliary_estimates
         if self.noise is None:
             return parameters
+        x = x if ensemble.filler is None else ensemble.filler.fill(x)
         # The noise of a new row includes that of its cluster.
         eta = ensemble.predict(x) if self.noise.uses_fit(x.shape[1]) else np.zeros(len(x))
         return {"sigma": np.outer(self.noise.scale(x, eta), parameters["sigma"])}

@@ -87,6 +87,14 @@ def _regrown_sources(fitted: Fitted, recipe: Recipe, sample: Sample) -> dict[Ter
     Named sources grow the same rules as before, and "auto" grew the rest.
     """
     names = fitted.record.methods["rule_sources"]
+    if np.isnan(sample.x).any():
+        # The imputations of format 1 cannot be drawn again, and so neither can their rules.
+        if len(names) > 1:
+            raise ValueError(
+                "This model is too old to know which source grew each rule, and its rows have "
+                "gaps. Fit it again, and then export."
+            )
+        return {term: 0 for term in fitted.ensemble.terms if term.kind == "rule"}
     sources = [GivenRules() if s._name == "auto" else s for s in recipe.sources]
     named, seed = replace(recipe, sources=tuple(sources)), fitted.record.seed
     grown = term_sources([build_design(sample, named, seed, k) for k in range(recipe.n_rule_sets)])

@@ -18,9 +18,9 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.atomic import atomic_path
-from pyrulefit._data.imputation import GapFiller
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._families import FAMILIES
+from pyrulefit._imputation.new_rows import GapFiller
 from pyrulefit._model.check import Check
 from pyrulefit._model.diagnostics import Diagnostics
 from pyrulefit._model.ensemble import Ensemble, RuleSet
@@ -41,6 +41,7 @@ from pyrulefit._verdict.evidence import Evidence
 FORMAT_VERSION = 3
 _POSTERIOR_ARRAYS = ("coef", "intercept_draws", "coef_draws")
 _PROFILE_ARRAYS = ("sd", "leader", "sign", "stability")
+_FILLER_ARRAYS = ("mean", "covariance", "shift", "pairs")
 _EVIDENCE_ARRAYS = (
     *("predictors", "pairs", "pair_p_values"),
     *("trend_columns", "trend_estimates", "trend_covariances", "trend_freedom"),
@@ -176,8 +177,7 @@ def _arrays(fitted: Fitted) -> Arrays:
         **{f"profile/{name}": getattr(fitted.profile, name) for name in _PROFILE_ARRAYS},
     }
     if ensemble.filler is not None:
-        arrays["filler/mean"] = ensemble.filler.mean
-        arrays["filler/covariance"] = ensemble.filler.covariance
+        arrays |= {f"filler/{name}": getattr(ensemble.filler, name) for name in _FILLER_ARRAYS}
     if fitted.noise is not None:
         arrays |= {"noise/coef": fitted.noise.coef, "noise/errors": fitted.noise.errors}
     for output, of_output in enumerate(fitted.ensembles):
@@ -207,7 +207,9 @@ def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
     shares = np.split(arrays["background/shares"], np.cumsum(sizes, dtype=int))[:-1]
     filler = noise = None
     if document["missing"] == "impute":
-        filler = GapFiller(schema, arrays["filler/mean"], arrays["filler/covariance"])
+        filler = GapFiller.plain(schema, arrays["filler/mean"], arrays["filler/covariance"])
+        if "filler/shift" in arrays:
+            filler = replace(filler, shift=arrays["filler/shift"], pairs=arrays["filler/pairs"])
     if entry := document["noise"]:
         coef, errors = arrays["noise/coef"], arrays["noise/errors"]
         noise = Noise(_terms(entry["terms"]), coef, entry["intercept"], errors)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._data.imputation import GapFiller
+from pyrulefit._imputation.new_rows import GapFiller
 from pyrulefit._model.ensemble import RuleSet
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.noise import Noise
@@ -111,6 +111,7 @@ def _profile(profile: TermProfile, n_terms: int) -> Conditions:
 def _filler(filler: GapFiller) -> Conditions:
     size = sum(len(column.levels) or 1 for column in filler.schema.columns)
     is_whole = is_real(filler.mean, size) and is_real(filler.covariance, size, size)
+    is_whole &= is_real(filler.shift, size) and is_real(filler.pairs, len(filler.schema), 2)
     yield is_whole, "its means and covariances are missing or not finite"
     variances = filler.covariance.diagonal()
     yield (variances >= 0).all(), "a predictor has a negative variance"

@@ -1,5 +1,6 @@
 """The complete, coded rows that rules are grown on and coefficients are fitted to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -44,7 +45,10 @@ class WorkingModel:
 
 @dataclass(frozen=True)
 class Sample:
-    """Coded rows with their study design: ``x`` by ``schema``, and ``y`` by ``family``."""
+    """Coded rows with their study design: ``x`` by ``schema``, and ``y`` by ``family``.
+
+    If the rows have gaps, ``imputations`` has ``x`` as each imputation completes it.
+    """
 
     schema: Schema
     x: Floats
@@ -53,6 +57,7 @@ class Sample:
     study: Study = field(default_factory=Study)
     working: WorkingModel = field(default_factory=WorkingModel)
     effects: Effects = field(default_factory=Effects)
+    imputations: Sequence[Floats] = ()
 
     def __post_init__(self) -> None:
         if self.is_matched:
@@ -138,23 +143,17 @@ class Sample:
         """The best fit known so far."""
         return self.working.centre or self.family.null_fit(self)
 
-    def imputation_columns(self) -> Floats:
-        """What imputation conditions on besides the predictors: the outcome and the design."""
-        outcome, study = np.column_stack([self.family.imputation_columns(self)]), self.study
-        columns = [
-            outcome,
-            *(column for column in (study.weights, study.offset) if column is not None),
-        ]
-        if study.is_stratified:
-            columns.append(np.asarray(study.unit_strata)[study.units])
-        if study.is_clustered:
-            has_gaps = np.isnan(self.x).any(axis=0)
-            columns.append(study.means_of_others(np.column_stack([outcome, self.x[:, has_gaps]])))
-        return np.column_stack(columns)
+    def completed(self, number: int) -> "Sample":
+        """The sample as one imputation completes it. The numbers wrap around."""
+        if not self.imputations:
+            return self
+        return replace(self, x=self.imputations[number % len(self.imputations)], imputations=())
 
     def take(self, rows: Ints) -> "Sample":
+        """Some of the rows, without any imputations."""
         x, study = np.asfortranarray(self.x[rows]), self.study.take(rows)
-        return replace(self, x=x, y=self.y[rows], study=study, working=self.working.take(rows))
+        working = self.working.take(rows)
+        return replace(self, x=x, y=self.y[rows], study=study, working=working, imputations=())
 
     def expand(self, at: Point) -> Expansion:
         return self.family.expand(self.y, self.likelihood_weights, at)

@@ -14,7 +14,7 @@ from sklearn.model_selection import (
     train_test_split,
 )
 
-from pyrulefit._data.arrays import Floats, Ints, Mask, group_sums
+from pyrulefit._data.arrays import Floats, Ints, Mask
 
 # With fewer clusters than this, a subsample of them would leave out much of the population.
 _LEAST_CLUSTERS_TO_SUBSAMPLE = 10
@@ -117,16 +117,6 @@ class Study:
         if self.weights is None:
             return np.quantile(values, shares)
         return np.quantile(values, shares, weights=self.weights, method="inverted_cdf")
-
-    def means_of_others(self, values: Floats) -> Floats:
-        """The mean of each column over the other rows of the cluster that have it, or over all."""
-        clusters, is_known = np.asarray(self.clusters), ~np.isnan(values)
-        known = np.where(is_known, values, 0)
-        sums, counts = (
-            group_sums(clusters, part, self.n_clusters)[clusters] - part
-            for part in (known, is_known.astype(float))
-        )
-        return np.where(counts > 0, sums / np.maximum(counts, 1), np.nanmean(values, axis=0))
 
     def effective_size(self, n_rows: int) -> float:
         """Kish's effective sample size: how many equal weights would estimate a mean as well."""

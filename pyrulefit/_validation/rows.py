@@ -12,6 +12,7 @@ from pyrulefit._data.errors import InputError
 from pyrulefit._data.frames import has_names
 from pyrulefit._estimators.base import RuleFitModel, check_model, fitted_of, is_fitted, recall_of
 from pyrulefit._families.family import Family
+from pyrulefit._model.coded_rows import coded_sample
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._study.arguments import STUDY_ARGUMENTS, named_columns, values_of
 from pyrulefit._study.people import outcomes_of_people
@@ -67,9 +68,7 @@ class Rows:
 
     def coded(self, fitted: Fitted) -> Sample:
         """The rows as a fitted model codes them, with gaps filled as it fills a new row's."""
-        ensemble, family = fitted.ensemble, fitted.family
-        x = ensemble.rows(self.X).x
-        return Sample(ensemble.schema, x, family.code(self.y), family, self.study)
+        return coded_sample(fitted, self.X, fitted.family.code(self.y), self.study)
 
 
 def usable_rows(

@@ -9,6 +9,7 @@ from scipy.linalg import pinvh
 from scipy.special import fdtrc, logsumexp
 
 from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._imputation.rubin import pooled_freedom
 
 # Plausible shapes of an effect: a line, a gentle curve, a hump and a wave. Each has a weight, and
 # a prior variance for the z-scores of the trend and of ever higher polynomials. They decide the
@@ -60,11 +61,15 @@ class Evidence:
         estimates = self.trend_estimates[:, np.r_[0, members + 1]][..., members].sum(axis=1)
         implied, found = self.trend_covariances[:, members][..., members]
         covariance = implied * max(1, np.trace(pinvh(implied, rtol=1e-14) @ found) / len(members))
+        freedom = self.trend_freedom[members].min()
         if len(estimates) > 1:
-            covariance = covariance + (1 + 1 / len(estimates)) * np.cov(estimates.T)
+            between = (1 + 1 / len(estimates)) * np.cov(estimates.T)
+            covariance = covariance + between
+            share = np.trace(pinvh(covariance, rtol=1e-14) @ between) / len(members)
+            freedom = pooled_freedom(share, len(estimates), freedom)
         mean = estimates.mean(axis=0)
         statistic = mean @ pinvh(covariance, rtol=1e-14) @ mean / len(members)
-        jointly = fdtrc(len(members), self.trend_freedom[members].min(), max(0, statistic))
+        jointly = fdtrc(len(members), freedom, max(0, statistic))
         return min(1.0, 2 * min(singly, jointly))
 
     def of_pair(self, first: Sequence[int], second: Sequence[int]) -> float:

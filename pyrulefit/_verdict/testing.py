@@ -15,6 +15,7 @@ from scipy.special import chdtrc
 
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._families.family import Point
+from pyrulefit._imputation.rubin import pooled_z_scores
 from pyrulefit._study.sample import Sample
 from pyrulefit._study.variance import Variance
 from pyrulefit._verdict.bases import is_smooth, pair_basis, predictor_basis
@@ -23,7 +24,7 @@ from pyrulefit._verdict.evidence import Evidence, smooth_p_value
 from pyrulefit._verdict.nuisance import Nuisance, basis_sizes, choose_nuisance
 from pyrulefit._verdict.z_scores import Scores, scores_of
 
-MOST_IMPUTATIONS = 5
+MOST_IMPUTATIONS = 10
 # The tests of a larger table use a random choice of its rows, with at most so many cells.
 _MOST_CELLS = 3_000_000
 _LEAST_ROWS_KEPT = 5000
@@ -104,10 +105,7 @@ def _pool(
     smooth = [is_smooth(column) for column in sample.schema.columns]
     n_predictors = len(smooth)
     smooth += [smooth[a] and smooth[b] for a, b in nuisance.pairs]
-    by_test = zip(*(scores.z_scores for scores in imputations), strict=True)
-    p_values = np.array(
-        [_p_value(z_scores, flag) for z_scores, flag in zip(by_test, smooth, strict=True)]
-    )
+    p_values = np.array([_p_value(imputations, test, flag) for test, flag in enumerate(smooth)])
     alone, pairs = p_values[:n_predictors], np.array(nuisance.pairs, dtype=int).reshape(-1, 2)
     # Most interactions are between predictors that matter alone, so those pairs get half of the
     # level. The tests of main effects are independent of those of products.
@@ -133,14 +131,14 @@ def _pool(
     )
 
 
-def _p_value(imputations: Sequence[Floats], is_ordered: bool) -> float:
-    """One test's p-value, with the variance between imputations added by Rubin's rules."""
-    z_scores = np.array([scores[: min(map(len, imputations))] for scores in imputations])
+def _p_value(imputations: Sequence[Scores], test: int, is_ordered: bool) -> float:
+    """One test's p-value, pooled over the imputations by Rubin's rules."""
+    size = min(len(scores.z_scores[test]) for scores in imputations)
+    z_scores = np.array([scores.z_scores[test][:size] for scores in imputations])
     if not z_scores.any():
         return 1.0
-    pooled = z_scores.mean(axis=0)
-    if len(z_scores) > 1:
-        pooled /= np.sqrt(1 + (1 + 1 / len(z_scores)) * z_scores.var(axis=0, ddof=1))
+    freedom = np.array([scores.z_freedom[test][:size] for scores in imputations])
+    pooled = pooled_z_scores(z_scores, freedom)
     if is_ordered:
         return smooth_p_value(pooled)
     return float(chdtrc(np.count_nonzero(pooled), pooled @ pooled))

@@ -20,6 +20,7 @@ class Scores(NamedTuple):
     """One output's z-scores for each test, and what the joint test of a group's trends needs."""
 
     z_scores: list[Floats]
+    z_freedom: list[Floats]
     estimates: Floats
     covariances: Floats
     freedom: Floats
@@ -40,7 +41,7 @@ def scores_of(
         variance = variance.corrected(Matrix.of(adjusted.T), overfit=variance.overfit)
     size = len(trended)
     results = [
-        Scores([], np.zeros((1 + size, size)), np.zeros((2, size, size)), np.ones(size))
+        Scores([], [], np.zeros((1 + size, size)), np.zeros((2, size, size)), np.ones(size))
         for _ in components
     ]
     for first in range(0, len(bases), _TESTS_PER_BATCH):
@@ -59,6 +60,7 @@ def scores_of(
             removed = output * width + ends[-1] + output * len(batch) + np.arange(len(batch))
             z_scores, freedom = tests.z_scores(directions, removed)
             result.z_scores.extend(z_scores)
+            result.z_freedom.extend(freedom)
             trends = output * len(adjusted) + starts[trended]
             slopes, rows = tests.efficient.inverse[trends], tests.efficient.nuisance
             for position in np.flatnonzero(np.isin(trended, batch)):

@@ -318,12 +318,14 @@ class Cox(Family):
     def departure(self, y: Floats, weights: Floats, at: Point, x: Floats, output: int) -> Departure:
         return drifting_effects(FollowUp.of(y), output + 1, weights, at.eta[output], x)
 
-    def imputation_columns(self, sample: Outcomes) -> Floats:
-        """Each cause's indicator and Nelson-Aalen hazard (White and Royston, 2009); the strata."""
-        expansion = self.expand(sample.y, np.ones(len(sample)), self.null_fit(sample))
-        rows = FollowUp.of(sample.y)
-        has_cause = rows.cause[:, None] == np.arange(1, self.n_outputs + 1)
-        return np.column_stack([has_cause, expansion.information.T, rows.stratum])
+    def score_without(self, y: Floats, at: Point, part: Floats) -> tuple[Floats, Floats]:
+        """The baseline hazard stays that of the whole fit, as in Bartlett and others (2015)."""
+        whole = self.expand(y, np.ones(len(y)), at)
+        expected = whole.information * np.exp(-part)
+        return whole.score + whole.information - expected, expected
+
+    def curvature(self, shift: Floats) -> Floats:
+        return np.expm1(shift) - shift
 
 
 def _continues(earlier: Target, later: Target) -> bool:

@@ -9,6 +9,7 @@ import pandas as pd
 from pyrulefit import plots
 from pyrulefit._drawing.text import percent, sentence
 from pyrulefit._effects.result import ENSEMBLE, ESTIMATES, ContrastResult, measure_of
+from pyrulefit._model.coded_rows import REGRESSION_IMPUTATIONS
 from pyrulefit._report.content import (
     Block,
     Figure,
@@ -137,7 +138,8 @@ def _estimates(exposure: Exposure) -> Table:
         "The ensemble gives less weight to rows with larger errors, and the regression does not."
         if analysis.record.study.has_varying_noise
         else "",
-        "The crude and the regression's estimates take the filled-in values as known."
+        f"The crude and the regression's estimates are pooled over {REGRESSION_IMPUTATIONS} "
+        "imputations by Rubin's rules."
         if analysis.record.n_imputed
         else "",
         *(str(note.problem) for note in exposure.estimates[0].ensemble.notes),

@@ -186,9 +186,9 @@ def _gaps(analysis: Analysis, cite: Citations) -> str:
         texts.append(
             f"Missing predictors in {count(record.n_imputed, 'row')} were imputed "
             f"{count(record.n_rule_sets, 'time')}, once for each repetition, by chained equations "
-            f"with {cite('regression trees', 'imputation')} that included the outcome. This "
-            "assumes that they are missing at random. For prediction and explanation, a gap "
-            "was filled once, from the row's other predictors."
+            f"with {cite('semiparametric regressions', 'imputation')} that included the outcome "
+            "and the study's design. This assumes that they are missing at random. For prediction "
+            "and explanation, a gap was filled from the row's other predictors."
         )
     return " ".join(texts)
 

@@ -55,7 +55,8 @@ def _predicted(analysis: Analysis, row: int, target: Target) -> str:
     target = target._replace(strata=analysis.family.strata_codes(strata, len(x)))
     means, bounds = fitted.mean(x, target), [np.nan, np.nan]
     if analysis.has_intervals:
-        draws = next(fitted.mean_draws(x[[row]], target.take([row])))
+        given = fitted.ensemble.encode(analysis.X.iloc[[row]])
+        draws = next(fitted.mean_draws(given, target.take([row])))
         bounds = np.quantile(draws, tails(analysis.level)).tolist()
 
     def text(*numbers: float) -> str:

@@ -18,8 +18,8 @@ SOURCES = {
     "polya": "Polson NG, Scott JG, Windle J. Bayesian inference for logistic models using "
     "Pólya–Gamma latent variables. Journal of the American Statistical Association "
     "2013;108(504):1339–1349.",
-    "imputation": "Burgette LF, Reiter JP. Multiple imputation for missing data via sequential "
-    "regression trees. American Journal of Epidemiology 2010;172(9):1070–1076.",
+    "imputation": "Rathouz PJ, Gao L. Generalized linear models with unspecified reference "
+    "distribution. Biostatistics 2009;10(2):205–218.",
     "shapley": "Lundberg SM, Lee S-I. A unified approach to interpreting model predictions. "
     "Advances in Neural Information Processing Systems 2017;30.",
     "thesis": "Spadaccini G. Informative horseshoe Bayesian prior and Shapley values to "

@@ -6,13 +6,19 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pyrulefit import GivenRules, Horseshoe, RuleFitClassifier, RuleFitRegressor, explain
-from pyrulefit._data.imputation import imputed
 from pyrulefit._data.schema import Schema
+from pyrulefit._imputation.chain import imputations_of
+from pyrulefit._study.sample import Sample
 from small_fits import CLASSIFIER_SHRINKAGES, SHRINKAGES, mixed_cohort, small_fit
 
 X, Y = mixed_cohort()
 GAPPY = X.astype({"smoker": "boolean"}).mask(np.random.default_rng(1).random(X.shape) < 0.1)
 PLAIN = {"rules": GivenRules([]), "winsorize": 0}
+
+
+def imputed(table, y, seed):
+    schema = Schema.infer(table := pd.DataFrame(table).rename(columns=str))
+    return imputations_of(Sample(schema, schema.encode(table), np.asarray(y)), (), seed, 2)[0]
 
 
 def correlated(n_rows, seed=0):
@@ -50,8 +56,7 @@ def test_imputation_removes_the_bias_of_gaps_that_depend_on_the_outcome():
 @pytest.mark.parametrize(("offset", "unit"), [(0, 1e-12), (2**40, 1), (0, 1e90)])
 def test_imputed_values_are_observed_ones_whatever_the_units(offset, unit):
     def completed(table, seed=1):
-        schema = Schema.infer(table)
-        return imputed(schema.encode(table), Y.to_numpy(), seed)
+        return imputed(table, Y, seed)
 
     table = GAPPY.assign(age=GAPPY["age"].round())
     given, filled = Schema.infer(table).encode(table), completed(table)

@@ -1,0 +1,32 @@
+"""A table as a fitted model sees it, where its gaps must not be taken for known values."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._imputation.chain import imputations_of
+from pyrulefit._model.ensemble import Rows
+from pyrulefit._model.fitted import Fitted
+from pyrulefit._study.sample import Sample
+from pyrulefit._study.study import Study
+
+# Regressions are quick, so they can have more imputations than the ensemble has rule sets.
+REGRESSION_IMPUTATIONS = 20
+
+
+def coded_sample(fitted: Fitted, X: pd.DataFrame, y: Floats, study: Study) -> Sample:
+    """Usable rows with their gaps filled as a new row's are, and with imputations of them."""
+    ensemble, record = fitted.ensemble, fitted.record
+    rows, names = ensemble.rows(X), [record.exposure, *record.modifiers] if record.exposure else []
+    sample = Sample(ensemble.schema, rows.with_gaps, y, fitted.family, study)
+    named = [ensemble.schema.names.index(name) for name in names]
+    imputations = imputations_of(sample, named, record.seed, REGRESSION_IMPUTATIONS)
+    return replace(sample, x=rows.x, imputations=imputations)
+
+
+def for_averaging(fitted: Fitted, rows: Rows) -> Rows:
+    """The rows with a plausible value in each gap. The likeliest ones would vary too little."""
+    if (filler := fitted.ensemble.filler) is None:
+        return rows
+    return rows._replace(x=filler.drawn(rows.with_gaps, fitted.record.ranges))

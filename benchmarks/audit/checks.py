@@ -10,6 +10,7 @@ import pandas as pd
 
 from benchmarks.audit.baseline import check_baseline
 from benchmarks.audit.changes import changes_for
+from benchmarks.audit.exposure import check_exposure
 from benchmarks.audit.invariance import check_invariance
 from benchmarks.audit.means import check_mean
 from benchmarks.audit.probe import Probe
@@ -66,6 +67,7 @@ def audit(spec: Spec, check: str) -> Result:
 def _run(spec: Spec, study: RandomStudy, result: Result) -> None:
     model, probe = study.fit(spec.seed), Probe.of(spec, study)
     effects = probe.effects(model, result)
+    check_exposure(spec, study, probe, model, result)
     if result.check == "regression":
         check_regression(spec, study, probe, effects, result)
         return

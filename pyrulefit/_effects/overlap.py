@@ -53,6 +53,10 @@ class Overlap(NamedTuple):
     def is_poor(self) -> bool:
         return bool(self.shares.max() > MOST_EXTRAPOLATED)
 
+    def rare_ends(self, later: int) -> Mask:
+        """Whether some row lacks counterparts at a later value, and whether at the reference."""
+        return np.asarray(self.is_lacking[:, [1 + later, 0]].any(axis=0))
+
 
 class Scores(NamedTuple):
     """The rows' ``chances`` of each of an exposure's groups, with their own ``groups``.
@@ -84,8 +88,8 @@ def overlap_warning(
     """The note on the comparison, and on any of the named ``subgroups``, that overlaps least."""
     name, schema = str(fitted.record.exposure), fitted.ensemble.schema
     subgroup, later = np.unravel_index(overlap.shares.argmax(), overlap.shares.shape)
-    pair = [k for k in (0, int(later) + 1) if overlap.is_lacking[:, k].any()]
-    lacking = decoded(schema.columns[schema.names.index(name)], values[pair])
+    rare = values[[1 + int(later), 0]][overlap.rare_ends(int(later))]
+    lacking = decoded(schema.columns[schema.names.index(name)], rare)
     where = "" if subgroups is None else f" in the subgroup {subgroups[subgroup]}"
     differences = listed(overlap.propensity.imbalanced)
     return InputWarning(

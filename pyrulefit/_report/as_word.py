@@ -99,7 +99,11 @@ class _Writer:
     def _table(self, block: content.Table) -> None:
         self._caption("Table", [Strong(block.caption)]).paragraph_format.keep_with_next = True
         lines = [list(block.shown.columns), *block.shown.to_numpy().tolist()]
-        lines = [[unbroken(str(cell)) for cell in line] for line in lines]
+        lines = [list(map(str, line)) for line in lines]
+        whole = [list(map(unbroken, line)) for line in lines]
+        # In a table of many columns, whole intervals would leave no room for whole words.
+        if _least_widths(whole).sum() <= _CHARACTERS_PER_LINE:
+            lines = whole
         table = self._grid(len(lines), _column_shares(lines), "Report Table")
         for row, line, following in zip(table.rows, lines, [*lines[1:], [""]], strict=True):
             is_header = line is lines[0]
@@ -157,11 +161,16 @@ class _Writer:
         return table
 
 
+def _least_widths(lines: list[list[str]]) -> np.ndarray:
+    """The characters that each column needs for its longest word."""
+    columns = zip(*lines, strict=True)
+    words = [max(len(word) for text in column for word in text.split(" ")) for column in columns]
+    return np.minimum(words, _LONGEST_WORD) + _PADDING
+
+
 def _column_shares(lines: list[list[str]]) -> list[float]:
     """Each column's share of the width: its longest word, and the rest by need."""
-    columns = list(zip(*lines, strict=True))
-    words = [max(len(word) for text in column for word in text.split(" ")) for column in columns]
-    least = np.minimum(words, _LONGEST_WORD) + _PADDING
+    columns, least = list(zip(*lines, strict=True)), _least_widths(lines)
     cells = [max(map(len, column[1:]), default=0) for column in columns]
     wanted = np.maximum(least, np.minimum(cells, _WIDEST_COLUMN) + _PADDING)
     spare = (_CHARACTERS_PER_LINE - least.sum()) / max(1, (wanted - least).sum())

@@ -115,12 +115,12 @@ def _log_arrangements(counts: Sequence[float] | np.ndarray) -> float:
 def _constant_ties(
     by: Column, groups: Floats, about: Column, values: Floats, needed: float, *, is_own: bool
 ) -> Iterator[Tie]:
-    """A tie for each level of ``by``, or the commonest of many numbers, that fixes ``about``."""
+    """A tie for each level of ``by``, or the lowest of many numbers, that fixes ``about``."""
     is_known = ~np.isnan(groups)
     groups, values = groups[is_known], np.nan_to_num(values[is_known], nan=np.inf)
-    levels, sizes = np.unique(groups, return_counts=True)
+    levels = np.unique(groups)
     is_discrete = not by.is_numeric or len(levels) <= _FEW_VALUES
-    for level in levels if is_discrete else levels[[sizes.argmax()]]:
+    for level in levels if is_discrete else levels[:1]:
         inside = values[groups == level]
         # A few gaps among the unexposed do not hide that all their doses are 0.
         inside = inside if np.isinf(inside).all() else inside[np.isfinite(inside)]
@@ -138,10 +138,9 @@ def _constant_ties(
         # Two yes/no columns that exclude each other, as a drug and its contraindication do, limit
         # the overlap. So does a centre that gave nobody a dose.
         if is_own:
-            is_unexposed = level == levels[0]
-            is_absence = is_none and (is_unexposed or is_discrete)
+            is_absence = is_none
             if is_two_valued and np.isfinite(value):
-                is_absence &= is_unexposed and (is_discrete or is_exclusive)
+                is_absence &= level == levels[0] and (is_discrete or is_exclusive)
         else:
             is_absence = is_none and not is_two_valued and len(levels) == 2
         code = None if np.isinf(value) else float(value)

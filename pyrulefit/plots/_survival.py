@@ -25,6 +25,7 @@ from pyrulefit._validation.rows import usable_rows
 
 MOST_GROUPS = len(style.COLORS)
 _ROW_POINTS = 12
+_PLAIN_TIMES = ("time", "stop", "tstop", "end", "exit")
 _HELD_STILL = (
     "Adjusted risks are those if every predictor kept its value at entry. Some changed, so the "
     "crude risks can be far from them even without confounding."
@@ -142,8 +143,10 @@ def draw_survival(
     style.legend_on_top(ax, entries)
     ax.set_yticks([tick for tick in ax.get_yticks() if ax.get_ylim()[0] <= tick <= 1 + 1e-9])
     subject = family.words.subject(label(record.outcome), curves.output)
-    style.y_label(ax, f"{'Free' if is_survival else 'Cumulative incidence'} of {subject}", 44)
-    style.x_label(ax, "Time" if label(time_column) == "time" else label(time_column))
+    title = f"{'Free' if is_survival else 'Cumulative incidence'} of {subject}"
+    style.y_label(ax, "Survival" if title == "Free of death" else title, 44)
+    clock = label(time_column)
+    style.x_label(ax, "Time" if clock in _PLAIN_TIMES else clock)
     drop = _draw_numbers_at_risk(ax, curves, names, end)
     if has_note:
         style.note(ax, survival_note(curves, label(curves.by or ""), level), drop=drop)

@@ -113,3 +113,12 @@ def test_the_methods_tell_of_uneven_noise_that_an_exposure_model_does_not_weight
     methods = write(model, X, y, person=None).sections["methods"]
     assert "The size of the errors changed with the predictors. Rows were not weighted" in methods
     assert "taken as constant" not in methods
+
+
+def test_a_numeric_exposure_is_drawn_with_its_overlap(write):
+    X, y = study(0.03, 400)
+    X["dose"] = X["age"] + np.random.default_rng(1).normal(0, 17, 400)
+    model = small_fit(X, y, "lasso", RuleFitClassifier, rules=RULES, exposure="dose")
+    page = write(model, X, y, person=None)
+    assert re.search(r"At .* it is an extrapolation for over a tenth", page.sections["exposure"])
+    assert [image.count("Chance of dose") for image in page.images if "Few count" in image] == [5]

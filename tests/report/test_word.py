@@ -5,10 +5,12 @@ from xml.etree import ElementTree
 from zipfile import ZipFile
 
 import docx
+import pandas as pd
 import pytest
 from docx.oxml.ns import qn
 
 from pyrulefit import write_report
+from pyrulefit._report import as_word, content
 from report_pages import AWKWARD
 
 
@@ -74,3 +76,12 @@ def test_text_stays_text(awkward, tmp_path, no_figures):
     fields = docx.Document(path).element.body.iter(qn("w:fldSimple"))
     assert {field.get(qn("w:instr")).split()[0] for field in fields} == {"SEQ"}
     assert (tmp_path / "REPORT-figures" / "figure-1.svg").exists()
+
+
+def test_a_table_of_many_columns_breaks_its_intervals_and_not_its_words(tmp_path):
+    for n_columns, is_whole in ((3, True), (7, False)):
+        shown = pd.DataFrame([["0.733 (0.640 to 0.826)"] * n_columns]).add_prefix("Landmark ")
+        section = content.Section("a", "A", [content.Table("t", "T.", shown, shown)])
+        as_word.write(content.Document("T", "S", [section]), {}, tmp_path / "table.docx")
+        cell = docx.Document(tmp_path / "table.docx").tables[0].rows[1].cells[0]
+        assert ("\xa0" in cell.text) == is_whole

@@ -292,7 +292,8 @@ def _differences(output: Output) -> Table:
     note = sentences(
         "One predictor is changed while the others keep their observed values. A numeric predictor "
         "is compared at its 5th and 95th percentiles, or at its extremes if it has few values, and "
-        "about where its curve turns.",
+        "about where its curve turns. A clear one that shows nothing there gets its clearest "
+        "stretch instead.",
         *(_restriction(analysis, name) for name in output.differences),
         analysis.effects(data["predictor"]),
         f"The estimates are shrunk towards no difference{exceptions}.",

@@ -1,10 +1,11 @@
 """Where the exposure's effect is an extrapolation, in words and as a figure."""
 
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
-from pyrulefit._effects.overlap import MOST_EXTRAPOLATED, Scores
+from pyrulefit._effects.overlap import MOST_EXTRAPOLATED, Overlap, Scores
 from pyrulefit._effects.values import decoded
 from pyrulefit._report.content import Block, Figure, Heading, paragraph, sentences, warning
 from pyrulefit._report.exposure import Exposure
@@ -20,7 +21,7 @@ def findings(exposure: Exposure) -> list[Block]:
         return []
     labels = map(exposure.analysis.labels.__getitem__, exposure.overlap.propensity.imbalanced)
     text = sentences(
-        _extrapolated(exposure),
+        _extrapolated(exposure, exposure.overlap),
         f"The groups differ most in {joined(labels)}.",
         _in_own_groups(exposure)
         or "Restrict the analysis to rows that could have either value, and leave out any "
@@ -30,7 +31,7 @@ def findings(exposure: Exposure) -> list[Block]:
 
 
 def blocks(exposure: Exposure) -> list[Block]:
-    if (scores := exposure.scores) is None:
+    if exposure.overlap is None or (scores := exposure.scores) is None:
         return []
     n_panels = len(panels_of(scores))
     text = sentences(
@@ -45,7 +46,7 @@ def blocks(exposure: Exposure) -> list[Block]:
     size = (5.6, 3.4) if n_panels == 1 else (7.4, 0.4 + 2.5 * -(-n_panels // 3))
     caption = f"Overlap between the groups of {exposure.label}."
     figure = Figure(caption, text, size, draw, "small" if n_panels == 1 else "wide")
-    return [Heading("Overlap"), paragraph(_extrapolated(exposure)), figure]
+    return [Heading("Overlap"), paragraph(_extrapolated(exposure, exposure.overlap)), figure]
 
 
 def along_curve(exposure: Exposure) -> str:
@@ -72,20 +73,21 @@ def _group_names(exposure: Exposure, scores: Scores) -> list[str]:
     return [level_words(exposure.column, value) for value in values]
 
 
-def _extrapolated(exposure: Exposure) -> str:
+def _extrapolated(exposure: Exposure, overlap: Overlap) -> str:
     table = exposure.estimates[0].ensemble.table
     if not table["extrapolated"].any():
         return "Every row has counterparts, alike in the other predictors, at each compared value."
     worst = table.nlargest(_MOST_TOLD, "extrapolated").query("extrapolated > 0").sort_index()
-    parts = [
-        f"{share(row['extrapolated'])} of the rows"
-        + (f" in {compared_values(exposure, row)}" if len(table) > 1 else "")
-        for _, row in worst.iterrows()
-    ]
-    return (
-        f"The effect is an extrapolation for {joined(parts)}: few rows like them have one of the "
-        f"compared values of {exposure.label}."
-    )
+    texts = []
+    for position, (_, row) in zip(worst.index, worst.iterrows(), strict=True):
+        ends = compress(row[["value", "reference"]], overlap.rare_ends(position))
+        rare = " or ".join(level_words(exposure.column, end) for end in ends)
+        which = f"For {compared_values(exposure, row)}, the" if len(table) > 1 else "The"
+        texts.append(
+            f"{which} effect is an extrapolation in {share(row['extrapolated'])} of the rows, "
+            f"since few rows like them have {exposure.label} = {rare}."
+        )
+    return sentences(*texts)
 
 
 def _in_own_groups(exposure: Exposure) -> str:

@@ -29,6 +29,8 @@ def _blocks(output: Output) -> Iterator[Block]:
     if output.importance["mean_abs"].any():
         options = {"max_predictors": MOST_RANKED, "level": analysis.level}
         unclear = "Not clear on its own" if output.interacting else "Not clear"
+        if matched.not_estimable(output):
+            unclear += ", or not estimable"
         yield Figure(
             output.captioned("The predictors by importance"),
             "",
@@ -75,6 +77,6 @@ def _note(output: Output) -> str:
         "A predictor that falls short of that can still belong to a clear pair."
         if output.interacting
         else "",
-        exposure and f"The exposure, {exposure}, needs only {1 - analysis.level:.3g}.",
+        exposure and f"The exposure, {exposure}, is tested alone, at {1 - analysis.level:.3g}.",
         "The verdict does not rest on the interval, since a size is never negative.",
     )

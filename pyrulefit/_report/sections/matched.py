@@ -35,8 +35,7 @@ def without_verdicts(output: Output, shown: pd.DataFrame, names: pd.Series) -> p
     """The table of importances, in which what was matched on has no test of its own effect."""
     shown, names = shown.copy(), names[: len(shown)]
     shown.loc[names.isin(output.analysis.record.effects.absorbed), "Verdict"] = "clear modifier"
-    shown.loc[names.isin(not_estimable(output)), shown.columns[1:]] = UNKNOWN
-    shown.loc[names.isin(not_estimable(output)), "Verdict"] = "not estimable"
+    shown.loc[names.isin(not_estimable(output)), ["p-value", "Verdict"]] = UNKNOWN, "not estimable"
     return shown
 
 

@@ -36,10 +36,15 @@ def draws_function(model):
 
 
 def _term(term, x):
-    if term.kind in ("linear", "hinge"):
-        ramp = term.conditions[0]
-        return np.minimum(np.maximum(x[:, ramp.column], ramp.lower), ramp.upper)
-    return np.all([_holds(c, x[:, c.column]) for c in term.conditions], axis=0).astype(float)
+    return np.prod([_factor(f, x[:, f.column]) for f in term.factors], axis=0, dtype=float)
+
+
+def _factor(factor, values):
+    if not hasattr(factor, "form"):
+        return _holds(factor, values)
+    if factor.form == "slope":
+        return np.minimum(np.maximum(values, factor.lower), factor.upper) - factor.origin
+    return np.interp(values, factor[1:3], [0, 1] if factor.form == "rising" else [1, 0])
 
 
 def _holds(condition, values):

@@ -17,6 +17,7 @@ from pyrulefit._model.term_profile import profile_terms
 from pyrulefit._rules.rule import Interval, Levels
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._terms.background import Background
+from pyrulefit._terms.factors import Ramp
 from pyrulefit._terms.term import Term
 
 # Rows and thresholds share a coarse grid, so that rows often lie on a boundary.
@@ -67,16 +68,25 @@ def _condition(schema, place, generator):
     return Interval(place, *bounds, *(generator.random(2) < 0.5).tolist())
 
 
+def _factor(schema, place, generator):
+    if schema.columns[place].levels or generator.random() < 0.25:
+        return _condition(schema, place, generator)
+    ends = np.sort(generator.choice(GRID, 2, replace=False)).tolist()
+    form = ["slope", "rising", "falling"][generator.integers(3)]
+    return Ramp(place, *ends, form, generator.normal() if form == "slope" else 0.0)
+
+
 def _terms(schema, n_rules, generator):
     terms = []
     for place, column in enumerate(schema.columns):
         terms += [Term("level", (Levels(place, (k,)),)) for k in range(1, len(column.levels))]
         if column.is_numeric:
-            terms.append(Term("linear", (Interval(place, -1.0, 2.0),)))
-            terms += [Term("hinge", (Interval(place, **{s: 0.25}),)) for s in ("lower", "upper")]
+            terms.append(Term("linear", (Ramp(place, -1.0, 2.0),)))
+            terms += [Term("hinge", (Ramp(place, **{s: 0.25}),)) for s in ("lower", "upper")]
     for _ in range(n_rules):
         places = generator.permutation(len(schema))[: generator.integers(len(schema)) + 1].tolist()
-        terms.append(Term("rule", tuple(_condition(schema, j, generator) for j in places)))
+        make = _factor if len(places) > 1 and generator.random() < 0.5 else _condition
+        terms.append(Term.of([make(schema, j, generator) for j in places]))
     return terms
 
 

@@ -12,7 +12,6 @@ from pyrulefit._effects.at_risk import chance_at_risk
 from pyrulefit._families.family import Target
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
-from pyrulefit._rules.rule import ConditionCache
 from pyrulefit._shapley.progress import progress
 from pyrulefit._terms.term import Term, term_values
 
@@ -32,18 +31,14 @@ def terms_on(terms: Sequence[Term], column: int) -> Ints:
 
 
 def factors_on(terms: Sequence[Term], column: int, values: Floats) -> Floats:
-    """Shape (terms, values): each term without its conditions on other predictors."""
-    restricted = [
-        t._replace(conditions=tuple(c for c in t.conditions if c.column == column)) for t in terms
-    ]
+    """Shape (terms, values): each term without its factors on other predictors."""
+    restricted = [Term.of([f for f in t.factors if f.column == column]) for t in terms]
     return term_values(restricted, np.broadcast_to(values[:, None], (len(values), column + 1)))
 
 
 def other_factors(terms: Sequence[Term], column: int, x: Floats) -> Floats:
-    """Shape (terms, rows): whether a row meets each term's conditions on other predictors."""
-    holds = ConditionCache(x)
-    met = [holds.all_of(tuple(c for c in t.conditions if c.column != column)) for t in terms]
-    return np.array(met, dtype=float).reshape(len(terms), len(x))
+    """Shape (terms, rows): the product of each term's factors on other predictors."""
+    return term_values([Term.of([f for f in t.factors if f.column != column]) for t in terms], x)
 
 
 def sums_of(ensemble: Ensemble, terms: Ints, weights: Floats) -> Floats:
@@ -61,8 +56,7 @@ def link_differences(
 ) -> Floats:
     """Shape (subgroups, values, draws): the mean linear predictor, less that at the first value.
 
-    A term is a product of conditions, so its mean is its factor on this column times the share
-    of rows that meet its other conditions.
+    A term's mean is its factor on this column times the mean product of its other factors.
     """
     x, shares = population
     used = terms_on(ensemble.terms, column)

@@ -9,6 +9,7 @@ import numpy as np
 from pyrulefit._data.arrays import Ints
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import listed
+from pyrulefit._fit.auto.edges import with_gradual_edges
 from pyrulefit._fit.auto.products import named_interactions, screened_interactions
 from pyrulefit._fit.auto.screened_rules import ScreenedRules
 from pyrulefit._fit.monitor import single_threaded_blas
@@ -22,6 +23,8 @@ from pyrulefit._terms.design import Design
 from pyrulefit._terms.linear import hinge_terms, linear_terms
 from pyrulefit._terms.products import Product
 from pyrulefit._terms.term import Term, term_values
+
+_ORDER_OF_KINDS = "linear", "hinge", "product", "gradual", "rule"
 
 
 def shared_terms(sample: Sample, recipe: Recipe) -> list[Term]:
@@ -67,6 +70,13 @@ def build_design(
         hinges = hinge_terms(sample.x, rules, recipe.n_knots, shift)
         hinges = [term for term in hinges if not _is_absorbed(sample, term.columns)]
         terms = [*linear, *hinges, *(Term("rule", rule) for rule in rules)]
+        if recipe.is_adaptive:
+            is_own = [isinstance(recipe.sources[k], ScreenedRules) for k in sources]
+            gradual = with_gradual_edges(sample.x, rules, seed)
+            terms[len(terms) - len(rules) :] = [
+                term if own else Term("rule", rule)
+                for term, rule, own in zip(gradual, rules, is_own, strict=True)
+            ]
         sources = [-1] * (len(terms) - len(rules)) + sources
         design = Design(
             sample, terms, recipe.shrinkage._coding(), sources, recipe.unpenalized, recipe.exposure
@@ -100,13 +110,13 @@ def _refuse_collinear(design: Design) -> None:
 
 
 def union(linear: list[Term], term_lists: Sequence[list[Term]]) -> tuple[list[Term], list[Ints]]:
-    """Linear terms, hinges and rules, each once, and where each list's terms stand among them."""
+    """The terms by kind, each once, and where each list's terms stand among them."""
     keyed = [_with_keys(terms) for terms in [linear, *term_lists]]
-    groups: dict[str, dict[Any, Term]] = {"linear": {}, "hinge": {}, "rule": {}}
+    groups: dict[str, dict[Any, Term]] = {kind: {} for kind in _ORDER_OF_KINDS}
     for terms in keyed:
         for key, term in terms.items():
-            groups[term.prior_group].setdefault(key, term)
-    every = groups["linear"] | groups["hinge"] | groups["rule"]
+            groups["linear" if term.kind == "level" else term.kind].setdefault(key, term)
+    every = {key: term for group in groups.values() for key, term in group.items()}
     position = {key: number for number, key in enumerate(every)}
     positions = [np.array([position[key] for key in terms], dtype=int) for terms in keyed[1:]]
     return list(every.values()), positions
@@ -123,7 +133,7 @@ def _with_keys(terms: list[Term]) -> dict[Any, Term]:
     seen: Counter[Any] = Counter()
     keyed = {}
     for term in terms:
-        identity = term.kind, frozenset(term.conditions)
+        identity = term.kind, frozenset(term.factors)
         seen[identity] += 1
         keyed[identity, seen[identity]] = term
     return keyed

@@ -1,6 +1,6 @@
 """The fit itself: grow each rule set, shrink its coefficients in R, and pool the results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -21,7 +21,7 @@ from pyrulefit._fit.pilot import piloted
 from pyrulefit._fit.recipe import Recipe
 from pyrulefit._imputation.chain import imputations_of
 from pyrulefit._imputation.new_rows import GapFiller
-from pyrulefit._model.diagnostics import Diagnosis, Diagnostics
+from pyrulefit._model.diagnostics import Diagnostics, diagnose
 from pyrulefit._model.ensemble import Ensemble, RuleSet
 from pyrulefit._model.noise import Noise
 from pyrulefit._shrinkage.shrinkage import Fit, Run, derived_seed
@@ -65,7 +65,7 @@ class Fitter:
 
     def _fit_rule_sets(self, sample: Sample) -> Pooled:
         designs = self._grow(sample)
-        fits = self._shrink(designs, range(len(designs)), effort=1)
+        fits = self._shrink(designs)
         fitted_terms = [design.all_terms for design in designs]
         ranges = {} if self.recipe.is_textbook else curved_ranges(sample.x, chain(*fitted_terms))
         term_lists = [of_rule_set + tail_terms(ranges) for of_rule_set in fitted_terms]
@@ -76,34 +76,24 @@ class Fitter:
             sample = replace(sample, x=filler.fill(sample.x))
         background = Background.of(terms, sample.x, sample.study.population_weights)
 
-        def pooled() -> list[Ensemble]:
-            posteriors = (
-                [
-                    with_tails(
-                        posterior,
-                        fitted_terms[k],
-                        ranges,
-                        derived_seed(self.seed, k, 1 + output),
-                    )
-                    for output, posterior in enumerate(fit.posteriors)
-                ]
-                for k, fit in fits.items()
-            )
-            by_output = zip(*posteriors, strict=True)
-            rule_sets = (list(map(RuleSet, positions, of_output)) for of_output in by_output)
-            return [
-                Ensemble(sample.schema, terms, of_output, background, self.missing, filler)
-                for of_output in rule_sets
+        posteriors = (
+            [
+                with_tails(
+                    posterior, fitted_terms[k], ranges, derived_seed(self.seed, k, 1 + output)
+                )
+                for output, posterior in enumerate(fit.posteriors)
             ]
-
-        diagnosis = Diagnosis(ensembles := pooled(), sample.x)
-        for effort in TUNING.further_efforts if self.recipe.has_auto_shrinkage else ():
-            if unmixed := diagnosis.unmixed_rule_sets():
-                fits |= self._shrink(designs, unmixed, effort)
-                diagnosis.update(ensembles := pooled())
-        routes = {fit.route for fit in fits.values()}
+            for k, fit in enumerate(fits)
+        )
+        rule_sets = (list(map(RuleSet, positions, own)) for own in zip(*posteriors, strict=True))
+        ensembles = [
+            Ensemble(sample.schema, terms, of_output, background, self.missing, filler)
+            for of_output in rule_sets
+        ]
+        diagnostics = diagnose(ensembles, sample.x)
+        routes = {fit.route for fit in fits}
         route = "expansion" if "expansion" in routes else max(routes)
-        overfits = [fit.overfit for fit in fits.values() if fit.overfit is not None]
+        overfits = [fit.overfit for fit in fits if fit.overfit is not None]
         overfit = np.mean(overfits, axis=0) if overfits else np.zeros((len(ensembles), len(sample)))
         with single_threaded_blas:
             ensembles = self._with_evidence(ensembles, [d.sample for d in designs], overfit)
@@ -114,7 +104,7 @@ class Fitter:
                 ensembles, changes = with_changes(
                     ensembles, completed, tail_terms(ranges), self.recipe, self.seed
                 )
-        diagnostics, sources = diagnosis.result(), term_sources(designs)
+        sources = term_sources(designs)
         return Pooled(ensembles, diagnostics, route, self.recipe, sample, noise, sources, changes)
 
     def _with_evidence(
@@ -150,28 +140,26 @@ class Fitter:
                 for number in range(recipe.n_rule_sets)
             )
 
-    def _shrink(self, designs: list[Design], numbers: Sequence[int], effort: int) -> dict[int, Fit]:
-        """The fits of some rule sets, with the cores shared between them and their chains."""
+    def _shrink(self, designs: list[Design]) -> list[Fit]:
+        """The fits of the rule sets, with the cores shared between them and their chains."""
         n_runs, n_steps, _ = self.recipe.shrinkage._workload()
-        n_cores = effective_n_jobs(self.n_jobs)
-        n_at_once = min(n_cores, len(numbers))
-        title = "Fitting in R" if effort == 1 else "Sampling longer"
-        with monitored(title, len(numbers) * n_runs * n_steps, self.verbose) as monitor:
+        n_cores, is_auto = effective_n_jobs(self.n_jobs), self.recipe.has_auto_shrinkage
+        n_at_once = min(n_cores, len(designs))
+        with monitored("Fitting in R", len(designs) * n_runs * n_steps, self.verbose) as monitor:
             run = Run(
                 self.seed,
                 monitor.advance,
                 monitor.cancel,
                 n_jobs=n_cores // n_at_once,
-                may_approximate=self.recipe.has_auto_shrinkage,
-                effort=effort,
+                may_approximate=is_auto,
+                least_ess=TUNING.pooled_ess / len(designs) if is_auto else 0,
             )
-            fits = Parallel(n_at_once, prefer="threads")(
+            return Parallel(n_at_once, prefer="threads")(
                 delayed(_fit_rule_set)(
-                    self.recipe, designs[k], replace(run, seed=derived_seed(self.seed, k))
+                    self.recipe, design, replace(run, seed=derived_seed(self.seed, k))
                 )
-                for k in numbers
+                for k, design in enumerate(designs)
             )
-        return dict(zip(numbers, fits, strict=True))
 
 
 def _after_tree(check_size: Callable[[int], None], monitor: Monitor, n_terms: int) -> None:

@@ -12,9 +12,10 @@ from pyrulefit._data.schema import Column, Schema
 from pyrulefit._fit.auto.screening import select_predictors
 from pyrulefit._fit.auto.tuning import TUNING
 from pyrulefit._model.noise import Noise
-from pyrulefit._rules.rule import Interval, Levels
+from pyrulefit._rules.rule import Levels
 from pyrulefit._study.least_squares import LeastSquares
 from pyrulefit._study.sample import Sample
+from pyrulefit._terms.factors import Ramp
 from pyrulefit._terms.term import Term, term_values
 
 _MOST_STEPS = 30
@@ -78,7 +79,7 @@ def _block(schema: Schema, x: Floats, column: int) -> tuple[list[Term], Floats]:
     shares = ndtr(np.linspace(-reach, reach, 1 + round(2 * reach / TUNING.noise_knot_spacing)))
     knots = np.unique(np.quantile(values, shares, method="nearest"))
     knots = (knots if len(knots) > 1 else np.array([values.min(), values.max()])).tolist()
-    terms = [Term("linear", (Interval(column, *ends),)) for ends in pairwise(knots)]
+    terms = [Term("linear", (Ramp(column, *ends),)) for ends in pairwise(knots)]
     bends = np.diff(np.eye(len(terms)), axis=0) / TUNING.noise_bend_sd
     return terms, np.eye(len(terms)) / TUNING.noise_change_sd**2 + bends.T @ bends
 

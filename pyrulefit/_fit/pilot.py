@@ -152,7 +152,7 @@ def _interaction_variance(design: Design, posteriors: list[Posterior]) -> float:
     sample = design.sample
     size = min(len(sample), _ROWS_FOR_INTERACTIONS)
     rows = sample.study.subsample(len(sample), size, np.random.default_rng(0))
-    terms = [term for term in design.all_terms if len(term.conditions) == 1]
+    terms = [term for term in design.all_terms if len(term.factors) == 1]
     x = np.asfortranarray(sample.x[rows])
     products = [column.terms.values(x) for column in design.sums]
     columns = np.vstack([np.ones(len(rows)), term_values(terms, x), *products])

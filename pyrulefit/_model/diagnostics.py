@@ -10,7 +10,7 @@ from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import sampled_rows
 from pyrulefit._data.errors import either
 from pyrulefit._model.ensemble import Ensemble
-from pyrulefit._model.r_hat import r_hat_and_ess
+from pyrulefit._shrinkage.r_hat import pooled_r_hat_and_ess
 from pyrulefit._terms.marginal import MarginalWeights
 from pyrulefit._terms.term import term_values
 
@@ -32,8 +32,8 @@ class Diagnostics:
     ----------
     table : DataFrame
         ``r_hat`` and ``ess`` of the ten largest importances, of the worst of twenty predictions,
-        and of the noise's standard deviation. R-hat is that of the worst rule set, and the
-        effective sample size that of their mixture. It is empty if the fit used no Markov chain.
+        and of the noise's standard deviation. Both are those of the pooled draws, and chains are
+        compared only within a rule set. It is empty if the fit used no Markov chain.
     traces : dict of str to ndarray of shape (rule sets, chains, draws)
         The draws of the importances, the noise and the log of the global scale. Of one scale
         for each kind of term, that is the rules' own, or the linear terms' in a set without rules.
@@ -62,11 +62,11 @@ class Diagnostics:
             return f"The chains agree: {figures}."
         return (
             f"The chains have not mixed well: {figures}, where at most {MOST_R_HAT} and at least "
-            f"{LEAST_ESS} are wanted. The intervals may change from run to run. Fit again with "
-            "more sweeps for each draw, as with "
-            + either(
-                "shrinkage=Horseshoe(thin=20)", "--shrinkage horseshoe --set shrinkage__thin=20"
-            )
+            f"{LEAST_ESS} are wanted. The intervals may change from run to run. Pool more chains, "
+            "as with "
+            + either("n_rule_sets=32", "--set n_rule_sets=32")
+            + ". If you named a shrinkage, raise its sweeps for each draw instead, as with "
+            + either("thin=20", "--set shrinkage__thin=20")
             + "."
         )
 
@@ -75,60 +75,30 @@ class Diagnostics:
         return self.message if self.table.empty else f"{self.message}\n\n{table}"
 
 
-class Diagnosis:
-    """R-hat and effective sample sizes, rule set by rule set.
-
-    Rule sets have different targets, so their chains are never compared. What is reported is the
-    worst set's R-hat, and the effective size of the equal mixture of K sets, K² / Σ(1 / ESS).
-    """
-
-    def __init__(self, ensembles: Sequence[Ensemble], x: Floats) -> None:
-        first = ensembles[0]
-        self._shape = len(first.rule_sets), first.rule_sets[0].posterior.n_chains, -1
-        rows = sampled_rows(x, max(1, _N_PREDICTIONS // len(ensembles)))
-        self._values = term_values(first.terms, rows)
-        self._importances = _largest_importances(ensembles, x) if self._shape[1] else {}
-        self.update(ensembles)
-
-    def update(self, ensembles: Sequence[Ensemble]) -> None:
-        """Judge new draws of the same terms."""
-        self._traces: dict[str, Floats] = {}
-        self._r_hat = self._ess = np.empty((0, self._shape[0]))
-        if not self._shape[1]:
-            return
-        draws = {
-            name: np.mean([np.abs(e.draws_of(terms, weights)).mean(axis=0) for e in ensembles], 0)
-            for name, (terms, weights) in self._importances.items()
-        }
-        auxiliary = ensembles[0].auxiliary
-        draws |= {name: auxiliary[key] for key, name in _DIAGNOSED.items() if key in auxiliary}
-        every = np.arange(len(self._values))
-        predictions = [e.intercept_draws + e.draws_of(every, self._values) for e in ensembles]
-        series = np.vstack([*draws.values(), *predictions])
-        self._r_hat, self._ess = r_hat_and_ess(series.reshape(len(series), *self._shape))
-        self._names = list(draws)
-        scales = [
-            rule_set.posterior.details.get("tau_draws") for rule_set in ensembles[0].rule_sets
-        ]
-        if all(scale is not None for scale in scales):
-            last = np.concatenate([scale[:, -1] for scale in scales if scale is not None])
-            draws["log global scale"] = np.log(last)
-        self._traces = {name: values.reshape(self._shape) for name, values in draws.items()}
-
-    def unmixed_rule_sets(self) -> list[int]:
-        too_few = self._ess * self._shape[0] < LEAST_ESS
-        return np.flatnonzero(((self._r_hat > MOST_R_HAT) | too_few).any(axis=0)).tolist()
-
-    def result(self) -> Diagnostics:
-        if not self._shape[1]:
-            return Diagnostics(pd.DataFrame({"r_hat": [], "ess": []}), {})
-        r_hat, size = self._r_hat.max(axis=1), len(self._names)
-        ess = self._shape[0] ** 2 / (1 / self._ess).sum(axis=1)
-        table = pd.DataFrame(
-            {"r_hat": [*r_hat[:size], r_hat[size:].max()], "ess": [*ess[:size], ess[size:].min()]},
-            index=[*self._names, "predictions"],
-        )
-        return Diagnostics(table, self._traces)
+def diagnose(ensembles: Sequence[Ensemble], x: Floats) -> Diagnostics:
+    first = ensembles[0]
+    shape = len(first.rule_sets), first.rule_sets[0].posterior.n_chains, -1
+    if not shape[1]:
+        return Diagnostics(pd.DataFrame({"r_hat": [], "ess": []}), {})
+    draws = {
+        name: np.mean([np.abs(e.draws_of(terms, weights)).mean(axis=0) for e in ensembles], 0)
+        for name, (terms, weights) in _largest_importances(ensembles, x).items()
+    }
+    draws |= {name: first.auxiliary[k] for k, name in _DIAGNOSED.items() if k in first.auxiliary}
+    values = term_values(first.terms, sampled_rows(x, max(1, _N_PREDICTIONS // len(ensembles))))
+    every, size = np.arange(len(values)), len(draws)
+    predictions = [e.intercept_draws + e.draws_of(every, values) for e in ensembles]
+    series = np.vstack([*draws.values(), *predictions])
+    r_hat, ess = pooled_r_hat_and_ess(series.reshape(len(series), *shape))
+    table = pd.DataFrame(
+        {"r_hat": [*r_hat[:size], r_hat[size:].max()], "ess": [*ess[:size], ess[size:].min()]},
+        index=[*draws, "predictions"],
+    )
+    scales = [rule_set.posterior.details.get("tau_draws") for rule_set in first.rule_sets]
+    if all(scale is not None for scale in scales):
+        last = np.concatenate([scale[:, -1] for scale in scales if scale is not None])
+        draws["log global scale"] = np.log(last)
+    return Diagnostics(table, {name: trace.reshape(shape) for name, trace in draws.items()})
 
 
 def _largest_importances(

@@ -13,6 +13,7 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._model.fitted import Fitted
+from pyrulefit._terms.factors import Ramp
 from pyrulefit._terms.term import Term
 
 _LEVEL_OF_INTERACTIONS = 0.05
@@ -46,16 +47,17 @@ def candidates_of(fitted: Fitted) -> list[Candidate]:
     for candidate in every:
         may_stay = all(is_supported(a, b) for a, b in combinations(candidate.term.columns, 2))
         (kept if may_stay else dropped).append(candidate)
-    taken = {candidate.term.conditions for candidate in kept if not candidate.term.is_ramp}
-    return kept + [single for single in _conditions(dropped) if single.term.conditions not in taken]
+    taken = {candidate.term.factors for candidate in kept}
+    return kept + [single for single in _conditions(dropped) if single.term.factors not in taken]
 
 
 def _conditions(rules: Sequence[Candidate]) -> list[Candidate]:
     singles: dict[Term, Candidate] = {}
     for rule in sorted(rules, key=lambda candidate: -candidate.importance):
-        for bit, condition in enumerate(rule.term.conditions):
-            if (term := Term("rule", (condition,))) not in singles:
-                share = min(1.0, rule.shares[np.arange(len(rule.shares)) >> bit & 1 == 1].sum())
+        for bit, factor in enumerate(rule.term.factors):
+            if not isinstance(factor, Ramp) and (term := Term("rule", (factor,))) not in singles:
+                met = np.arange(len(rule.shares)) >> bit & 1 == 1
+                share = min(1.0, rule.shares[met if rule.term.is_indicator else 1 << bit].sum())
                 shares, sd = np.array([1 - share, share]), np.sqrt(share * (1 - share))
                 singles[term] = rule._replace(term=term, mean=share, shares=shares, sd=sd)
     return list(singles.values())

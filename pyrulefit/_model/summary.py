@@ -83,11 +83,11 @@ def _terms_table(
     lower, upper = _intervals(ensemble, profile, shown, probabilities)
     clips = np.array([t.ramp[1:3] if t.kind == "linear" else (math.nan,) * 2 for t in terms])
     clips = np.where(np.isinf(clips), np.nan, clips).reshape(-1, 2)
-    is_ramp = np.array([term.is_ramp for term in terms], dtype=bool)
+    has_slope = np.array([term.has_slope for term in terms], dtype=bool)
     columns = {
         "term": [term.words(schema) for term in terms],
         "kind": [term.kind for term in terms],
-        "support": np.where(is_ramp, np.nan, ensemble.background.means[shown]),
+        "support": np.where(has_slope, np.nan, ensemble.background.means[shown]),
         "coefficient": coef[shown],
         "lower": lower,
         "upper": upper,

@@ -46,12 +46,12 @@ def profile_terms(
 def _merge(ensemble: Ensemble, x: Floats, importance: Floats) -> tuple[Ints, Floats]:
     """Each term's leader and sign: from the most important down, each absorbs its near copies."""
     terms = ensemble.terms
-    fired = evaluate([term.conditions for term in terms], x).astype(np.float32)
+    fired = evaluate([term.nearest_rule for term in terms], x).astype(np.float32)
     fired -= fired.mean(axis=1, keepdims=True)
     fired /= np.maximum(np.linalg.norm(fired, axis=1, keepdims=True), 1e-9)
     # A hinge is compared by the rows on its sloping side, and only with its own predictor's.
     hinged = np.array([term.columns[0] if term.kind == "hinge" else -1 for term in terms])
-    is_rule = np.array([term.kind == "rule" for term in terms], dtype=bool)
+    is_rule = np.array([term.prior_group == "rule" for term in terms], dtype=bool)
     is_level = np.array([term.kind == "level" for term in terms], dtype=bool)
     leader, sign = np.arange(len(terms)), np.ones(len(terms))
     is_free = is_rule | (hinged >= 0)

@@ -122,7 +122,7 @@ def _contributions(ensemble: Ensemble, x: Floats) -> Iterator[tuple[list[int], F
         if coef == 0:
             continue
         contribution = coef * (term_values([term], x)[0] - mean)
-        if term.kind == "rule":
+        if term.prior_group in ("rule", "product"):
             yield term.columns, contribution
         else:
             additive[term.columns[0]] += contribution

@@ -15,8 +15,9 @@ from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._families.family import Parameters, Target
 from pyrulefit._families.links import LOG, MOST_TIMES_ESTIMATE
 from pyrulefit._model.fitted import Fitted
-from pyrulefit._rules.rule import patterns
-from pyrulefit._terms.term import Term, term_values
+from pyrulefit._rules.rule import Interval, patterns
+from pyrulefit._terms.factors import Ramp
+from pyrulefit._terms.term import Term
 
 _DRAWS_PER_PART = 32
 
@@ -28,10 +29,19 @@ class Side:
         self.x = x = np.asfortranarray(x)
         weights = np.ones(len(x)) if weights is None else weights
         self.shares = weights / weights.sum()
-        self._bits = patterns([() if term.is_ramp else term.conditions for term in terms], x)
-        self._is_ramp = np.array([term.is_ramp for term in terms], dtype=bool)
-        self._ramps = term_values([term for term in terms if term.is_ramp], x)
-        self._ramp_of = self._is_ramp.cumsum() - 1
+        # A ramp's bit is always set, and its values are kept apart.
+        rules = [
+            tuple(Interval(f.column) if isinstance(f, Ramp) else f for f in term.factors)
+            for term in terms
+        ]
+        self._bits = patterns(rules, x)
+        numbers: dict[Ramp, int] = {}
+        self._ramp_of = np.full((len(terms), max(map(len, rules), default=0)), -1)
+        for row, term in zip(self._ramp_of, terms, strict=True):
+            for k, factor in enumerate(term.factors):
+                if isinstance(factor, Ramp):
+                    row[k] = numbers.setdefault(factor, len(numbers))
+        self._ramps = np.array([r.values(x[:, r.column]) for r in numbers]).reshape(-1, len(x))
 
     def take(self, rows: Ints) -> "Side":
         """Some of the rows, with equal shares."""
@@ -41,10 +51,11 @@ class Side:
         return part
 
     def factors(self, terms: Ints, conditions: np.ndarray) -> Floats:
-        """Shape (terms, rows): each term with only the conditions whose bits are set."""
+        """Shape (terms, rows): each term with only the factors whose bits are set."""
         factors = ((self._bits[terms] & conditions[:, None]) == conditions[:, None]).astype(float)
-        has_ramp = self._is_ramp[terms] & (conditions > 0)
-        factors[has_ramp] = self._ramps[self._ramp_of[terms[has_ramp]]]
+        for k, ramps in enumerate(self._ramp_of[terms].T):
+            has_ramp = (ramps >= 0) & (conditions >> k & 1 == 1)
+            factors[has_ramp] *= self._ramps[ramps[has_ramp]]
         return factors
 
 

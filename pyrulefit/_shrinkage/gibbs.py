@@ -19,7 +19,7 @@ from pyrulefit._shrinkage.shrinkage import Fit, Run, Shrinkage
 from pyrulefit._shrinkage.tuning import SAMPLING
 from pyrulefit._study.sample import Sample
 from pyrulefit._terms.copies import near_copies
-from pyrulefit._terms.design import Coding
+from pyrulefit._terms.design import Coding, Design
 
 # Under separation the horseshoe's tails leave the posterior without a mean. A Gaussian slab on
 # the log ratio, per standard deviation of a ramp or for a rule that fires, gives it one.
@@ -67,8 +67,22 @@ class BayesianShrinkage(Shrinkage):
             return len(sample) <= n_terms or self.engine == "reference"
         return len(sample) <= SAMPLING.most_rows_always_exact or sample.has_random_intercepts
 
-    def _chain_length(self, run: Run) -> dict[str, int]:
-        return {"warmup": self.warmup, "draws": self.draws, "thin": self.thin * run.effort}
+    def _slab_precision(self, problem: Problem) -> Floats:
+        design, sample = problem.design, problem.sample
+        if sample.family.supports(Feature.GAUSSIAN_NOISE):
+            sds = np.r_[1, design.scale * design.sd, np.ones(design.n_columns - len(design))]
+            slab = _RIDGE_PER_ROW * len(sample) * sds**2
+        else:
+            slab = np.r_[1 / _INTERCEPT_SLAB_SD, self._slab_units(design) / _LOG_RATIO_SLAB_SD] ** 2
+        return slab if problem.has_ones else slab[1:]
+
+    def _slab_units(self, design: Design) -> Floats:
+        """For each column, the change in it whose log ratio has the slab as its prior."""
+        of_terms = design.scale * np.where([term.has_slope for term in design.terms], design.sd, 1)
+        return np.r_[of_terms, np.ones(design.n_columns - len(design))]
+
+    def _chain_length(self) -> dict[str, int]:
+        return {"warmup": self.warmup, "draws": self.draws, "thin": self.thin}
 
     def _sample(
         self,
@@ -86,7 +100,7 @@ class BayesianShrinkage(Shrinkage):
         family = problem.sample.family
         own_slab = np.array(family.own_prior_sd, dtype=float) ** -2
         prior["group"] = group
-        prior["slab"] = problem.for_all(_slab_precision(problem), own_slab)
+        prior["slab"] = problem.for_all(self._slab_precision(problem), own_slab)
         if codata is not None:
             prior["codata"] = problem.for_all(codata)
         pairs = (
@@ -94,14 +108,14 @@ class BayesianShrinkage(Shrinkage):
             + problem.has_ones
         )
         pairs = np.vstack([pairs + output * problem.width for output in range(family.n_outputs)])
-        length = self._chain_length(run)
+        length = self._chain_length()
         sampler = Sampler(problem, prior, sigma_prior, length, self.chains, run, pairs)
         return _fit_of(problem, run, sampler.sample(), prior)
 
     def _sample_by_package(self, function: str, problem: Problem, run: Run, **prior: Any) -> Fit:
-        prior |= self._chain_length(run)
+        prior |= self._chain_length()
         chain = partial(call_package, function, problem.design, **prior)
-        return _fit_of(problem, run, Chains(run.each(self.chains, chain), "gibbs"), prior)
+        return _fit_of(problem, run, Chains(run.each([chain] * self.chains), "gibbs"), prior)
 
 
 def _fit_of(problem: Problem, run: Run, chains: Chains, prior: Mapping[str, Any]) -> Fit:
@@ -146,15 +160,3 @@ def _without_context(
             after = np.sqrt(before**2 + design.y_sd**2 * variance)
         auxiliary, cluster_sds = auxiliary | {"cluster_sd": after}, (before, after)
     return recentred(problem, sampled, rescaled, cluster_sds), auxiliary
-
-
-def _slab_precision(problem: Problem) -> Floats:
-    design, sample = problem.design, problem.sample
-    of_sums = np.ones(design.n_columns - len(design))
-    if sample.family.supports(Feature.GAUSSIAN_NOISE):
-        slab = _RIDGE_PER_ROW * len(sample) * np.r_[1, (design.scale * design.sd) ** 2, of_sums]
-    else:
-        unit = np.where([term.is_ramp for term in design.terms], design.sd, 1)
-        slopes = np.r_[design.scale * unit, of_sums] / _LOG_RATIO_SLAB_SD
-        slab = np.r_[1 / _INTERCEPT_SLAB_SD, slopes] ** 2
-    return slab if problem.has_ones else slab[1:]

@@ -7,7 +7,6 @@
   rows. Only the default recipe takes this route, and only where a check finds it accurate.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,10 +16,9 @@ from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._families.expansion import in_one_chunk
 from pyrulefit._families.family import Feature, Point
 from pyrulefit._shrinkage.problem import Problem, Quadratic
-from pyrulefit._shrinkage.shrinkage import Run
+from pyrulefit._shrinkage.shrinkage import Run, derived_seed
+from pyrulefit._shrinkage.stopping import Draws, Start, continued
 from pyrulefit._shrinkage.tuning import SAMPLING
-
-Draws = Mapping[str, np.ndarray]
 
 
 class Chains(NamedTuple):
@@ -82,7 +80,18 @@ class Sampler(NamedTuple):
             "pairs": self.pairs.T,
         }
         arguments = {"problem": problem, "likelihood": likelihood, "prior": self.prior}
-        return self.run.chains(self.n_chains, **arguments, control=control)
+
+        def go_on(starts: list[Start], factor: int) -> list[Draws]:
+            # A short warm-up tunes the steps again, at the state that the chain has reached.
+            length = {
+                "thin": factor * self.length["thin"],
+                "warmup": self.length["warmup"] // factor,
+            }
+            run = replace(self.run, seed=derived_seed(self.run.seed, 1, factor), progress=None)
+            return run.chains(self.n_chains, starts, **arguments, control=control | length)
+
+        first = self.run.chains(self.n_chains, (), **arguments, control=control)
+        return continued(self.problem, first, self.run.least_ess, go_on)
 
     def _arguments(self, quadratic: Quadratic) -> dict[str, Any]:
         return {"gram": quadratic.gram.T, "products": quadratic.products, "squares": 0.0, "n": 0}
@@ -115,7 +124,9 @@ class Sampler(NamedTuple):
             covariance = np.linalg.inv(quadratic.gram + np.diag(self.prior["slab"]))
             return covariance @ quadratic.products, np.sqrt(np.abs(covariance.diagonal()))
         short = self._replace(
-            length=dict(SAMPLING.newton_chain), n_chains=1, run=replace(self.run, progress=None)
+            length=dict(SAMPLING.newton_chain),
+            n_chains=1,
+            run=replace(self.run, progress=None, least_ess=0),
         )
         (draws,) = short._chains(self._arguments(quadratic), self._unchecked())
         return draws["beta"].mean(axis=1), draws["beta"].std(axis=1)

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
@@ -33,7 +33,7 @@ class Run:
     """The fit of one rule set: its seed and cores, and how it reports progress and is cancelled.
 
     ``may_approximate`` allows a checked expansion of the likelihood, which a pilot fit need not
-    check. ``effort`` multiplies the sweeps for each draw.
+    check. Chains go on until they have the effective sample size ``least_ess``.
     """
 
     seed: int
@@ -41,7 +41,7 @@ class Run:
     cancel: threading.Event | None = None
     n_jobs: int = 1
     may_approximate: bool = False
-    effort: int = 1
+    least_ess: float = 0
     is_pilot: bool = False
 
     def advance(self, steps: int) -> None:
@@ -53,19 +53,24 @@ class Run:
             function, arguments, seed=self.seed, progress=self.progress, cancel=self.cancel
         )
 
-    def each(self, n_chains: int, work: Callable[["Run"], Any]) -> list[Any]:
-        """The results of ``work`` with a seed for each chain."""
-        runs = [replace(self, seed=derived_seed(self.seed, 0, k)) for k in range(n_chains)]
-        if min(self.n_jobs, n_chains) == 1:
-            return list(map(work, runs))
-        return Parallel(self.n_jobs, prefer="threads")(map(delayed(work), runs))
+    def each(self, works: Sequence[Callable[["Run"], Any]]) -> list[Any]:
+        """The result of each chain's work, with a seed of its own."""
+        runs = [replace(self, seed=derived_seed(self.seed, 0, k)) for k in range(len(works))]
+        if min(self.n_jobs, len(works)) == 1:
+            return [work(run) for work, run in zip(works, runs, strict=True)]
+        calls = (delayed(work)(run) for work, run in zip(works, runs, strict=True))
+        return Parallel(self.n_jobs, prefer="threads")(calls)
 
-    def chains(self, n_chains: int, **arguments: Any) -> list[Mapping[str, np.ndarray]]:
-        return self.each(n_chains, partial(_run_chain, arguments))
+    def chains(
+        self, n_chains: int, starts: Sequence[Mapping[str, Floats]] = (), **arguments: Any
+    ) -> list[Mapping[str, np.ndarray]]:
+        """The sampler's chains, from random states or from one of ``starts`` each."""
+        every = [arguments | {"start": start} for start in starts] or [arguments] * n_chains
+        return self.each([partial(_run_chain, own) for own in every])
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         """A copy sent to another process is silent, and is stopped with that process."""
-        settings = self.n_jobs, self.may_approximate, self.effort, self.is_pilot
+        settings = self.n_jobs, self.may_approximate, self.least_ess, self.is_pilot
         return Run, (self.seed, None, None, *settings)
 
 

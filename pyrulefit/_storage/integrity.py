@@ -13,10 +13,11 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
-from pyrulefit._rules.rule import MAX_DEPTH, Condition, Levels
+from pyrulefit._rules.rule import MAX_DEPTH, Levels
 from pyrulefit._storage.valid_arrays import ROUNDING, are_places, array_conditions, is_real
 from pyrulefit._storage.valid_family import family_conditions
 from pyrulefit._storage.valid_record import record_conditions
+from pyrulefit._terms.factors import Factor, Ramp
 from pyrulefit._terms.term import Term, term_values
 
 
@@ -61,7 +62,7 @@ def _check_ensemble(ensemble: Ensemble) -> None:
     for term, shares in zip(ensemble.terms, ensemble.background.shares, strict=True):
         _require(term.kind in kinds, f"no term is of the kind {term.kind!r}")
         _require(_is_valid(term, ensemble.schema), "a term does not fit its columns")
-        _require(term.is_ramp or len(shares) == 2 ** len(term.conditions), "a term lacks shares")
+        _require(term.is_ramp or len(shares) == 2 ** len(term.factors), "a term lacks shares")
     numbers: list[Any] = [ensemble.background.means, *ensemble.background.shares]
     _require(all(is_real(x, len(x)) for x in numbers), "it holds numbers that are not finite")
     background = ensemble.background
@@ -75,7 +76,7 @@ def _has_ordered_bounds(term: Term, schema: Schema) -> bool:
         part.codes == tuple(sorted(set(map(index, part.codes))))
         if isinstance(part, Levels)
         else part.lower <= part.upper
-        for part in term[1]
+        for part in term.factors
     )
 
 
@@ -83,6 +84,9 @@ def _is_possible(term: Term, mean: float, shares: Floats) -> bool:
     if term.is_ramp:
         nearest = term_values([term], np.full((1, 1 + term.ramp.column), mean))[0, 0]
         return math.isclose(mean, nearest, rel_tol=ROUNDING, abs_tol=ROUNDING)
+    if not term.is_indicator:
+        are_shares = term.has_slope or -ROUNDING < shares.min() <= shares.max() < 1 + ROUNDING
+        return are_shares and shares[0] == 1 and mean == shares[-1]
     are_shares = shares.min() >= 0 and abs(shares.sum() - 1) < ROUNDING
     return are_shares and abs(mean - shares[-1]) < ROUNDING
 
@@ -99,16 +103,20 @@ def _check_schema(schema: Schema) -> None:
 
 
 def _is_valid(term: Term, schema: Schema) -> bool:
-    if term.is_ramp and (len(term.conditions) != 1 or isinstance(term.conditions[0], Levels)):
-        return False
-    is_short = 0 < len(set(term.columns)) == len(term.conditions) <= MAX_DEPTH
-    return is_short and all(_fits(c, schema.columns[c.column]) for c in term.conditions)
+    kind = {"linear": "hinge", "level": "rule"}.get(term.kind, term.kind)
+    is_short = 0 < len(set(term.columns)) == len(term.factors) <= MAX_DEPTH
+    is_of_kind = Term.of(term.factors).kind == kind and not (term.is_ramp and term.ramp.origin)
+    return is_short and is_of_kind and all(_fits(f, schema.columns[f.column]) for f in term.factors)
 
 
-def _fits(condition: Condition, column: Column) -> bool:
-    if isinstance(condition, Levels):
-        return all(0 <= code < len(column.levels) for code in condition.codes)
-    return column.is_numeric and not (math.isnan(condition.lower) or math.isnan(condition.upper))
+def _fits(factor: Factor, column: Column) -> bool:
+    if isinstance(factor, Levels):
+        return all(0 <= code < len(column.levels) for code in factor.codes)
+    if isinstance(factor, Ramp):
+        is_known = factor.form in get_args(get_type_hints(Ramp)["form"])
+        is_ordered = is_known and factor.lower <= factor.upper and factor.unit != 0
+        return column.is_numeric and is_ordered and math.isfinite(factor.zero + factor.unit)
+    return column.is_numeric and not (math.isnan(factor.lower) or math.isnan(factor.upper))
 
 
 def _kinds(record: type) -> tuple[str, ...]:

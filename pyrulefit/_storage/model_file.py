@@ -4,7 +4,6 @@ Each field is written by name, so that a change to a class cannot change the for
 """
 
 import json
-import math
 import os
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,13 +27,14 @@ from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.noise import Noise
 from pyrulefit._model.record import Assignment, FitRecord, PeopleRecord, StudyRecord
 from pyrulefit._model.term_profile import TermProfile
-from pyrulefit._rules.rule import Condition, Interval, Levels
+from pyrulefit._rules.rule import Interval, Levels
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._storage import format_1, format_2
 from pyrulefit._storage.integrity import check_model, finite_number, read_checked_array
 from pyrulefit._storage.parameters import from_json, to_json
 from pyrulefit._study.effects import Effects
 from pyrulefit._terms.background import Background
+from pyrulefit._terms.factors import Factor, Ramp
 from pyrulefit._terms.term import Term
 from pyrulefit._verdict.evidence import Evidence
 
@@ -148,7 +148,7 @@ def _document(params: dict[str, Any], fitted: Fitted) -> dict[str, Any]:
 
 
 def _terms_json(terms: Sequence[Term]) -> list[Any]:
-    return [[term.kind, list(map(_condition_json, term.conditions))] for term in terms]
+    return [[term.kind, list(map(_factor_json, term.factors))] for term in terms]
 
 
 def _rule_sets_json(ensemble: Ensemble) -> list[dict[str, Any]]:
@@ -203,7 +203,7 @@ def _output_arrays(ensemble: Ensemble) -> Iterator[tuple[str, np.ndarray]]:
 def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
     columns = [Column(**{**c, "levels": tuple(c["levels"])}) for c in document["columns"]]
     schema, terms = Schema(tuple(columns), document["named"]), _terms(document["terms"])
-    sizes = [0 if term.is_ramp else 2 ** len(term.conditions) for term in terms]
+    sizes = [0 if term.is_ramp else 2 ** len(term.factors) for term in terms]
     shares = np.split(arrays["background/shares"], np.cumsum(sizes, dtype=int))[:-1]
     filler = noise = None
     if document["missing"] == "impute":
@@ -255,7 +255,7 @@ def _record(entry: dict[str, Any]) -> FitRecord:
 
 
 def _terms(entries: list[Any]) -> list[Term]:
-    return [Term(kind, tuple(map(_condition, conditions))) for kind, conditions in entries]
+    return [Term(kind, tuple(_factor(kind, f) for f in factors)) for kind, factors in entries]
 
 
 def _rule_set(folder: str, entry: dict[str, Any], arrays: Arrays) -> RuleSet:
@@ -269,18 +269,15 @@ def _rule_set(folder: str, entry: dict[str, Any], arrays: Arrays) -> RuleSet:
     return RuleSet(arrays[f"{folder}/places"], posterior)
 
 
-def _condition_json(condition: Condition) -> dict[str, Any]:
+def _factor_json(factor: Factor) -> dict[str, Any]:
     """Defaults are left out, and with them the infinite bounds that JSON cannot hold."""
-    if isinstance(condition, Levels):
-        return condition._asdict()
-    return {
-        name: value
-        for name, value in condition._asdict().items()
-        if value is not False and math.isfinite(value)
-    }
+    defaults = factor._field_defaults
+    fields = {k: v for k, v in factor._asdict().items() if k not in defaults or v != defaults[k]}
+    return fields | {"form": factor.form} if isinstance(factor, Ramp) else fields
 
 
-def _condition(fields: dict[str, Any]) -> Condition:
+def _factor(kind: str, fields: dict[str, Any]) -> Factor:
     if "codes" in fields:
         return Levels(fields["column"], tuple(fields["codes"]))
-    return Interval(**fields)
+    is_ramp = "form" in fields or kind in ("linear", "hinge")
+    return Ramp(**fields) if is_ramp else Interval(**fields)

@@ -1,6 +1,7 @@
 """The design matrix: terms coded for a fit, and coefficients taken back to original units."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,9 +11,10 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints, Mask, group_sums
 from pyrulefit._data.chunks import row_chunks
-from pyrulefit._rules.rule import Interval, evaluate
+from pyrulefit._rules.rule import evaluate
 from pyrulefit._study.least_squares import LeastSquares
 from pyrulefit._study.sample import Sample
+from pyrulefit._terms.factors import FactorCache
 from pyrulefit._terms.term import Term, term_values
 from pyrulefit._terms.within import ClusterMeans, centring_weights
 
@@ -70,7 +72,7 @@ class Design:
         self.terms = [term for term, kept in zip(terms, self.kept, strict=True) if kept]
         self.sources = np.array(sources, dtype=int)[self.kept]
         self.prior_groups = np.array([term.prior_group for term in self.terms], dtype=str)
-        self.depth = np.array([len(term.conditions) for term in self.terms], dtype=int)
+        self.depth = np.array([len(term.factors) for term in self.terms], dtype=int)
         self.is_unpenalized = (self.prior_groups == "linear") & np.isin(
             [term.columns[0] for term in self.terms], unpenalized
         )
@@ -178,15 +180,23 @@ class Design:
             squares += np.einsum("ij,ij->j", weighted, chunk[:, 1:])
         return totals, sums / totals[:, None], squares
 
+    def columns_of_predictors(self) -> list[Ints]:
+        """For each predictor that has any, the columns of terms and sums that depend on it."""
+        found = defaultdict(list)
+        for position, predictors in enumerate(self._predictors):
+            for predictor in predictors:
+                found[predictor].append(position)
+        return [np.array(columns) for columns in found.values()]
+
+    @property
+    def _predictors(self) -> list[set[int]]:
+        sums = ({k for term in c.terms.weights for k in term.columns} for c in self.sums)
+        return [*(set(term.columns) for term in self.terms), *sums]
+
     def _involves(self, names: list[str]) -> Mask:
         """Which columns of terms and sums depend on one of these predictors."""
         named = set(np.flatnonzero(self.sample.is_among(names)).tolist())
-        columns = [[term] for term in self.terms] + [
-            c.terms.weights if named else {} for c in self.sums
-        ]
-        return np.array(
-            [any(named.intersection(t.columns) for t in terms) for terms in columns], bool
-        )
+        return np.array([bool(named & predictors) for predictors in self._predictors], dtype=bool)
 
     @property
     def y(self) -> Floats:
@@ -288,8 +298,7 @@ def _edge_weight(hinge: Term, x: Floats) -> float:
     Among evenly spread values, the SD of a hinge falls as its share of the rows to the power 1.5.
     Standardising alone would widen the prior of its slope by as much.
     """
-    side = hinge.conditions[0]
-    assert isinstance(side, Interval)
+    side = hinge.ramp
     values = x[:, side.column]
     share = np.mean((side.lower < values) & (values < side.upper))
     return min(1.0, float(share) / _EDGE_SHARE) ** 1.5
@@ -301,16 +310,16 @@ def term_moments(
     """Weighted means, and standard deviations that are exactly 0 for constant terms."""
     mean, variance = np.empty(len(terms)), np.empty(len(terms))
     shares = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
-    is_ramp = np.array([term.is_ramp for term in terms], dtype=bool)
-    for position in np.flatnonzero(is_ramp).tolist():
-        values = term_values([terms[position]], x)[0]
+    is_indicator, cache = np.array([t.is_indicator for t in terms], dtype=bool), FactorCache(x)
+    for position in np.flatnonzero(~is_indicator).tolist():
+        values = cache.product(terms[position].factors)
         # Measuring from one value makes a constant column's deviations exact.
         first, values = values[0], values - values[0]
         shift = values @ shares
         mean[position], variance[position] = first + shift, (values - shift) ** 2 @ shares
-    rules = np.flatnonzero(~is_ramp)
+    rules = np.flatnonzero(is_indicator)
     for part in row_chunks(len(rules), len(x) // 8):
-        fired = evaluate([terms[position].conditions for position in rules[part]], x)
+        fired = evaluate([terms[position].nearest_rule for position in rules[part]], x)
         counts = np.array([np.count_nonzero(row) for row in fired])
         support = counts / len(x) if weights is None else np.array([row @ shares for row in fired])
         mean[rules[part]] = support = np.where(counts == len(x), 1, support)

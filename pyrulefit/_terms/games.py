@@ -3,6 +3,9 @@
 Between them the two rows must meet every condition. The rule then fires exactly when all of U,
 the conditions that only the row meets, are known, and none of W, those that only the background
 row meets (Spadaccini, 2023, Theorem 3).
+
+For any product of factors, a coalition is worth the product of the row's known factors times the
+background's mean product of the others. The values are weighted sums of those worths.
 """
 
 from functools import cache
@@ -47,3 +50,19 @@ def kernel(n_players: int, order: int) -> Floats:
     for pair, team in enumerate(all_teams[n_players:], start=n_players):
         values[:, list(team)] -= values[:, [pair]] / 2
     return values
+
+
+@cache
+def coalition_weights(n_players: int, order: int) -> Floats:
+    """Shape (teams, coalitions): the weight of each coalition's worth in the same values."""
+    every, all_teams = np.arange(2**n_players), teams(n_players, order)
+    factorials, weights = factorial(np.arange(n_players + 2)), []
+    for team in all_teams:
+        members = sum(1 << player for player in team)
+        n_others, n_free = np.bitwise_count(every & ~members), n_players - len(team)
+        size = factorials[n_others] * factorials[n_free - n_others] / factorials[n_free + 1]
+        weights.append(np.where(np.bitwise_count(~every & members) % 2, -size, size))
+    table = np.array(weights)
+    for pair, team in enumerate(all_teams[n_players:], start=n_players):
+        table[list(team)] -= table[pair] / 2
+    return table

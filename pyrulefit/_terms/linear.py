@@ -10,6 +10,7 @@ from pyrulefit._data.arrays import Floats
 from pyrulefit._data.schema import Schema
 from pyrulefit._rules.rule import Interval, Levels, Rule
 from pyrulefit._rules.tree import spread_cuts
+from pyrulefit._terms.factors import Ramp
 from pyrulefit._terms.term import Term
 
 _MOST_HINGED = 50
@@ -30,11 +31,11 @@ def linear_terms(
     return terms
 
 
-def _clipping(column: int, values: Floats, share: float) -> Interval:
+def _clipping(column: int, values: Floats, share: float) -> Ramp:
     if share == 0:
-        return Interval(column)
+        return Ramp(column)
     lower, upper = np.nanquantile(values, [share, 1 - share]).tolist()
-    return Interval(column, lower, upper) if lower < upper else Interval(column)
+    return Ramp(column, lower, upper) if lower < upper else Ramp(column)
 
 
 def hinge_terms(x: Floats, rules: Sequence[Rule], n_knots: int, offset: float) -> list[Term]:
@@ -51,6 +52,6 @@ def hinge_terms(x: Floats, rules: Sequence[Rule], n_knots: int, offset: float) -
         values = x[:, column]
         knots, median = spread_cuts(values, min(n_cuts, n_knots), offset), np.median(values)
         for knot in knots[(values.min() < knots) & (knots < values.max())].tolist():
-            side = Interval(column, lower=knot) if knot >= median else Interval(column, upper=knot)
+            side = Ramp(column, lower=knot) if knot >= median else Ramp(column, upper=knot)
             terms.append(Term("hinge", (side,)))
     return terms

@@ -1,8 +1,9 @@
-"""Exact marginal Shapley values of every term, by one table look-up per row."""
+"""Exact marginal Shapley values of every term: for a 0/1 term, one table look-up per row."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from copy import copy
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -10,8 +11,11 @@ import numpy as np
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._rules.rule import patterns
 from pyrulefit._terms.background import Background
-from pyrulefit._terms.games import kernel, teams
+from pyrulefit._terms.factors import FactorCache
+from pyrulefit._terms.games import coalition_weights, kernel, teams
 from pyrulefit._terms.term import Term, term_values
+
+_ROUNDING = 1e-13
 
 
 class TermWeights(Protocol):
@@ -47,13 +51,19 @@ class MarginalWeights:
         self._ramps: dict[tuple[int, ...], list[int]] = defaultdict(list)
         self._tables: dict[tuple[int, ...], list[tuple[int, Floats]]] = defaultdict(list)
         alike: dict[tuple[int, ...], list[tuple[int, list[int]]]] = defaultdict(list)
+        self._products: dict[tuple[int, ...], list[tuple[int, Floats]]] = defaultdict(list)
         for position, term in enumerate(terms):
-            owners = [players[condition.column] for condition in term.conditions]
+            owners = [players[column] for column in term.columns]
+            members = list(dict.fromkeys(owners))
+            within = tuple(map(members.index, owners))
             if term.is_ramp:
                 self._ramps[owners[0],].append(position)
+            elif term.is_indicator:
+                alike[within].append((position, members))
             else:
-                members = list(dict.fromkeys(owners))
-                alike[tuple(map(members.index, owners))].append((position, members))
+                by_subset = _subset_weights(within, order) * background.shares[position][::-1]
+                for team, row in zip(teams(len(members), order), by_subset, strict=True):
+                    self._products[tuple(sorted(members[k] for k in team))].append((position, row))
         for owners_within, rules in alike.items():
             shares = np.array([background.shares[position] for position, _ in rules])
             for team, tables in _look_up_tables(owners_within, shares, order):
@@ -62,9 +72,11 @@ class MarginalWeights:
                         (position, table)
                     )
         singles = [(player,) for player in range(max(players) + 1)]
-        self.teams = singles + sorted(team for team in self._tables if len(team) > 1)
+        sizes = Counter({team: len(tables) for team, tables in self._tables.items()})
+        sizes.update({team: len(rows) for team, rows in self._products.items()})
+        self.teams = singles + sorted(team for team in sizes if len(team) > 1)
         self.n_rows, self.n_players = len(x), len(self.teams)
-        self.cells_per_row = max(map(len, self._tables.values()), default=1)
+        self.cells_per_row = max(sizes.values(), default=1)
 
     def on_rows(self, rows: Ints) -> "MarginalWeights":
         fewer = copy(self)
@@ -73,17 +85,39 @@ class MarginalWeights:
 
     def for_rows(self, rows: slice) -> Iterator[tuple[int, Ints, Floats]]:
         x = np.asfortranarray(self._x[rows])
-        bits = patterns([() if term.is_ramp else term.conditions for term in self._terms], x)
+        bits = patterns([t.nearest_rule if t.is_indicator else () for t in self._terms], x)
+        factors = FactorCache(x)
         for player, team in enumerate(self.teams):
-            ramps, tables = self._ramps.get(team, []), self._tables.get(team, [])
-            if not ramps and not tables:
+            ramps = self._ramps.get(team, [])
+            tables, products = self._tables.get(team, []), self._products.get(team, [])
+            if not (positions := ramps + [position for position, _ in tables + products]):
                 continue
-            weights = np.empty((len(ramps) + len(tables), len(x)))
-            values = term_values([self._terms[position] for position in ramps], x)
-            weights[: len(ramps)] = values - self._means[ramps, None]
-            for row, (position, table) in zip(weights[len(ramps) :], tables, strict=True):
+            weights = np.empty((len(positions), len(x)))
+            of_ramps, of_rules, of_products = np.split(
+                weights, [len(ramps), len(ramps) + len(tables)]
+            )
+            term_values([self._terms[position] for position in ramps], x, out=of_ramps)
+            of_ramps -= self._means[ramps, None]
+            for row, (position, table) in zip(of_rules, tables, strict=True):
                 table.take(bits[position], None, row, "clip")
-            yield player, np.array(ramps + [position for position, _ in tables]), weights
+            for row, (position, by_subset) in zip(of_products, products, strict=True):
+                subsets = factors.subset_products(self._terms[position].factors)
+                np.matmul(by_subset, subsets, out=row)
+                # Rounding must not give a player with no effect an interval that excludes zero.
+                if np.abs(row).max() <= _ROUNDING * np.abs(by_subset) @ np.abs(subsets[:, 0]):
+                    row[:] = 0
+            yield player, np.array(positions), weights
+
+
+@cache
+def _subset_weights(owners: tuple[int, ...], order: int) -> Floats:
+    """Shape (teams, subsets of factors). A subset that splits a group has the weight 0."""
+    n_members = max(owners) + 1
+    coalitions = np.arange(2**n_members)
+    subsets = sum((coalitions >> owner & 1) << k for k, owner in enumerate(owners))
+    weights = np.zeros((len(teams(n_members, order)), 2 ** len(owners)))
+    weights[:, subsets] = coalition_weights(n_members, order)
+    return weights
 
 
 def _look_up_tables(

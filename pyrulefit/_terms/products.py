@@ -1,7 +1,6 @@
-"""Smooth interactions of two predictors, as weighted sums of rules.
+"""Smooth interactions of two predictors: the product of a centred curve in each.
 
-A rule ensemble has no product of two ramps, so staircases stand in for the ramps. Their product
-has one coefficient, where its rules would need dozens, and the model stays a plain sum of rules.
+Such a product has one coefficient in the fit, and is then multiplied out into terms.
 """
 
 from dataclasses import dataclass
@@ -13,102 +12,135 @@ from numpy.polynomial.legendre import legval
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.schema import Schema
-from pyrulefit._rules.rule import Condition, Levels
+from pyrulefit._rules.rule import Interval, Levels
 from pyrulefit._rules.tree import cut_at
+from pyrulefit._terms.factors import Factor, Ramp, factor_values
 from pyrulefit._terms.term import Term
 
-# A staircase with this many steps is correlated with a line at about 0.99.
-_STEPS_OF_A_MODIFIER = 12
 _MOST_LEVELS = 4
+# A few extreme values would otherwise decide a product's coefficient.
+_CLIPPED_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Staircase:
-    """A function of one predictor with the mean 0, and one of ``heights`` between any two ``cuts``.
-
-    It equals ``base`` plus each of the ``steps`` whose condition holds.
-    """
+class Curve:
+    """A function of one predictor with the mean 0: ``base`` plus a weighted sum of factors."""
 
     column: int
-    cuts: Floats
-    heights: Floats
     base: float
-    steps: dict[Condition, float]
+    weights: dict[Factor, float]
 
     def values(self, x: Floats) -> Floats:
-        # With so few cuts, counting is several times quicker than a binary search.
-        bins = (x[:, self.column] > self.cuts[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
-        return self.heights.take(bins)
+        values, total = x[:, self.column], np.full(len(x), self.base)
+        for factor, weight in self.weights.items():
+            total += weight * factor_values(factor, values)
+        return total
 
 
 @dataclass(frozen=True)
 class Product:
-    left: Staircase
-    right: Staircase
+    left: Curve
+    right: Curve
 
     @cached_property
     def weights(self) -> dict[Term, float]:
         left, right = sorted((self.left, self.right), key=lambda side: side.column)
         weights = {
-            Term("rule", (a, b)): left.steps[a] * right.steps[b]
-            for a, b in product(left.steps, right.steps)
+            Term.of((a, b)): left.weights[a] * right.weights[b]
+            for a, b in product(left.weights, right.weights)
         }
-        for side, other in (left, right), (right, left):
-            weights |= {Term("rule", (a,)): step * other.base for a, step in side.steps.items()}
-        return weights
+        return weights | {Term.of((_uncentred(f),)): weight for f, weight in self._singles}
+
+    @property
+    def _singles(self) -> list[tuple[Factor, float]]:
+        """Each side's factors, times the other's base."""
+        sides = (self.left, self.right), (self.right, self.left)
+        return [(f, w * b.base) for a, b in sides if b.base for f, w in a.weights.items()]
 
     def values(self, x: Floats) -> Floats:
         """The weighted sum of the terms."""
-        return self.left.values(x) * self.right.values(x) - self.left.base * self.right.base
+        origins = sum(w * f.origin for f, w in self._singles if isinstance(f, Ramp))
+        constant = origins - self.left.base * self.right.base
+        return self.left.values(x) * self.right.values(x) + constant
 
 
-def regression_columns(schema: Schema, x: Floats, column: int) -> list[Staircase]:
+def _uncentred(factor: Factor) -> Factor:
+    """A hinge has no origin, since the intercept stands in for it."""
+    return factor._replace(origin=0.0) if isinstance(factor, Ramp) else factor
+
+
+def regression_columns(schema: Schema, x: Floats, column: int) -> list[Curve]:
     """What a regression would have for a predictor: its dummies, or its values."""
     if levels := schema.columns[column].levels:
-        return [_dummy(x, column, code) for code in range(1, len(levels))]
-    values = x[:, column]
-    cuts = _cuts(values, _STEPS_OF_A_MODIFIER, 0.5)
-    bins = cuts.searchsorted(values)
-    return [_stairs(schema, column, cuts, np.bincount(bins, values) / np.bincount(bins), bins)]
+        return [_indicator(x, Levels(column, (code,))) for code in range(1, len(levels))]
+    return curves(schema, x, column, 1, clipped_share=0)
 
 
-def polynomials(
-    schema: Schema, x: Floats, column: int, degree: int, n_steps: int, shift: float = 0.5
-) -> list[Staircase]:
-    """Legendre's polynomials in a predictor's ranks, or the dummies of its commonest levels."""
-    values = x[:, column]
-    if schema.columns[column].kind == "factor":
-        counts = np.bincount(values.astype(np.intp))
-        commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        codes = commonest[: 1 if len(commonest) == 2 else _MOST_LEVELS]
-        return [_dummy(x, column, code) for code in codes.tolist()]
-    cuts = _cuts(values, n_steps, shift)
-    bins = cuts.searchsorted(values)
-    shares = np.bincount(bins) / len(bins)
-    ranks = 2 * shares.cumsum() - shares - 1
-    orders = np.eye(1 + min(degree, len(cuts)))[1:]
-    return [_stairs(schema, column, cuts, legval(ranks, order), bins) for order in orders]
+def curves(
+    schema: Schema,
+    x: Floats,
+    column: int,
+    degree: int,
+    shift: float = 0.5,
+    clipped_share: float = _CLIPPED_SHARE,
+) -> list[Curve]:
+    """Up to three uncorrelated curves (a trend, a hump and a wave), or a factor's dummies.
+
+    ``shift``, from 0 to 1, moves the bends along, so that pooled rule sets smooth them.
+    """
+    values, kind = x[:, column], schema.columns[column].kind
+    distinct, counts = np.unique(values, return_counts=True)
+    if kind == "factor":
+        codes = distinct[np.argsort(-counts, kind="stable")].astype(int).tolist()
+        return [
+            _indicator(x, Levels(column, (code,)))
+            for code in codes[: 1 if len(codes) == 2 else _MOST_LEVELS]
+        ]
+    if kind == "ordered":
+        return _polynomials_in_levels(schema, column, distinct, counts / len(x), degree)
+    if len(distinct) <= 2:
+        return [_indicator(x, Interval(column, lower=cut)) for cut in distinct[:-1].tolist()]
+    return _broken_lines(column, values, shift, clipped_share)[:degree]
 
 
-def _cuts(values: Floats, n_steps: int, shift: float) -> Floats:
-    """Evenly spaced quantiles, moved along by ``shift`` (0 to 1) of a step, short of the last."""
-    cuts = np.unique(values)
-    if len(cuts) <= n_steps + 1:
-        return cuts[:-1]
-    shares = (np.arange(n_steps) + 0.5 + shift) / (n_steps + 1)
-    return np.setdiff1d(np.quantile(values, shares, method="lower"), cuts[-1:])
+def _indicator(x: Floats, condition: Interval | Levels) -> Curve:
+    share = float(np.mean(condition.holds(x[:, condition.column])))
+    return Curve(condition.column, -share, {condition: 1.0})
 
 
-def _stairs(
-    schema: Schema, column: int, cuts: Floats, heights: Floats, bins: np.ndarray
-) -> Staircase:
-    heights = heights - heights[bins].mean()
-    conditions = [cut_at(column, schema.columns[column], cut).right for cut in cuts.tolist()]
-    steps = dict(zip(conditions, np.diff(heights).tolist(), strict=True))
-    return Staircase(column, cuts, heights, float(heights[0]), steps)
+def _polynomials_in_levels(
+    schema: Schema, column: int, codes: Floats, shares: Floats, degree: int
+) -> list[Curve]:
+    """Legendre's polynomials in the ranks of an ordered factor."""
+    steps = [cut_at(column, schema.columns[column], cut).right for cut in codes[:-1].tolist()]
+    ranks, found = 2 * shares.cumsum() - shares - 1, []
+    for order in np.eye(1 + min(degree, len(steps)))[1:]:
+        heights = legval(ranks, order)
+        weights: dict[Factor, float] = dict(zip(steps, np.diff(heights).tolist(), strict=True))
+        found.append(Curve(column, float(heights[0] - heights @ shares), weights))
+    return found
 
 
-def _dummy(x: Floats, column: int, code: int) -> Staircase:
-    base = -float(np.mean(x[:, column] == code))
-    cuts, heights = np.array([code - 0.5, code + 0.5]), base + np.array([0.0, 1, 0])
-    return Staircase(column, cuts, heights, base, {Levels(column, (code,)): 1.0})
+def _broken_lines(column: int, values: Floats, shift: float, clipped_share: float) -> list[Curve]:
+    """The whole slope, and what slopes in the lowest and the highest third add to it."""
+    bend = (shift - 0.5) / 4
+    shares = [clipped_share, 1 / 3 + bend, 2 / 3 + bend, 1 - clipped_share]
+    least, low, high, most = np.quantile(values, shares, method="nearest").tolist()
+    if least == most:
+        least, most = float(values.min()), float(values.max())
+    ends = [(least, most), (least, low), (high, most)]
+    ramps = [Ramp(column, *pair) for pair in dict.fromkeys(ends) if pair[0] < pair[1]]
+    ramps = [ramp._replace(origin=float(ramp.values(values).mean())) for ramp in ramps]
+    columns = np.array([ramp.values(values) for ramp in ramps])
+    sds, size = columns.std(axis=1), len(ramps)
+    shapes = np.array([[1.0, 0, 0], [0, -1, 1], [0, 1, 1]])[:size, :size]
+    # Gram and Schmidt's process, on the weights of the standardised ramps.
+    correlation, basis = np.atleast_2d(np.corrcoef(columns)), list[Floats]()
+    for shape in shapes:
+        rest = shape - sum(b * (b @ correlation @ shape) for b in basis)
+        if (variance := rest @ correlation @ rest) > 1e-6:
+            basis.append(rest / np.sqrt(variance))
+    return [
+        Curve(column, 0.0, {r: w for r, w in zip(ramps, (b / sds).tolist(), strict=True) if w})
+        for b in basis
+    ]

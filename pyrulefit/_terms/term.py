@@ -1,6 +1,5 @@
 """The terms of a model, and their values on rows."""
 
-import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -9,72 +8,83 @@ import numpy as np
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._data.schema import Schema
-from pyrulefit._rules.rule import ConditionCache, Interval, Rule
-from pyrulefit._rules.text import name_text, number_text, rule_text
-from pyrulefit._rules.words import rounded, rule_words
+from pyrulefit._rules.rule import Rule
+from pyrulefit._terms.factors import Factor, FactorCache, Ramp
+from pyrulefit._terms.words import linear_words, product_text, product_words
 
 
 class Term(NamedTuple):
-    """A function of a row, with one coefficient.
+    """A product of factors on distinct predictors, with one coefficient.
 
-    A "linear" or "hinge" term is a ramp: its predictor clipped to its one interval. A "level"
-    (a factor's dummy) or a "rule" is 1 where all its conditions hold.
+    - A "linear" term or a "hinge" is one slope.
+    - A "level", which is a factor's dummy, or a "rule" has only conditions.
+    - A "gradual" rule has a gradual edge in place of one or more of its conditions.
+    - A "product" has a slope, times conditions or other slopes.
     """
 
-    kind: Literal["linear", "level", "hinge", "rule"]
-    conditions: Rule
+    kind: Literal["linear", "level", "hinge", "product", "gradual", "rule"]
+    factors: tuple[Factor, ...]
+
+    @classmethod
+    def of(cls, factors: Sequence[Factor]) -> "Term":
+        """The rule, gradual rule, hinge or product that has these factors."""
+        forms = {factor.form for factor in factors if isinstance(factor, Ramp)}
+        if "slope" in forms:
+            return cls("product" if len(factors) > 1 else "hinge", tuple(factors))
+        return cls("gradual" if forms else "rule", tuple(factors))
 
     @property
     def is_ramp(self) -> bool:
+        """Whether it is a single slope."""
         return self.kind in ("linear", "hinge")
 
     @property
-    def prior_group(self) -> str:
-        """The kind for the purposes of priors, where a dummy counts as a linear term."""
-        return "linear" if self.kind == "level" else self.kind
+    def is_indicator(self) -> bool:
+        """Whether it is either 0 or 1."""
+        return self.kind in ("level", "rule")
 
     @property
-    def ramp(self) -> Interval:
-        assert isinstance(self.conditions[0], Interval)
-        return self.conditions[0]
+    def has_slope(self) -> bool:
+        """Whether it has a predictor's unit. Any other term lies between 0 and 1."""
+        return self.kind in ("linear", "hinge", "product")
+
+    @property
+    def prior_group(self) -> str:
+        """The kind for the purposes of priors."""
+        return {"level": "linear", "gradual": "rule"}.get(self.kind, self.kind)
+
+    @property
+    def ramp(self) -> Ramp:
+        assert isinstance(self.factors[0], Ramp)
+        return self.factors[0]
+
+    @property
+    def nearest_rule(self) -> Rule:
+        """Its conditions, with the nearest condition in place of each ramp."""
+        return tuple(f.nearest_condition if isinstance(f, Ramp) else f for f in self.factors)
 
     @property
     def columns(self) -> list[int]:
-        return [condition.column for condition in self.conditions]
+        return [factor.column for factor in self.factors]
 
     def text(self, schema: Schema) -> str:
         """R code that gives the term's value."""
-        if not self.is_ramp:
-            return rule_text(self.conditions, schema)
-        code = name_text(schema.names[self.ramp.column])
-        for function, bound in (("pmax", self.ramp.lower), ("pmin", self.ramp.upper)):
-            code = f"{function}({code}, {number_text(bound)})" if math.isfinite(bound) else code
-        return code
+        return product_text(self.factors, schema)
 
     def words(self, schema: Schema) -> str:
-        column = schema.columns[self.conditions[0].column]
-        if self.kind == "linear" and column.numbers == "yes_no":
-            return f"{column.name} is yes (against no)"
-        if self.kind == "linear":
-            return f"{column.name}, per unit"
-        if self.kind == "hinge":
-            above = math.isfinite(self.ramp.lower)
-            side, knot = ("above", self.ramp.lower) if above else ("below", self.ramp.upper)
-            return f"{column.name}, extra slope {side} {rounded(knot)}"
+        column = schema.columns[self.factors[0].column]
+        if self.is_ramp:
+            return linear_words(self.ramp, column, is_hinge=self.kind == "hinge")
         reference = f" (against {column.levels[0]})" if self.kind == "level" else ""
-        return rule_words(self.conditions, schema) + reference
+        return product_words(self.factors, schema) + reference
 
 
 def term_values(terms: Sequence[Term], x: Floats, out: Floats | None = None) -> Floats:
     """Each term's value on each row; shape (terms, rows)."""
     values = np.empty((len(terms), len(x))) if out is None else out
-    holds = ConditionCache(x)
+    cache = FactorCache(x)
     for row, term in zip(values, terms, strict=True):
-        if term.is_ramp:
-            column, lower, upper, *_ = term.ramp
-            np.minimum(np.maximum(x[:, column], lower, out=row), upper, out=row)
-        else:
-            row[:] = holds.all_of(term.conditions)
+        row[:] = cache.product(term.factors)
     return values
 
 
@@ -86,12 +96,7 @@ def weighted_sum(terms: Sequence[Term], coef: Floats, x: Floats) -> Floats:
     used = np.flatnonzero(coef).tolist()
     total = np.zeros(len(x))
     for rows in row_chunks(len(x), 256):
-        chunk, sums = np.asfortranarray(x[rows]), total[rows]
-        holds = ConditionCache(chunk)
+        cache, sums = FactorCache(np.asfortranarray(x[rows])), total[rows]
         for position in used:
-            term = terms[position]
-            values = (
-                term_values([term], chunk)[0] if term.is_ramp else holds.all_of(term.conditions)
-            )
-            sums += coef[position] * values
+            sums += coef[position] * cache.product(terms[position].factors)
     return total

@@ -1,5 +1,6 @@
 """The component of a fit that is due to one predictor, or to one pair."""
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
@@ -8,11 +9,13 @@ from typing import Protocol
 import numpy as np
 
 from pyrulefit._data.arrays import Floats
-from pyrulefit._rules.rule import ConditionCache
-from pyrulefit._terms.background import Background
-from pyrulefit._terms.term import Term, term_values
+from pyrulefit._data.chunks import sampled_rows
+from pyrulefit._terms.design import term_moments
+from pyrulefit._terms.factors import FactorCache
+from pyrulefit._terms.term import Term
 
 Team = tuple[int, ...]
+_ROWS_FOR_SIZES = 2000
 
 
 class FittedTerms(Protocol):
@@ -25,21 +28,19 @@ class FittedTerms(Protocol):
     def coef(self) -> Floats: ...
 
     @property
-    def background(self) -> Background: ...
-
-    @property
     def auxiliary_estimates(self) -> dict[str, Floats]: ...
 
     def predict(self, x: Floats) -> Floats: ...
 
 
-def strongest_pairs(ensembles: Sequence[FittedTerms], most: int) -> list[Team]:
+def strongest_pairs(ensembles: Sequence[FittedTerms], x: Floats, most: int) -> list[Team]:
     sizes: Counter[Team] = Counter()
-    first = ensembles[0]
-    support = first.background.means.clip(0, 1)
-    importance = np.abs([e.coef for e in ensembles]).sum(axis=0) * np.sqrt(support * (1 - support))
-    for term, size in zip(first.terms, importance.tolist(), strict=True):
-        for pair in combinations(sorted(term.columns), 2):
+    terms = ensembles[0].terms
+    joint = [position for position, term in enumerate(terms) if len(term.factors) > 1]
+    sd = term_moments([terms[k] for k in joint], sampled_rows(x, _ROWS_FOR_SIZES))[1]
+    importance = np.abs([e.coef[joint] for e in ensembles]).sum(axis=0) * sd
+    for position, size in zip(joint, importance.tolist(), strict=True):
+        for pair in combinations(sorted(terms[position].columns), 2):
             sizes[pair] += size
     return [pair for pair, _ in sizes.most_common(most)]
 
@@ -52,34 +53,16 @@ def fitted_components(ensembles: Sequence[FittedTerms], x: Floats, pairs: Sequen
     """
     terms, coef = ensembles[0].terms, np.array([ensemble.coef for ensemble in ensembles])
     pair_rows = {pair: x.shape[1] + k for k, pair in enumerate(pairs)}
-    parts, holds = np.zeros((len(coef), x.shape[1] + len(pairs), len(x))), ConditionCache(x)
-    shares: dict[object, float] = {}
+    parts, cache = np.zeros((len(coef), x.shape[1] + len(pairs), len(x))), FactorCache(x)
+    mean_of = functools.cache(lambda factor: cache[factor].mean())
     for term, term_coef in zip(terms, coef.T[:, :, None], strict=True):
-        if term.is_ramp:
-            values = term_values([term], x)[0]
-            parts[:, term.ramp.column] += term_coef * (values - values.mean())
-            continue
-        rule, columns = term.conditions, term.columns
-        for condition in rule:
-            if condition not in shares:
-                shares[condition] = np.count_nonzero(holds[condition]) / len(x)
-        bits = holds.pattern(rule).astype(np.intp)
+        factors, columns = term.factors, term.columns
+        centred = [cache[factor] - mean_of(factor) for factor in factors]
         teams: list[tuple[int, Team]] = [(column, (k,)) for k, column in enumerate(columns)]
-        for pair in combinations(range(len(rule)), 2):
+        for pair in combinations(range(len(factors)), 2):
             if (row := pair_rows.get(tuple(sorted(columns[k] for k in pair)))) is not None:
                 teams.append((row, pair))
         for row, team in teams:
-            table = [0.0] * 2 ** len(rule)
-            _fill(table, len(table) - 1, [(1 << k, shares[rule[k]]) for k in team], 1.0)
-            parts[:, row] += (term_coef * table).take(bits, axis=1)
+            sides = (centred[k] if k in team else cache[f] for k, f in enumerate(factors))
+            parts[:, row] += term_coef * functools.reduce(np.multiply, sides)
     return parts
-
-
-def _fill(table: list[float], pattern: int, team: list[tuple[int, float]], value: float) -> None:
-    """The rule's value at each pattern, with the team's conditions less their means."""
-    if not team:
-        table[pattern] = value
-        return
-    (bit, share), *others = team
-    _fill(table, pattern, others, value * (1 - share))
-    _fill(table, pattern - bit, others, -value * share)

@@ -49,7 +49,9 @@ def gather_evidence(
         rows = first.study.subsample(len(first), most, np.random.default_rng(0))
         completed, overfit = [sample.take(rows) for sample in completed], overfit[:, rows]
     named_pairs = [tuple(sorted((named[0], modifier))) for modifier in named[1:]]
-    pairs = list(dict.fromkeys([*named_pairs, *strongest_pairs(ensembles, _MOST_PAIRS)]))
+    pairs = list(
+        dict.fromkeys([*named_pairs, *strongest_pairs(ensembles, completed[0].x, _MOST_PAIRS)])
+    )
     # Each competing cause has tests of the size that its own events allow.
     counts = completed[0].family.informative_counts(completed[0].y)
     tests = {n: _scores(ensembles, completed, overfit, pairs, n) for n in set(counts)}

@@ -13,7 +13,12 @@ from pyrulefit._terms.term import Term
 from pyrulefit.plots._dots import dot_style
 from pyrulefit.plots._view import fitted
 
-_KINDS = {"linear": "Linear terms", "level": "Factor levels", "hinge": "Hinges"}
+_KINDS = {
+    "linear": "Linear terms",
+    "level": "Factor levels",
+    "hinge": "Hinges",
+    "product": "Products of slopes",
+}
 _DEEPEST = 6
 
 
@@ -82,7 +87,7 @@ def _sizes(state: Fitted, standardize: bool) -> pd.DataFrame:
 def _line(term: Term) -> tuple[int, str]:
     if term.kind in _KINDS:
         return list(_KINDS).index(term.kind), _KINDS[term.kind]
-    depth = min(len(term.conditions), _DEEPEST)
+    depth = min(len(term.factors), _DEEPEST)
     return len(_KINDS) + depth, f"Rules of depth {depth}{' or more' if depth == _DEEPEST else ''}"
 
 

@@ -5,7 +5,7 @@ load_sampler <- function(library) {
   loadNamespace("pyrulefitsampler", lib.loc = rawToChar(library))
 }
 
-fit_gibbs <- function(library, problem, likelihood, prior, control) {
+fit_gibbs <- function(library, problem, likelihood, prior, control, start = list()) {
   sampler <- load_sampler(library)
-  sampler$sample_posterior(problem, likelihood, prior, control, progress = report_progress)
+  sampler$sample_posterior(problem, likelihood, prior, control, start, progress = report_progress)
 }

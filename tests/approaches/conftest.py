@@ -10,19 +10,24 @@ from pyrulefit._model.ensemble import Ensemble, RuleSet
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.record import FitRecord
 from pyrulefit._model.term_profile import profile_terms
-from pyrulefit._rules.rule import Interval
 from pyrulefit._rules.text import parse_rule
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._terms.background import Background
+from pyrulefit._terms.factors import Ramp
 from pyrulefit._terms.term import Term
 
 
 def _rule_model(train, linear, rules, intercept=0.0, n_draws=0):
     schema = Schema.infer(train)
-    terms = [Term("linear", (Interval(schema.names.index(name)),)) for name in linear]
+    terms = [Term("linear", (Ramp(schema.names.index(name)),)) for name in linear]
     for text in rules:
-        kind = "hinge" if text.startswith("hinge ") else "rule"
-        terms.append(Term(kind, parse_rule(text.removeprefix("hinge "), schema)))
+        if isinstance(text, tuple):
+            terms.append(Term.of(text))
+        elif text.startswith("hinge "):
+            (side,) = parse_rule(text.removeprefix("hinge "), schema)
+            terms.append(Term("hinge", (Ramp(*side[:3]),)))
+        else:
+            terms.append(Term("rule", parse_rule(text, schema)))
     coef, x = np.array([*linear.values(), *rules.values()], dtype=float), schema.encode(train)
     noise = np.random.default_rng(0).normal(0, 0.2, (n_draws, len(coef)))
     draws = coef + noise - noise.sum(axis=0) / max(1, n_draws)
@@ -45,7 +50,7 @@ def _correlated(n_rows, n_columns, correlation=0.7, seed=0):
 
 @pytest.fixture(scope="session")
 def rule_model():
-    """Makes a regressor from slopes and rules with their coefficients; "hinge x > 1" is a ramp."""
+    """Makes a regressor from slopes and terms: rules, hinges as "hinge x > 1", or factors."""
     return _rule_model
 
 

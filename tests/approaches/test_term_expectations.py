@@ -10,8 +10,10 @@ from scipy.stats import multivariate_normal
 
 from pyrulefit import Causal, Copula, CTree, Gaussian, Vine, explain
 from pyrulefit._data import chunks
+from pyrulefit._rules.rule import Interval
 from pyrulefit._shapley.approaches.boxes import Boxes
 from pyrulefit._shapley.coalitions import term_weights
+from pyrulefit._terms.factors import Ramp
 from random_models import problems
 
 LINEAR = {"x1": 0.5, "x3": -1.0}
@@ -21,6 +23,8 @@ RULES = {
     "x1 > 0": 1.0,
     "x1 > -0.5 & x1 <= 1 & x2 >= -1 & x2 < 0.5": -2.0,
     "x1 <= 0.5 & x2 > -0.3 & x3 <= 1 & x3 > -1": 1.5,
+    (Ramp(0, -1.0, 0.5, "rising"), Interval(1, upper=0.2), Ramp(2, 0.0, 1.0, "falling")): 1.2,
+    (Ramp(1, -2.0, 2.0, "slope", 0.1), Ramp(2, -1.0, 1.5)): -0.4,
 }
 ORDERING = [["x1"], ["x2", "x3"], ["x4"]]
 APPROACHES = [

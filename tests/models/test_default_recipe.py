@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from pyrulefit._fit.auto.jumps import jump_rules
 from scipy.special import expit
 
 from pyrulefit import GivenRules, RuleFitClassifier, RuleFitRegressor, explain
 from pyrulefit._data.schema import Schema
 from pyrulefit._estimators.base import fitted_of
-from pyrulefit._fit.auto.jumps import jump_rules
 from pyrulefit._fit.auto.screened_rules import ScreenedRules
 from pyrulefit._fit.auto.screening import screen
 from pyrulefit._study.least_squares import LeastSquares

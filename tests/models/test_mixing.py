@@ -3,19 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from arviz_stats.base import array_stats
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
+from pyrulefit import RuleFitClassifier
 from pyrulefit._data.chunks import sampled_rows
 from pyrulefit._data.schema import Column, Schema
-from pyrulefit._model.diagnostics import Diagnosis
+from pyrulefit._model.diagnostics import diagnose
 from pyrulefit._model.ensemble import Ensemble, RuleSet
-from pyrulefit._model.r_hat import r_hat_and_ess
-from pyrulefit._rules.rule import Interval
 from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._shrinkage.r_hat import pooled_r_hat_and_ess, r_hat_and_ess
 from pyrulefit._terms.background import Background
+from pyrulefit._terms.factors import Ramp
 from pyrulefit._terms.term import Term
 
 
@@ -33,28 +35,52 @@ def test_r_hat_and_ess_are_those_of_arviz(correlation):
 
 def diagnosed(draws):
     """One slope, with draws of shape (rule sets, chains, draws)."""
-    x, terms = np.linspace(-1, 1, 30)[:, None], [Term("linear", (Interval(0),))]
+    x, terms = np.linspace(-1, 1, 30)[:, None], [Term("linear", (Ramp(0),))]
     rule_sets = []
     for own in 100 + draws.reshape(len(draws), -1, 1):
         posterior = Posterior(0.0, own.mean(axis=0), np.zeros(len(own)), own)
         rule_sets.append(RuleSet(np.array([0]), replace(posterior, n_chains=draws.shape[1])))
-    return Diagnosis(
+    return diagnose(
         [Ensemble(Schema((Column("x"),)), terms, rule_sets, Background.of(terms, x))], x
     )
 
 
-def test_chains_that_disagree_in_one_rule_set_are_noticed_and_rule_sets_may_differ():
-    draws = autoregressive(0, (8, 2, 250)) + 5 * np.arange(8)[:, None, None]
-    assert diagnosed(draws).result().converged
-    draws[3, 0] += 1.5
-    assert not diagnosed(draws).result().converged
-    assert diagnosed(draws).unmixed_rule_sets() == [3]
+def test_chains_are_compared_within_rule_sets_and_judged_by_the_pooled_spread():
+    draws = autoregressive(0, (8, 2, 250))
+    apart = 5 * np.arange(8)[:, None, None]
+    assert diagnosed(draws + apart).converged
+    draws[3, 0] += 4
+    assert not diagnosed(draws).converged
+    # Beside the differences between these rule sets, that error moves no pooled quantile much.
+    assert diagnosed(draws + apart).converged
 
 
-def test_the_effective_size_is_that_of_the_mixture():
-    draws = np.concatenate([autoregressive(0, (7, 2, 500)), autoregressive(0.95, (1, 2, 500))])
-    expected = 8**2 / (1 / array_stats.ess(draws)).sum()
-    assert diagnosed(draws).result().table["ess"].iloc[0] == pytest.approx(expected, rel=0.05)
+@pytest.mark.parametrize("spread", [0, 1])
+def test_the_effective_size_gives_the_monte_carlo_error_of_the_pooled_mean(spread):
+    draws = autoregressive(0.8, (400, 8, 2, 250)) * np.sqrt(1 - 0.8**2)
+    draws[:, :4] = autoregressive(0, (400, 4, 2, 250), seed=1)
+    draws += spread * np.linspace(-1.5, 1.5, 8)[:, None, None]
+    found = pooled_r_hat_and_ess(draws)[1].mean()
+    assert found == pytest.approx(draws.var() / draws.mean(axis=(1, 2, 3)).var(), rel=0.2)
+
+
+def rare_flags():
+    generator = np.random.default_rng(2)
+    X = pd.DataFrame(1 * (generator.random((1500, 10)) < 0.01)).add_prefix("flag")
+    X["a"] = generator.normal(size=len(X))
+    return X, generator.logistic(size=len(X)) + 0.7 * X["a"] + 1.5 * X["flag0"] > 3.2
+
+
+def separated_classes():
+    X = pd.DataFrame(np.random.default_rng(2).normal(size=(150, 2)), columns=["a", "b"])
+    return X, pd.cut(X["a"], [-9, -0.5, 0.5, 9], labels=list("xyz")).astype(str)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("study", [rare_flags, separated_classes])
+def test_the_default_mixes_where_the_likelihood_is_far_from_quadratic(study):
+    model = RuleFitClassifier(random_state=0, verbose=False).fit(*study())
+    assert model.diagnostics().converged, model.diagnostics()
 
 
 @pytest.mark.parametrize("period", [2, 3, 4])

@@ -13,7 +13,7 @@ from sklearn.metrics import r2_score
 
 from enumeration import draws_function, enumerated, shapley_draws
 from pyrulefit import ConditionalTrees, Diagnostics, GivenRules, Horseshoe, explain
-from pyrulefit._model.diagnostics import Diagnosis
+from pyrulefit._model.diagnostics import diagnose
 from pyrulefit._terms.term import term_values
 from small_fits import mixed_cohort, small_fit, small_model
 
@@ -131,15 +131,15 @@ def test_chains_that_disagree_are_noticed_but_rule_sets_may_differ(true_model):
         draws = rule_set.posterior.intercept_draws + shift
         return replace(rule_set, posterior=replace(rule_set.posterior, intercept_draws=draws))
 
-    def diagnose(ensemble, x):
-        return Diagnosis([ensemble], x).result()
+    def diagnosed(ensemble, x):
+        return diagnose([ensemble], x)
 
-    apart = diagnose(replace(ensemble, rule_sets=[shifted(np.repeat([0, 0.2], 600))]), x)
+    apart = diagnosed(replace(ensemble, rule_sets=[shifted(np.repeat([0, 0.2], 600))]), x)
     assert not apart.converged
     assert apart.table["r_hat"].idxmax() == "predictions"
-    assert diagnose(replace(ensemble, rule_sets=[rule_set, shifted(0.2)]), x).converged
+    assert diagnosed(replace(ensemble, rule_sets=[rule_set, shifted(0.2)]), x).converged
     one_stuck = [rule_set, shifted(np.repeat([0, 0.2], 600))]
-    assert not diagnose(replace(ensemble, rule_sets=one_stuck), x).converged
+    assert not diagnosed(replace(ensemble, rule_sets=one_stuck), x).converged
 
 
 @pytest.mark.parametrize("shrinkage", ["lasso", "variational"])

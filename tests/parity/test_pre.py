@@ -114,7 +114,7 @@ def test_a_tied_threshold_with_many_digits_keeps_its_rule():
 def test_r_evaluates_our_rule_text_to_our_columns(pairs, kind):
     X, _, model, _ = pairs[kind]
     terms = model._ensemble.terms[-len(model.rules_) :]
-    ours = evaluate([term.conditions for term in terms], model._ensemble.rows(X).x)
+    ours = evaluate([term.nearest_rule for term in terms], model._ensemble.rows(X).x)
     assert_array_equal(r_columns(model.rules_, r_frame(X)), ours)
 
 

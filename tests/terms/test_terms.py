@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose
 
 from pyrulefit import GivenRules
 from pyrulefit._data.schema import Column, Schema
-from pyrulefit._rules.rule import Interval
 from pyrulefit._shrinkage.problem import Problem
 from pyrulefit._study.sample import Sample
 from pyrulefit._terms.design import Coding, Design
+from pyrulefit._terms.factors import Ramp
 from pyrulefit._terms.term import Term, term_values
 from r_oracle import r_numbers
 from small_fits import mixed_cohort, small_fit
@@ -89,7 +89,7 @@ def test_hinges_follow_a_bend_beyond_the_training_range():
 def test_a_hinge_at_the_end_of_a_range_has_no_wider_prior_than_one_further_in():
     x = np.linspace(0, 1, 10_001)[:, None]
     sample = Sample(Schema((Column("x"),)), x, x[:, 0])
-    sides = [Interval(0, lower=0.9), Interval(0, lower=0.98), Interval(0, upper=0.02)]
+    sides = [Ramp(0, lower=0.9), Ramp(0, lower=0.98), Ramp(0, upper=0.02)]
     design = Design(sample, [Term("hinge", (side,)) for side in sides], Coding(), [-1] * 3)
     # A column's scale is the prior's width for its slope in original units.
     assert_allclose(design.scale * design.sd[0], 1, rtol=0.05)

@@ -2,12 +2,28 @@
 
 import math
 
+import numpy as np
+
+from pyrulefit._data.arrays import Floats
+from pyrulefit._data.chunks import sampled_positions
 from pyrulefit._fit.auto.tuning import TUNING, Style
 from pyrulefit._shrinkage.horseshoe import AmountOfData, Horseshoe
+from pyrulefit._terms.design import Design
+
+_ROWS_FOR_SIZES = 5000
 
 
 class _CappedHorseshoe(Horseshoe):
     """Its linear terms cannot take the place of the noise, however many they are."""
+
+    def _slab_units(self, design: Design) -> Floats:
+        """At least the size of the values that inform a penalized coefficient, √(Σx⁴ / Σx²).
+
+        A rare flag's SD is so small that a slab for each SD would allow any odds ratio at all.
+        """
+        squares = design.take(sampled_positions(len(design.sample), _ROWS_FOR_SIZES))[:, 1:] ** 2
+        sizes = np.sqrt(np.einsum("ij,ij->j", squares, squares) / (squares.sum(axis=0) + 1e-300))
+        return np.maximum(super()._slab_units(design), sizes * design.penalized_columns()[0])
 
     def _most_plausible(self, kind: str, amount: AmountOfData) -> float:
         rows = _effective_rows(amount) / amount.sample.working.design_effect
@@ -20,7 +36,7 @@ class DefaultHorseshoe(_CappedHorseshoe):
     def _n_plausible(self, kind: str, amount: AmountOfData) -> float:
         smallness = TUNING.rows_of_a_small_sample / _effective_rows(amount)
         factor = 1 if kind == "linear" else min(max(1, smallness), TUNING.most_floor_factor)
-        return factor * super()._n_plausible(kind, amount)
+        return factor * TUNING.plausible_terms[kind]
 
 
 def _effective_rows(amount: AmountOfData) -> float:

@@ -14,7 +14,6 @@ import numpy as np
 
 from pyrulefit._data.arrays import Ints
 from pyrulefit._fit.auto.boosting import boosted_rules
-from pyrulefit._fit.auto.jumps import jump_rules
 from pyrulefit._fit.auto.screening import screen
 from pyrulefit._fit.auto.tuning import TUNING, Style
 from pyrulefit._rules.cleaning import RuleFilter
@@ -76,7 +75,7 @@ class ScreenedRules(RuleSource):
         found, grown = Found([], [], [], _most_cuts(sample)), []
         # Any other predictor has all its cuts already, in its linear terms.
         is_limited = [
-            column.is_numeric and len(np.unique(values)) > 2 if most < TUNING.steps else False
+            column.is_numeric and len(np.unique(values)) > 2 if most < TUNING.knots else False
             for column, values, most in zip(
                 sample.schema.columns, sample.x.T, found.most_cuts, strict=True
             )
@@ -91,9 +90,8 @@ class ScreenedRules(RuleSource):
             found.pairs.extend(
                 p for p in passed.pairs if p not in found.pairs and found.may_interact(p)
             )
-            # Jumps and trees choose their cuts by the outcome, which takes many units.
+            # Trees choose their cuts by the outcome, which takes many units.
             if free := [k for k in passed.predictors if not is_limited[k]]:
-                grown += jump_rules(rows, free, generator)
                 columns = (
                     [k for k in singles if not is_limited[k]]
                     if self.style.splits_unscreened
@@ -119,8 +117,8 @@ def _most_cuts(sample: Sample) -> Ints:
     units = sample.independent_units
     within_shares = (units - sample.n_clusters) / (len(sample) - sample.n_clusters)
     # Half of the variance within clusters is as good as all, as it is in a small sample of rows.
-    cuts = np.maximum(units // TUNING.clusters_per_cut, 2 * TUNING.steps * within_shares)
-    return cuts.clip(max=TUNING.steps).astype(int)
+    cuts = np.maximum(units // TUNING.clusters_per_cut, 2 * TUNING.knots * within_shares)
+    return cuts.clip(max=TUNING.knots).astype(int)
 
 
 def _splits(
@@ -134,5 +132,7 @@ def _splits(
         return [cut_at(position, column, cut) for cut in cuts.tolist()]
     every = np.arange(len(column.levels))
     counts = np.bincount(values.astype(int), minlength=len(every))
-    commonest = np.argsort(-counts, kind="stable")[: 1 if len(every) == 2 else 2 * n_cuts]
+    commonest = np.argsort(-counts, kind="stable")[
+        : 1 if len(every) == 2 else 2 * min(n_cuts, TUNING.knots)
+    ]
     return [part_levels(position, np.delete(every, code), every) for code in commonest]

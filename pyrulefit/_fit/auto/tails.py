@@ -12,8 +12,8 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._fit.auto.tuning import TUNING
-from pyrulefit._rules.rule import Interval
 from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._terms.factors import Ramp
 from pyrulefit._terms.term import Term
 
 Ranges = dict[int, tuple[float, float]]
@@ -29,7 +29,7 @@ def tail_terms(ranges: Ranges) -> list[Term]:
     return [
         Term("hinge", (side,))
         for column, (least, most) in ranges.items()
-        for side in (Interval(column, upper=least), Interval(column, lower=most))
+        for side in (Ramp(column, upper=least), Ramp(column, lower=most))
     ]
 
 
@@ -57,7 +57,7 @@ def with_tails(posterior: Posterior, terms: Sequence[Term], ranges: Ranges, seed
     )
 
 
-def _slope_shares(ramp: Interval, ranges: Ranges) -> Floats:
+def _slope_shares(ramp: Ramp, ranges: Ranges) -> Floats:
     """For each predictor, the ramp's slope below the range, above it, and on average across it."""
     shares, (least, most) = np.zeros((len(ranges), 3)), ranges[ramp.column]
     across = (min(ramp.upper, most) - max(ramp.lower, least)) / (most - least)

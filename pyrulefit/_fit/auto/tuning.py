@@ -1,5 +1,6 @@
 """The tuned constants of the default recipe, each with its reason."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -30,9 +31,12 @@ class Tuning(NamedTuple):
     warmup: int = 20
     # Enough for nearly independent draws, which R-hat needs when a chain has only 125.
     sweeps_per_draw: int = 2
-    # A rule set whose chains disagree is sampled again with so many times the sweeps.
-    further_efforts: tuple[int, ...] = (2, 5, 15)
+    # Chains go on until the pooled draws have about this effective size, which is a Monte Carlo
+    # error of 7% of a posterior SD.
+    pooled_ess: int = 200
 
+    # The floor under each kind's global scale keeps so many of its terms plausible.
+    plausible_terms: Mapping[str, int] = {"linear": 22, "hinge": 12, "rule": 25, "product": 15}
     # In a smaller sample most real curves are weak, so the default raises the floors of all but the
     # linear terms in proportion, up to a limit. That costs some accuracy, and keeps the coverage.
     rows_of_a_small_sample: int = 1000
@@ -54,7 +58,8 @@ class Tuning(NamedTuple):
     most_pairs: int = 10
 
     # Cuts at quantiles are not chosen by the outcome, so their intervals hold.
-    steps: int = 10
+    # The steps are fine enough for some to lie close to any real threshold.
+    steps: int = 20
     knots: int = 10
     grid_cuts: int = 3
     # In a narrow table the other predictors get a few steps too, or an effect that is too weak to
@@ -68,20 +73,14 @@ class Tuning(NamedTuple):
     least_support: float = 0.007
     rows_that_suffice: int = 100
 
-    # A jump is a step with this chi-squared beyond a smooth curve. Its cuts are drawn from a
-    # flattened likelihood, so that they reach as far as its posterior does.
-    most_jumps: int = 2
-    least_jump: float = 6.0
-    cuts_per_jump: int = 4
-    jump_temperature: float = 2.0
-
-    # A pair that passed the screen gets the products of two staircase polynomials. Pairs of the
-    # strongest predictors get that of two coarse trends, or their intervals would rule out an
+    # A pair that passed the screen gets the products of so many curves in each. Pairs of the
+    # strongest predictors get that of their trends, or their intervals would rule out an
     # interaction that is too weak to pass.
     product_degree: int = 3
-    product_steps: int = 7
     most_predictors_paired: int = 5
-    product_steps_if_unscreened: int = 3
+    # In a rule on several predictors, an edge rises over this share of the rows on either side.
+    reach_of_an_edge: float = 0.15
+    share_of_sharp_edges: float = 0.25
 
     # Trees add exact thresholds and deeper interactions.
     learning_rate: float = 0.1

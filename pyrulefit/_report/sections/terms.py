@@ -130,6 +130,10 @@ def _words_per_step(term: Term, schema: Schema, step: float) -> str:
     words = f"{column.name}, per {point(step)} increase"
     if term.kind == "linear":
         return words
+    if np.isfinite(term.ramp.lower) and np.isfinite(term.ramp.upper):
+        return (
+            f"{words} from {rounded(term.ramp.lower)} to {rounded(term.ramp.upper)} (extra slope)"
+        )
     if np.isfinite(term.ramp.lower):
         return f"{words} above {rounded(term.ramp.lower)} (extra slope)"
     return f"{words} up to {rounded(term.ramp.upper)} (extra slope)"

@@ -12,7 +12,16 @@ from scipy import sparse
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.chunks import row_chunks
-from pyrulefit._shapley.approaches.catalogue import Catalogue, all_of, count_bits, packed, unpacked
+from pyrulefit._shapley.approaches.catalogue import (
+    Catalogue,
+    FactorTable,
+    all_of,
+    count_bits,
+    packed,
+    product_of,
+    unpacked,
+)
+from pyrulefit._terms.factors import factor_values
 
 N_BATCHES = 8
 
@@ -29,6 +38,9 @@ class Completion(Protocol):
 
     def chances(self, catalogue: Catalogue, parts: Ints) -> Blocks:
         """Blocks of ``parts``, each with the chances that they hold: (parts, rows, batches)."""
+
+    def product_means(self, catalogue: Catalogue, parts: Ints) -> Blocks:
+        """The same for the means of parts of products."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +77,11 @@ class Neighbours:
             chances = self._set_chances(all_of(catalogue.background.bits, parts[chunk]))
             yield chunk, chances.take(self.set_of, axis=1)[:, :, None]
 
+    def product_means(self, catalogue: Catalogue, parts: Ints) -> Blocks:
+        for chunk in row_chunks(len(parts), len(self.background)):
+            means = product_of(catalogue.background.factors, parts[chunk]) @ self.weights.T
+            yield chunk, means.take(self.set_of, axis=1)[:, :, None]
+
     def _set_chances(self, bits: Ints) -> Floats:
         return unpacked(bits, len(self.background)).astype(float) @ self.weights.T
 
@@ -100,14 +117,23 @@ class Draws:
 
     def chances(self, catalogue: Catalogue, parts: Ints) -> Blocks:
         numbers, renumbered = np.unique(parts, return_inverse=True)
-        everywhere = np.ones(self.values.shape[1:], dtype=bool)
-        conditions = (catalogue.conditions[number] if number else None for number in numbers)
-        bits = np.array(
-            [
-                packed(condition.holds(self._of(condition.column)) if condition else everywhere)
-                for condition in conditions
-            ]
-        )
+        bits = np.array([packed(self._factor(catalogue.rules, number)) for number in numbers])
         for chunk in row_chunks(len(parts), 8 * bits[0].size):
             joint = all_of(bits, renumbered.reshape(parts.shape)[chunk])
             yield chunk, count_bits(joint) / self.values.shape[3]
+
+    def product_means(self, catalogue: Catalogue, parts: Ints) -> Blocks:
+        numbers = np.union1d(parts, [0])
+        parts, (n_rows, n_batches, _) = numbers.searchsorted(parts), self.values.shape[1:]
+        means = np.empty((len(parts), n_rows, n_batches))
+        # Small chunks stay in the processor's cache.
+        for rows in row_chunks(n_rows, 8 * (len(parts) + len(numbers)) * self.values[0, 0].size):
+            own = Draws(self.known, self.values[:, rows])
+            values = np.array([own._factor(catalogue.products, k) for k in numbers], dtype=float)
+            means[:, rows] = product_of(values, parts).mean(axis=3)
+        yield slice(None), means
+
+    def _factor(self, table: FactorTable, number: int) -> np.ndarray:
+        if not number:
+            return np.ones(self.values.shape[1:], dtype=bool)
+        return factor_values(table.factors[number], self._of(table.columns[number]))

@@ -31,7 +31,7 @@ class Margins(ABC):
         """The scores between which each condition holds, of shape (conditions, 2)."""
         if catalogue not in self._bounds:
             bounds, tie_is_below = catalogue.bounds
-            cuts = self._cuts(catalogue.columns, bounds, tie_is_below)
+            cuts = self._cuts(catalogue.rules.columns, bounds, tie_is_below)
             self._bounds[catalogue] = cuts + np.where(tie_is_below, _TIE_WIDTH, -_TIE_WIDTH)
         return self._bounds[catalogue]
 

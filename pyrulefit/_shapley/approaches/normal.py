@@ -122,7 +122,7 @@ class _Normal:
 
     def chances(self, catalogue: Catalogue, parts: Ints) -> Blocks:
         numbers = np.union1d(parts, [0])
-        columns, unit = catalogue.columns[numbers], self.spread / self._sd
+        columns, unit = catalogue.rules.columns[numbers], self.spread / self._sd
         bounds = self.margins.bounds(catalogue)[numbers][:, :, None] - self.mean[columns][:, None]
         used, variable = np.unique(columns, return_inverse=True)
         boxes = Boxes(
@@ -132,6 +132,14 @@ class _Normal:
             lambda: self._noise[used],
         )
         return boxes.chances(numbers.searchsorted(parts))
+
+    def product_means(self, catalogue: Catalogue, parts: Ints) -> Blocks:
+        columns = np.unique(catalogue.products.columns[parts[parts > 0]])
+        if not columns.size:
+            yield slice(None), np.ones((len(parts), self.mean.shape[1], 1))
+            return
+        blocks = (draws.product_means(catalogue, parts) for _, draws in self._draws(columns))
+        yield slice(None), np.hstack([means for own in blocks for _, means in own])
 
 
 def _mean_gap(bound: Floats) -> Floats:

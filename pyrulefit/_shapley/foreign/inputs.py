@@ -10,7 +10,6 @@ from sklearn.pipeline import Pipeline
 
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._estimators.base import RuleFitModel
-from pyrulefit._rules.rule import Interval
 from pyrulefit._shapley.foreign import probes
 from pyrulefit._shapley.foreign.libraries import (
     acceptable_table,
@@ -24,6 +23,7 @@ from pyrulefit._shapley.foreign.table import Table
 from pyrulefit._shapley.inputs import ShapleyInputs, TermSum
 from pyrulefit._shapley.trees.forest import Request, Rows
 from pyrulefit._shapley.trees.tree_model import TreeModel
+from pyrulefit._terms.factors import Ramp
 from pyrulefit._terms.term import Term
 
 _TREE_PACKAGES = ("sklearn.", "xgboost.", "lightgbm.", "catboost.")
@@ -130,5 +130,5 @@ def _linear_terms(model: Any, output: Output, table: Table, predict: probes.Ask)
     rest = predictions - x @ coef
     if np.ptp(rest) > 1e-9 * (np.abs(x) @ np.abs(coef)).max():
         return None
-    terms = [Term("linear", (Interval(column),)) for column in range(len(coef))]
+    terms = [Term("linear", (Ramp(column),)) for column in range(len(coef))]
     return TermSum(terms, coef, float(rest.mean()))

@@ -1,6 +1,7 @@
 /* One chain: its start, its sweep, and the tuning that the warm-up does. */
 #include "sampler.h"
 
+#define MOST_EXTRA_SLICES 12
 #define SWEEPS_PER_RESET 200
 #define PROPOSALS_PER_ADJUSTMENT 8
 
@@ -95,7 +96,8 @@ void sweep(Chain *chain) {
   if (count % 2) rescale_weak_terms(chain);
   swap_terms(chain);
   draw_leading(chain);
-  walk_exactly(chain);
+  slice_leading(chain);
+  stretch_leading(chain);
   if (chain->codata)
     draw_informed_scales(chain);
   else
@@ -128,7 +130,11 @@ void adapt(Chain *chain) {
   Correction *correction = chain->correction;
   if (recent_share(&chain->term_moves) < 0.6 && correction)
     correction->n_blocks = (int)fmin(2 * correction->n_blocks, chain->n_coefficients);
-  if (recent_share(&chain->joint_moves) < 0.2) chain->wanted_leading *= 0.7;
+  double joint_share = recent_share(&chain->joint_moves);
+  if (joint_share < 0.2) chain->wanted_leading *= 0.7;
+  /* Slice steps make up for the joint proposals that are refused. */
+  if (correction && !isnan(joint_share))
+    correction->n_slices = 1 + (int)round(MOST_EXTRA_SLICES * square(1 - joint_share));
   double excess = (chain->n_leading + 1) / (chain->wanted_leading + 1);
   chain->joining_strength = fmin(1e12, fmax(0.01, chain->joining_strength * pow(excess, 0.5)));
 }

@@ -34,7 +34,7 @@ attribute_visible SEXP sample_posterior(SEXP problem, SEXP likelihood, SEXP prio
 
   for (int step = 0; step < warmup + n_draws; step++) {
     /* Far from its centre the expansion is so poor that nothing would be accepted. */
-    if (step == warmup / 3) correction_start(&chain);
+    if (step == (has(start, "beta") ? 0 : warmup / 3)) correction_start(&chain);
     for (int k = 0; k < thin; k++) {
       sweep(&chain);
       if (step < warmup) adapt(&chain);

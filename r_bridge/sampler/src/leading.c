@@ -7,7 +7,7 @@
 #define TRIES_PER_SCALE 3
 #define WIDEST_LOG_STEP 3.0
 
-static double joining_probability(const Chain *chain, int column, double lambda) {
+double joining_probability(const Chain *chain, int column, double lambda) {
   if (!chain->group[column]) return 1;
   double strength = square(chain->tau[chain->group[column]] * lambda) * chain->problem.size[column];
   return strength < chain->joining_strength ? strength / chain->joining_strength : 1;

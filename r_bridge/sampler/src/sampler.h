@@ -139,10 +139,13 @@ typedef struct {
   double *trial_gamma, *trial_location, *trial_mass, *trial_lambda, *matrix, *scratch;
 } Codata;
 
+typedef struct Ellipse Ellipse;
+
 typedef struct {
   const float *x;
-  int n_columns, n_blocks;
-  double *eta, *trial_eta, log_likelihood, log_quadratic;
+  int n_columns, n_blocks, n_slices;
+  Ellipse *ellipse;
+  double *eta, *trial_eta, *spare_eta, *spare_own, log_likelihood, log_quadratic;
   double *saved_beta, *saved_lambda, *saved_state;
   bool is_on;
 } Correction;
@@ -177,6 +180,7 @@ void shift(Chain *chain, int column, double change);
 void draw_terms(Chain *chain);
 
 /* leading.c */
+double joining_probability(const Chain *chain, int column, double lambda);
 bool choose_leading(Chain *chain);
 void gather_leading(Chain *chain);
 void factor_leading(Chain *chain);
@@ -206,7 +210,17 @@ Correction *correction_read(Chain *chain, SEXP likelihood);
 void correction_start(Chain *chain);
 void begin_proposal(Chain *chain);
 bool settle_proposal(Chain *chain);
-void walk_exactly(Chain *chain);
+bool can_move_exactly(const Chain *chain);
+size_t eta_size(const Chain *chain);
+void add_to_eta(const Chain *chain, double *eta, int coefficient, double change);
+void keep_trial(Correction *correction, double log_likelihood);
+
+/* ellipse.c */
+Ellipse *ellipse_new(size_t size, size_t eta_size);
+void slice_leading(Chain *chain);
+
+/* stretch.c */
+void stretch_leading(Chain *chain);
 
 /* chain.c */
 void chain_read(Chain *chain, SEXP problem, SEXP likelihood, SEXP prior, SEXP control, SEXP start);

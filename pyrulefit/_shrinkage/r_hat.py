@@ -22,6 +22,25 @@ def r_hat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
     return np.where(varies, r_hat, 1.0), np.where(varies, ess, half * split.shape[-2])
 
 
+def pooled_r_hat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
+    """The same for an equal mixture, from draws of shape (..., components, chains, draws).
+
+    Components have different targets, so their chains are never compared. Each one's disagreement
+    and Monte Carlo variance count by its share of the variance of the pooled ranks.
+    """
+    r_hat, ess = r_hat_and_ess(draws)
+    if (n_components := draws.shape[-3]) == 1:
+        return r_hat[..., 0], ess[..., 0]
+    scores = _normal_scores(draws.reshape(*draws.shape[:-2], -1))
+    varies, whole = np.ptp(scores, axis=(-2, -1)) > 0, scores.var(axis=(-2, -1))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares = scores.var(axis=-1) / whole[..., None] / n_components
+        pooled_r_hat = (1 - np.sum(shares * (1 - r_hat**-2), axis=-1)) ** -0.5
+        pooled_ess = n_components / np.sum(shares / ess, axis=-1)
+    n_draws = np.prod(draws.shape[-3:])
+    return np.where(varies, pooled_r_hat, 1.0), np.fmin(pooled_ess, n_draws)
+
+
 def _normal_scores(draws: Floats) -> Floats:
     size = draws.shape[-2] * draws.shape[-1]
     twice_ranks = 2 * rankdata(draws.reshape(*draws.shape[:-2], size), axis=-1)

@@ -31,7 +31,7 @@ docs: test-r $(VENV)/.installed-docs
 	NO_MKDOCS_2_WARNING=1 PYRULEFIT_QUICK=$(QUICK) $(BIN)/mkdocs build
 
 bench: $(VENV)/.installed-bench
-	$(call with,pre dbarts)
+	$(call with,pre dbarts mice)
 	$(BIN)/python -m benchmarks $(SECTIONS)
 
 scale: r

@@ -21,6 +21,7 @@ SECTIONS = {
     "infhs": "fitters:measure_infhs",
     "trees": "trees:measure",
     "intervals": "intervals:measure",
+    "mice": "imputation:measure",
     "conditional": "conditional:measure",
 }
 

@@ -64,6 +64,7 @@ nav:
       - An exposure: vignettes/exposure.md
       - A yes/no outcome: vignettes/binary_outcome.md
       - Survival: vignettes/survival.md
+      - Another hospital: vignettes/another_hospital.md
       - Repeated measurements: vignettes/repeated_measurements.md
       - Counts and rates: vignettes/counts.md
       - A weighted survey: vignettes/survey.md

@@ -94,7 +94,7 @@ def _replicate(family: str, seed: int, n_updates: int) -> Iterator[tuple[str, fl
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", default=FAMILIES)
-    parser.add_argument("--fits", type=int, default=8)
+    parser.add_argument("--fits", type=int, default=6)
     parser.add_argument("--updates", type=int, default=12, help="for each fit and design")
     given = parser.parse_args()
     with warnings.catch_warnings(action="ignore"):

@@ -8,6 +8,7 @@ from ._estimators.regressor import RuleFitRegressor as RuleFitRegressor
 from ._estimators.survival import RuleFitSurvival as RuleFitSurvival
 from ._families.survival.outcome import Surv as Surv
 from ._model.diagnostics import Diagnostics as Diagnostics
+from ._model.equation import Equation as Equation
 from ._report.report import write_report as write_report
 from ._rules.conditional_trees import ConditionalTrees as ConditionalTrees
 from ._rules.forests import BoostedTrees as BoostedTrees

@@ -11,7 +11,7 @@ from PIL import Image
 
 SECTIONS = [
     *("findings", "data", "performance", "importance", "effects", "interactions", "terms"),
-    *("person", "diagnostics", "methods", "versions"),
+    *("equation", "person", "diagnostics", "methods", "versions"),
 ]
 AWKWARD = ["BMI kg/m2", "age<65", "âge (y)", "a & b", 'say "no"', "$x$", "<b>", "=1+1", "{{7*7}}"]
 

@@ -58,7 +58,7 @@ def _roles(fitted: Fitted, file: DataFile) -> Roles:
     """
     record, family, given = fitted.record, fitted.family, file.roles()
     known = {"outcome": record.outcome, "baseline_strata": family.strata_column}
-    known["id"] = record.people and record.people.id_column
+    known["id"] = None if record.people is None else record.people.id_column
     remembered = Roles({role: [name] for role, name in known.items() if name})
     remembered = (remembered | Roles.remembered(record)).without_absent_sampling(file.names)
     roles = remembered | given

@@ -38,13 +38,15 @@ from pyrulefit._fit.recipe import RULE_SOURCES, SHRINKAGES, resolve
 from pyrulefit._model.case_mix import case_mix_of
 from pyrulefit._model.check import checks_table
 from pyrulefit._model.diagnostics import Diagnostics
+from pyrulefit._model.equation import Equation
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.provenance import require_training_rows
-from pyrulefit._model.pruning import select_terms
+from pyrulefit._model.pruning import pruned
 from pyrulefit._model.recall import KeptValues, Recall, table_digests
 from pyrulefit._model.record import Assignment, FitRecord, PeopleRecord, StudyRecord
 from pyrulefit._model.summary import recalibration_table, summary_table, unpenalized_terms
 from pyrulefit._model.term_profile import profile_terms
+from pyrulefit._model.writing_out import equation_of
 from pyrulefit._shrinkage.shrinkage import SEED_LIMIT
 from pyrulefit._storage.export import export_fit
 from pyrulefit._storage.model_file import write_model
@@ -310,7 +312,8 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
 
         Every posterior draw is projected onto the chosen terms, so the new model has intervals
         and is explained like any other. Its ``fit_kept_`` is the share of the variance of this
-        model's predictions that it reproduces. No R is needed.
+        model's predictions that it reproduces. Its predictions are those of its ``equation``, and
+        its mean rate or risk over ``X`` is this model's. No R is needed.
 
         A rule on several predictors is kept only if the verdict on pairs finds each interaction
         in it. A named exposure keeps its adjusted effect, since it is shuffled among the rows.
@@ -326,12 +329,29 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
                 f"{len(x)}. Pass the training rows, or lower max_terms."
             )
         forced = unpenalized_terms(state.ensemble, state.record.unpenalized)
-        sparse, profile, kept = select_terms(state, x, weights, max_terms, forced)
-        record = replace(state.record, fit_kept=kept * state.record.fit_kept, modifiers=[])
-        pruned = replace(state.with_sums(sparse), profile=profile, record=record)
-        model = clone(self)._adopt(pruned)
+        model = clone(self)._adopt(pruned(state, x, weights, max_terms, forced))
         model._kept_values = self._kept_values
         return model
+
+    def equation(self, *, time: float | None = None) -> Equation:
+        """All that a reader needs to compute a prediction by hand, with a worked example.
+
+        It prints as an R script. A model with a posterior must be pruned first, unless its
+        prediction is its linear predictor.
+
+        Parameters
+        ----------
+        time : float, optional
+            The horizon of a survival model's risk. By default it is a round time by which most
+            of the training events had happened.
+        """
+        if not self._state.is_its_equation:
+            raise InputError(
+                "This model's predictions are means over its posterior, which no short equation "
+                "gives.",
+                "Use model.prune(X).equation().",
+            )
+        return equation_of(self._state, time)
 
     def recalibrate(
         self,

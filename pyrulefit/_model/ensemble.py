@@ -196,6 +196,12 @@ class Ensemble:
         pairs = zip(self.rule_sets, other.rule_sets, strict=True)
         return replace(self, rule_sets=[own.plus(added) for own, added in pairs])
 
+    def at_estimates(self) -> "Ensemble":
+        """The ensemble with its estimates as its only draw."""
+        draws = np.array([self.intercept]), self.coef[None]
+        posterior = Posterior(self.intercept, self.coef, *draws, self.auxiliary_estimates)
+        return replace(self, rule_sets=[RuleSet(np.arange(len(self.terms)), posterior)])
+
     def shifted(self, shift: float) -> "Ensemble":
         """The ensemble with a number added to its intercept, in every draw."""
         rule_sets = []

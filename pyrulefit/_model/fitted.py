@@ -11,7 +11,7 @@ import numpy as np
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.chunks import row_chunks
-from pyrulefit._families.family import Family, Parameters, Target
+from pyrulefit._families.family import Family, Feature, Parameters, Target
 from pyrulefit._families.links import LOG, MOST_TIMES_ESTIMATE
 from pyrulefit._families.survival.periods import period_of
 from pyrulefit._model.blocks import draws_in_blocks
@@ -169,9 +169,24 @@ class Fitted:
         """The model with at most so many draws in each rule set."""
         return self.with_sums([e.thinned(most, recentre=recentre) for e in self.sums])
 
+    @property
+    def is_its_equation(self) -> bool:
+        """Whether a prediction follows from the estimates alone, without the draws."""
+        is_averaged = self.ensemble.n_draws and not self.record.predicts_at_estimates
+        return (
+            not is_averaged
+            or self.family.link.is_identity
+            or self.family.supports(Feature.MATCHED_SETS)
+        )
+
     @cached_property
     def for_means(self) -> "Fitted":
-        """The model with only the draws that predictions are averaged over."""
+        """The model with only the draws that predictions are averaged over.
+
+        A pruned model has its estimates as the only one, so that its equation is its prediction.
+        """
+        if self.record.predicts_at_estimates and self.ensemble.n_draws:
+            return self.with_sums([ensemble.at_estimates() for ensemble in self.sums])
         share = math.ceil(_DRAWS_FOR_MEANS / len(self.ensemble.rule_sets))
         return self.thinned(max(share, _LEAST_DRAWS_PER_RULE_SET), recentre=True)
 

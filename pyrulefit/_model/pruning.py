@@ -11,19 +11,36 @@ from pyrulefit._data.chunks import row_chunks, sampled_positions
 from pyrulefit._families.family import Feature
 from pyrulefit._model.ensemble import Ensemble, RuleSet
 from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.level import level_shifts, level_targets, mean_levels, shifted
 from pyrulefit._model.pruning_candidates import Candidate, candidates_of
 from pyrulefit._model.term_profile import TermProfile
 from pyrulefit._rules.linear_fit import forward_steps
 from pyrulefit._shrinkage.posterior import Posterior
+from pyrulefit._study.study import Study
 from pyrulefit._terms.background import Background
 from pyrulefit._terms.linear import linear_terms
 from pyrulefit._terms.term import Term, term_values
 
 _MOST_ROWS = 10_000
 _MOST_CANDIDATES = 2000
+# Two models' means differ by much the same in any sample of this size.
+_MOST_ROWS_FOR_LEVELS = 3000
 
 
-def select_terms(
+def pruned(fitted: Fitted, x: Floats, weights: Floats, max_terms: int, is_forced: Mask) -> Fitted:
+    """The sparse model. Under a curved link, the variance that it lacks would move its mean."""
+    sparse, profile, kept = _select_terms(fitted, x, weights, max_terms, is_forced)
+    kept *= fitted.record.fit_kept
+    record = replace(fitted.record, fit_kept=kept, modifiers=[], predicts_at_estimates=True)
+    model = replace(fitted.with_sums(sparse), profile=profile, record=record)
+    if not level_targets(fitted, len(x)):
+        return model
+    rows = sampled_positions(len(x), _MOST_ROWS_FOR_LEVELS)
+    x, study = np.asfortranarray(x[rows]), Study(weights[rows])
+    return shifted(model, level_shifts(model, x, study, mean_levels(fitted, x, study)))
+
+
+def _select_terms(
     fitted: Fitted, x: Floats, row_weights: Floats, max_terms: int, is_forced: Mask
 ) -> tuple[list[Ensemble], TermProfile, float]:
     """The sparse ``sums``, their profile, and the share of the fit's variance that they keep."""

@@ -130,6 +130,7 @@ class FitRecord:
     n_knots: int
     version: str
     fit_kept: float = 1.0
+    predicts_at_estimates: bool = False
     ranges: dict[str, list[float]] = field(default_factory=dict)
     reading: dict[str, Any] = field(default_factory=dict)
     methods: dict[str, Any] = field(default_factory=dict)

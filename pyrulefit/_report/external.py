@@ -175,6 +175,8 @@ def _case_mix(fitted: Fitted, comparison: Comparison, mix: pd.DataFrame) -> Tabl
         "weighted where the rows are. The standardised difference is the new mean less the "
         "training mean, over the root of the mean of the two variances."
     )
+    if comparison.time is not None:
+        note += " The share with an event is over all of follow-up, whose length may differ."
     # The outcome comes last in the table, and stays when many predictors are cut.
     lines = pd.DataFrame(shown)[(mix.index < _MOST_LINES) | ~mix["is_predictor"]]
     caption, data = "The new rows beside the training rows.", comparison.case_mix.reset_index()
@@ -218,8 +220,14 @@ def _methods(fitted: Fitted, comparison: Comparison) -> list[Block]:
     is_simple = not every or every[0].held.study.is_simple
     text = sentences(
         cite("The model is a rule ensemble", "rulefit")
-        + f" that was fitted to {count(record.n_rows, 'row')}. We applied it unchanged to "
-        f"{comparison.design}.",
+        + f" that was fitted to {count(record.n_rows, 'row')}.",
+        f"It was pruned to {count(len(fitted.ensemble.terms), 'term')}."
+        if record.fit_kept < 1
+        else None,
+        f"It was recalibrated on {count(record.recalibration['n_rows'], 'row')}."
+        if record.recalibration
+        else None,
+        f"We applied it unchanged to {comparison.design}.",
         "The rivals' predictions were taken as given, and scored on the same rows."
         if has_rivals
         else None,

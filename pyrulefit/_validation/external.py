@@ -77,7 +77,7 @@ def validate(
     Examples
     --------
     >>> from pyrulefit import GivenRules, RuleFitClassifier, datasets
-    >>> cohort = datasets.load_nhanes().dropna()
+    >>> cohort = datasets.load_nhanes().dropna().query("diabetes != 'borderline'")
     >>> old, new = cohort[:1000], cohort[1000:]
     >>> model = RuleFitClassifier(rules=GivenRules(["age > 60"]), shrinkage="lasso", random_state=1)
     >>> model = model.fit(old[["age", "bmi"]], old["diabetes"])

@@ -33,7 +33,9 @@ def test_each_family_is_told_in_its_own_words_with_the_librarys_numbers(name, wr
     page = write(model, case.X, case.y, validation=0.4, time=time)
     assert list(page.sections) == [*SECTIONS[:2], "exposure", *SECTIONS[2:]]
     assert [words for words in WORDS[name] if words not in page.text] == []
-    assert not re.search(r"\b(nan|inf|None|TRUE|FALSE)\b", page.text)
+    # The equation's R code has a logical's levels in quotes.
+    in_words = page.text.replace(code := page.sections["equation"], re.sub(r'"\w+"', "", code))
+    assert not re.search(r"\b(nan|inf|None|TRUE|FALSE)\b", in_words)
     assert ("odds ratio" in page.text) == (name in ("binomial", "ordinal", "multinomial"))
     assert ("hazard" in page.text) == name.startswith("cox")
     output, suffix = {"multinomial": ("foot", "_2"), "cox_in_full": ("death", "_2")}.get(

@@ -29,7 +29,7 @@ from pyrulefit._families.survival.baseline import step_heights
 from pyrulefit._families.survival.curves import Curves
 from pyrulefit._families.survival.follow_up import NO_ENTRY, FollowUp
 from pyrulefit._families.survival.outcome import column_name, exit_and_entry, status_labels
-from pyrulefit._families.survival.periods import ROUNDING, period_of
+from pyrulefit._families.survival.periods import ROUNDING, period_of, roundest
 from pyrulefit._families.survival.proportional_hazards import drifting_effects
 from pyrulefit._families.survival.risk_sets import CoxExpansion, RiskSets
 from pyrulefit._families.survival.steps import Step, observed_spans, pooled_steps
@@ -276,6 +276,12 @@ class Cox(Family):
                 "give 2 and a horizon of 5.",
             )
         return float(given) if given > self.start else 0.0
+
+    def typical_time(self) -> float:
+        """A round time by which most events have happened, to which every stratum is followed."""
+        steps = [step for step in self.steps if step.output == 0]
+        times = np.repeat([step.end for step in steps], [step.n_events for step in steps])
+        return roundest(*np.quantile(times, [0.5, 0.75, 0.9]).clip(max=min(self.ends)).tolist())
 
     def curve_times(self, stratum: int) -> Floats:
         """The times of a stratum's follow-up between which its hazards are constant."""

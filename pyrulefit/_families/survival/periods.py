@@ -50,7 +50,7 @@ def automatic_cuts(event_times: Floats) -> tuple[float, ...]:
     cuts: list[float] = []
     for number in range(1, n_periods):
         ranks = (number + np.array([-_LEEWAY, 0, _LEEWAY])) * len(times) / n_periods
-        cut = _roundest(*times[ranks.astype(int)].tolist())
+        cut = roundest(*times[ranks.astype(int)].tolist())
         # Ties can leave a period with next to no events.
         sizes = np.bincount(period_of([*cuts, cut], times), minlength=len(cuts) + 2)
         if cut > 0 and sizes.min() >= EVENTS_PER_PERIOD * (1 - 2 * _LEEWAY):
@@ -58,7 +58,7 @@ def automatic_cuts(event_times: Floats) -> tuple[float, ...]:
     return tuple(cuts)
 
 
-def _roundest(low: float, middle: float, high: float) -> float:
+def roundest(low: float, middle: float, high: float) -> float:
     """The roundest number from ``low`` to ``high``; of several, the nearest to ``middle``."""
     if high <= low * (1 + 1e-9):
         return high

@@ -10,8 +10,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import root
-from scipy.special import logit
 
 from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._data.errors import InputError, parameter
@@ -23,6 +21,7 @@ from pyrulefit._fit.recalibration.new_rows import NewRows
 from pyrulefit._fit.recalibration.update import Update, attenuated
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.level import level_shifts, level_targets, shifted
 from pyrulefit._study.sample import Sample
 
 _LEVEL = 0.95
@@ -57,8 +56,9 @@ def recalibrated(fitted: Fitted, rows: NewRows, *, slope: bool) -> Fitted:
         errors = units[:, None] * (errors + update.errors(n_draws, generator))
         errors -= errors.mean(axis=1, keepdims=True)
     model = _rescaled(replace(fitted, family=family), estimates, errors, eta.mean(axis=1) / factor)
-    shifts = _level_shifts(model, sample, update)
-    model, estimates[:size] = _shifted(model, shifts), estimates[:size] + shifts
+    if family.has_intercept:
+        shifts = _level_shifts(model, sample, update)
+        model, estimates[:size] = shifted(model, shifts), estimates[:size] + shifts
     own = (estimates[:, None] + errors if n_draws else estimates[:, None])[2 * size :].T
     draws = rows.linear_predictor_draws(model)
     parameters = family.parameters(rows.pieces, own, draws, generator if n_draws else None)
@@ -156,32 +156,16 @@ def _by_rule_set(ensemble: Ensemble, draws: Floats) -> list[Floats]:
     return np.split(draws, np.cumsum(sizes)[:-1])
 
 
-def _shifted(fitted: Fitted, shifts: Floats) -> Fitted:
-    pairs = zip(fitted.ensembles, shifts.tolist(), strict=True)
-    return fitted.with_sums(
-        [*(ensemble.shifted(shift) for ensemble, shift in pairs), *fitted.changes]
-    )
-
-
 def _level_shifts(model: Fitted, sample: Sample, update: Update) -> Floats:
     """What each intercept needs for the mean prediction to be that of the regression.
 
     A prediction is a mean over the draws and any clusters, which a curved link moves.
     """
-    family, none = model.family, np.zeros(model.family.n_outputs)
-    if family.supports(Feature.GAUSSIAN_NOISE) or not (
-        family.has_intercept and model.ensemble.n_draws
-    ):
-        return none
-    targets, few = [Target(output) for output in family.outputs], model.for_means
-    wanted = [sample.mean(m[:, 0]) for m in family.means(update.fit.at.eta[..., None], {}, targets)]
-
-    def excess(shifts: Floats) -> Floats:
-        found = sample.mean(_shifted(few, shifts).means(sample.x, targets, sample.study.offset).T)
-        scale = logit if family.link.mean_is_share else np.log
-        return scale(found) - scale(wanted)
-
-    return root(excess, none, tol=1e-6).x
+    if not (targets := level_targets(model, len(sample))):
+        return np.zeros(model.family.n_outputs)
+    means = model.family.means(update.fit.at.eta[..., None], {}, targets)
+    wanted = np.array([sample.mean(mean[:, 0]) for mean in means])
+    return level_shifts(model, sample.x, sample.study, wanted)
 
 
 def _with_parameters(fitted: Fitted, parameters: Mapping[str, Floats]) -> Fitted:

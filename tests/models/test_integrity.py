@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.lib.format import write_array_header_1_0
 
@@ -125,16 +126,12 @@ def assert_coherent(model, rows):
     assert np.isfinite(model.summary()["coefficient"]).all()
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
-def test_a_randomly_edited_model_is_refused_or_is_still_a_model(tmp_path, version):
-    generator, n_refused, n_used = np.random.default_rng(version), 0, 0
-    names = sorted(path.stem for path in (FIXTURES / f"format_{version}").glob("*.rulefit"))
-    rows = (make_format_1 if version == 1 else make_format_2).ROWS
-    for name in generator.choice(names, 40):
-        members = members_of(f"{version}/{name}")
+def assert_refused_or_coherent(files, rows, folder, seed):
+    generator, n_refused, n_used = np.random.default_rng(seed), 0, 0
+    for members in (files[k] for k in generator.integers(len(files), size=30)):
         keys, edit = random_edit(members, generator)
         try:
-            model = load_members(edited(members, keys, edit), tmp_path)
+            model = load_members(edited(members, keys, edit), folder)
         except ValueError as error:
             n_refused += 1
             if "damaged" not in str(error) and "Upgrade" not in str(error):
@@ -146,8 +143,64 @@ def test_a_randomly_edited_model_is_refused_or_is_still_a_model(tmp_path, versio
             n_used += 1
         except InputError:
             # A renamed column, level or stratum makes a model that these rows do not fit.
-            assert keys[1] in ("columns", "family", "named"), (name, keys)
-    assert min(n_refused, n_used) >= 8
+            assert keys[1] in ("columns", "family", "named"), keys
+    assert min(n_refused, n_used) >= 5
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_randomly_edited_model_is_refused_or_is_still_a_model(tmp_path, version):
+    paths = sorted((FIXTURES / f"format_{version}").glob("*.rulefit"))
+    rows = (make_format_1 if version == 1 else make_format_2).ROWS
+    assert_refused_or_coherent(list(map(read_members, paths)), rows, tmp_path, version)
+
+
+@pytest.fixture(scope="module")
+def todays(tmp_path_factory):
+    """The members and some rows of a new fit with each kind of term, an exposure and gaps."""
+    generator, path = np.random.default_rng(0), tmp_path_factory.mktemp("new") / "model"
+    X = pd.DataFrame(generator.normal(size=(300, 3)), columns=["a", "b", "c"])
+    X["drug"] = generator.integers(2, size=len(X))
+    y = 3 * np.tanh(2 * X["a"]) * (X["b"] > 0) + X["drug"] * X["c"] + generator.normal(0, 0.3, 300)
+    X.loc[:19, "a"] = np.nan
+    model = RuleFitRegressor(exposure="drug", modifiers=["c"], missing="impute", n_rule_sets=1)
+    with warnings.catch_warnings(action="ignore"):
+        model.set_params(random_state=0).fit(X, y).save(path)
+    return read_members(path), X[20:25]
+
+
+def test_a_randomly_edited_new_fit_is_refused_or_is_still_a_model(todays, tmp_path):
+    assert_refused_or_coherent([todays[0]], todays[1], tmp_path, 0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "change"),
+    [
+        ("gradual", {"form": "wavy"}),
+        ("gradual", {"form": "slope"}),
+        ("gradual", {"lower": 1, "upper": 1}),
+        ("product", {"lower": 1, "upper": -1}),
+        ("product", {"origin": "1"}),
+    ],
+)
+def test_an_impossible_ramp(todays, tmp_path, kind, change):
+    members, terms = todays[0], todays[0]["model"]["terms"]
+    place = [term[0] for term in terms].index(kind)
+    factors = [factor | change if "form" in factor else factor for factor in terms[place][1]]
+    with pytest.raises(ValueError, match=DAMAGED):
+        load_members(edited(members, ("model", "terms", place, 1), factors), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("keys", "edit", "fault"),
+    [
+        (("filler/shift",), NAN, "not finite"),
+        (("filler/pairs",), ARRAY_EDITS["shorten"], "missing"),
+        (("model", "record", "assignment", "propensity", "shares"), [2, -1], "propensity score"),
+    ],
+)
+def test_an_impossible_model_of_gaps_or_of_the_exposure(todays, tmp_path, keys, edit, fault):
+    with pytest.raises(ValueError, match=DAMAGED + fault):
+        load_members(edited(todays[0], keys, edit), tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -162,7 +162,7 @@ def todays(tmp_path_factory):
     X["drug"] = generator.integers(2, size=len(X))
     y = 3 * np.tanh(2 * X["a"]) * (X["b"] > 0) + X["drug"] * X["c"] + generator.normal(0, 0.3, 300)
     X.loc[:19, "a"] = np.nan
-    model = RuleFitRegressor(exposure="drug", modifiers=["c"], missing="impute", n_rule_sets=1)
+    model = RuleFitRegressor(exposure="drug", modifiers=["c"], missing="impute", n_rule_sets=2)
     with warnings.catch_warnings(action="ignore"):
         model.set_params(random_state=0).fit(X, y).save(path)
     return read_members(path), X[20:25]

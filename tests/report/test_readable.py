@@ -153,3 +153,17 @@ def test_lalonde_gives_the_effect_among_the_treated_and_the_rows_of_contrast(wri
     expected = contrast(model, X, "treat", y=y).table
     assert page.table("exposure")["method"].tolist() == expected["method"].tolist()
     assert_allclose(page.table("exposure")[BOUNDS], expected[BOUNDS])
+
+
+@pytest.mark.parametrize(
+    ("effect", "p_value", "remark"),
+    [(1, 0.2, "the evidence is only suggestive"), (0, 0.01, "an association of some shape")],
+)
+def test_an_exposures_interval_and_test_are_reconciled(write, effect, p_value, remark):
+    X = pd.DataFrame({"trt": [0, 1] * 100, "age": np.arange(100).repeat(2)})
+    y = effect * X["trt"] + np.random.default_rng(0).normal(size=100).repeat(2)
+    model = small_fit(X, y, rules=GivenRules(["age > 50"]), exposure="trt")
+    fitted_of(model).ensemble.evidence.predictors[0] = p_value
+    findings = write(model, X, y, person=None).sections["findings"]
+    assert remark in findings
+    assert "finds no clear association" not in findings

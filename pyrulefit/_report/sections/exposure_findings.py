@@ -32,8 +32,8 @@ from pyrulefit.plots._survival import group_name
 _MOST_TOLD = 4
 
 
-def findings(exposure: Exposure) -> list[Block]:
-    """What the Findings open with."""
+def findings(exposure: Exposure, is_clear: bool) -> list[Block]:
+    """What the Findings open with. ``is_clear`` is the verdict of the exposure's test."""
     analysis, chief = exposure.analysis, exposure.chief_measures
     told = [estimates for estimates in exposure.estimates if estimates.asked in chief]
     n_others, blocks = len(analysis.labels) - 1, list[Block]()
@@ -57,7 +57,7 @@ def findings(exposure: Exposure) -> list[Block]:
         "The two values are its quartiles." if exposure.spans_quartiles else "",
         _crude_risks(exposure),
         exposure.effects_note,
-        _uncertain(exposure, told),
+        _uncertain(exposure, told, is_clear),
     )
     if remarks:
         blocks.append(paragraph(remarks))
@@ -126,15 +126,28 @@ def _crude_risks(exposure: Exposure) -> str:
     return f"The crude risk of {subject} by time {time:g} is {joined(parts)}." if parts else ""
 
 
-def _uncertain(exposure: Exposure, told: list[Estimates]) -> str:
+def _uncertain(exposure: Exposure, told: list[Estimates], is_clear: bool) -> str:
+    """A sentence unless the intervals and the exposure's test both find an association."""
     if not exposure.analysis.has_intervals:
         return ""
     # Curves that cross can differ at one time and not at the horizon.
-    for estimates in exposure.estimates if exposure.times else told:
-        table, null = estimates.ensemble.table, float(measure_of(estimates.ensemble).is_ratio)
-        if ((table["lower"] > null) | (table["upper"] < null)).any():
-            return ""
+    results = [estimates.ensemble for estimates in (exposure.estimates if exposure.times else told)]
+    shows_difference = any(map(_excludes_null, results))
+    if shows_difference and is_clear:
+        return ""
+    if shows_difference:
+        return (
+            "One of the ensemble's intervals shows a difference, but the test for an association "
+            "of any shape falls short, so the evidence is only suggestive."
+        )
+    if is_clear:
+        return "The test finds an association of some shape, which these averages leave open."
     return "The ensemble finds no clear association, which does not show that there is none."
+
+
+def _excludes_null(result: ContrastResult) -> bool:
+    null = float(measure_of(result).is_ratio)
+    return bool(((result.table["lower"] > null) | (result.table["upper"] < null)).any())
 
 
 def _means(exposure: Exposure, row: Any) -> list[str]:

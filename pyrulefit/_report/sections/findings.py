@@ -56,7 +56,8 @@ def section(
     analysis = outputs[0].analysis
     blocks: list[Block] = [*_warnings(analysis, worded)]
     if exposure is not None:
-        blocks += exposure_findings.findings(exposure)
+        is_clear = any(exposure.name in output.mattering for output in outputs)
+        blocks += exposure_findings.findings(exposure, is_clear)
         blocks += people.on_exposure(analysis)
     if exposure is None or len(analysis.labels) - len(matched.not_estimable(outputs[0])) > 1:
         for output in outputs:
@@ -180,7 +181,7 @@ def _the_rest(output: Output) -> str:
     told = [analysis.record.exposure, *(name for group in output.clear_groups for name in group)]
     told += [*matched.not_estimable(output), *output.interacting]
     rest = table[~table["matters"] & ~table.index.isin(told)]
-    # An interval that excludes no difference is a near miss too, whatever the test says.
+    # An interval that shows a difference is a near miss too, whatever the test says.
     leaning = [name for name, own in output.differences.items() if any(c.is_clear for c in own)]
     rest = rest.assign(
         leans=rest.index.isin(leaning), is_unsteady=rest.index.isin(analysis.unsteady)

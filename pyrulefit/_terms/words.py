@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._rules.text import name_text, number_text, rule_text
-from pyrulefit._rules.words import rounded, rule_words
+from pyrulefit._rules.words import rounded, rule_words, value_words
 from pyrulefit._terms.factors import Factor, Ramp
 
 
@@ -32,7 +32,7 @@ def linear_words(ramp: Ramp, column: Column, *, is_hinge: bool) -> str:
     if is_hinge:
         return f"{column.name}, extra slope {_stretch(ramp)}"
     if column.numbers == "yes_no":
-        return f"{column.name} is yes (against no)"
+        return f"{column.name} is {value_words(column, 1)} (against {value_words(column, 0)})"
     return f"{column.name}, per unit"
 
 

@@ -21,7 +21,9 @@ from pyrulefit._report.words import (
     share,
 )
 from pyrulefit._rules.words import rounded
+from pyrulefit._terms.factors import Ramp
 from pyrulefit._terms.term import Term
+from pyrulefit._terms.words import product_words
 
 
 def section(outputs: list[Output]) -> Section:
@@ -69,14 +71,16 @@ def _table(output: Output, data: pd.DataFrame) -> Table:
     analysis, words, short = output.analysis, output.analysis.words, output.analysis.short_model
     ensemble, schema = fitted_of(short).ensembles[output.position], labelled_schema(analysis)
     terms = [ensemble.terms[position] for position in data.index]
-    data["step_shown"] = [_step(analysis, term) for term in terms]
+    steps = [
+        [_step(analysis, ramp, is_linear=t.kind == "linear") for ramp in _slopes(t)] for t in terms
+    ]
+    data["step_shown"] = [float(np.prod(own)) for own in steps]
     data["r_code"] = [short.terms_[position] for position in data.index]
     per_step = data[["coefficient", "lower", "upper"]].mul(data["step_shown"], axis=0).to_numpy()
     shown = {
         "Term": [
-            _words_per_step(term, schema, row.step_shown)
-            + _clipping(row.clip_lower, row.clip_upper)
-            for term, row in zip(terms, data.itertuples(), strict=True)
+            _words_per_step(term, schema, own) + _clipping(row.clip_lower, row.clip_upper)
+            for term, own, row in zip(terms, steps, data.itertuples(), strict=True)
         ],
         "Rows": ["" if np.isnan(support) else share(support) for support in data["support"]],
     }
@@ -89,8 +93,8 @@ def _table(output: Output, data: pd.DataFrame) -> Table:
         does = f"multiplies the {words.quantity} by its {words.ratio}"
     note = (
         f"A rule {does} where it holds, and Rows is the share for which it does. A slope is for an "
-        "increase of the stated size. An extra slope applies only on the stated side of its "
-        "threshold, on top of the predictor's other terms: "
+        "increase of the stated size. An extra slope applies only where it is said to, "
+        "on top of the predictor's other terms: "
         f"{'under 1' if words.ratio else 'if negative'}, it lowers the {words.quantity} as the "
         "predictor increases."
     )
@@ -110,33 +114,41 @@ def _coefficient(
     return text if is_quoted_whole else text.partition(" ")[0]
 
 
-def _step(analysis: Analysis, term: Term) -> float:
+def _slopes(term: Term) -> list[Ramp]:
+    return [f for f in term.factors if isinstance(f, Ramp) and f.form == "slope"]
+
+
+def _step(analysis: Analysis, ramp: Ramp, *, is_linear: bool) -> float:
     """The increase that a slope is quoted for, which fits within the stretch where it applies."""
-    if not term.is_ramp:
-        return 1.0
-    ramp = term.ramp
     values = analysis.data.iloc[:, ramp.column].dropna().to_numpy()
-    if term.kind == "linear":
-        return float(np.ptp(values)) if len(np.unique(values)) == 2 else round_step(values)
-    clipped = values.clip(ramp.lower, ramp.upper)
+    clipped = values if is_linear else values.clip(ramp.lower, ramp.upper)
+    if len(np.unique(values)) == 2:
+        return float(np.ptp(clipped)) or 1.0
     step = round_step(np.r_[values[values == clipped], np.unique(clipped[values != clipped])])
     # Whole numbers move by 1 or more, though a knot may lie between two.
     return max(step, 1.0) if np.ptp(clipped) >= 1 and not (values % 1).any() else step
 
 
-def _words_per_step(term: Term, schema: Schema, step: float) -> str:
-    if not term.is_ramp or (column := schema.columns[term.ramp.column]).reads_as_yes_no:
+def _words_per_step(term: Term, schema: Schema, steps: list[float]) -> str:
+    slopes = _slopes(term)
+    if not slopes or (term.is_ramp and schema.columns[term.ramp.column].numbers == "yes_no"):
         return term.words(schema)
-    words = f"{column.name}, per {point(step)} increase"
-    if term.kind == "linear":
-        return words
-    if np.isfinite(term.ramp.lower) and np.isfinite(term.ramp.upper):
-        return (
-            f"{words} from {rounded(term.ramp.lower)} to {rounded(term.ramp.upper)} (extra slope)"
-        )
-    if np.isfinite(term.ramp.lower):
-        return f"{words} above {rounded(term.ramp.lower)} (extra slope)"
-    return f"{words} up to {rounded(term.ramp.upper)} (extra slope)"
+    parts = [
+        f"{schema.names[ramp.column]}, per {point(step)} increase"
+        + ("" if term.kind == "linear" else _stretch(ramp))
+        for ramp, step in zip(slopes, steps, strict=True)
+    ]
+    words = " × ".join(parts) + ("" if term.kind == "linear" else " (extra slope)")
+    if conditions := [factor for factor in term.factors if factor not in slopes]:
+        words += f", where {product_words(conditions, schema)}"
+    return words
+
+
+def _stretch(ramp: Ramp) -> str:
+    if np.isinf(ramp.upper):
+        return f" above {rounded(ramp.lower)}" if np.isfinite(ramp.lower) else ""
+    start = f" from {rounded(ramp.lower)}" if np.isfinite(ramp.lower) else " up"
+    return f"{start} to {rounded(ramp.upper)}"
 
 
 def _clipping(lower: float, upper: float) -> str:

@@ -24,7 +24,14 @@ from benchmarks.calibration.cluster_scores import (
 from benchmarks.calibration.cohort_scores import score_cohort
 from benchmarks.calibration.exposures import score_exposure, score_pruning
 from benchmarks.calibration.hazards import HAZARDS, score_hazards
+from benchmarks.calibration.heterogeneity import (
+    OUTCOMES,
+    score_exposed,
+    score_hump,
+    score_importance,
+)
 from benchmarks.calibration.peer_tests import score_mgcv, score_splines
+from benchmarks.calibration.subgroups import SIZES, score_subgroups
 from benchmarks.calibration.truth_scores import score_truth
 from benchmarks.studies.cohorts import DESIGNS, FAMILIES
 
@@ -43,6 +50,10 @@ SCORERS: dict[str, Callable[[str, int, int], Scores]] = {
     "splines": score_splines,
     "mgcv": score_mgcv,
     "exposure": score_exposure,
+    "exposed": score_exposed,
+    "hump": score_hump,
+    "importance": score_importance,
+    "subgroups": score_subgroups,
     "hazards": score_hazards,
     "prune": score_pruning,
     "truth": score_truth,
@@ -88,6 +99,10 @@ def plan(first_seed: int, count: int | None = None) -> dict[str, list[Trial]]:
         "stability": trials("two seeds", ["independent"], 50),
         "peers": trials("splines", designs, 200) + trials("mgcv", ["independent"], 100),
         "exposure": trials("exposure", ["weak"], 200) + trials("exposure", ["curved"], 100),
+        "exposed": trials("exposed", OUTCOMES, 200),
+        "hump": trials("hump", OUTCOMES, 200, 800),
+        "importance": trials("importance", ["numeric"], 200, 600),
+        "subgroups": trials("subgroups", ["numeric"], 200, sum(SIZES.values())),
         "hazards": trials("hazards", HAZARDS, 200, 700),
         "prune": trials("prune", ["constant"], 100, 600) + trials("prune", ["threshold"], 50),
         "truths": trials("truth", ["d1", "d2", "noise"], 50)

@@ -47,11 +47,12 @@ def print_importance(explanation: Explanation, level: float) -> None:
     table = explanation.importance(level)[["mean_abs", "lower", "upper"]]
     title = "Importance: the mean size of each predictor's Shapley values"
     table = with_same_decimals(table.sort_values("mean_abs", ascending=False), table.max().max())
-    if explanation.has_intervals:
+    if explanation._has_verdict:
         verdict = explanation.verdict(level)
         # The warning that gives the reason goes to stderr, and so can be parted from this table.
         heading = "clear effect" + (" (see the warning)" if verdict.attrs["caveat"] else "")
         table[heading] = verdict["matters"].map({True: "yes", False: "no"})
+    if explanation.has_intervals:
         title += f", with {100 * level:g}% credible intervals"
     table = table.rename_axis("predictor").reset_index()
     echo(title)

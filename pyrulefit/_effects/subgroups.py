@@ -76,6 +76,8 @@ def _crossed(each: list[RowGroups]) -> RowGroups:
 def _is_named(fitted: Fitted, column: int, other: int) -> bool:
     record, names = fitted.record, fitted.ensemble.schema.names
     pair = {names[column], names[other]}
+    if record.exposure is None:
+        return names[other] in record.modifiers
     return any(pair == {record.exposure, modifier} for modifier in record.modifiers)
 
 

@@ -49,7 +49,8 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         level. See ``contrast``.
     modifiers : list of str, optional
         Predictors by which the exposure's effect may differ. Those differences are not shrunk.
-        They need an ``exposure`` and the bundled Gibbs sampler.
+        Without an ``exposure``, any predictor's curve may differ between their levels, shrunk
+        towards the shared curve: see ``by`` in ``Explanation``. They need the bundled sampler.
     effects : {"auto", "within", "population"}, default="auto"
         What an effect means in a study with ``clusters``. "within" compares rows of the same
         cluster, so that nothing which a cluster shares can confound it. "population" averages over

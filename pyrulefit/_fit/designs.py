@@ -10,8 +10,9 @@ from pyrulefit._data.arrays import Ints
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import listed
 from pyrulefit._fit.auto.edges import with_gradual_edges
-from pyrulefit._fit.auto.products import named_interactions, screened_interactions
+from pyrulefit._fit.auto.products import screened_interactions
 from pyrulefit._fit.auto.screened_rules import ScreenedRules
+from pyrulefit._fit.modifiers import add_modified_effects
 from pyrulefit._fit.monitor import single_threaded_blas
 from pyrulefit._fit.propensity import add_propensity_scores, confounding_rules
 from pyrulefit._fit.recipe import Recipe
@@ -55,11 +56,13 @@ def build_design(
         sources: list[int] = []
         rules: list[Rule] = []
         products: list[Product] = []
+        screened: list[int] = []
         for position, source in enumerate(recipe.sources):
             proposals = source._propose(sample, seed)
             if isinstance(source, ScreenedRules):
                 found = source.find(sample, seed)
                 proposals = iter([found.rules + confounding_rules(sample, recipe.exposure, seed)])
+                screened += found.predictors
                 if recipe.has_auto_shrinkage:
                     products += screened_interactions(sample, found, shift)
             for proposed in proposals:
@@ -83,11 +86,10 @@ def build_design(
         )
         _refuse_collinear(design)
         for column in products:
-            design.add_sum(column, is_unpenalized=False)
-        for column in named_interactions(sample, recipe.named_in_advance):
-            design.add_sum(column, is_unpenalized=True)
+            design.add_sum(column, kind="product")
+        add_modified_effects(design, recipe, screened)
         if recipe.exposure is not None and recipe.is_sampled:
-            add_propensity_scores(design, recipe.exposure, seed)
+            add_propensity_scores(design, recipe.exposure, seed, modifies=not recipe.is_textbook)
         if recipe.is_sampled:
             design.adapt_to_clusters()
     return design

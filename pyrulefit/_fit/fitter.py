@@ -29,6 +29,7 @@ from pyrulefit._study.sample import Sample
 from pyrulefit._terms.background import Background
 from pyrulefit._terms.design import Design
 from pyrulefit._terms.term import Term
+from pyrulefit._verdict.subgroups import with_subgroups
 from pyrulefit._verdict.testing import MOST_IMPUTATIONS, gather_evidence
 from r_bridge import find_runtime
 
@@ -59,6 +60,9 @@ class Fitter:
         find_runtime()  # Without R, say so before the trees are grown.
         self._check_size(sample)(len(shared_terms(sample, self.recipe)))
         named, size = self.recipe.named_in_advance, self.recipe.n_rule_sets
+        if subgroups := self.recipe.subgroups:
+            incomplete = np.flatnonzero(np.isnan(sample.x).any(axis=0)).tolist()
+            named = tuple(dict.fromkeys([*subgroups, *incomplete]))
         sample = replace(sample, imputations=imputations_of(sample, named, self.seed, size))
         sample, recipe = piloted(sample, self.recipe, self.seed)
         return replace(self, recipe=recipe)._fit_rule_sets(sample)
@@ -115,6 +119,10 @@ class Fitter:
         is_imputed = samples[0].x is not samples[-1].x
         completed = samples[: MOST_IMPUTATIONS if is_imputed else 1]
         evidence = gather_evidence(ensembles, completed, overfit, self.recipe.named_in_advance)
+        if self.recipe.subgroups:
+            evidence = with_subgroups(
+                evidence, ensembles, completed, overfit, self.recipe.subgroups
+            )
         return [replace(e, evidence=tests) for e, tests in zip(ensembles, evidence, strict=True)]
 
     def _noise(self, ensemble: Ensemble, sample: Sample, overfit: Floats) -> Noise | None:

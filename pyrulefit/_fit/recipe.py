@@ -36,6 +36,7 @@ SHRINKAGES: dict[str, type[Shrinkage]] = {
 }
 
 _TEXTBOOK_WINSORIZE = 0.025
+_MOST_SUBGROUPS = 20
 _IMPUTATIONS = 8
 
 
@@ -64,6 +65,11 @@ class Recipe:
     @property
     def named_in_advance(self) -> tuple[int, ...]:
         return () if self.exposure is None else (self.exposure, *self.modifiers)
+
+    @property
+    def subgroups(self) -> tuple[int, ...]:
+        """The predictors between whose levels any effect may differ."""
+        return self.modifiers if self.exposure is None else ()
 
     def as_record(self, schema: Schema, route: str) -> dict[str, Any]:
         """The fields of a fit's record that say what was asked for."""
@@ -132,7 +138,7 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
         source._check()
     shrinkage._check(sample)
     exposure, modifiers = _named_in_advance(params, sample.schema)
-    named_columns = () if exposure is None else (exposure, *modifiers)
+    named_columns = modifiers if exposure is None else (exposure, *modifiers)
     unpenalized = _columns("unpenalized", params, sample.schema) + named_columns
     recipe = Recipe(
         sources,
@@ -153,12 +159,27 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
                 "to estimate.",
                 "Check the column, and whether rows were left out.",
             )
+    for column in modifiers if exposure is None else ():
+        _check_levels(sample, column)
     if modifiers and not recipe.is_sampled:
         problem = "Only the bundled Gibbs sampler fits " + parameter("modifiers") + "."
         raise InputError(problem, "Use " + parameter("shrinkage", "auto") + ".")
     noise_level = _noise_level(params.get("noise", "auto"), recipe, sample)
     effects = _effects(params["effects"], recipe, sample)
     return replace(recipe, noise_false_finds=noise_level, effects=effects)
+
+
+def _check_levels(sample: Sample, column: int) -> None:
+    values = sample.x[:, column]
+    if (size := len(np.unique(values[~np.isnan(values)]))) > _MOST_SUBGROUPS:
+        raise InputError(
+            f"{sample.schema.names[column]!r} has {size:,} distinct values. Without an "
+            + parameter("exposure")
+            + ", each value of the "
+            + parameter("modifiers")
+            + f" is a subgroup, and there may be up to {_MOST_SUBGROUPS}.",
+            "Add a column that cuts it into groups, or merge its levels.",
+        )
 
 
 def _effects(asked: Any, recipe: Recipe, sample: Sample) -> Effects:
@@ -248,9 +269,6 @@ def _named_in_advance(
     if len(exposures) > 1:
         cure = "Fit a model for each, or put the others in " + parameter("unpenalized") + "."
         raise InputError("A model has one " + parameter("exposure") + ".", cure)
-    if modifiers and not exposures:
-        problem = parameter("modifiers") + " change the effect of an exposure, and none is named."
-        raise InputError(problem, "Give " + parameter("exposure") + " too.")
     if set(exposures) & set(modifiers):
         name = schema.names[exposures[0]]
         raise InputError(

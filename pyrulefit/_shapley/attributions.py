@@ -42,6 +42,10 @@ class Attributions:
         """Whether the model has a posterior."""
         return self._draws is not None and self._draws.ensemble.n_draws > 0
 
+    @property
+    def _has_verdict(self) -> bool:
+        return self.has_intervals and self._posterior().hypotheses.selected_by is None
+
     def interval(self, level: float = 0.95) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Lower and upper credible bounds for each cell of ``values``, taken one at a time."""
         quantiles = self._quantiles(level)
@@ -49,7 +53,7 @@ class Attributions:
 
     def minimum_effect(self, level: float = 0.95) -> pd.DataFrame:
         """ψ: the end of each interval that is nearer to zero, or 0 if the interval holds zero."""
-        lower, upper, _ = self._quantiles(level)
+        lower, upper, *_ = self._quantiles(level)
         return self._like_values(np.maximum(lower, 0) + np.minimum(upper, 0))
 
     def importance(self, level: float = 0.95) -> pd.DataFrame:
@@ -58,9 +62,8 @@ class Attributions:
         Returns
         -------
         DataFrame
-            ``mean_abs`` is the mean size of the values. ``lower`` and ``upper`` bound that same
-            mean, taken in each draw, with ``lower`` at most ``mean_abs``. A size is never
-            negative, so a lower bound above zero shows nothing by itself: see ``verdict``.
+            ``mean_abs`` is the mean size of the values, and ``lower`` and ``upper`` bound the true
+            one. ``lower`` is 0 where the values could all be 0. It is no test: see ``verdict``.
             ``ci_distance`` is the mean size of ψ, and ``share_significant`` the share of rows
             whose interval excludes zero.
             Without a posterior, all but ``mean_abs`` are NaN. The means and the share use any
@@ -77,10 +80,8 @@ class Attributions:
                 table[size] = ratio * of_sample[size]
             table["share_significant"] = of_sample["share_significant"]
         elif self.has_intervals:
-            draws, psi = self._quantiles(level).mean_abs, self.minimum_effect(level)
-            table[["lower", "upper"]] = np.quantile(draws, tails(level), axis=1).T
-            # Noise adds to a size, so a small estimate can lie below nearly all of its draws.
-            table["lower"] = table["lower"].clip(upper=table["mean_abs"])
+            psi = self.minimum_effect(level)
+            table[["lower", "upper"]] = self._quantiles(level).importance_bounds(tails(level)).T
             table["ci_distance"] = self._mean(psi.abs())
             table["share_significant"] = self._mean(psi.ne(0))
         return self._with_effects(table)
@@ -110,6 +111,7 @@ class Attributions:
             own, so it needs the evidence ``level``. They are listed in ``attrs["named"]``.
             ``attrs["effects"]`` is as in ``importance``.
         """
+        self._posterior().hypotheses.require_whole_population()
         table = self._verdict(level)
         if caveat := self._posterior().hypotheses.caveat:
             warn(caveat)

@@ -16,11 +16,39 @@ from pyrulefit._verdict.hypotheses import Hypotheses
 
 
 class Quantiles(NamedTuple):
-    """Bounds of shape (rows, players), and each draw's mean absolute value (players, draws)."""
+    """Bounds of shape (rows, players), and three means over rows, of shape (players, draws).
+
+    ``mean_abs`` is that of each draw's sizes, ``mean_signed`` that of its values times the signs
+    of their estimates, and ``mean_distance`` that of its distances from the estimates.
+    """
 
     lower: Floats
     upper: Floats
     mean_abs: Floats
+    mean_signed: Floats
+    mean_distance: Floats
+
+    def importance_bounds(self, probabilities: Sequence[float]) -> Floats:
+        """Shape (2, players).
+
+        Noise adds to every size, so the sizes' lower quantile would exclude an importance of 0. The
+        signed mean is never above the importance, and equals it where the signs are certain. The
+        bound is 0 if the draws often lie as far from the estimates as 0 does.
+        """
+        low, high = probabilities
+        reach = np.quantile(self.mean_distance, high - low, axis=1)
+        lower = np.quantile(self.mean_signed, low, axis=1).clip(0)
+        lower[self.mean_signed.mean(axis=1) <= reach] = 0
+        return np.array([lower, np.quantile(self.mean_abs, high, axis=1)])
+
+
+def _row_means(draws: Floats, shares: Floats) -> Floats:
+    """Some rows' parts of the three means of ``Quantiles``, from draws of shape (rows, draws)."""
+    estimates = draws.mean(axis=1)
+    sizes = np.abs(draws)
+    mean_abs = shares @ sizes
+    np.abs(np.subtract(draws, estimates[:, None], out=sizes), out=sizes)
+    return np.array([mean_abs, (shares * np.sign(estimates)) @ draws, shares @ sizes])
 
 
 class Spread(NamedTuple):
@@ -60,11 +88,11 @@ class Draws(ABC):
 
     def quantiles(self, probabilities: Sequence[float], row_weights: Floats | None) -> Quantiles:
         shares = self._row_shares(row_weights)
-        bounds, mean_abs = np.zeros((2, *self._shape)), np.zeros((self._shape[1], self.n_draws))
+        bounds, means = np.zeros((2, *self._shape)), np.zeros((3, self._shape[1], self.n_draws))
         for rows, column, draws in self.chunks():
-            mean_abs[column] += shares[rows] @ np.abs(draws)
+            means[:, column] += _row_means(draws, shares[rows])
             bounds[:, rows, column] = row_quantiles(draws, probabilities)
-        return Quantiles(bounds[0], bounds[1], mean_abs)
+        return Quantiles(*bounds, *means)
 
     def agreement(self, values: Floats) -> Floats:
         """The scalar product of each column of ``values`` with its draws: (players, draws)."""
@@ -142,23 +170,23 @@ class ShapleyDraws(Draws):
     def quantiles(self, probabilities: Sequence[float], row_weights: Floats | None) -> Quantiles:
         self.ensemble.require_draws()
         n_draws, shares = self.n_draws, self._row_shares(row_weights)
-        bounds, total = np.zeros((2, *self._shape)), np.zeros((self._shape[1], n_draws))
+        bounds, means = np.zeros((2, *self._shape)), np.zeros((3, self._shape[1], n_draws))
         for rows, column, terms, weights in self._parts(len(self.ensemble.terms) // 4):
             if len(terms) == 1:
                 # Most predictors of a wide table have one term, whose own quantiles serve.
                 coef = self.ensemble.draws_of(terms, np.ones((1, 1)))
                 rising, falling = (row_quantiles(sign * coef, probabilities) for sign in (1, -1))
                 bounds[:, rows, column] = np.abs(weights) * np.where(weights < 0, falling, rising)
-                total[column] += (np.abs(weights[0]) @ shares[rows]) * np.abs(coef[0])
+                means[:, column] += _row_means(coef, np.abs(weights) @ shares[rows])
                 continue
             first, which = _distinct_columns(weights)
             masses = np.bincount(which, shares[rows])
             ends = np.empty((2, len(first)))
             for part, draws in self.ensemble.draws_in_parts(terms, weights[:, first]):
-                total[column] += masses[part] @ np.abs(draws)
+                means[:, column] += _row_means(draws, masses[part])
                 ends[:, part] = row_quantiles(draws, probabilities)
             bounds[:, rows, column] = ends[:, which]
-        return Quantiles(bounds[0], bounds[1], total)
+        return Quantiles(*bounds, *means)
 
     def agreement(self, values: Floats) -> Floats:
         products = np.zeros((self._shape[1], self.ensemble.n_draws))

@@ -1,20 +1,24 @@
 """The one way in to Shapley values."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from pyrulefit._estimators.base import as_seed
+from pyrulefit._shapley.approaches.approach import Approach
 from pyrulefit._shapley.approaches.marginal import Marginal
 from pyrulefit._shapley.approaches.named import approach_of
 from pyrulefit._shapley.approaches.tree_path import TreePath
 from pyrulefit._shapley.arguments import inputs_of, with_hypotheses
 from pyrulefit._shapley.estimate import Effort
 from pyrulefit._shapley.explanation import Explanation
-from pyrulefit._shapley.groups import players_of
+from pyrulefit._shapley.groups import Players, players_of
+from pyrulefit._shapley.inputs import ShapleyInputs
 from pyrulefit._shapley.routes import estimate_values
+from pyrulefit._shapley.subgroups import inputs_by_level
 from pyrulefit._study.effect_labels import effect_labels
 
 
@@ -122,14 +126,21 @@ def explain(
         needs_background=not is_tree_path,
     )
     players = players_of(groups, inputs.schema, lambda: inputs.background)
+    return _explained(inputs, players, option, effort)
+
+
+def _explained(
+    inputs: ShapleyInputs, players: Players, option: Approach, effort: Effort
+) -> Explanation:
     estimate = estimate_values(inputs, players, option, effort)
     if not estimate.converged:
         warnings.warn(
-            f"The values have not reached tol={tol} after {estimate.method}. See "
+            f"The values have not reached tol={effort.tol} after {estimate.method}. See "
             "monte_carlo_error, and raise max_samples or tol, or use groups.",
             ConvergenceWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
+    has_subgroups = inputs.hypotheses.exposure is None and bool(inputs.hypotheses.modifiers)
     return Explanation(
         pd.DataFrame(estimate.values, inputs.data.index, players.names),
         estimate.baseline,
@@ -141,7 +152,15 @@ def explain(
         monte_carlo_error=estimate.error,
         sample_weight=inputs.row_weights,
         effects=effect_labels(inputs.effects, players.members),
+        by_level=partial(_by_level, inputs, players, option, effort) if has_subgroups else None,
         draws=with_hypotheses(
             estimate.draws, inputs, players, is_marginal=isinstance(option, Marginal)
         ),
     )
+
+
+def _by_level(
+    inputs: ShapleyInputs, players: Players, option: Approach, effort: Effort, by: Any
+) -> dict[Any, Explanation]:
+    parts = inputs_by_level(inputs, inputs.hypotheses.subgroup_column(inputs.schema, by))
+    return {label: _explained(part, players, option, effort) for label, part in parts.items()}

@@ -1,13 +1,13 @@
 """The one result type that ``explain`` returns and every plot reads."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pyrulefit._data.errors import InputError
-from pyrulefit._data.messages import check_choice, count
+from pyrulefit._data.messages import check_choice, check_level, count, warn
 from pyrulefit._shapley.attributions import Attributions
 from pyrulefit._shapley.draws import Draws, ShapleyDraws
 
@@ -49,10 +49,12 @@ class Explanation(Attributions):
         draws: Draws | None = None,
         sample_weight: np.ndarray | InputError | None = None,
         effects: Mapping[str, str] | None = None,
+        by_level: Callable[[Any], dict[Any, "Explanation"]] | None = None,
     ) -> None:
         super().__init__(values, data, draws, sample_weight, effects)
         self.baseline, self.approach, self.outcome = baseline, approach, outcome
-        self.method = method
+        self.method, self._explain_levels = method, by_level
+        self._levels: dict[Any, dict[Any, Explanation]] = {}
         self.groups = {name: list(members) for name, members in groups.items()}
         self.monte_carlo_error = self._like_values(
             np.zeros(values.shape) if monte_carlo_error is None else monte_carlo_error
@@ -63,6 +65,79 @@ class Explanation(Attributions):
             f"Explanation of {count(len(self.values), 'row')} by {self.approach} Shapley values, "
             f"baseline {self.baseline:.4g}. {self._largest()}"
         )
+
+    def importance(self, level: float = 0.95, *, by: str | None = None) -> pd.DataFrame:
+        """The mean absolute Shapley value of each predictor, with its credible interval.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+        by : str, optional
+            One of the ``modifiers`` of a model without an exposure. The table is then indexed by
+            (level, predictor), and each level's rows are compared with that level's own.
+
+        Returns
+        -------
+        DataFrame
+            ``mean_abs``, ``lower``, ``upper``, ``ci_distance`` and ``share_significant``, as
+            ``Interactions.importance`` describes them.
+        """
+        if by is None:
+            return super().importance(level)
+        tables = {label: own.importance(level) for label, own in self._by_level(by).items()}
+        table = pd.concat(tables, names=[by, "predictor"])
+        alone = [name for name, members in self.groups.items() if members == [by]]
+        return self._with_effects(table.drop(index=alone, level="predictor"))
+
+    def verdict(self, level: float = 0.95, *, by: str | None = None) -> pd.DataFrame:
+        """Whether each predictor is associated with the outcome, given the others.
+
+        The chance that any is wrongly said to matter, the family-wise error, is at most
+        ``1 - level``. The tests are those of the training rows, so the verdict on rows that are a
+        subgroup of them is refused: use ``by``.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+        by : str, optional
+            One of the ``modifiers`` of a model without an exposure. The table is then indexed by
+            (level, predictor), and the error is over all its rows. ``differs`` says whether the
+            predictor's curve in that level differs from its curve in the others, with the same
+            error, and ``difference_evidence`` is 1 less that test's p-value.
+
+        Returns
+        -------
+        DataFrame
+            ``matters`` and ``evidence``, with the ``attrs`` that ``Interactions.verdict``
+            describes.
+        """
+        if by is None:
+            return super().verdict(level)
+        table = self._verdict_by(by, level)
+        if caveat := self._posterior().hypotheses.caveat:
+            warn(caveat)
+        return self._with_effects(table)
+
+    def _verdict_by(self, by: str, level: float) -> pd.DataFrame:
+        check_level(level)
+        hypotheses, schema = self._posterior().hypotheses, self._posterior().ensemble.schema
+        column = hypotheses.subgroup_column(schema, by)
+        if not hypotheses.evidence:
+            raise InputError("This model holds no tests by subgroup.", "Fit it again.")
+        return hypotheses.by_subgroup(schema, column, level)
+
+    def _by_level(self, by: str) -> dict[Any, "Explanation"]:
+        """The explanation of each level's rows, against a background from that level."""
+        if self._explain_levels is None:
+            if self._draws is not None:
+                self._draws.hypotheses.subgroup_column(self._draws.ensemble.schema, by)
+            raise InputError(
+                "Only pyrulefit's own models give results by subgroup.",
+                "Explain each subgroup's rows, with those rows as the background.",
+            )
+        if by not in self._levels:
+            self._levels[by] = self._explain_levels(by)
+        return self._levels[by]
 
     def by_term(self, row: Hashable, *, predictor: str | None = None) -> pd.DataFrame:
         """What each term adds for one row, largest first.

@@ -16,6 +16,7 @@ from pyrulefit._model.recall import Recall
 from pyrulefit._model.target import checked_target, in_period, period_at
 from pyrulefit._shapley.hybrids import Response
 from pyrulefit._shapley.inputs import ShapleyInputs, TermSum
+from pyrulefit._shapley.subgroups import selecting_predictor
 from pyrulefit._study.arguments import study_of
 
 
@@ -49,6 +50,9 @@ def own_inputs(
         data.attrs["labels"].setdefault(record.outcome, record.outcome_label)
     outcome = family.words.scale_name(record.outcome_label, family.outputs[position])
     outcome = in_period(outcome, fitted, period)
+    selected_by = selecting_predictor(fitted, rows.x, is_background=False)
+    if selected_by is None and reference is not None:
+        selected_by = selecting_predictor(fitted, reference, is_background=True)
     inputs = ShapleyInputs(
         ensemble.schema,
         rows.x,
@@ -59,7 +63,7 @@ def own_inputs(
         weights,
         TermSum(ensemble.terms, ensemble.coef, ensemble.intercept),
         ensemble,
-        hypotheses=fitted.hypotheses([position]),
+        hypotheses=replace(fitted.hypotheses([position]), selected_by=selected_by),
         usable=rows.usable,
         row_weights=row_weights,
         effects=record.effects,
@@ -103,7 +107,9 @@ def _on_response_scale(
         outcome=family.words.mean_name(fitted.record.outcome_label, target),
         predict=response.predict,
         term_sum=None,
-        hypotheses=fitted.hypotheses(range(family.n_outputs)),
+        hypotheses=replace(
+            fitted.hypotheses(range(family.n_outputs)), selected_by=inputs.hypotheses.selected_by
+        ),
         response=response,
     )
 

@@ -137,7 +137,9 @@ class Horseshoe(BayesianShrinkage):
         rule those effects out. A floor keeps so many terms of each kind plausible.
         """
         information = amount.information
-        plausible = np.array([self._n_plausible(kind, amount) for kind in kinds])
+        plausible = np.array(
+            [self._n_plausible(*own, amount) for own in zip(kinds, sizes, strict=True)]
+        )
         floors = np.minimum(np.minimum(plausible / sizes, 2) / np.sqrt(information), 0.5)
         most = np.array([self._most_plausible(kind, amount) for kind in kinds])
         ceilings = np.ones(len(kinds))
@@ -145,8 +147,8 @@ class Horseshoe(BayesianShrinkage):
         ceilings[is_cut] = most[is_cut] / (sizes - most)[is_cut] / np.sqrt(information)
         return np.column_stack([floors, ceilings.clip(2 * floors, 1)])
 
-    def _n_plausible(self, kind: str, amount: AmountOfData) -> float:
-        return _PLAUSIBLE_TERMS[kind]
+    def _n_plausible(self, kind: str, size: int, amount: AmountOfData) -> float:
+        return size if kind == "difference" else _PLAUSIBLE_TERMS[kind]
 
     def _most_plausible(self, kind: str, amount: AmountOfData) -> float:
         """The effective number of terms that a kind's global scale may stand for."""

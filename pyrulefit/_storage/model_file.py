@@ -46,6 +46,7 @@ _EVIDENCE_ARRAYS = (
     *("predictors", "pairs", "pair_p_values"),
     *("trend_columns", "trend_estimates", "trend_covariances", "trend_freedom"),
 )
+_SUBGROUP_ARRAYS = ("subgroups", "subgroup_p_values", "difference_p_values")
 
 # One wrong byte can make zipfile seek outside the file (OSError), or ask for a password or an
 # unknown compression (RuntimeError).
@@ -190,7 +191,8 @@ def _arrays(fitted: Fitted) -> Arrays:
 
 
 def _output_arrays(ensemble: Ensemble) -> Iterator[tuple[str, np.ndarray]]:
-    for name in _EVIDENCE_ARRAYS if ensemble.evidence else ():
+    has_subgroups = ensemble.evidence is not None and len(ensemble.evidence.subgroups) > 0
+    for name in _EVIDENCE_ARRAYS + _SUBGROUP_ARRAYS * has_subgroups if ensemble.evidence else ():
         yield f"evidence/{name}", getattr(ensemble.evidence, name)
     for number, rule_set in enumerate(ensemble.rule_sets):
         posterior = rule_set.posterior
@@ -219,7 +221,9 @@ def _fitted(document: dict[str, Any], arrays: Arrays) -> Fitted:
         folder, evidence = _output_folder(output), None
         rule_sets = [_rule_set(f"{folder}rule_sets/{k}", e, arrays) for k, e in enumerate(entries)]
         if document["has_evidence"]:
-            evidence = Evidence(*(arrays[f"{folder}evidence/{name}"] for name in _EVIDENCE_ARRAYS))
+            has_subgroups = f"{folder}evidence/subgroups" in arrays
+            names = _EVIDENCE_ARRAYS + _SUBGROUP_ARRAYS * has_subgroups
+            evidence = Evidence(*(arrays[f"{folder}evidence/{name}"] for name in names))
         gaps = document["missing"], filler, document["unseen_levels"]
         ensembles.append(Ensemble(schema, terms, rule_sets, background, *gaps, evidence))
     changes = []

@@ -90,7 +90,13 @@ def _evidence(evidence: Evidence, n_columns: int) -> Conditions:
         and evidence.trend_freedom.shape == (size,)
     )
     yield has_shapes, "its tests do not fit its columns"
-    p_values = np.r_[evidence.predictors, evidence.pair_p_values]
+    by_level = evidence.subgroup_p_values, evidence.difference_p_values
+    if n_levels := len(evidence.subgroups):
+        has_shapes = all(is_real(own, n_levels, n_columns) for own in by_level)
+        is_known = is_real(evidence.subgroups, n_levels, 2)
+        is_known = is_known and set(evidence.subgroups[:, 0]) <= set(range(n_columns))
+        yield has_shapes and is_known, "its tests by subgroup do not fit its columns"
+    p_values = np.r_[evidence.predictors, evidence.pair_p_values, np.ravel(by_level)]
     yield not ((p_values < 0) | (p_values > 1 + ROUNDING)).any(), "a p-value is not a probability"
     yield not (evidence.trend_freedom < 0).any(), "a test has negative degrees of freedom"
 

@@ -44,8 +44,12 @@ class SumColumn(NamedTuple):
     terms: TermSum
     mean: float
     sd: float
-    is_unpenalized: bool
+    kind: str
     is_within: bool
+
+    @property
+    def is_unpenalized(self) -> bool:
+        return self.kind == "unpenalized"
 
 
 class Design:
@@ -114,7 +118,11 @@ class Design:
         """Which columns are penalized, and the kind of each that is."""
         of_sums = [column.is_unpenalized for column in self.sums]
         is_free = np.array([*self.is_unpenalized, *of_sums, *self._are_means_free()], bool)
-        kinds = [*self.prior_groups, *["product"] * len(of_sums), *["linear"] * len(self._adjusted)]
+        kinds = [
+            *self.prior_groups,
+            *(c.kind for c in self.sums),
+            *["linear"] * len(self._adjusted),
+        ]
         return ~is_free, np.array(kinds)[~is_free]
 
     def _are_means_free(self) -> Mask:
@@ -127,12 +135,16 @@ class Design:
         has_room = is_free.sum() + n_between <= self.sample.n_clusters / 2
         return is_free if has_room else self.is_exposure[self._adjusted]
 
-    def add_sum(self, terms: TermSum, *, is_unpenalized: bool, is_within: bool = False) -> None:
-        """Add a column, unless it is constant. ``is_within`` has it centred within clusters."""
+    def add_sum(self, terms: TermSum, *, kind: str, is_within: bool = False) -> None:
+        """Add a column, unless it is constant.
+
+        ``kind`` is "unpenalized", or names its global scale. ``is_within`` has it centred within
+        clusters.
+        """
         values, study = terms.values(self.sample.x), self.sample.study
         if np.ptp(values) > 1e-12 * np.abs(values).max():
             moments = study.mean(values), study.sd(values)
-            self.sums.append(SumColumn(terms, *moments, is_unpenalized, is_within))
+            self.sums.append(SumColumn(terms, *moments, kind, is_within))
 
     def adapt_to_clusters(self) -> None:
         """Centre the columns that are compared within clusters, and set each column's prior scale.

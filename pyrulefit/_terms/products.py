@@ -49,7 +49,7 @@ class Product:
             Term.of((a, b)): left.weights[a] * right.weights[b]
             for a, b in product(left.weights, right.weights)
         }
-        return weights | {Term.of((_uncentred(f),)): weight for f, weight in self._singles}
+        return weights | {Term.of((uncentred(f),)): weight for f, weight in self._singles}
 
     @property
     def _singles(self) -> list[tuple[Factor, float]]:
@@ -64,7 +64,7 @@ class Product:
         return self.left.values(x) * self.right.values(x) + constant
 
 
-def _uncentred(factor: Factor) -> Factor:
+def uncentred(factor: Factor) -> Factor:
     """A hinge has no origin, since the intercept stands in for it."""
     return factor._replace(origin=0.0) if isinstance(factor, Ramp) else factor
 
@@ -74,6 +74,18 @@ def regression_columns(schema: Schema, x: Floats, column: int) -> list[Curve]:
     if levels := schema.columns[column].levels:
         return [_indicator(x, Levels(column, (code,))) for code in range(1, len(levels))]
     return curves(schema, x, column, 1, clipped_share=0)
+
+
+def indicators(schema: Schema, x: Floats, column: int) -> list[Curve]:
+    """One for each level or value that occurs, or just one if there are two."""
+    values = np.unique(x[:, column]).tolist()
+    conditions: list[Interval | Levels] = [
+        Levels(column, (int(value),))
+        if schema.columns[column].levels
+        else Interval(column, value, value, includes_lower=True)
+        for value in values
+    ]
+    return [_indicator(x, condition) for condition in conditions[len(values) == 2 :]]
 
 
 def curves(

@@ -42,7 +42,8 @@ def strongest_pairs(ensembles: Sequence[FittedTerms], x: Floats, most: int) -> l
     for position, size in zip(joint, importance.tolist(), strict=True):
         for pair in combinations(sorted(terms[position].columns), 2):
             sizes[pair] += size
-    return [pair for pair, _ in sizes.most_common(most)]
+    varies = np.ptp(x, axis=0) > 0
+    return [pair for pair, _ in sizes.most_common() if varies[list(pair)].all()][:most]
 
 
 def fitted_components(ensembles: Sequence[FittedTerms], x: Floats, pairs: Sequence[Team]) -> Floats:

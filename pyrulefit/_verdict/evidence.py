@@ -1,7 +1,7 @@
 """The test results that a model stores, and the p-values of predictors, groups and pairs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -39,6 +39,10 @@ class Evidence:
     were fitted together. For each imputation, ``trend_estimates`` has the slopes of the residuals
     and then, for each of those predictors, the slopes of its part of the fit.
     ``trend_covariances`` holds the model-based and the design-based covariance.
+
+    ``subgroups`` has the column and the coded value of each level of the modifiers, if there is no
+    exposure. For each of them and each predictor, ``subgroup_p_values`` tests its effect in that
+    level, and ``difference_p_values`` whether that is its effect in the other levels.
     """
 
     predictors: Floats
@@ -48,6 +52,9 @@ class Evidence:
     trend_estimates: Floats
     trend_covariances: Floats
     trend_freedom: Floats
+    subgroups: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    subgroup_p_values: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    difference_p_values: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
     def of_group(self, columns: Sequence[int]) -> float:
         """The p-value of a group: Bonferroni's of its members, or a joint test of their trends.

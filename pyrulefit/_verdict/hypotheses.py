@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats, Ints
-from pyrulefit._data.errors import either, joined, parameter
+from pyrulefit._data.errors import InputError, either, joined, parameter
+from pyrulefit._data.schema import Schema
 from pyrulefit._verdict.evidence import Evidence, holm
 from pyrulefit._verdict.nuisance import ROWS_PER_NUISANCE
 
@@ -46,7 +47,8 @@ class Hypotheses:
     """``evidence`` has the tests of each output that the values depend on, if the model has any.
 
     ``exposure`` and ``modifiers`` are predictors' positions, and ``members`` has those of each
-    player, by name. ``reasons`` are keys of ``CAVEATS``.
+    player, by name. ``reasons`` are keys of ``CAVEATS``. ``selected_by`` names a predictor by
+    which the explained rows, or their background, were chosen.
     """
 
     evidence: Sequence[Evidence] = ()
@@ -54,6 +56,7 @@ class Hypotheses:
     exposure: int | None = None
     modifiers: Sequence[int] = ()
     members: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    selected_by: str | None = None
 
     def for_players(
         self, names: Sequence[str], owner: Ints, *, is_marginal: bool = True
@@ -79,6 +82,65 @@ class Hypotheses:
             matters[~is_named], limit = holm(p_values[~is_named], level)
         table = self._table(columns, matters, p_values, limit)
         table.attrs["named"] = columns[is_named].tolist()
+        return table
+
+    def require_whole_population(self) -> None:
+        if (name := self.selected_by) is not None:
+            raise InputError(
+                f"These rows are a subgroup by {name!r}, and the verdict's tests are those of all "
+                "training rows. A predictor that matters there may do nothing here.",
+                f"Fit with modifiers=[{name!r}] and no exposure, explain all rows, and call "
+                f"verdict(by={name!r}). A number must first be cut into groups.",
+            )
+
+    def subgroup_column(self, schema: Schema, by: Any) -> int:
+        """The position of ``by``, between whose levels the model must let effects differ."""
+        column = schema.position(by, parameter("by"))
+        if self.exposure is not None or column not in self.modifiers:
+            raise InputError(
+                f"This model does not let every effect differ by {by!r}, so it cannot tell what "
+                "matters in each subgroup.",
+                "Fit with "
+                + parameter("modifiers", [by])
+                + " and no "
+                + parameter("exposure")
+                + ", and do not prune the model.",
+            )
+        return column
+
+    def by_subgroup(self, schema: Schema, column: int, level: float) -> pd.DataFrame:
+        """The verdict in each level of a modifier. Each of its two questions has the level."""
+        cells = self.evidence[0].subgroups
+        own = np.flatnonzero(cells[:, 0] == column)
+        players = {name: list(m) for name, m in self.members.items() if list(m) != [column]}
+        coded = np.zeros((len(own), len(schema)))
+        coded[:, column] = cells[own, 1]
+        labels = schema.decode(coded).iloc[:, column].tolist()
+        index = pd.MultiIndex.from_product(
+            [labels, players], names=[schema.names[column], "predictor"]
+        )
+        table = pd.DataFrame(index=index)
+        for answer, strength, tests in (
+            ("matters", "evidence", [e.subgroup_p_values[own] for e in self.evidence]),
+            ("differs", "difference_evidence", [e.difference_p_values[own] for e in self.evidence]),
+        ):
+            smallest = len(tests) * np.min(tests, axis=0)
+            by_player = [len(m) * smallest[:, m].min(axis=1) for m in players.values()]
+            p_values = np.minimum(1, np.transpose(by_player)).ravel()
+            # Of two levels, each one's difference from the other is the same test.
+            size = len(players) if answer == "differs" and len(own) == 2 else len(index)
+            p_values = np.resize(p_values.reshape(-1, size).max(axis=0), len(index))
+            rejected, limit = holm(p_values[:size], level)
+            table[answer], table[strength] = np.resize(rejected, len(index)), 1 - p_values
+            table.attrs["needed" if answer == "matters" else "needed_to_differ"] = round(
+                1 - limit, 12
+            )
+        caveat = self.caveat
+        table.attrs |= {
+            "named": [],
+            "caveat": caveat and str(caveat),
+            "reasons": list(self.reasons),
+        }
         return table
 
     def _p_values(self, evidence: Evidence, columns: pd.Index) -> list[float]:

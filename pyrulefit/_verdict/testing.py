@@ -44,10 +44,8 @@ def gather_evidence(
     ``overfit`` is the fit's leverage correction, as in ``Variance``. ``named`` has any exposure
     and then its modifiers, whose tests are not adjusted for multiplicity.
     """
+    completed, overfit = affordable_rows(completed, overfit)
     first = completed[0]
-    if len(first) > (most := max(_LEAST_ROWS_KEPT, _MOST_CELLS // len(first.schema))):
-        rows = first.study.subsample(len(first), most, np.random.default_rng(0))
-        completed, overfit = [sample.take(rows) for sample in completed], overfit[:, rows]
     named_pairs = [tuple(sorted((named[0], modifier))) for modifier in named[1:]]
     pairs = list(
         dict.fromkeys([*named_pairs, *strongest_pairs(ensembles, completed[0].x, _MOST_PAIRS)])
@@ -61,6 +59,17 @@ def gather_evidence(
     ]
 
 
+def affordable_rows(
+    completed: Sequence[Sample], overfit: Floats, tests_per_predictor: int = 1
+) -> tuple[Sequence[Sample], Floats]:
+    first = completed[0]
+    most = max(_LEAST_ROWS_KEPT, _MOST_CELLS // len(first.schema) // tests_per_predictor)
+    if len(first) <= most:
+        return completed, overfit
+    rows = first.study.subsample(len(first), most, np.random.default_rng(0))
+    return [sample.take(rows) for sample in completed], overfit[:, rows]
+
+
 def _scores(
     ensembles: Sequence[FittedTerms],
     completed: Sequence[Sample],
@@ -71,7 +80,7 @@ def _scores(
     """The nuisance columns, and for each imputation the scores of every output."""
     sizes, nuisance, results = basis_sizes(completed[0], n_informative), None, []
     for sample in completed:
-        variance = replace(_variance_at_fit(ensembles, sample), overfit=overfit)
+        variance = replace(variance_at_fit(ensembles, sample), overfit=overfit)
         bases, components = (
             _bases(sample, pairs, sizes),
             fitted_components(ensembles, sample.x, pairs),
@@ -85,7 +94,7 @@ def _scores(
     return nuisance, results
 
 
-def _variance_at_fit(ensembles: Sequence[FittedTerms], sample: Sample) -> Variance:
+def variance_at_fit(ensembles: Sequence[FittedTerms], sample: Sample) -> Variance:
     # Each test finds its own design effect.
     sample = replace(sample, working=replace(sample.working, design_effect=1.0))
     estimates = ensembles[0].auxiliary_estimates
@@ -107,7 +116,7 @@ def _pool(
     smooth = [is_smooth(column) for column in sample.schema.columns]
     n_predictors = len(smooth)
     smooth += [smooth[a] and smooth[b] for a, b in nuisance.pairs]
-    p_values = np.array([_p_value(imputations, test, flag) for test, flag in enumerate(smooth)])
+    p_values = np.array([p_value(imputations, test, flag) for test, flag in enumerate(smooth)])
     alone, pairs = p_values[:n_predictors], np.array(nuisance.pairs, dtype=int).reshape(-1, 2)
     # Most interactions are between predictors that matter alone, so those pairs get half of the
     # level. The tests of main effects are independent of those of products.
@@ -133,7 +142,7 @@ def _pool(
     )
 
 
-def _p_value(imputations: Sequence[Scores], test: int, is_ordered: bool) -> float:
+def p_value(imputations: Sequence[Scores], test: int, is_ordered: bool) -> float:
     """One test's p-value, pooled over the imputations by Rubin's rules."""
     size = min(len(scores.z_scores[test]) for scores in imputations)
     z_scores = np.array([scores.z_scores[test][:size] for scores in imputations])

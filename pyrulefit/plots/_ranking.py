@@ -14,6 +14,10 @@ from pyrulefit.plots._view import View
 _MATTERS: dict[str, Any] = {"facecolor": style.SKY, "edgecolor": style.BLUE, "linewidth": 0.8}
 _UNSURE: dict[str, Any] = {"facecolor": "white", "edgecolor": style.GREY, "linewidth": 0.8}
 _UNJUDGED: dict[str, Any] = {"facecolor": style.GREY, "linewidth": 0}
+_NO_VERDICT = {
+    False: "This model gives no verdict on what matters.",
+    True: "These rows are a subgroup, for which the verdict does not speak.",
+}
 _CAVEAT = "This verdict has a caveat: see verdict()."
 
 
@@ -29,7 +33,7 @@ def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
         ax.hlines(rows, table["lower"], table["upper"], style.INK, linewidth=1.2, gid="interval")
         notes = (f"Lines are {percent(level)} credible intervals.", *notes)
     ax.set_xlim(left=0)
-    if result.has_intervals:
+    if result._has_verdict:
         verdict = result._verdict(level)
         matters = verdict["matters"]
         notes = (*notes, _named(view, verdict, shown), (_CAVEAT if verdict.attrs["caveat"] else ""))
@@ -44,7 +48,7 @@ def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
         }
         style.legend_on_top(ax, entries)
     else:
-        notes = ("This model gives no verdict on what matters.", *notes)
+        notes = (_NO_VERDICT[result.has_intervals], *notes)
     style.note(ax, view.effects(shown), *notes)
 
 

@@ -94,7 +94,7 @@ def test_pruning_keeps_an_interaction_that_the_verdict_finds():
 @pytest.mark.parametrize(
     ("params", "message"),
     [
-        ({"modifiers": "age"}, "none is named"),
+        ({"modifiers": "age"}, "distinct values"),
         ({"exposure": ["treated", "age"]}, "one exposure"),
         ({"exposure": "treated", "modifiers": "treated"}, "its own effect"),
         ({"exposure": "same"}, "the same in every row"),
@@ -105,3 +105,37 @@ def test_a_wrong_use_is_refused_in_words(params, message):
     X, y = trial(lambda X: 0)
     with pytest.raises(ValueError, match=message):
         fit(X.assign(same=1.0), y, **params)
+
+
+def test_the_effect_among_the_exposed_has_its_own_estimate():
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(generator.normal(size=(2000, 8))).add_prefix("z")
+    severity = X.sum(axis=1) / np.sqrt(8)
+    X["a"] = exposed = 1.5 * severity + generator.logistic(size=len(X)) > 1.5
+    gain = 0.2 + 0.35 * severity
+    y = generator.normal(0.5 * severity + exposed * gain)
+    model = RuleFitRegressor(exposure="a", n_rule_sets=2, random_state=0).fit(X, y)
+    everyone, own = (contrast(model, rows, "a").table.iloc[0] for rows in (X, X[exposed]))
+    assert everyone["lower"] < gain.mean() < everyone["upper"]
+    assert own["lower"] < gain[exposed].mean() < own["upper"]
+    assert own["estimate"] - everyone["estimate"] == pytest.approx(0.3, abs=0.15)
+
+
+def test_the_thirds_of_a_numeric_modifier_need_not_lie_on_a_line():
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame({"z": generator.normal(size=1500), "a": generator.integers(2, size=1500)})
+    gain = 0.6 * np.exp(-2 * X["z"] ** 2)
+    model = RuleFitRegressor(exposure="a", modifiers="z", n_rule_sets=2, random_state=0)
+    table = contrast(model.fit(X, generator.normal(X["a"] * gain)), X, "a", by="z").table
+    truth = gain.groupby(pd.qcut(X["z"], 3, labels=False)).mean().to_numpy()
+    assert ((table["lower"] < truth) & (truth < table["upper"])).all()
+    assert table["estimate"].argmax() == 1
+
+
+def test_the_importance_of_noise_has_an_interval_that_holds_zero():
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(generator.normal(size=(600, 3))).add_prefix("z")
+    model = RuleFitRegressor(n_rule_sets=2, random_state=0).fit(X, generator.normal(0.5 * X["z0"]))
+    table = explain(model, X).importance()
+    assert table["lower"].tolist()[1:] == [0, 0]
+    assert 0.2 < table["lower"]["z0"] < 0.5 * np.sqrt(2 / np.pi) < table["upper"]["z0"]

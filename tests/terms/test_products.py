@@ -37,7 +37,7 @@ def test_the_coefficients_of_sums_are_handed_back_to_their_terms():
     terms = linear_terms(DATA.schema, DATA.x, range(X.shape[1]), 0)
     design = Design(Sample(DATA.schema, DATA.x, Y.to_numpy()), terms, Coding(), [-1] * len(terms))
     for column in PRODUCTS[::7]:
-        design.add_sum(column, is_unpenalized=False)
+        design.add_sum(column, kind="product")
     coded = np.random.default_rng(0).normal(size=(3, design.n_columns))
     intercept, coef = design.original_units(np.zeros(3), coded)
     expected = design.y_mean + design.y_sd * coded @ design.matrix().T

@@ -33,7 +33,9 @@ class _CappedHorseshoe(Horseshoe):
 class DefaultHorseshoe(_CappedHorseshoe):
     """Not public, so that "auto" can stay the prior that measures best."""
 
-    def _n_plausible(self, kind: str, amount: AmountOfData) -> float:
+    def _n_plausible(self, kind: str, size: int, amount: AmountOfData) -> float:
+        if kind == "difference":
+            return TUNING.scale_of_differences * size
         smallness = TUNING.rows_of_a_small_sample / _effective_rows(amount)
         factor = 1 if kind == "linear" else min(max(1, smallness), TUNING.most_floor_factor)
         return factor * TUNING.plausible_terms[kind]

@@ -1,6 +1,5 @@
-"""Which smooth interactions a rule set gets: those that the screen suggests, and those named."""
+"""The smooth interactions that the screen suggests."""
 
-from collections.abc import Sequence
 from functools import cache, partial
 from itertools import combinations, product
 
@@ -8,7 +7,7 @@ from pyrulefit._data.chunks import sampled_rows
 from pyrulefit._fit.auto.screened_rules import Found
 from pyrulefit._fit.auto.tuning import TUNING
 from pyrulefit._study.sample import Sample
-from pyrulefit._terms.products import Product, curves, regression_columns
+from pyrulefit._terms.products import Product, curves
 
 
 def screened_interactions(sample: Sample, found: Found, shift: float) -> list[Product]:
@@ -28,9 +27,3 @@ def screened_interactions(sample: Sample, found: Found, shift: float) -> list[Pr
         if found.may_interact(pair)
         for columns in product(*(sides(k, min(degree, degrees[k]), bends) for k in pair))
     ]
-
-
-def named_interactions(sample: Sample, named: Sequence[int]) -> list[Product]:
-    """The product columns of an exposure, which is first in ``named``, with each modifier."""
-    sides = [regression_columns(sample.schema, sample.x, column) for column in named]
-    return [Product(*columns) for modifier in sides[1:] for columns in product(sides[0], modifier)]

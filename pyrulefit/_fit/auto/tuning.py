@@ -82,6 +82,13 @@ class Tuning(NamedTuple):
     reach_of_an_edge: float = 0.15
     share_of_sharp_edges: float = 0.25
 
+    # The slope of an exposure's effect along a score or a bend is shrunk only if the rarer arm has
+    # fewer units than this for each such slope.
+    units_per_unshrunk_slope: int = 25
+    # The floor under the scale of subgroups' differences, in their standard errors. It is wide,
+    # since they were asked for and their intervals must hold.
+    scale_of_differences: float = 1.5
+
     # Trees add exact thresholds and deeper interactions.
     learning_rate: float = 0.1
     least_rows_in_leaf: int = 5

@@ -12,6 +12,9 @@ from pyrulefit._study.sample import Sample
 from pyrulefit._terms.design import Design
 from pyrulefit._terms.products import Curve, Product, curves, indicators, regression_columns
 
+# A line with three pieces misses a hump in the middle third by a fifth of its height.
+_PIECES_OF_A_MODIFIER = 4
+
 
 def add_modified_effects(design: Design, recipe: Recipe, screened: Sequence[int]) -> None:
     """``screened`` has the predictors that showed an effect in the whole sample."""
@@ -26,7 +29,7 @@ def add_modified_effects(design: Design, recipe: Recipe, screened: Sequence[int]
         for own in regression_columns(sample.schema, sample.x, modifier):
             design.add_sum(Product(side, own), kind="unpenalized")
         if sample.schema.columns[modifier].is_numeric and not recipe.is_textbook:
-            bends = curves(sample.schema, sample.x, modifier, TUNING.product_degree)[1:]
+            bends = curves(sample.schema, sample.x, modifier, _PIECES_OF_A_MODIFIER)[1:]
             has_room = has_room_for_a_slope(sample, side, 1 + len(bends), modifier)
             for bend in bends:
                 design.add_sum(Product(side, bend), kind="unpenalized" if has_room else "product")

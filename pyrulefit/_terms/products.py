@@ -5,7 +5,7 @@ Such a product has one coefficient in the fit, and is then multiplied out into t
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 from numpy.polynomial.legendre import legval
@@ -96,7 +96,7 @@ def curves(
     shift: float = 0.5,
     clipped_share: float = _CLIPPED_SHARE,
 ) -> list[Curve]:
-    """Up to three uncorrelated curves (a trend, a hump and a wave), or a factor's dummies.
+    """So many uncorrelated curves (a trend, a hump, a wave and so on), or a factor's dummies.
 
     ``shift``, from 0 to 1, moves the bends along, so that pooled rule sets smooth them.
     """
@@ -112,7 +112,7 @@ def curves(
         return _polynomials_in_levels(schema, column, distinct, counts / len(x), degree)
     if len(distinct) <= 2:
         return [_indicator(x, Interval(column, lower=cut)) for cut in distinct[:-1].tolist()]
-    return _broken_lines(column, values, shift, clipped_share)[:degree]
+    return _broken_lines(column, values, max(3, degree), shift, clipped_share)[:degree]
 
 
 def _indicator(x: Floats, condition: Interval | Levels) -> Curve:
@@ -133,19 +133,23 @@ def _polynomials_in_levels(
     return found
 
 
-def _broken_lines(column: int, values: Floats, shift: float, clipped_share: float) -> list[Curve]:
-    """The whole slope, and what slopes in the lowest and the highest third add to it."""
-    bend = (shift - 0.5) / 4
-    shares = [clipped_share, 1 / 3 + bend, 2 / 3 + bend, 1 - clipped_share]
-    least, low, high, most = np.quantile(values, shares, method="nearest").tolist()
-    if least == most:
-        least, most = float(values.min()), float(values.max())
-    ends = [(least, most), (least, low), (high, most)]
-    ramps = [Ramp(column, *pair) for pair in dict.fromkeys(ends) if pair[0] < pair[1]]
+def _broken_lines(
+    column: int, values: Floats, n_pieces: int, shift: float, clipped_share: float
+) -> list[Curve]:
+    """The whole slope, and then ever wavier patterns of extra slopes in equal parts of the rows."""
+    inner = (np.arange(1, n_pieces) + 0.75 * (shift - 0.5)) / n_pieces
+    knots = np.quantile(values, [clipped_share, *inner, 1 - clipped_share], method="nearest")
+    if knots[0] == knots[-1]:
+        knots[[0, -1]] = values.min(), values.max()
+    whole, *pieces = (knots[0], knots[-1]), *pairwise(np.unique(knots))
+    # The middle piece keeps the whole slope, and the others are placed by their distance from it.
+    places = np.arange(len(pieces)) - len(pieces) // 2
+    ends = [whole, *(pair for pair, place in zip(pieces, places, strict=True) if place)]
+    ramps = [Ramp(column, float(lower), float(upper)) for lower, upper in ends]
     ramps = [ramp._replace(origin=float(ramp.values(values).mean())) for ramp in ramps]
     columns = np.array([ramp.values(values) for ramp in ramps])
-    sds, size = columns.std(axis=1), len(ramps)
-    shapes = np.array([[1.0, 0, 0], [0, -1, 1], [0, 1, 1]])[:size, :size]
+    sds, shapes = columns.std(axis=1), np.eye(len(ramps))
+    shapes[1:, 1:] = places[places != 0] ** np.arange(1, len(ramps))[:, None]
     # Gram and Schmidt's process, on the weights of the standardised ramps.
     correlation, basis = np.atleast_2d(np.corrcoef(columns)), list[Floats]()
     for shape in shapes:

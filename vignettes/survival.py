@@ -120,6 +120,6 @@ plt.show()
 # %% [markdown]
 # The ensemble ranks the trial's patients better than the linear Cox model, and nearly as well as
 # the one with splines: what these data need is curves, not interactions. Its mean risk is a few
-# points below the trial's, so it should be recalibrated before it is used there.
+# points below the trial's, so it should be [recalibrated](another_hospital.md) before use there.
 # `python -m benchmarks.external_validation` [sets it beside](../performance.md#accuracy) `pre` and
 # a random survival forest.

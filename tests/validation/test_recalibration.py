@@ -220,5 +220,7 @@ def test_rows_that_cannot_recalibrate_are_refused(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             model.recalibrate(*rows, **options)
+    with pytest.raises(InputError, match="same in all these rows"):
+        family_fit("gaussian").model.recalibrate(new.X, np.ones(400))
     with pytest.raises(InputError, match="no longer describes its training rows"):
         write_report(model.recalibrate(new.X, new.y), X, y, tmp_path / "report.html")

@@ -11,7 +11,7 @@ from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import count, warn
-from pyrulefit._families.family import Family
+from pyrulefit._families.family import Family, Feature
 from pyrulefit._families.survival.cox import Cox
 from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._families.survival.periods import split
@@ -144,6 +144,8 @@ def _require_events(family: Family, y: Floats) -> None:
         if not members.any():
             problem = f"None of these rows has the class {label!r}, so its new share would be 0."
             raise InputError(problem, "Recalibrate on more rows.")
+    if family.supports(Feature.GAUSSIAN_NOISE) and not np.ptp(y):
+        raise InputError("The outcome is the same in all these rows.", "Check its column.")
     if (n_events := family.n_informative(y)) < LEAST_EVENTS:
         raise InputError(
             f"A recalibration needs at least {LEAST_EVENTS} events, or rows of each class, but has "

@@ -1,9 +1,9 @@
 """A model with a new intercept or baseline hazard, and if asked a new slope.
 
-The new rows inform only the update, and not the terms' coefficients: this is a cut posterior
-(Plummer, 2015). Each draw gets the update that the new rows would give if that draw were the model,
-to first order, plus a draw of the update's sampling error. So the old model's doubt about its level
-gives way to the new rows', and its doubt about the differences between rows remains.
+The new rows inform only the update, and not the terms' coefficients: this is a cut posterior. Each
+draw gets the update that the new rows would give if that draw were the model, to first order, plus
+a draw of the update's sampling error. So the old model's doubt about its level gives way to the new
+rows', and its doubt about the differences between rows remains.
 """
 
 from collections.abc import Mapping

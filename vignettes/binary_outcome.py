@@ -27,8 +27,8 @@ print(y_train.value_counts(), X_train.isna().sum(), sep="\n\n")
 # %% [markdown]
 # ## Fit
 #
-# Name the event. By default it is the last label in sorted order, which here would be
-# "control". With `missing="impute"` each rule set gets its own imputation, so the intervals carry
+# Name the event, so that the direction of every odds ratio is plain.
+# With `missing="impute"` each rule set gets its own imputation, so the intervals carry
 # that uncertainty too.
 
 # %%

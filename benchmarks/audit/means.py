@@ -13,6 +13,8 @@ import pandas as pd
 from benchmarks.audit.result import Result
 from benchmarks.studies.simulate import RandomStudy
 from benchmarks.studies.spec import NORMAL, SURVIVAL, Spec
+from pyrulefit._estimators.base import fitted_of
+from pyrulefit._model.coded_rows import for_averaging
 
 TOLERANCE = 0.2
 # Three Monte Carlo standard errors of a posterior mean, at an effective sample size of 400.
@@ -53,7 +55,10 @@ def check_mean(spec: Spec, study: RandomStudy, model: Any, result: Result) -> No
 def _observed_and_predicted(
     spec: Spec, study: RandomStudy, model: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    X, y = study.X, study.y
+    X, y, fitted = study.X, study.y, fitted_of(model)
+    if spec.has("gaps"):
+        # Through a curved link, predictions at the gaps' expected values do not average right.
+        X = fitted.ensemble.schema.decode(for_averaging(fitted, fitted.ensemble.rows(X)).x)
     if spec.family in SURVIVAL:
         # Before anyone is censored, a risk is a plain share of the rows.
         is_event, first_censored = y["event"] == 1, y["time"][y["event"] == 0].min()
@@ -105,6 +110,8 @@ def _allowance(spec: Spec, study: RandomStudy) -> float:
     if spec.family == "lognormal":
         variance = np.log(study.y).var()
         inefficiency = 1 - (variance + variance**2 / 2) / np.expm1(variance)
+    # The plausible values of gaps ignore the rows' outcomes, and so add noise of their own.
+    inefficiency += study.X.isna().mean().max() ** 2
     # Through a curved link, the mean over new clusters carries the doubt about their variance.
     is_integrated = _has_random_intercepts(spec) and spec.family != "gaussian"
     return 3 * np.sqrt(inefficiency) + (1 / np.sqrt(spec.n_clusters) if is_integrated else 0)

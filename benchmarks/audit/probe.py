@@ -31,8 +31,9 @@ class Probe:
     @classmethod
     def of(cls, spec: Spec, study: RandomStudy) -> "Probe":
         complete = study.X.dropna()
-        rows = complete.sample(_N_ROWS, random_state=0)
-        values = {name: _two_values(complete[name]) for name in complete}
+        known = study.X if len(complete) < _N_ROWS else complete
+        rows = known.sample(_N_ROWS, random_state=0)
+        values = {name: _two_values(known[name].dropna()) for name in complete}
         if spec.effects == "within" or spec.has("matched"):
             by_cluster = study.X.groupby(study.design["clusters"]).nunique()
             values = {name: own for name, own in values.items() if by_cluster[name].max() > 1}

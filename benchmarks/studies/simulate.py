@@ -17,6 +17,7 @@ from benchmarks.studies.study import Study
 from pyrulefit import RuleFitClassifier, RuleFitRegressor, RuleFitSurvival, Surv
 
 _CLUSTER_SD, _SLOPE_SD, _GAP_SHARE = 0.5, 0.5, 0.1
+_LARGE_GAP_SHARE = 0.35
 # An informative sample takes about one row in this many.
 _OVERSAMPLING = 4
 
@@ -60,9 +61,26 @@ def simulate(spec: Spec) -> RandomStudy:
     if spec.has("informative_weights"):
         study = _informative_sample(study, generator)
     if spec.has("gaps"):
-        gaps = {name: generator.random(len(study.X)) < _GAP_SHARE for name in ("x2", "group")}
-        study = replace(study, X=study.X.assign(**{n: study.X[n].mask(g) for n, g in gaps.items()}))
+        study = _with_gaps(spec, study, generator)
     return _in_odd_units(spec, study) if spec.has("odd_units") else study
+
+
+def _with_gaps(spec: Spec, study: RandomStudy, generator: Generator) -> RandomStudy:
+    """All gaps are missing at random, given the outcome and the clusters."""
+    X = study.X
+    gaps = {name: generator.random(len(X)) < _GAP_SHARE for name in ("x2", "group")}
+    if spec.has("gaps_in_the_exposure"):
+        gaps[spec.exposure or "flag"] = generator.random(len(X)) < _LARGE_GAP_SHARE
+    # A linear model drops the incomplete rows, which would leave another design or population.
+    if spec.has("gaps_by_outcome") and not spec.is_linear:
+        outcome = study.y["event"] if spec.family in SURVIVAL else study.y
+        ranks = rankdata(pd.factorize(outcome, sort=True)[0]) / len(X)
+        gaps["x1"] = generator.random(len(X)) < _LARGE_GAP_SHARE * (0.5 + ranks)
+    if spec.has("recorded_once") and not spec.is_linear:
+        clusters = pd.Series(study.design["clusters"], X.index)
+        is_own = X.groupby(clusters).nunique().max() == 1
+        gaps |= dict.fromkeys(X.columns[is_own], clusters.duplicated().to_numpy())
+    return replace(study, X=X.assign(**{name: X[name].mask(gap) for name, gap in gaps.items()}))
 
 
 def _eta(spec: Spec, study: RandomStudy, generator: Generator) -> np.ndarray:

@@ -73,6 +73,9 @@ FEATURES: dict[str, Callable[[Spec], bool]] = {
     "skewed_weights": lambda spec: spec.has("sample_weight"),
     "informative_weights": lambda spec: spec.has("sample_weight"),
     "gaps": lambda spec: True,
+    "gaps_in_the_exposure": lambda spec: spec.has("gaps"),
+    "gaps_by_outcome": lambda spec: spec.has("gaps") and not spec.has("matched"),
+    "recorded_once": lambda spec: spec.has("gaps") and spec.has("cluster_level"),
     "odd_units": lambda spec: True,
     "person_time": lambda spec: spec.family in COUNTS,
     "offset": lambda spec: (

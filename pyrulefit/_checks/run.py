@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pyrulefit._checks.assumptions import broken_assumption
+from pyrulefit._checks.codings import CODE_FOR_A_GAP, doubtful_codings
 from pyrulefit._checks.design import absorbed_predictors, extreme_weights, few_clusters, few_events
 from pyrulefit._checks.identifiers import repeating_identifier
 from pyrulefit._checks.leaks import exact_fit, leaked_outcome
@@ -13,22 +14,32 @@ from pyrulefit._checks.outcome import outlying_outcomes, wrong_family
 from pyrulefit._checks.repeats import recurrent_events, repeated_rows
 from pyrulefit._checks.separation import joint_separation, separation
 from pyrulefit._checks.training import Training
-from pyrulefit._data.arrays import Floats, Ints
+from pyrulefit._data.arrays import Floats
 from pyrulefit._families.family import Point
 from pyrulefit._fit.monitor import single_threaded_blas
 from pyrulefit._model.check import Check
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._study.sample import Sample
+from pyrulefit._study.training_data import TrainingData
 
 
-def checked(fitted: Fitted, sample: Sample, filled: Floats, positions: Ints, X: Any) -> Fitted:
+def checked(fitted: Fitted, sample: Sample, filled: Floats, data: TrainingData, X: Any) -> Fitted:
     """The model with its checks. ``X`` is the user's table, and the rest is as in ``Training``."""
     with single_threaded_blas:
         own_coef = fitted.family.own_coefficients(fitted.ensemble.auxiliary_estimates)
         at = Point(fitted.linear_predictor(filled) + sample.offset, own_coef)
         changing = tuple(fitted.changing_predictors)
-        training = Training(sample, filled, at, positions, fitted.record.outcome, changing)
-        return replace(fitted, checks=run_checks(training, getattr(X, "attrs", {})))
+        training = Training(sample, filled, at, data.positions, fitted.record.outcome, changing)
+        codings = doubtful_codings(training, data.outcome, X)
+        others = run_checks(training, getattr(X, "attrs", {}))
+    told = (check for check in others if not any(_explains(code, check) for code in codings))
+    return replace(fitted, checks=(*codings, *told))
+
+
+def _explains(coding: Check, check: Check) -> bool:
+    """Whether a code for a gap in the outcome is the cause of its outliers or its misfit."""
+    is_of_outcome = check.name in ("outlying outcome", "family") and check.columns == coding.columns
+    return coding.name == CODE_FOR_A_GAP and is_of_outcome and {*check.rows} <= {*coding.rows}
 
 
 def run_checks(training: Training, attrs: Mapping[str, object]) -> tuple[Check, ...]:

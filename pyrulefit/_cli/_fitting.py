@@ -1,6 +1,5 @@
 """From a file and flags to a fitted model."""
 
-import warnings
 from ast import literal_eval
 from pathlib import Path
 from typing import Any
@@ -8,14 +7,12 @@ from typing import Any
 import click
 import pandas as pd
 
-from pyrulefit._cli._gaps import tell_of_gap_levels
 from pyrulefit._cli._lists import items
 from pyrulefit._cli._messages import say, say_stage, verbosity
 from pyrulefit._cli._outcome import choose_outcome, describe_classes
 from pyrulefit._cli._roles import OF_SAMPLING, Dataset, Roles
 from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.errors import parameter
-from pyrulefit._data.identifiers import IDENTIFIER_NAME
 from pyrulefit._data.messages import count, listed, warn
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._estimators.base import RuleFitModel, family_of, fitted_of
@@ -23,9 +20,6 @@ from pyrulefit._estimators.loading import load
 from pyrulefit._study.effect_labels import effect_labels, effects_sentence, matching_sentences
 from pyrulefit._study.study import Study
 from pyrulefit._validation.rows import Rows, usable_rows
-
-_LEAST_ROWS_OF_A_COUNTER = 20
-_MANY_NUMERIC_LEVELS = 24
 
 
 def prepare(file: DataFile, flags: Flags) -> tuple[RuleFitModel, Dataset]:
@@ -57,8 +51,7 @@ def prepare(file: DataFile, flags: Flags) -> tuple[RuleFitModel, Dataset]:
     rows.horizon(family, flags["horizon"])
     _describe_people(rows)
     _describe_study(roles, rows.study, predictors)
-    _describe_predictors(X, schema.columns)
-    tell_of_gap_levels(X, exempt=file.named("verbatim"))
+    _describe_predictors(schema.columns)
     if flags["missing"] == "impute" and (n_gappy := (X.isna().any(axis=1) & y.notna()).sum()):
         say(
             f"Gaps in the predictors of {count(n_gappy, 'row')} are filled by multiple "
@@ -94,28 +87,11 @@ def _describe_study(roles: Roles, study: Study, predictors: list[str]) -> None:
         )
 
 
-def _describe_predictors(X: pd.DataFrame, columns: tuple[Column, ...]) -> None:
+def _describe_predictors(columns: tuple[Column, ...]) -> None:
     kinds = {"numeric": "Numeric predictors", "factor": "Factors", "ordered": "Ordered factors"}
     for kind, title in kinds.items():
         if names := [column.name for column in columns if column.kind == kind]:
             say(f"{title}: {listed(names, quote=any(',' in name for name in names))}.")
-    for column in (column for column in columns if column.kind == "factor"):
-        n_numbers = pd.to_numeric(pd.Series(column.levels), errors="coerce").count()
-        if n_numbers >= _MANY_NUMERIC_LEVELS:
-            warnings.warn(
-                f"Column {column.name!r} is a factor with {n_numbers} numbers as levels, so their "
-                "order is ignored. If it is a measurement, make each cell a number and take it "
-                "off --categorical.",
-                stacklevel=1,
-            )
-    for name, values in X.select_dtypes("integer").items():
-        counts_up = len(values) >= _LEAST_ROWS_OF_A_COUNTER and values.is_monotonic_increasing
-        if values.is_unique and (counts_up or IDENTIFIER_NAME.search(str(name))):
-            warnings.warn(
-                f"Column {name!r} looks like an identifier, but is used as a predictor. "
-                "Leave it out with --exclude.",
-                stacklevel=1,
-            )
 
 
 def fit_model(model: RuleFitModel, data: Dataset) -> RuleFitModel:

@@ -1,21 +1,15 @@
 """What the missing codes did to a table, and which seem to have been forgotten."""
 
-import re
 import warnings
 from collections.abc import Collection, Mapping
 
 import pandas as pd
 
+from pyrulefit._checks.codings import code_for_a_gap
 from pyrulefit._cli._messages import say
-from pyrulefit._data.files._codes import codes_flag, count_code, suspect_codes
+from pyrulefit._data.files._codes import count_code
 from pyrulefit._data.files._column import Column, spell
-from pyrulefit._data.messages import count, listed
-
-_LIKE_A_GAP = re.compile(
-    r"unknown|missing|refused|declined|(?:don.?t|do not) know|no answer"
-    r"|not (?:known|stated|answered|recorded|reported)",
-    re.IGNORECASE,
-)
+from pyrulefit._data.messages import count, warn
 
 
 def tell_of_codes(
@@ -43,18 +37,9 @@ def tell_of_codes(
                     f"its column, as in --missing-codes COLUMN={code}.",
                     stacklevel=1,
                 )
-        _warn_of_forgotten_codes(column.name, values)
-
-
-def tell_of_gap_levels(X: pd.DataFrame, exempt: Collection[str]) -> None:
-    """Say which levels, such as "Unknown", were kept although they sound like gaps."""
-    for name, values in X.select_dtypes("category").drop(columns=exempt, errors="ignore").items():
-        if levels := list(filter(_LIKE_A_GAP.fullmatch, map(str, values.cat.categories))):
-            say(
-                f"Column {name!r} keeps {listed(levels)} among its levels "
-                f"({count(values.isin(levels).sum(), 'row')}). If those are gaps, "
-                f"give {codes_flag(str(name), levels)}."
-            )
+        # A fit repeats this check in the same words, and a command shows each warning once.
+        if check := code_for_a_gap(column.name, values):
+            warn(check.problem, check.cure)
 
 
 def _lies_among(code: str, values: pd.Series) -> bool:
@@ -64,14 +49,3 @@ def _lies_among(code: str, values: pd.Series) -> bool:
 
 def _range(values: pd.Series) -> str:
     return f"{spell(float(values.min()))} to {spell(float(values.max()))}"
-
-
-def _warn_of_forgotten_codes(name: str, values: pd.Series) -> None:
-    if suspects := suspect_codes(values):
-        held = " and ".join(f"{code} in {count(n, 'row')}" for code, n in suspects.items())
-        others = values[~values.isin(list(map(float, suspects)))]
-        warnings.warn(
-            f"Column {name!r} holds {held}, far from its other values ({_range(others)}). If that "
-            f"stands for a gap, give {codes_flag(name, suspects)}.",
-            stacklevel=1,
-        )

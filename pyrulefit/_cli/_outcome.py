@@ -1,12 +1,12 @@
 """Which family an outcome gets, and which of its values is the event."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from pyrulefit._data.files._codes import codes_flag
+from pyrulefit._data.label_words import event_by_words, sounds_like_event
 from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import level_label
 from pyrulefit._estimators.base import RuleFitModel
@@ -17,17 +17,6 @@ from pyrulefit._families import FOR_NUMBERS
 from pyrulefit._families.family import Family, Feature
 from pyrulefit._families.survival.cox import MOST_CAUSES
 from pyrulefit._families.survival.follow_up import FollowUp
-
-_EVENT_WORDS = {
-    *("yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim"),
-    *("case", "cases", "event", "positive", "pos", "present", "abnormal", "affected"),
-    *("dead", "died", "death", "deceased", "disease", "diseased", "ill", "sick", "malignant"),
-}
-_OTHER_WORDS = {
-    *("0", "no", "n", "false", "nee", "nein", "non", "não", "not", "none", "never", "without"),
-    *("control", "controls", "negative", "neg", "absent", "normal", "unaffected"),
-    *("alive", "survived", "censored", "healthy", "benign"),
-}
 
 
 class Choice(NamedTuple):
@@ -141,7 +130,7 @@ def _as_yes_no(y: pd.Series, values: list[Any], event: str | None) -> Choice:
 
 def _flag_for_unknown(y: pd.Series) -> str:
     """The flag that marks the likely gaps: beside a yes and a no, the other levels."""
-    sounds = {level: _sounds_like_event(level) for level in y.cat.categories}
+    sounds = {level: sounds_like_event(level) for level in y.cat.categories}
     others = [level for level, sound in sounds.items() if not sound]
     has_both = sorted(filter(None, sounds.values())) == [-1, 1]
     return codes_flag(str(y.name), others if has_both else ["LEVEL"])
@@ -192,20 +181,10 @@ def _find(y: pd.Series, values: list[Any], event: str) -> Any:
 
 
 def _usual_event(y: pd.Series, values: list[Any]) -> tuple[Any, str]:
-    first, second = (_sounds_like_event(level_label(value)) for value in values)
-    if first != second:
-        return values[second > first], " --event chooses another."
+    if (position := event_by_words(values)) is not None:
+        return values[position], " --event chooses another."
     rarer = min(values, key=lambda value: ((y == value).sum(), level_label(value)))
     return (
         rarer,
         " It was taken as the event for being the rarer: check it, or choose with --event.",
     )
-
-
-def _sounds_like_event(label: str) -> int:
-    """1 for a word such as "yes", -1 for one such as "no", and else 0.
-
-    The first word decides, so that "no event" and "non-smoker" are not events.
-    """
-    words = re.findall(r"[^\W\d_]+", label.casefold()) or [label]
-    return (words[0] in _EVENT_WORDS) - (words[0] in _OTHER_WORDS)

@@ -21,13 +21,17 @@ def note_given_orders(table: pd.DataFrame, names: Iterable[str]) -> None:
         table.attrs[_KEY] = json.dumps(names)
 
 
+def given_orders(table: Any) -> list[str]:
+    return json.loads(getattr(table, "attrs", {}).get(_KEY, "[]"))
+
+
 def with_usual_references(schema: Schema, x: Floats, table: Any) -> dict[str, Any]:
     """``schema`` and ``x`` recoded, with the commonest level first where no order was chosen.
 
     Shrinkage pulls each level towards the reference, so a rare reference makes every comparison
     imprecise. ``table`` is what ``x`` was coded from, and says which orders were given.
     """
-    given = json.loads(getattr(table, "attrs", {}).get(_KEY, "[]"))
+    given = given_orders(table)
     columns, x = list(schema.columns), x.copy(order="F")
     for position, (column, codes) in enumerate(zip(schema.columns, x.T, strict=True)):
         if column.name in given or not _has_arbitrary_order(column):

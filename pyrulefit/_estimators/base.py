@@ -205,7 +205,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         if not recipe.is_textbook:
             fitted = at_observed_mean(fitted, pooled.sample.completed(0))
         if self._needs_verdict:
-            fitted = checked(fitted, sample, pooled.sample.x, data.positions, X)
+            fitted = checked(fitted, sample, pooled.sample.x, data, X)
         self._adopt(fitted)._kept_values = KeptValues.of(data, X, given)
         if matched_on := matched_on_sentence(record.effects, {}):
             warn(matched_on)
@@ -288,9 +288,9 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
     def checks(self) -> pd.DataFrame:
         """What is suspect in the training data or the model's assumptions, as ``fit`` warned.
 
-        The checks look for repeated rows, wild or leaked outcomes, separation, an unsuitable
-        family, too few events or clusters, extreme weights, and hazards or odds that are not
-        proportional.
+        The checks look for codes for gaps and other doubtful codings, repeated rows, wild or leaked
+        outcomes, separation, an unsuitable family, too few events or clusters, extreme weights,
+        and hazards or odds that are not proportional.
 
         Returns
         -------

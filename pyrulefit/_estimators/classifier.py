@@ -42,9 +42,9 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
         positive coefficient means a higher class. A multinomial one compares each class with the
         first, in a categorical's own order or else sorted, and ``coef_`` has a row for each.
     event : label, optional
-        Of two classes, the one whose odds are modelled. By default it is the last in sorted order:
-        1, True, "yes", but also "control" against "case". In matched sets with several controls it
-        is the class that each set holds once.
+        Of two classes, the one whose odds are modelled. By default it is the one that reads as an
+        event, such as "case", "died" or "yes", and otherwise the last in sorted order, such as 1 or
+        True. In matched sets with several controls it is the class that each set holds once.
 
     Attributes
     ----------

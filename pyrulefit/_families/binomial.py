@@ -1,5 +1,6 @@
 """A yes/no outcome, modelled by the log odds of its event."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.special import expit, log_expit, logit
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.errors import InputError, parameter
+from pyrulefit._data.label_words import event_by_words
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import level_label
 from pyrulefit._families.expansion import Expansion
@@ -22,6 +24,12 @@ from pyrulefit._families.words import BinomialWords
 _LARGEST_LOG_ODDS_IN_TREES = 12
 _LARGEST_EXPONENT = 700
 _NODES, _WEIGHTS = hermegauss(24)
+
+
+def usual_event(classes: Sequence[Any]) -> Any:
+    """The label that reads as the event, as "case" does against "control", or else the last."""
+    is_worded = any(isinstance(label, str) for label in classes)
+    return classes[0] if is_worded and event_by_words(classes) == 0 else classes[1]
 
 
 class Binomial(Family):
@@ -47,7 +55,9 @@ class Binomial(Family):
         classes = tuple(labels.tolist())
         if event is not None and not (is_hashable(event) and event in classes):
             raise ValueError(f"event must be one of {listed(classes)}, not {event!r}.")
-        return cls(classes, classes[1 if event is None else classes.index(event)])
+        return cls(
+            classes, usual_event(classes) if event is None else classes[classes.index(event)]
+        )
 
     def code(self, outcome: pd.Series) -> Floats:
         return (class_codes(outcome, self.classes) == self.classes.index(self.event)).astype(float)

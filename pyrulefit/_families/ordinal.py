@@ -9,6 +9,8 @@ from scipy.special import expit, log_expit, logit
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, either, parameter
+from pyrulefit._data.label_words import is_only_alphabetical, order_by_words
+from pyrulefit._data.messages import listed
 from pyrulefit._families.classes import Classes
 from pyrulefit._families.expansion import Expansion, OwnExpansion
 from pyrulefit._families.family import Departure, Parameters, Point, Target
@@ -39,6 +41,15 @@ class Ordinal(Classes):
                 either(
                     "Pass pandas.Categorical(y, categories, ordered=True).",
                     "Give it with " + flag + ".",
+                ),
+            )
+        if is_only_alphabetical(family.classes) and (order := order_by_words(family.classes)):
+            raise InputError(
+                f"The classes of {outcome.name!r} are in alphabetical order, "
+                f"{listed(family.classes)}, which is not their order from low to high.",
+                either(
+                    f"Pass pandas.Categorical(y, {order}, ordered=True).",
+                    "Give it with " + parameter("ordered", {outcome.name: order}) + ".",
                 ),
             )
         return family

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from pyrulefit._families.binomial import usual_event
+
 
 def migrated(
     document: dict[str, Any], arrays: dict[str, np.ndarray]
@@ -14,6 +16,10 @@ def migrated(
     # Under "auto", a refit for validation could now compare within clusters, unlike this model.
     effects = "population" if kind == "population" else "auto"
     periods = {"periods": None} if document["family"]["name"] == "cox" else {}
+    family = document["family"]
+    # The default event was the last label, and a refit for validation must keep it.
+    if family["name"] == "binomial" and family["event"] != usual_event(family["classes"]):
+        params = params | {"event": family["event"]}
     return document | {
         "format_version": 3,
         "params": {"effects": effects} | periods | params,

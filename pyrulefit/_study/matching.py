@@ -58,7 +58,7 @@ def pattern_of(is_case: Mask, clusters: Ints, x: Floats) -> Pattern:
 
 
 def design_of(is_event: Mask, clusters: Ints, x: Floats) -> tuple[Pattern, bool]:
-    """The pattern, and whether the cases are the rows without the event, as "control" makes it."""
+    """The pattern, and whether the cases are the rows without the event."""
     pattern = pattern_of(is_event, clusters, x)
     if pattern not in (Pattern.MATCHED, Pattern.FEW_SETS, Pattern.FOLLOW_UP):
         other = pattern_of(~is_event, clusters, x)

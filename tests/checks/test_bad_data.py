@@ -72,10 +72,10 @@ def test_rows_that_coarse_columns_make_equal_are_no_copies(generator):
     ("family", "typos"),
     [
         ("gaussian", {7: 597.0}),
-        ("gaussian", {7: -99.0, 100: -99.0, 250: -99.0}),
+        ("gaussian", {7: -59.7, 100: -59.7, 250: -59.7}),
         ("lognormal", {7: 597.0}),
-        ("poisson", {7: 9999.0}),
-        ("negative_binomial", {7: 9999.0}),
+        ("poisson", {7: 5970.0}),
+        ("negative_binomial", {7: 5970.0}),
     ],
 )
 def test_a_mistyped_outcome(family, typos):

@@ -64,7 +64,7 @@ def test_a_column_never_passes_for_a_value(run, flags, status, message):
 def test_a_forgotten_code_is_pointed_out_with_a_flag_that_mends_it(run, table):
     table.loc[:2, "bmi"] = 999
     table.rename(columns={"bmi": "BMI (kg/m2)"}).to_csv("cohort.csv", index=False)
-    flag = re.search(r"999 in 3 rows.*give (.*)\.", run(f"{FIT} -q").stderr)[1]
+    (flag,) = re.findall(r"holds 999, far from.*give (.*)\.", run(f"{FIT} -q").stderr)
     assert shlex.split(flag) == ["--missing-codes", "BMI (kg/m2)=999"]
     assert "far from" not in run(f"{FIT} {flag}").stderr
 
@@ -140,7 +140,7 @@ def test_a_list_keeps_a_known_name_with_a_comma_whole(value):
 def test_a_level_that_reads_as_a_gap_is_pointed_out_with_a_flag_that_mends_it(run, table):
     table.loc[:6, "smoke"] = "Don't know"
     table.to_csv("cohort.csv", index=False)
-    flag = re.search(r"\(7 rows\)\. If those are gaps, give (.*)\.\n", run(FIT).stderr)[1]
+    flag = re.search(r"Warning: .* If those are gaps, give (.*)\. If they", run(FIT).stderr)[1]
     assert "Don't know" in columns_of()["smoke"].levels
     assert "are gaps" not in run(f"{FIT} {flag}").stderr
     assert "Don't know" not in columns_of()["smoke"].levels

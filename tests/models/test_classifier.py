@@ -155,8 +155,8 @@ def test_labels_of_any_type_come_back(no, yes, dtype):
 @pytest.mark.parametrize("shrinkage", CLASSIFIER_SHRINKAGES)
 def test_the_event_is_stated_and_sets_the_sign_of_what_is_read(shrinkage):
     y = EVENT.map({True: "case", False: "control"}).rename("status")
-    default, chosen = classifier(X, y, shrinkage), classifier(X, y, shrinkage, event="case")
-    for model, event, sign in ((default, "control", -1), (chosen, "case", 1)):
+    default, chosen = classifier(X, y, shrinkage), classifier(X, y, shrinkage, event="control")
+    for model, event, sign in ((default, "case", 1), (chosen, "control", -1)):
         assert model.classes_.tolist() == ["case", "control"]
         assert model.score(X, y) > 0.85
         assert roc_auc_score(EVENT, model.predict_proba(X)[:, 0]) > 0.9
@@ -165,7 +165,7 @@ def test_the_event_is_stated_and_sets_the_sign_of_what_is_read(shrinkage):
         assert explanation.outcome == f"log odds of status = {event}"
         assert sign * explanation.values["age"].corr(X["age"]) > 0.5
     if shrinkage != "lasso":
-        lower, upper = chosen.predict_interval(X)
+        lower, upper = default.predict_interval(X)
         assert pd.Series(chosen.predict_proba(X)[:, 0], X.index).between(lower, upper).all()
 
 

@@ -46,7 +46,7 @@ def default_page(write):
 
 
 def test_a_forgotten_code_shows_in_the_findings_and_the_range(default_page):
-    assert re.search("bmi is 999 in 3 rows.*--missing-codes bmi=999", default_page.text)
+    assert re.search("code for a gap.*'bmi' holds 999, far from", default_page.text)
     assert re.search(r"Range .* to 999", default_page.sections["data"])
 
 

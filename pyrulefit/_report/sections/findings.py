@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
-from pyrulefit._data.files._codes import codes_flag, suspect_codes
+from pyrulefit._checks.codings import CODE_FOR_A_GAP, code_for_a_gap
 from pyrulefit._data.messages import count
+from pyrulefit._model.check import Check
 from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import (
     Block,
-    Code,
     Items,
     Paragraph,
     Section,
@@ -81,26 +81,20 @@ def _warnings(analysis: Analysis, worded: Callable[[str], str]) -> Iterator[Para
             "The sampler has not mixed well, so the intervals and verdicts may change from run to "
             "run. See Diagnostics.",
         )
-    for check in analysis.fitted.checks or ():
+    for check in _checks(analysis):
         yield warning(f"Check failed: {check.name}.", worded(check.text))
     if analysis.has_intervals and (caveat := analysis.fitted.caveat):
         yield warning("The verdicts have no known error.", worded(caveat))
-    columns = [
-        (str(name), analysis.labels[name], observed) for name, observed in analysis.data.items()
-    ]
+
+
+def _checks(analysis: Analysis) -> list[Check]:
+    """The failed checks, with any codes for gaps that an older model was not checked for."""
+    checks, columns = list(analysis.fitted.checks or ()), dict(analysis.data.items())
     if (outcome := analysis.outcome_columns.get(analysis.outcome)) is not None:
-        columns.insert(0, (analysis.record.outcome, analysis.outcome, outcome))
-    for name, label, values in columns:
-        if suspects := suspect_codes(values):
-            held = joined(f"{code} in {count(n, 'row')}" for code, n in suspects.items())
-            yield warning(
-                "A code for missing values?",
-                f"{label} is {held}, far from its other values, and was analysed as a real "
-                "number. If it stands for a gap, mark it as missing and fit again: on the command "
-                "line, with ",
-                Code(codes_flag(name, suspects)),
-                ".",
-            )
+        columns[analysis.record.outcome] = outcome
+    told = {check.columns for check in checks if check.name == CODE_FOR_A_GAP}
+    codes = (code_for_a_gap(str(name), values) for name, values in columns.items())
+    return [check for check in codes if check and check.columns not in told] + checks
 
 
 def _associations(output: Output) -> Iterator[Block]:

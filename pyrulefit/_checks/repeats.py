@@ -10,6 +10,7 @@ from pyrulefit._data.errors import parameter
 from pyrulefit._data.messages import count, listed
 from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._families.survival.histories import Histories
+from pyrulefit._imputation.screening import residuals_of, standardised
 from pyrulefit._model.check import Check
 
 # Fewer repeats than this share of the rows narrow an interval by under 5%.
@@ -36,7 +37,7 @@ def repeated_rows(training: Training) -> Check | None:
         cure = "Drop the copies, or if they are real, " + _CLUSTERS
     else:
         groups = _unlikely_repeats(predictors)
-        if groups is None or not _are_correlated(training.residuals, groups):
+        if groups is None or not _share_errors(training, groups):
             return None
         fault = "all the predictors of an earlier row, with a like outcome"
         cure = "If they are repeated visits or share a place, " + _CLUSTERS
@@ -102,6 +103,24 @@ def _unlikely_repeats(columns: list[Floats]) -> Ints | None:
 def _hashes(values: Floats, column: int) -> np.ndarray:
     """A hash of each value and its column. Their sum over the columns identifies a row."""
     return hash_array(hash_array(values + 0.0) + np.uint64(column))
+
+
+def _share_errors(training: Training, groups: Ints) -> bool:
+    """Whether the residuals are correlated within groups, at the fit or at its linear part.
+
+    The ensemble fits much of a group's shared error. If there is none, that leaves a negative
+    correlation. So where a positive one is left, the ensemble's curves are not given the credit.
+    """
+    sample, residuals = training.sample, training.residuals
+    if _are_correlated(residuals, groups):
+        return True
+    centred = residuals - residuals.mean()
+    if np.sum(np.bincount(groups, centred) ** 2) <= centred @ centred:
+        return False
+    design = np.c_[np.ones(len(sample)), standardised(sample.schema.one_hot(training.filled))]
+    eta = training.at.eta - residuals_of((training.at.eta - sample.offset).T, design).T
+    linear = sample.family.expand(sample.y, np.ones(len(sample)), training.at._replace(eta=eta))
+    return _are_correlated(linear.score[0], groups)
 
 
 def _are_correlated(residuals: Floats, groups: Ints) -> bool:

@@ -46,7 +46,7 @@ def findings(exposure: Exposure, is_clear: bool) -> list[Block]:
         ]
         compared = f"{exposure.label} ({compared_values(exposure, told[0].crude.iloc[position])})"
         text = f"For {compared}, {joined(parts, _MOST_TOLD)}{'' if position else adjusted}."
-        blocks.append(Paragraph([text], "plain" if position else "lead"))
+        blocks.append(Paragraph([text], "lead"))
     if len(told[0].crude) > _MOST_TOLD:
         blocks.append(paragraph("The other levels are in the Exposure section."))
     blocks += [

@@ -68,6 +68,7 @@ def test_a_slope_is_quoted_for_a_step_within_its_stretch(write):
     page = write(small_fit(X, y, rules=rules, n_knots=6, winsorize=0), X, y)
     found = re.findall(r"per ([\d.]+) increase up to ([\d.]+)", page.sections["terms"])
     assert found
+    assert len(set(re.findall(r"per ([\d.]+) increase", page.sections["terms"]))) == 1
     assert all(float(step) <= float(knot) - X["bili"].min() for step, knot in found)
 
 
@@ -176,5 +177,5 @@ def test_a_product_is_quoted_per_step_of_its_slope(write):
     with short_chains_allowed():
         model = RuleFitRegressor(n_rule_sets=1, random_state=0).fit(X, y)
     text = write(model, X, y, person=None).sections["terms"]
-    found = re.search(r"income, per 10000 increase [^,]*, where sex is \d −?([\d.]+) ", text)
-    assert float(found[1]) == pytest.approx(2, abs=0.3)
+    found = re.search(r"income, per (\d+) increase[^,]*, where sex is \d −?([\d.]+) ", text)
+    assert float(found[2]) == pytest.approx(int(found[1]) / 5e3, rel=0.15)

@@ -110,6 +110,8 @@ def told(output: Output, name: str) -> str:
         )
     if shows_something:
         return sentences(text, f"This varies with {others}." if others else "")
+    if _has_levels(analysis, name):
+        text = _levels(analysis, name, [max(every, key=lambda found: abs(found.estimate))])
     return sentences(_unshrunk(output, name), text)
 
 

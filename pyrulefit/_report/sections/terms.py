@@ -71,9 +71,8 @@ def _table(output: Output, data: pd.DataFrame) -> Table:
     analysis, words, short = output.analysis, output.analysis.words, output.analysis.short_model
     ensemble, schema = fitted_of(short).ensembles[output.position], labelled_schema(analysis)
     terms = [ensemble.terms[position] for position in data.index]
-    steps = [
-        [_step(analysis, ramp, is_linear=t.kind == "linear") for ramp in _slopes(t)] for t in terms
-    ]
+    by_column = _steps(analysis, terms)
+    steps = [[by_column[ramp.column] for ramp in _slopes(term)] for term in terms]
     data["step_shown"] = [float(np.prod(own)) for own in steps]
     data["r_code"] = [short.terms_[position] for position in data.index]
     per_step = data[["coefficient", "lower", "upper"]].mul(data["step_shown"], axis=0).to_numpy()
@@ -118,10 +117,25 @@ def _slopes(term: Term) -> list[Ramp]:
     return [f for f in term.factors if isinstance(f, Ramp) and f.form == "slope"]
 
 
-def _step(analysis: Analysis, ramp: Ramp, *, is_linear: bool) -> float:
-    """The increase that a slope is quoted for, which fits within the stretch where it applies."""
+def _steps(analysis: Analysis, terms: list[Term]) -> dict[int, float]:
+    """One increase for all the slopes of each predictor, so that they can be added up."""
+    ramps = [ramp for term in terms if term.kind != "linear" for ramp in _slopes(term)]
+    for column in [term.ramp.column for term in terms if term.kind == "linear"]:
+        # A linear term is the whole slope only between the nearest knots.
+        own = [ramp for ramp in ramps if ramp.column == column]
+        lower = max((ramp.upper for ramp in own if np.isinf(ramp.lower)), default=-np.inf)
+        upper = min((ramp.lower for ramp in own if np.isinf(ramp.upper)), default=np.inf)
+        ramps.append(Ramp(column, lower, upper) if lower < upper else Ramp(column))
+    steps: dict[int, float] = {}
+    for ramp in ramps:
+        steps[ramp.column] = min(_step(analysis, ramp), steps.get(ramp.column, np.inf))
+    return steps
+
+
+def _step(analysis: Analysis, ramp: Ramp) -> float:
+    """A round increase that fits within the stretch where a slope applies."""
     values = analysis.data.iloc[:, ramp.column].dropna().to_numpy()
-    clipped = values if is_linear else values.clip(ramp.lower, ramp.upper)
+    clipped = values.clip(ramp.lower, ramp.upper)
     if len(np.unique(values)) == 2:
         return float(np.ptp(clipped)) or 1.0
     step = round_step(np.r_[values[values == clipped], np.unique(clipped[values != clipped])])

@@ -1,6 +1,6 @@
 """The fit itself: grow each rule set, shrink its coefficients in R, and pool the results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -21,9 +21,10 @@ from pyrulefit._fit.pilot import piloted
 from pyrulefit._fit.recipe import Recipe
 from pyrulefit._imputation.chain import imputations_of
 from pyrulefit._imputation.new_rows import GapFiller
-from pyrulefit._model.diagnostics import Diagnostics, diagnose
+from pyrulefit._model.diagnostics import Diagnosis, Diagnostics
 from pyrulefit._model.ensemble import Ensemble, RuleSet
 from pyrulefit._model.noise import Noise
+from pyrulefit._shrinkage.chains import Chains
 from pyrulefit._shrinkage.shrinkage import Fit, Run, derived_seed
 from pyrulefit._study.sample import Sample
 from pyrulefit._terms.background import Background
@@ -69,7 +70,7 @@ class Fitter:
 
     def _fit_rule_sets(self, sample: Sample) -> Pooled:
         designs = self._grow(sample)
-        fits = self._shrink(designs)
+        fits = self._shrink(designs, dict.fromkeys(range(len(designs))))
         fitted_terms = [design.all_terms for design in designs]
         ranges = {} if self.recipe.is_textbook else curved_ranges(sample.x, chain(*fitted_terms))
         term_lists = [of_rule_set + tail_terms(ranges) for of_rule_set in fitted_terms]
@@ -80,24 +81,28 @@ class Fitter:
             sample = replace(sample, x=filler.fill(sample.x))
         background = Background.of(terms, sample.x, sample.study.population_weights)
 
-        posteriors = (
-            [
-                with_tails(
-                    posterior, fitted_terms[k], ranges, derived_seed(self.seed, k, 1 + output)
-                )
-                for output, posterior in enumerate(fit.posteriors)
+        def pooled() -> list[Ensemble]:
+            posteriors = (
+                [
+                    with_tails(own, fitted_terms[k], ranges, derived_seed(self.seed, k, 1 + output))
+                    for output, own in enumerate(fit.posteriors)
+                ]
+                for k, fit in fits.items()
+            )
+            by_output = zip(*posteriors, strict=True)
+            rule_sets = (list(map(RuleSet, positions, of_output)) for of_output in by_output)
+            return [
+                Ensemble(sample.schema, terms, of_output, background, self.missing, filler)
+                for of_output in rule_sets
             ]
-            for k, fit in enumerate(fits)
-        )
-        rule_sets = (list(map(RuleSet, positions, own)) for own in zip(*posteriors, strict=True))
-        ensembles = [
-            Ensemble(sample.schema, terms, of_output, background, self.missing, filler)
-            for of_output in rule_sets
-        ]
-        diagnostics = diagnose(ensembles, sample.x)
-        routes = {fit.route for fit in fits}
+
+        diagnosis = Diagnosis(ensembles := pooled(), sample.x)
+        while self.recipe.has_auto_shrinkage and (lagging := _lagging(diagnosis, fits)):
+            fits |= self._shrink(designs, lagging)
+            diagnosis.update(ensembles := pooled())
+        routes = {fit.route for fit in fits.values()}
         route = "expansion" if "expansion" in routes else max(routes)
-        overfits = [fit.overfit for fit in fits if fit.overfit is not None]
+        overfits = [fit.overfit for fit in fits.values() if fit.overfit is not None]
         overfit = np.mean(overfits, axis=0) if overfits else np.zeros((len(ensembles), len(sample)))
         with single_threaded_blas:
             ensembles = self._with_evidence(ensembles, [d.sample for d in designs], overfit)
@@ -108,6 +113,7 @@ class Fitter:
                 ensembles, changes = with_changes(
                     ensembles, completed, tail_terms(ranges), self.recipe, self.seed
                 )
+        diagnostics = diagnosis.result()
         sources = term_sources(designs)
         return Pooled(ensembles, diagnostics, route, self.recipe, sample, noise, sources, changes)
 
@@ -148,26 +154,39 @@ class Fitter:
                 for number in range(recipe.n_rule_sets)
             )
 
-    def _shrink(self, designs: list[Design]) -> list[Fit]:
-        """The fits of the rule sets, with the cores shared between them and their chains."""
+    def _shrink(
+        self, designs: list[Design], earlier: Mapping[int, Chains | None]
+    ) -> dict[int, Fit]:
+        """The fits of the rule sets in ``earlier``, which continue any chains that it has.
+
+        The cores are shared between the rule sets and their chains.
+        """
         n_runs, n_steps, _ = self.recipe.shrinkage._workload()
-        n_cores, is_auto = effective_n_jobs(self.n_jobs), self.recipe.has_auto_shrinkage
-        n_at_once = min(n_cores, len(designs))
-        with monitored("Fitting in R", len(designs) * n_runs * n_steps, self.verbose) as monitor:
+        n_cores = effective_n_jobs(self.n_jobs)
+        n_at_once = min(n_cores, len(earlier))
+        title = "Sampling longer" if any(earlier.values()) else "Fitting in R"
+        with monitored(title, len(earlier) * n_runs * n_steps, self.verbose) as monitor:
             run = Run(
                 self.seed,
                 monitor.advance,
                 monitor.cancel,
                 n_jobs=n_cores // n_at_once,
-                may_approximate=is_auto,
-                least_ess=TUNING.pooled_ess / len(designs) if is_auto else 0,
+                may_approximate=self.recipe.has_auto_shrinkage,
             )
-            return Parallel(n_at_once, prefer="threads")(
-                delayed(_fit_rule_set)(
-                    self.recipe, design, replace(run, seed=derived_seed(self.seed, k))
-                )
-                for k, design in enumerate(designs)
+            runs = {
+                k: replace(run, seed=derived_seed(self.seed, k), earlier=earlier[k])
+                for k in earlier
+            }
+            fits = Parallel(n_at_once, prefer="threads")(
+                delayed(_fit_rule_set)(self.recipe, designs[k], own) for k, own in runs.items()
             )
+        return dict(zip(earlier, fits, strict=True))
+
+
+def _lagging(diagnosis: Diagnosis, fits: Mapping[int, Fit]) -> dict[int, Chains]:
+    """The chains that should go on, and still may."""
+    chains = {k: fits[k].chains for k in diagnosis.lagging_rule_sets(TUNING.pooled_ess)}
+    return {k: own for k, own in chains.items() if own and own.doublings < TUNING.most_doublings}
 
 
 def _after_tree(check_size: Callable[[int], None], monitor: Monitor, n_terms: int) -> None:

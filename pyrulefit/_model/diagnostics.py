@@ -10,7 +10,7 @@ from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import sampled_rows
 from pyrulefit._data.errors import either
 from pyrulefit._model.ensemble import Ensemble
-from pyrulefit._shrinkage.r_hat import pooled_r_hat_and_ess
+from pyrulefit._model.r_hat import pooled_r_hat_and_ess
 from pyrulefit._terms.marginal import MarginalWeights
 from pyrulefit._terms.term import term_values
 
@@ -75,30 +75,53 @@ class Diagnostics:
         return self.message if self.table.empty else f"{self.message}\n\n{table}"
 
 
-def diagnose(ensembles: Sequence[Ensemble], x: Floats) -> Diagnostics:
-    first = ensembles[0]
-    shape = len(first.rule_sets), first.rule_sets[0].posterior.n_chains, -1
-    if not shape[1]:
-        return Diagnostics(pd.DataFrame({"r_hat": [], "ess": []}), {})
-    draws = {
-        name: np.mean([np.abs(e.draws_of(terms, weights)).mean(axis=0) for e in ensembles], 0)
-        for name, (terms, weights) in _largest_importances(ensembles, x).items()
-    }
-    draws |= {name: first.auxiliary[k] for k, name in _DIAGNOSED.items() if k in first.auxiliary}
-    values = term_values(first.terms, sampled_rows(x, max(1, _N_PREDICTIONS // len(ensembles))))
-    every, size = np.arange(len(values)), len(draws)
-    predictions = [e.intercept_draws + e.draws_of(every, values) for e in ensembles]
-    series = np.vstack([*draws.values(), *predictions])
-    r_hat, ess = pooled_r_hat_and_ess(series.reshape(len(series), *shape))
-    table = pd.DataFrame(
-        {"r_hat": [*r_hat[:size], r_hat[size:].max()], "ess": [*ess[:size], ess[size:].min()]},
-        index=[*draws, "predictions"],
-    )
-    scales = [rule_set.posterior.details.get("tau_draws") for rule_set in first.rule_sets]
-    if all(scale is not None for scale in scales):
-        last = np.concatenate([scale[:, -1] for scale in scales if scale is not None])
-        draws["log global scale"] = np.log(last)
-    return Diagnostics(table, {name: trace.reshape(shape) for name, trace in draws.items()})
+class Diagnosis:
+    """The Monte Carlo error of what users read, which ``update`` takes anew from longer chains."""
+
+    def __init__(self, ensembles: Sequence[Ensemble], x: Floats) -> None:
+        first = ensembles[0]
+        self._shape = len(first.rule_sets), first.rule_sets[0].posterior.n_chains, -1
+        rows = sampled_rows(x, max(1, _N_PREDICTIONS // len(ensembles)))
+        self._values = term_values(first.terms, rows)
+        self._importances = _largest_importances(ensembles, x) if self._shape[1] else {}
+        self.update(ensembles)
+
+    def update(self, ensembles: Sequence[Ensemble]) -> None:
+        self._traces: dict[str, Floats] = {}
+        if not self._shape[1]:
+            return
+        draws = {
+            name: np.mean([np.abs(e.draws_of(terms, weights)).mean(axis=0) for e in ensembles], 0)
+            for name, (terms, weights) in self._importances.items()
+        }
+        auxiliary = ensembles[0].auxiliary
+        draws |= {name: auxiliary[key] for key, name in _DIAGNOSED.items() if key in auxiliary}
+        every = np.arange(len(self._values))
+        predictions = [e.intercept_draws + e.draws_of(every, self._values) for e in ensembles]
+        series = np.vstack([*draws.values(), *predictions])
+        self._pooled = pooled_r_hat_and_ess(series.reshape(len(series), *self._shape))
+        self._names = list(draws)
+        scales = [own.posterior.details.get("tau_draws") for own in ensembles[0].rule_sets]
+        if all(scale is not None for scale in scales):
+            last = np.concatenate([scale[:, -1] for scale in scales if scale is not None])
+            draws["log global scale"] = np.log(last)
+        self._traces = {name: values.reshape(self._shape) for name, values in draws.items()}
+
+    def lagging_rule_sets(self, least_ess: float) -> list[int]:
+        """Those with at least their share of the error of a quantity that has too much."""
+        r_hat, ess, shares = self._pooled
+        is_poor = (r_hat > MOST_R_HAT) | (ess < least_ess)
+        return np.flatnonzero((shares[is_poor] * self._shape[0] >= 1).any(axis=0)).tolist()
+
+    def result(self) -> Diagnostics:
+        if not self._shape[1]:
+            return Diagnostics(pd.DataFrame({"r_hat": [], "ess": []}), {})
+        (r_hat, ess, _), size = self._pooled, len(self._names)
+        table = pd.DataFrame(
+            {"r_hat": [*r_hat[:size], r_hat[size:].max()], "ess": [*ess[:size], ess[size:].min()]},
+            index=[*self._names, "predictions"],
+        )
+        return Diagnostics(table, self._traces)
 
 
 def _largest_importances(

@@ -92,7 +92,7 @@ class Draws(ABC):
         for rows, column, draws in self.chunks():
             means[:, column] += _row_means(draws, shares[rows])
             bounds[:, rows, column] = row_quantiles(draws, probabilities)
-        return Quantiles(*bounds, *means)
+        return Quantiles._make([*bounds, *means])
 
     def agreement(self, values: Floats) -> Floats:
         """The scalar product of each column of ``values`` with its draws: (players, draws)."""
@@ -186,7 +186,7 @@ class ShapleyDraws(Draws):
                 means[:, column] += _row_means(draws, masses[part])
                 ends[:, part] = row_quantiles(draws, probabilities)
             bounds[:, rows, column] = ends[:, which]
-        return Quantiles(*bounds, *means)
+        return Quantiles._make([*bounds, *means])
 
     def agreement(self, values: Floats) -> Floats:
         products = np.zeros((self._shape[1], self.ensemble.n_draws))

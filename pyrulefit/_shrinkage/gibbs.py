@@ -9,11 +9,12 @@ import numpy as np
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.messages import check_choice, check_integer, check_number
 from pyrulefit._families.family import Feature
+from pyrulefit._shrinkage.chains import Chains
 from pyrulefit._shrinkage.posterior import Posterior, joined_draws, posteriors_of
 from pyrulefit._shrinkage.problem import Problem
 from pyrulefit._shrinkage.recentring import recentred
 from pyrulefit._shrinkage.reference import USE_BUNDLED, call_package, unsupported
-from pyrulefit._shrinkage.routes import Chains, Sampler
+from pyrulefit._shrinkage.routes import Sampler
 from pyrulefit._shrinkage.sandwich import with_sandwich
 from pyrulefit._shrinkage.shrinkage import Fit, Run, Shrinkage
 from pyrulefit._shrinkage.tuning import SAMPLING
@@ -145,7 +146,7 @@ def _fit_of(problem: Problem, run: Run, chains: Chains, prior: Mapping[str, Any]
     posteriors: list[Posterior] = posteriors_of(
         problem, draws, auxiliary, details, n_chains=len(chains.draws), seed=run.seed
     )
-    return Fit(posteriors, chains.route, overfit, centre)
+    return Fit(posteriors, chains.route, overfit, centre, chains if run.may_approximate else None)
 
 
 def _without_context(

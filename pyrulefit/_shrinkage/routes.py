@@ -7,6 +7,7 @@
   rows. Only the default recipe takes this route, and only where a check finds it accurate.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,15 +16,10 @@ import numpy as np
 from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._families.expansion import in_one_chunk
 from pyrulefit._families.family import Feature, Point
+from pyrulefit._shrinkage.chains import Chains, Draws
 from pyrulefit._shrinkage.problem import Problem, Quadratic
 from pyrulefit._shrinkage.shrinkage import Run, derived_seed
-from pyrulefit._shrinkage.stopping import Draws, Start, continued
 from pyrulefit._shrinkage.tuning import SAMPLING
-
-
-class Chains(NamedTuple):
-    draws: list[Draws]
-    route: str
 
 
 class Sampler(NamedTuple):
@@ -38,26 +34,33 @@ class Sampler(NamedTuple):
     pairs: Ints
 
     def sample(self) -> Chains:
-        sample, problem = self.problem.sample, self.problem
+        if (earlier := self.run.earlier) is not None:
+            return self._continued(earlier)
+        sample = self.problem.sample
         if sample.family.supports(Feature.GAUSSIAN_NOISE):
-            likelihood = {"name": sample.family.likelihood, "sigma_prior": self.sigma_prior}
-            return Chains(self._chains(problem.least_squares(), likelihood), "gibbs")
+            return Chains(self._chains("gibbs"), "gibbs")
         if self._suits_augmentation():
-            return Chains(self._chains(*problem.augmented()), "augmentation")
+            return Chains(self._chains("augmentation"), "augmentation")
         centre, quadratic, is_settled = self._find_centre()
-        expanded = self._arguments(quadratic)
         is_large = len(sample) > SAMPLING.most_rows_always_exact
         if is_large and self.run.is_pilot:
-            return Chains(self._chains(expanded, self._unchecked()), "expansion")
+            return Chains(self._chains("expansion", quadratic), "expansion", centre)
         if is_large and is_settled and self.run.may_approximate:
             quiet = self._replace(run=replace(self.run, progress=None))
-            draws = quiet._chains(expanded, self._unchecked())
+            draws = quiet._chains("expansion", quadratic)
             if self._is_accurate(quadratic, np.hstack([chain["beta"] for chain in draws]).T):
                 self.run.advance(self.n_chains * (self.length["warmup"] + self.length["draws"]))
-                return Chains(draws, "expansion")
-        exact = problem.outcome() | {"x": problem.single_precision()}
-        exact |= {"n_columns": problem.width, "n_own": len(centre.own)}
-        return Chains(self._chains(expanded, exact), "metropolis")
+                return Chains(draws, "expansion", centre)
+        return Chains(self._chains("metropolis", quadratic), "metropolis", centre)
+
+    def _continued(self, earlier: Chains) -> Chains:
+        """The chains at twice their length. A short warm-up tunes their steps again."""
+        factor = 2**earlier.doublings
+        length = {"thin": factor * self.length["thin"], "warmup": self.length["warmup"] // factor}
+        run = replace(self.run, seed=derived_seed(self.run.seed, 1, factor))
+        quadratic = None if earlier.centre is None else self.problem.quadratic(earlier.centre)
+        longer = self._replace(length=self.length | length, run=run)
+        return earlier.followed_by(longer._chains(earlier.route, quadratic, earlier.last_states))
 
     def _suits_augmentation(self) -> bool:
         """Whether to sample by data augmentation.
@@ -72,32 +75,41 @@ class Sampler(NamedTuple):
         is_wide = self.problem.width > len(sample)
         return sample.family.supports(Feature.AUGMENTATION) and is_plain and (is_small or is_wide)
 
-    def _chains(self, problem: dict[str, Any], likelihood: dict[str, Any]) -> list[Draws]:
+    def _chains(
+        self, route: str, quadratic: Quadratic | None = None, starts: Sequence[Draws] = ()
+    ) -> list[Draws]:
         control = {
             **self.length,
             "n_leading": SAMPLING.leading_terms + int(np.sum(self.prior["group"] == 0)),
             "swapping_strength": SAMPLING.swapping_strength,
             "pairs": self.pairs.T,
         }
+        problem, likelihood = self._arguments(route, quadratic)
         arguments = {"problem": problem, "likelihood": likelihood, "prior": self.prior}
+        return self.run.chains(self.n_chains, starts, **arguments, control=control)
 
-        def go_on(starts: list[Start], factor: int) -> list[Draws]:
-            # A short warm-up tunes the steps again, at the state that the chain has reached.
-            length = {
-                "thin": factor * self.length["thin"],
-                "warmup": self.length["warmup"] // factor,
+    def _arguments(
+        self, route: str, quadratic: Quadratic | None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The Gaussian problem and the likelihood, as the compiled sampler takes them."""
+        problem, family = self.problem, self.problem.sample.family
+        if route == "augmentation":
+            return problem.augmented()
+        if quadratic is None:
+            return problem.least_squares(), {
+                "name": family.likelihood,
+                "sigma_prior": self.sigma_prior,
             }
-            run = replace(self.run, seed=derived_seed(self.run.seed, 1, factor), progress=None)
-            return run.chains(self.n_chains, starts, **arguments, control=control | length)
-
-        first = self.run.chains(self.n_chains, (), **arguments, control=control)
-        return continued(self.problem, first, self.run.least_ess, go_on)
-
-    def _arguments(self, quadratic: Quadratic) -> dict[str, Any]:
-        return {"gram": quadratic.gram.T, "products": quadratic.products, "squares": 0.0, "n": 0}
-
-    def _unchecked(self) -> dict[str, Any]:
-        return {"name": self.problem.sample.family.likelihood}
+        expanded = {
+            "gram": quadratic.gram.T,
+            "products": quadratic.products,
+            "squares": 0.0,
+            "n": 0,
+        }
+        if route == "expansion":
+            return expanded, {"name": family.likelihood}
+        sizes = {"n_columns": problem.width, "n_own": len(family.own_prior_sd)}
+        return expanded, problem.outcome() | {"x": problem.single_precision()} | sizes
 
     def _find_centre(self) -> tuple[Point, Quadratic, bool]:
         """The point of expansion, the quadratic there, and whether Newton's steps settled.
@@ -126,9 +138,9 @@ class Sampler(NamedTuple):
         short = self._replace(
             length=dict(SAMPLING.newton_chain),
             n_chains=1,
-            run=replace(self.run, progress=None, least_ess=0),
+            run=replace(self.run, progress=None),
         )
-        (draws,) = short._chains(self._arguments(quadratic), self._unchecked())
+        (draws,) = short._chains("expansion", quadratic)
         return draws["beta"].mean(axis=1), draws["beta"].std(axis=1)
 
     def _towards(self, start: Point, goal: Point) -> Point:

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator
 import r_bridge
 from pyrulefit._data.arrays import Floats
 from pyrulefit._families.family import Point
+from pyrulefit._shrinkage.chains import Chains
 from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._study.sample import Sample
 from pyrulefit._terms.design import Coding, Design
@@ -33,7 +34,7 @@ class Run:
     """The fit of one rule set: its seed and cores, and how it reports progress and is cancelled.
 
     ``may_approximate`` allows a checked expansion of the likelihood, which a pilot fit need not
-    check. Chains go on until they have the effective sample size ``least_ess``.
+    check. ``earlier`` has any chains of the same fit that are to be continued.
     """
 
     seed: int
@@ -41,7 +42,7 @@ class Run:
     cancel: threading.Event | None = None
     n_jobs: int = 1
     may_approximate: bool = False
-    least_ess: float = 0
+    earlier: Chains | None = None
     is_pilot: bool = False
 
     def advance(self, steps: int) -> None:
@@ -70,7 +71,7 @@ class Run:
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         """A copy sent to another process is silent, and is stopped with that process."""
-        settings = self.n_jobs, self.may_approximate, self.least_ess, self.is_pilot
+        settings = self.n_jobs, self.may_approximate, self.earlier, self.is_pilot
         return Run, (self.seed, None, None, *settings)
 
 
@@ -83,13 +84,15 @@ class Fit(NamedTuple):
     """A posterior for each output, and the route by which it was reached.
 
     With a sandwich variance, ``overfit`` is what its leverage correction adds to each row's score.
-    A pilot fit keeps its ``centre``, the posterior mean on the training rows.
+    A pilot fit keeps its ``centre``, the posterior mean on the training rows. A fit
+    that may be continued keeps its ``chains``.
     """
 
     posteriors: list[Posterior]
     route: str
     overfit: Floats | None = None
     centre: Point | None = None
+    chains: Chains | None = None
 
 
 class Shrinkage(BaseEstimator, ABC):

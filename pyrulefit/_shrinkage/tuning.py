@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 
 class Sampling(NamedTuple):
-    # Chains that mix slowly are continued to twice their length, at most so many times.
-    most_doublings: int = 3
     # Besides the unpenalized ones. A joint draw costs the cube of this.
     leading_terms: int = 48
     # A strong term may hand its effect to one of so many near copies in a single step.

@@ -1,7 +1,6 @@
 """The design matrix: terms coded for a fit, and coefficients taken back to original units."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -191,14 +190,6 @@ class Design:
             sums += group_sums(clusters[part], weighted, len(totals))
             squares += np.einsum("ij,ij->j", weighted, chunk[:, 1:])
         return totals, sums / totals[:, None], squares
-
-    def columns_of_predictors(self) -> list[Ints]:
-        """For each predictor that has any, the columns of terms and sums that depend on it."""
-        found = defaultdict(list)
-        for position, predictors in enumerate(self._predictors):
-            for predictor in predictors:
-                found[predictor].append(position)
-        return [np.array(columns) for columns in found.values()]
 
     @property
     def _predictors(self) -> list[set[int]]:

@@ -12,10 +12,10 @@ from scipy.signal import lfilter
 from pyrulefit import RuleFitClassifier
 from pyrulefit._data.chunks import sampled_rows
 from pyrulefit._data.schema import Column, Schema
-from pyrulefit._model.diagnostics import diagnose
+from pyrulefit._model.diagnostics import Diagnosis
 from pyrulefit._model.ensemble import Ensemble, RuleSet
+from pyrulefit._model.r_hat import pooled_r_hat_and_ess, r_hat_and_ess
 from pyrulefit._shrinkage.posterior import Posterior
-from pyrulefit._shrinkage.r_hat import pooled_r_hat_and_ess, r_hat_and_ess
 from pyrulefit._terms.background import Background
 from pyrulefit._terms.factors import Ramp
 from pyrulefit._terms.term import Term
@@ -40,7 +40,7 @@ def diagnosed(draws):
     for own in 100 + draws.reshape(len(draws), -1, 1):
         posterior = Posterior(0.0, own.mean(axis=0), np.zeros(len(own)), own)
         rule_sets.append(RuleSet(np.array([0]), replace(posterior, n_chains=draws.shape[1])))
-    return diagnose(
+    return Diagnosis(
         [Ensemble(Schema((Column("x"),)), terms, rule_sets, Background.of(terms, x))], x
     )
 
@@ -48,11 +48,12 @@ def diagnosed(draws):
 def test_chains_are_compared_within_rule_sets_and_judged_by_the_pooled_spread():
     draws = autoregressive(0, (8, 2, 250))
     apart = 5 * np.arange(8)[:, None, None]
-    assert diagnosed(draws + apart).converged
+    assert diagnosed(draws + apart).result().converged
     draws[3, 0] += 4
-    assert not diagnosed(draws).converged
+    assert not diagnosed(draws).result().converged
+    assert diagnosed(draws).lagging_rule_sets(100) == [3]
     # Beside the differences between these rule sets, that error moves no pooled quantile much.
-    assert diagnosed(draws + apart).converged
+    assert diagnosed(draws + apart).result().converged
 
 
 @pytest.mark.parametrize("spread", [0, 1])

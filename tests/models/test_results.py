@@ -13,7 +13,7 @@ from sklearn.metrics import r2_score
 
 from enumeration import draws_function, enumerated, shapley_draws
 from pyrulefit import ConditionalTrees, Diagnostics, GivenRules, Horseshoe, explain
-from pyrulefit._model.diagnostics import diagnose
+from pyrulefit._model.diagnostics import Diagnosis
 from pyrulefit._terms.term import term_values
 from small_fits import mixed_cohort, small_fit, small_model
 
@@ -132,7 +132,7 @@ def test_chains_that_disagree_are_noticed_but_rule_sets_may_differ(true_model):
         return replace(rule_set, posterior=replace(rule_set.posterior, intercept_draws=draws))
 
     def diagnosed(ensemble, x):
-        return diagnose([ensemble], x)
+        return Diagnosis([ensemble], x).result()
 
     apart = diagnosed(replace(ensemble, rule_sets=[shifted(np.repeat([0, 0.2], 600))]), x)
     assert not apart.converged

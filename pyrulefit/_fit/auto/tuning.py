@@ -31,9 +31,10 @@ class Tuning(NamedTuple):
     warmup: int = 20
     # Enough for nearly independent draws, which R-hat needs when a chain has only 125.
     sweeps_per_draw: int = 2
-    # Chains go on until the pooled draws have about this effective size, which is a Monte Carlo
-    # error of 7% of a posterior SD.
+    # Chains go on until the pooled draws agree and have this effective size, which is a Monte Carlo
+    # error of 7% of a posterior SD. Each rule set's are doubled in length at most so many times.
     pooled_ess: int = 200
+    most_doublings: int = 3
 
     # The floor under each kind's global scale keeps so many of its terms plausible.
     plausible_terms: Mapping[str, int] = {"linear": 22, "hinge": 12, "rule": 25, "product": 15}

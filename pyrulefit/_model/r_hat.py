@@ -3,6 +3,8 @@
 Each function takes draws of shape (..., chains, draws), and works on all series at once.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.special import ndtri
@@ -22,23 +24,30 @@ def r_hat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
     return np.where(varies, r_hat, 1.0), np.where(varies, ess, half * split.shape[-2])
 
 
-def pooled_r_hat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
+class Pooled(NamedTuple):
+    """``error_shares`` has each component's share of the Monte Carlo variance, on its last axis."""
+
+    r_hat: Floats
+    ess: Floats
+    error_shares: Floats
+
+
+def pooled_r_hat_and_ess(draws: Floats) -> Pooled:
     """The same for an equal mixture, from draws of shape (..., components, chains, draws).
 
     Components have different targets, so their chains are never compared. Each one's disagreement
     and Monte Carlo variance count by its share of the variance of the pooled ranks.
     """
-    r_hat, ess = r_hat_and_ess(draws)
-    if (n_components := draws.shape[-3]) == 1:
-        return r_hat[..., 0], ess[..., 0]
+    (r_hat, ess), n_components = r_hat_and_ess(draws), draws.shape[-3]
     scores = _normal_scores(draws.reshape(*draws.shape[:-2], -1))
-    varies, whole = np.ptp(scores, axis=(-2, -1)) > 0, scores.var(axis=(-2, -1))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        shares = scores.var(axis=-1) / whole[..., None] / n_components
-        pooled_r_hat = (1 - np.sum(shares * (1 - r_hat**-2), axis=-1)) ** -0.5
-        pooled_ess = n_components / np.sum(shares / ess, axis=-1)
-    n_draws = np.prod(draws.shape[-3:])
-    return np.where(varies, pooled_r_hat, 1.0), np.fmin(pooled_ess, n_draws)
+    varies = np.ptp(scores, axis=(-2, -1))[..., None] > 0
+    whole = np.where(varies, scores.var(axis=(-2, -1))[..., None], 1)
+    shares = np.where(varies, scores.var(axis=-1) / whole, 1) / n_components
+    errors = shares / ess + 1e-300
+    pooled_r_hat = (1 - np.sum(shares * (1 - r_hat**-2), axis=-1)).clip(1e-12) ** -0.5
+    total = errors.sum(axis=-1)
+    most = np.maximum(ess.sum(axis=-1), np.prod(draws.shape[-3:]))
+    return Pooled(pooled_r_hat, np.minimum(n_components / total, most), errors / total[..., None])
 
 
 def _normal_scores(draws: Floats) -> Floats:

@@ -1,7 +1,8 @@
 """Error on held-out rows of public tables: ``python -m benchmarks.accuracy [HALF ...]``.
 
-The error is the squared error, the log loss, or one less the concordance. Each result is added to
-a file, so a run can be stopped and taken up again. The default is always fitted anew.
+The error is the squared error, the Poisson deviance, the log loss, or one less the concordance.
+Each result is added to a file, so a run can be stopped and taken up again.
+The default is always fitted anew.
 """
 
 import json
@@ -11,7 +12,7 @@ from pathlib import Path
 import click
 import numpy as np
 import pandas as pd
-from sklearn.metrics import log_loss
+from sklearn.metrics import log_loss, mean_poisson_deviance
 from sksurv.metrics import concordance_index_censored
 from threadpoolctl import threadpool_limits
 
@@ -25,7 +26,9 @@ HALVES = {"reporting": REPORTING, "tuning": TUNING}
 def error(kind: str, outcome: pd.DataFrame, predicted: np.ndarray) -> float:
     if kind == "survival":
         return 1 - concordance_index_censored(outcome["y"] == 1, outcome["time"], predicted)[0]
-    if kind == "binary":
+    if kind == "counts":
+        return mean_poisson_deviance(outcome["y"], predicted)
+    if kind in ("binary", "classes"):
         return log_loss(outcome["y"], predicted)
     return float(np.mean((outcome["y"] - predicted) ** 2))
 

@@ -17,7 +17,7 @@ additive <- function(train, test, kind) {
   fit <- if (kind == "survival") {
     mgcv::gam(stats::reformulate(terms, "time"), mgcv::cox.ph(), train, weights = train$y)
   } else {
-    family <- if (kind == "binary") stats::binomial() else stats::gaussian()
+    family <- switch(kind, binary = stats::binomial(), counts = mgcv::nb(), stats::gaussian())
     mgcv::bam(stats::reformulate(terms, "y"), family, train)
   }
   stats::predict(fit, test, type = if (kind == "survival") "link" else "response")
@@ -42,12 +42,13 @@ spline_cox <- function(train, test, kind) {
 rule_ensemble <- function(train, test, kind) {
   data <- train[names(test)]
   data$y <- switch(kind,
-    numeric = train$y,
+    numeric = ,
+    counts = train$y,
     binary = factor(train$y),
     survival = survival::Surv(train$time, train$y)
   )
-  family <- c(numeric = "gaussian", binary = "binomial", survival = "cox")[[kind]]
-  fit <- pre::pre(y ~ ., data, family = family)
+  family <- c(numeric = "gaussian", binary = "binomial", survival = "cox", counts = "poisson")
+  fit <- pre::pre(y ~ ., data, family = family[[kind]])
   type <- if (kind == "survival") "link" else "response"
   stats::predict(fit, test, type = type, penalty.par.val = "lambda.min")
 }

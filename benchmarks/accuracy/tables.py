@@ -14,10 +14,14 @@ from sklearn.model_selection import KFold
 _MOST_TRAINING_ROWS = 1500
 _MOST_TEST_ROWS = 4000
 _FOLDS = 3
+_OTHER_CARE = "nvisits", "ovisits", "novisits", "emergency", "hospital"
 
 
 class Table(NamedTuple):
-    """A binary outcome has an ``event``, and a survival outcome a ``time``."""
+    """A binary outcome has an ``event``, and a survival outcome a ``time``.
+
+    ``family`` is "counts" or "classes" for those outcomes.
+    """
 
     package: str
     name: str
@@ -26,9 +30,12 @@ class Table(NamedTuple):
     is_logged: bool = False
     event: Any = None
     time: str | None = None
+    family: str | None = None
 
     @property
     def kind(self) -> str:
+        if self.family:
+            return self.family
         return "survival" if self.time else "numeric" if self.event is None else "binary"
 
     def load(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -37,6 +44,7 @@ class Table(NamedTuple):
         rows = rows.dropna().reset_index(drop=True)
         y = rows.pop(self.outcome)
         y = np.log(y) if self.is_logged else y if self.event is None else y.eq(self.event) * 1
+        y = y.astype("category").cat.codes if self.family == "classes" else y
         outcome = y.to_frame("y")
         if self.time:
             outcome["time"] = rows.pop(self.time).clip(lower=0.5)
@@ -74,8 +82,6 @@ TUNING = [
     Table("modeldata", "mlc_churn", "churn", ("state",), event="yes"),
     Table("modeldata", "credit_data", "Status", event="bad"),
     Table("survival", "flchain", "death", ("chapter",), time="futime"),
-]
-REPORTING = [
     Table("ggplot2", "diamonds", "price", is_logged=True),
     Table("MASS", "Boston", "medv", ("black",)),
     Table("ISLR", "College", "Outstate"),
@@ -84,4 +90,14 @@ REPORTING = [
     Table("AER", "HMDA", "deny", event="yes"),
     Table("carData", "TitanicSurvival", "survived", event="yes"),
     Table("survival", "nwtco", "rel", ("seqno", "in.subcohort"), time="edrel"),
+]
+REPORTING = [
+    Table("ISLR", "Carseats", "Sales"),
+    Table("AER", "HousePrices", "price", is_logged=True),
+    Table("modeldata", "deliveries", "time_to_delivery"),
+    Table("AER", "NMES1988", "visits", _OTHER_CARE, family="counts"),
+    Table("modeldata", "attrition", "Attrition", event="Yes"),
+    Table("DAAG", "spam7", "yesno", event="y"),
+    Table("carData", "Chile", "vote", family="classes"),
+    Table("survival", "nafld1", "status", ("id", "case.id"), time="futime"),
 ]

@@ -54,13 +54,25 @@ class Sampler(NamedTuple):
         return Chains(self._chains("metropolis", quadratic), "metropolis", centre)
 
     def _continued(self, earlier: Chains) -> Chains:
-        """The chains at twice their length. A short warm-up tunes their steps again."""
+        """The chains at twice their length. A short warm-up tunes their steps again.
+
+        Metropolis steps have then proved slow, so augmentation takes over if it can.
+        """
+        is_affordable = len(self.problem.sample) <= SAMPLING.most_rows_always_exact
+        if earlier.route == "metropolis" and self._can_augment and is_affordable:
+            earlier = replace(earlier, route="augmentation", centre=None)
         factor = 2**earlier.doublings
         length = {"thin": factor * self.length["thin"], "warmup": self.length["warmup"] // factor}
         run = replace(self.run, seed=derived_seed(self.run.seed, 1, factor))
         quadratic = None if earlier.centre is None else self.problem.quadratic(earlier.centre)
         longer = self._replace(length=self.length | length, run=run)
         return earlier.followed_by(longer._chains(earlier.route, quadratic, earlier.last_states))
+
+    @property
+    def _can_augment(self) -> bool:
+        sample = self.problem.sample
+        is_plain = bool(np.all(sample.likelihood_weights == 1))
+        return sample.family.supports(Feature.AUGMENTATION) and is_plain
 
     def _suits_augmentation(self) -> bool:
         """Whether to sample by data augmentation.
@@ -70,10 +82,9 @@ class Sampler(NamedTuple):
         sample = self.problem.sample
         if sample.has_random_intercepts:
             return True
-        is_plain = bool(np.all(sample.likelihood_weights == 1))
         is_small = sample.family.n_informative(sample.y) < SAMPLING.least_events_to_expand
         is_wide = self.problem.width > len(sample)
-        return sample.family.supports(Feature.AUGMENTATION) and is_plain and (is_small or is_wide)
+        return self._can_augment and (is_small or is_wide)
 
     def _chains(
         self, route: str, quadratic: Quadratic | None = None, starts: Sequence[Draws] = ()

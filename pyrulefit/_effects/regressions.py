@@ -7,6 +7,7 @@ With ``sample`` the coded training rows, as ``Rows.coded(fitted)`` gives them::
     adjusted = regression_contrast(result, sample, adjusted=True)
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -55,22 +56,29 @@ def regression_contrast(result: ContrastResult, sample: Sample, *, adjusted: boo
         )
     question = result._question
     columns = list(range(len(sample.schema))) if adjusted else [question.column]
-    samples = [sample.completed(k) for k in range(len(sample.imputations))] or [sample]
-    if all(np.array_equal(other.x[:, columns], samples[0].x[:, columns]) for other in samples):
-        samples = samples[:1]
-    if (period := question.measure.period) is not None:
-        samples = [_during(one, question.fitted.family.cuts, period) for one in samples]
-        if not all(_can_compare(question, one) for one in samples):
-            return question.table(np.full((3, 1, len(question.values) - 1), np.nan), [None])
-    if not adjusted and compares_groups_over_time(question, samples[0]):
-        found = [crude_estimates(question, one) for one in samples]
-    else:
-        found = [_regression_estimates(question, one, columns) for one in samples]
+    found = []
+    for completed in _completions(sample, columns):
+        if (period := question.measure.period) is not None:
+            completed = _during(completed, question.fitted.family.cuts, period)
+            if not _can_compare(question, completed):
+                return question.table(np.full((3, 1, len(question.values) - 1), np.nan), [None])
+        if not adjusted and compares_groups_over_time(question, completed):
+            found.append(crude_estimates(question, completed))
+        else:
+            found.append(_regression_estimates(question, completed, columns))
     estimate, variance, freedom = pooled(Estimate(*map(np.array, zip(*found, strict=True))))
     reach = stdtrit(freedom, (1 + question.level) / 2) * np.sqrt(variance)
     return question.table(
         np.array([estimate, estimate - reach, estimate + reach]), question.subgroups
     )
+
+
+def _completions(sample: Sample, columns: list[int]) -> Iterator[Sample]:
+    """The sample under each imputation in turn, or under one if they agree in these columns."""
+    first = sample.completed(0)
+    yield first
+    if any(not np.array_equal(x[:, columns], first.x[:, columns]) for x in sample.imputations):
+        yield from map(sample.completed, range(1, len(sample.imputations)))
 
 
 def _regression_estimates(question: Question, sample: Sample, columns: list[int]) -> Estimate:

@@ -4,8 +4,8 @@ By Bayes' rule its log density is that given the other predictors, plus the outc
 likelihood. If the column adds d to the linear predictor, that is about score * d - information *
 d² / 2, at the fit without the column. Those products are regressors here, so the imputations keep
 the outcome's curves and interactions, in any family, as Bartlett and others' (2015) do. Their
-slopes are free and are fitted to the observed rows, so a wrong model of the outcome attenuates no
-linear effect.
+slopes are free and are fitted to the observed rows, so they do not rest on the outcome's model being
+right.
 """
 
 from collections import defaultdict
@@ -154,13 +154,8 @@ class ColumnModel:
         sd, tilts = _PRIOR_SD_OF_LEVELS if gaps.coding.is_discrete else _PRIOR_SD_OF_NUMBERS, []
         for key, block, (centres, scales) in zip(slopes, blocks, self._scales, strict=True):
             block = ((block - centres) / scales)[:, np.isfinite(scales)]
-            tilts.append(
-                Tilt(
-                    self._statistic(*key),
-                    np.c_[np.full(len(units), _WIDTH_OF_INTERCEPTS), block],
-                    sd,
-                )
-            )
+            block = np.c_[np.full(len(units), _WIDTH_OF_INTERCEPTS), block]
+            tilts.append(Tilt(self._statistic(*key), block, sd))
         if self._choices.spread:
             # If another predictor follows the square, its log likelihood has these powers too.
             powers = (gaps.coded_support[:, 0] ** power for power in (3, 4))

@@ -38,7 +38,7 @@ scale: r
 	$(BIN)/python -m benchmarks.scale
 
 calibration: $(VENV)/.installed-test
-	$(call with,dbarts mgcv)
+	$(call with,dbarts mgcv grf)
 	$(BIN)/python -m benchmarks.calibration --jobs -1
 
 audit: test-r

@@ -51,6 +51,7 @@ nav:
       - checks.md
   - What did it find?:
       - effects.md
+      - subgroups.md
       - plots.md
       - Other Shapley values: shapley-approaches.md
       - report.md

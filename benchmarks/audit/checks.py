@@ -74,6 +74,10 @@ def _run(spec: Spec, study: RandomStudy, result: Result) -> None:
     _check_intervals(effects.dropna() / study.unit, result)
     if spec.is_null:
         _record_false_findings(spec, effects, probe.verdict(model)["matters"], result)
+    if spec.is_null and spec.has("subgroups"):
+        by_group = probe.verdict(model, "group").drop("x1", level="predictor")
+        result.false_findings["verdict by group"] = bool(by_group["matters"].any())
+        result.false_findings["difference between groups"] = bool(by_group["differs"].any())
     check_mean(spec, study, model, result)
     if result.check != "null":
         try:

@@ -62,9 +62,9 @@ class Probe:
                 table.loc[name] = row
         return table if getattr(model, "family", None) == "gaussian" else np.log(table)
 
-    def verdict(self, model: Any) -> pd.DataFrame:
+    def verdict(self, model: Any, by: str | None = None) -> pd.DataFrame:
         options = {} if self.output is None else {"output": self.output}
-        return explain(model, self.rows[:5], **options).verdict()
+        return explain(model, self.rows[:5], **options).verdict(by=by)
 
 
 def _two_values(column: pd.Series) -> list[Any]:

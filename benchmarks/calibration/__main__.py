@@ -14,6 +14,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
+from benchmarks.calibration.causal import PROCESSES, score_causal
 from benchmarks.calibration.cluster_scores import (
     CELLS,
     TRIAL_CLUSTER_SIZE,
@@ -52,6 +53,7 @@ SCORERS: dict[str, Callable[[str, int, int], Scores]] = {
     "exposure": score_exposure,
     "exposed": score_exposed,
     "hump": score_hump,
+    "causal": score_causal,
     "importance": score_importance,
     "subgroups": score_subgroups,
     "hazards": score_hazards,
@@ -100,6 +102,7 @@ def plan(first_seed: int, count: int | None = None) -> dict[str, list[Trial]]:
         "peers": trials("splines", designs, 200) + trials("mgcv", ["independent"], 100),
         "exposure": trials("exposure", ["weak"], 200) + trials("exposure", ["curved"], 100),
         "exposed": trials("exposed", OUTCOMES, 200),
+        "causal": trials("causal", PROCESSES, 100),
         "hump": trials("hump", OUTCOMES, 200, 800),
         "importance": trials("importance", ["numeric"], 200, 600),
         "subgroups": trials("subgroups", ["numeric"], 200, sum(SIZES.values())),

@@ -231,6 +231,8 @@ def _in_odd_units(spec: Spec, study: RandomStudy) -> RandomStudy:
 
 def _model(spec: Spec, X: pd.DataFrame) -> Any:
     options: dict[str, Any] = {"exposure": spec.exposure, "effects": spec.effects}
+    if spec.has("subgroups") and not spec.is_linear:
+        options["modifiers"] = "group"
     if spec.is_linear:
         options |= {"rules": [], "unpenalized": list(X), "winsorize": 0, "missing": "drop"}
     else:

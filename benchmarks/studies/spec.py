@@ -30,6 +30,7 @@ _DESIGN_SHARES = np.array([3, 3, 2, 2, 2, 1, 1, 2])
 _FEATURE_CHANCE = 0.25
 # Earlier seeds keep the studies that they had before there were start-stop rows.
 _FIRST_SEED_WITH_VISITS = 1200
+_FIRST_SEED_WITH_SUBGROUPS = 3000
 # Matched sets have seeds of their own, so that every lower seed keeps its study.
 FIRST_MATCHED_SEED = 1_000_000
 _NOT_IN_MATCHED_SETS = ("varying_slopes", "rare_events")
@@ -88,6 +89,7 @@ FEATURES: dict[str, Callable[[Spec], bool]] = {
         and not spec.has("informative_weights")
     ),
     "recurrent_events": lambda spec: spec.has("start_stop_rows"),
+    "subgroups": lambda spec: spec.exposure is None and spec.seed >= _FIRST_SEED_WITH_SUBGROUPS,
 }
 
 

@@ -161,9 +161,16 @@ def test_the_reader_in_the_specification_predicts_the_same(name):
     assert_allclose(found, load(path).predict(ROWS), rtol=0, atol=1e-10)
 
 
-@pytest.mark.parametrize("folder", [make_format_2.FOLDER, make_format_3.FOLDER])
-def test_the_reader_in_the_specification_reads_later_formats(folder):
-    namespace, path = {}, folder / "cox.rulefit"
+@pytest.mark.parametrize(
+    "path",
+    [
+        make_format_2.FOLDER / "cox.rulefit",
+        make_format_3.FOLDER / "cox.rulefit",
+        make_format_3.FOLDER / "gaussian_subgroups.rulefit",
+    ],
+)
+def test_the_reader_in_the_specification_reads_later_formats(path):
+    namespace = {}
     exec(re.findall(r"```python\n(.*?)```", SPECIFICATION, re.DOTALL)[-1], namespace)
     table = make_format_2.ROWS
     rows = table.assign(smoker=table["smoker"].astype(str).str.upper()).to_dict("records")

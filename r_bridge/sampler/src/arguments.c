@@ -1,6 +1,9 @@
 /* Reading R's lists. Every size is checked, so that a caller's mistake is an error, not a crash. */
 #include "sampler.h"
 
+#include <limits.h>
+#include <stdlib.h>
+
 SEXP element(SEXP list, const char *name) {
   SEXP names = Rf_getAttrib(list, R_NamesSymbol);
   for (int k = 0; k < Rf_length(names); k++)
@@ -13,6 +16,15 @@ bool has(SEXP list, const char *name) { return element(list, name) != R_NilValue
 int length_of(SEXP list, const char *name) { return Rf_length(element(list, name)); }
 
 double number(SEXP list, const char *name) { return doubles(list, name, 1)[0]; }
+
+/* Sizes are computed as doubles. Once one has passed, any index below it is safe in an int. */
+int checked_size(double size, const char *name) {
+  if (!(size >= 0 && size < INT_MAX))
+    Rf_error("The sampler cannot count to %g for '%s'. Use a smaller problem.", size, name);
+  return (int)size;
+}
+
+int count_of(SEXP list, const char *name) { return checked_size(number(list, name), name); }
 
 const double *doubles(SEXP list, const char *name, size_t size) {
   SEXP value = element(list, name);
@@ -39,6 +51,11 @@ int *indices(SEXP list, const char *name, size_t size, int limit) {
   return result;
 }
 
+#ifdef __SANITIZE_ADDRESS__
+/* The sanitizer sees no overrun within R's pools or into padding. These blocks are never freed. */
+double *zeros(size_t size) { return calloc(size, sizeof(double)); }
+int *zero_indices(size_t size) { return calloc(size, sizeof(int)); }
+#else
 /* Aligned to a cache line, since a store that straddles two takes twice as long. */
 double *zeros(size_t size) {
   char *memory = R_alloc(size + 9, sizeof(double));
@@ -48,6 +65,7 @@ double *zeros(size_t size) {
 int *zero_indices(size_t size) {
   return memset(R_alloc(size + 1, sizeof(int)), 0, (size + 1) * sizeof(int));
 }
+#endif
 
 void copy(double *to, const double *from, size_t size) {
   if (size) memcpy(to, from, size * sizeof(double));

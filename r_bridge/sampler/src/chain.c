@@ -24,11 +24,11 @@ static void read_outcome(Chain *chain, SEXP list) {
   outcome->list = list;
   if (has(list, "y")) {
     int n_rows = outcome->n_rows = length_of(list, "y");
-    outcome->n_outputs = (int)number(list, "n_outputs");
+    outcome->n_outputs = count_of(list, "n_outputs");
     outcome->y = doubles(list, "y", n_rows);
     outcome->weight = doubles(list, "weight", n_rows);
     outcome->offset = doubles(list, "offset", n_rows);
-    outcome->scratch = zeros((size_t)n_rows * (outcome->n_outputs + 2));
+    outcome->scratch = zeros(checked_size(n_rows * (outcome->n_outputs + 2.0), "rows times outputs"));
     if (chain->likelihood->prepare) chain->likelihood->prepare(outcome);
   }
 }
@@ -65,8 +65,9 @@ void chain_read(Chain *chain, SEXP problem, SEXP likelihood, SEXP prior, SEXP co
   read_outcome(chain, likelihood);
   chain->codata = chain->n_penalized ? codata_read(prior, start, size) : NULL;
   chain->correction = correction_read(chain, likelihood);
-  chain->wanted_leading = number(control, "n_leading");
+  chain->wanted_leading = count_of(control, "n_leading");
   size_t most = chain->most_leading = (int)fmin(size, 2 * chain->wanted_leading);
+  checked_size(square(most), "pairs of leading terms");
   chain->joining_strength = 1;
   chain->swapping_strength = number(control, "swapping_strength");
   chain->n_pairs = length_of(control, "pairs") / 2;

@@ -38,7 +38,7 @@ Codata *codata_read(SEXP prior, SEXP start, int size) {
       .location = zeros(size), .trial_location = zeros(size),
       .mass = zeros(size), .trial_mass = zeros(size),
       .trial_lambda = zeros(size), .scratch = zeros(2 * (size_t)size),
-      .matrix = zeros((size_t)width * width), .step = 1,
+      .matrix = zeros(checked_size(square(width), "pairs of co-data columns")), .step = 1,
   };
   for (int k = 0; k < width; k++)
     if (codata->source[k] > codata->n_sources) codata->n_sources = codata->source[k];
@@ -49,6 +49,7 @@ Codata *codata_read(SEXP prior, SEXP start, int size) {
 
 double propose_located_lambda(const Codata *codata, int column) {
   double location = codata->location[column];
+  if (!isfinite(location)) Rf_error("The weights of the co-data are no longer finite.");
   if (location < -1) return scale_at_angle(uniform() * codata->mass[column], location);
   /* A quarter or more of the mass is positive, so refusing the rest is quicker than a tangent. */
   while (true) {

@@ -11,9 +11,10 @@ size_t eta_size(const Chain *chain) {
 Correction *correction_read(Chain *chain, SEXP likelihood) {
   if (!chain->problem.gram || !has(likelihood, "x")) return NULL;
   Correction *correction = (Correction *)(void *)R_alloc(1, sizeof(Correction));
-  int n_columns = (int)number(likelihood, "n_columns");
-  if (!chain->likelihood->log_likelihood || n_columns < 0 ||
-      n_columns * chain->outcome.n_outputs + number(likelihood, "n_own") != chain->n_coefficients)
+  int n_columns = count_of(likelihood, "n_columns");
+  double n_terms = (double)n_columns * chain->outcome.n_outputs;
+  if (!chain->likelihood->log_likelihood ||
+      n_terms + number(likelihood, "n_own") != chain->n_coefficients)
     Rf_error("The likelihood does not fit the problem.");
   *correction = (Correction){
       .x = floats(likelihood, "x", (size_t)n_columns * chain->outcome.n_rows),

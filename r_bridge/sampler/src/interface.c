@@ -20,8 +20,9 @@ attribute_visible SEXP sample_posterior(SEXP problem, SEXP likelihood, SEXP prio
   Chain chain;
   seed_from_r();
   chain_read(&chain, problem, likelihood, prior, control, start);
-  int warmup = (int)number(control, "warmup"), n_draws = (int)number(control, "draws");
-  int thin = (int)number(control, "thin"), n_weights = chain.codata ? chain.codata->n_weights : 0;
+  int warmup = count_of(control, "warmup"), n_draws = count_of(control, "draws");
+  int n_steps = checked_size((double)warmup + n_draws, "warmup and draws");
+  int thin = count_of(control, "thin"), n_weights = chain.codata ? chain.codata->n_weights : 0;
   size_t size = chain.n_coefficients;
 
   const char *names[] = {"beta", "tau", "gamma", "sigma2", "cluster_ratio", "last_lambda", ""};
@@ -32,7 +33,7 @@ attribute_visible SEXP sample_posterior(SEXP problem, SEXP likelihood, SEXP prio
   double *sigma2 = add_matrix(results, 3, 1, n_draws);
   double *ratio = add_matrix(results, 4, chain.problem.n_clusters > 0, n_draws);
 
-  for (int step = 0; step < warmup + n_draws; step++) {
+  for (int step = 0; step < n_steps; step++) {
     /* Far from its centre the expansion is so poor that nothing would be accepted. */
     if (step == (has(start, "beta") ? 0 : warmup / 3)) correction_start(&chain);
     for (int k = 0; k < thin; k++) {
@@ -48,7 +49,7 @@ attribute_visible SEXP sample_posterior(SEXP problem, SEXP likelihood, SEXP prio
     sigma2[draw] = chain.sigma2;
     if (chain.problem.n_clusters) ratio[draw] = chain.problem.cluster_ratio;
   }
-  report(progress, (warmup + n_draws) % DRAWS_PER_REPORT);
+  report(progress, n_steps % DRAWS_PER_REPORT);
   copy(add_matrix(results, 5, size, 1), chain.lambda, size);
   UNPROTECT(1);
   return results;

@@ -31,7 +31,7 @@ static void find_breaks(RiskSets *sets, int n_cells) {
 static void prepare(Outcome *outcome) {
   SEXP list = outcome->list;
   int n_cells = outcome->n_rows * outcome->n_outputs;
-  int n_slots = (int)number(list, "n_slots"), n_events = length_of(list, "events");
+  int n_slots = count_of(list, "n_slots"), n_events = length_of(list, "events");
   RiskSets *sets = outcome->memo = R_alloc(1, sizeof(RiskSets));
   *sets = (RiskSets){
       .n_slots = n_slots,

@@ -10,7 +10,7 @@ typedef struct {
 
 static void prepare(Outcome *outcome) {
   Classes *memo = outcome->memo = R_alloc(1, sizeof(Classes));
-  memo->n_cuts = (int)number(outcome->list, "n_own");
+  memo->n_cuts = count_of(outcome->list, "n_own");
   memo->classes = indices(outcome->list, "y", outcome->n_rows, memo->n_cuts + 1);
   memo->class_weights = zeros(memo->n_cuts + 1);
   for (int row = 0; row < outcome->n_rows; row++)

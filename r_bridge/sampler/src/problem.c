@@ -35,7 +35,8 @@ void problem_read(Problem *problem, SEXP list, int n_coefficients) {
     for (int row = 0; row < n_rows; row++) problem->weight[row] = 1;
     rows_read(problem);
   }
-  problem->state_size = (problem->gram ? n_coefficients : problem->n_rows + 2) + n_clusters;
+  double base = problem->gram ? n_coefficients : problem->n_rows + 2.0;
+  problem->state_size = checked_size(base + n_clusters, "rows and clusters");
   problem->state = zeros(problem->state_size);
   problem->scratch = zeros(problem->state_size);
   problem->plain_size = zeros(width);

@@ -67,6 +67,7 @@ double half_cauchy(void) {
 
 /* With rate 1 (Marsaglia and Tsang, 2000). */
 double gamma_variate(double shape) {
+  if (!(isfinite(shape) && shape >= 0)) Rf_error("A variance has the impossible shape %g.", shape);
   if (shape < 1) {
     double boosted = gamma_variate(shape + 1);
     return boosted * exp(-exponential() / shape);

@@ -18,7 +18,7 @@ static Column summarised(const float *x, int n_rows) {
     if (n_other++ && x[row] != other) return (Column){0};
     other = x[row];
   }
-  bool is_first_common = 2 * n_other <= n_rows;
+  bool is_first_common = n_other <= n_rows / 2;
   float common = is_first_common ? first : other, rare = is_first_common ? other : first;
   Column column = {.common = common, .step = (double)rare - common};
   column.rows = zero_indices(1 + (is_first_common ? n_other : n_rows - n_other));

@@ -18,6 +18,8 @@ SEXP element(SEXP list, const char *name);
 bool has(SEXP list, const char *name);
 int length_of(SEXP list, const char *name);
 double number(SEXP list, const char *name);
+int checked_size(double size, const char *name);
+int count_of(SEXP list, const char *name);
 const double *doubles(SEXP list, const char *name, size_t size);
 const float *floats(SEXP list, const char *name, size_t size);
 int *indices(SEXP list, const char *name, size_t size, int limit);

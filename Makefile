@@ -10,7 +10,7 @@ INSTALL ?= $(BIN)/python -m pip install --quiet
 ORACLES := pre mboost survey sandwich lme4 mass nnet survival riskregression rms marginaleffects estimatr jsonlite mice
 with = $(BIN)/pyrulefit install-r $(addprefix --with r-,$(1))
 
-.PHONY: demo test lint docs bench scale calibration audit accuracy r test-r
+.PHONY: demo test lint docs bench scale calibration audit sanitize accuracy r test-r
 
 demo: r
 	$(BIN)/pyrulefit demo
@@ -43,6 +43,9 @@ calibration: $(VENV)/.installed-test
 
 audit: test-r
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.audit --jobs -1 $(AUDIT_ARGS)
+
+sanitize: r $(VENV)/.installed-test
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.sanitize $(SANITIZE_ARGS)
 
 accuracy: $(VENV)/.installed-bench
 	$(call with,dbarts mgcv pre mboost randomforestsrc survival)

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from pyrulefit._fit.auto.jumps import jump_rules
 from scipy.special import expit
 
 from pyrulefit import GivenRules, RuleFitClassifier, RuleFitRegressor, explain
@@ -125,9 +124,10 @@ def test_beyond_the_data_the_default_stays_level_and_its_interval_widens():
 
 def test_a_jump_is_placed_within_a_few_rows():
     X, noise = uniform_table(1000, 2)
-    rows = LeastSquares.of(as_sample(X, 3 * (X["x0"] > 0.37) + X["x0"] ** 2 + noise))
-    cuts = [rule[0].lower for rule in jump_rules(rows, [0], np.random.default_rng(0))]
-    assert np.abs(np.array(cuts[:4]) - 0.37).max() < 0.02
+    y = 3 * (X["x0"] > 0.37) + X["x0"] ** 2 + noise
+    model = RuleFitRegressor(n_rule_sets=2, random_state=0).fit(X, y)
+    below, above = model.predict(pd.DataFrame({"x0": [0.35, 0.39], "x1": 0.0}))
+    assert above - below == pytest.approx(3, abs=0.6)
 
 
 def test_deep_trees_are_grown_only_where_interactions_are_strong():
@@ -135,7 +135,7 @@ def test_deep_trees_are_grown_only_where_interactions_are_strong():
 
     def most_conditions(signal):
         model = RuleFitRegressor(n_rule_sets=1, random_state=0).fit(X, signal + noise)
-        return max(sum(name in rule for name in X) for rule in model.rules_)
+        return max(sum(name in rule for name in X) for rule in model.terms_)
 
     assert most_conditions(X.abs().sum(axis=1) * 2) <= 3
     assert most_conditions(5 * (X > -0.4).all(axis=1)) == 4

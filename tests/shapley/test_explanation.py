@@ -35,7 +35,10 @@ def test_importances_follow_from_the_draws(explanation, draws, level):
         np.abs(psi).mean(axis=0),
         (psi != 0).mean(axis=0),
     ]
-    expected[1] = np.minimum(expected[1], expected[0])
+    estimates = draws.mean(axis=2, keepdims=True)
+    signed = np.quantile((np.sign(estimates) * draws).mean(axis=0), tails[0], axis=1)
+    reach = np.quantile(np.abs(draws - estimates).mean(axis=0), level, axis=1)
+    expected[1] = np.where(expected[0] > reach, signed.clip(0), 0)
     columns = ["mean_abs", "lower", "upper", "ci_distance", "share_significant"]
     assert_allclose(explanation.importance(level)[columns].T, expected, **EXACT)
 

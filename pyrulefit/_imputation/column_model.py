@@ -4,7 +4,7 @@ By Bayes' rule its log density is that given the other predictors, plus the outc
 likelihood. If the column adds d to the linear predictor, that is about score * d - information *
 d² / 2, at the fit without the column. Those products are regressors here, so the imputations keep
 the outcome's curves and interactions, in any family, as Bartlett and others' (2015) do. Their
-slopes are free and are fitted to the observed rows, so they do not rest on the outcome's model being
+slopes are free and are fitted to the observed rows, and so do not need the outcome's model to be
 right.
 """
 

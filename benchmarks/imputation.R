@@ -3,7 +3,8 @@ arguments <- commandArgs(TRUE)
 formula <- as.formula(arguments[1])
 
 pooled <- function(path) {
-  rows <- transform(read.csv(path), a = factor(a))
+  rows <- read.csv(path)
+  rows$a <- factor(rows$a)
   # Cox's regression depends on the times' order only, which their cumulative hazard keeps.
   if ("time" %in% names(rows)) rows$time <- mice::nelsonaalen(rows, "time", "y")
   # With gaps in one column, further iterations would only repeat the first.

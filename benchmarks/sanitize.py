@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from ctypes.util import find_library
 from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
@@ -50,9 +51,14 @@ def sanitized_sampler(folder: Path) -> Iterator[None]:
         return subprocess.check_output(command, env=plain.environment(), text=True).split()
 
     compiler = ask(plain.r_home / "bin" / "R", "--vanilla", "CMD", "config", "CC")
-    (preload,) = ask(*compiler, "-print-file-name=libasan.so")
-    if not Path(preload).exists():
-        raise click.ClickException("This needs Linux, and a gcc with its libasan.")
+    (sanitizer,) = ask(*compiler, "-print-file-name=libasan.so")
+    # The sanitizer wraps the XDR functions that R reads its files with, and cannot find glibc's.
+    xdr = find_library("tirpc")
+    if not (Path(sanitizer).exists() and xdr):
+        raise click.ClickException(
+            "This needs Linux, a gcc with its libasan, and libtirpc (on Debian: libtirpc3)."
+        )
+    preload = f"{sanitizer} {xdr}"
     runtime = _Sanitized(plain.kind, plain.r_home, plain.python, preload, folder / "report")
     source, library = shutil.copytree(_build.SOURCE, folder / "source"), folder / "library"
     with (source / "src" / "Makevars").open("a") as file:

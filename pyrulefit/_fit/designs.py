@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,7 @@ def build_design(
     seed: int,
     number: int,
     after_tree: Callable[[int], None] = lambda n_terms: None,
+    cancel: Event | None = None,
 ) -> Design:
     """The design of one rule set. The same seed and number give the same design again."""
     seed, linear = derived_seed(seed, number), shared_terms(sample, recipe)
@@ -89,7 +91,9 @@ def build_design(
             design.add_sum(column, kind="product")
         add_modified_effects(design, recipe, screened)
         if recipe.exposure is not None and recipe.is_sampled:
-            add_propensity_scores(design, recipe.exposure, seed, modifies=not recipe.is_textbook)
+            add_propensity_scores(
+                design, recipe.exposure, seed, cancel, modifies=not recipe.is_textbook
+            )
         if recipe.is_sampled:
             design.adapt_to_clusters()
     return design

@@ -150,7 +150,7 @@ class Fitter:
         with monitored("Growing rules", recipe.n_rule_sets * n_trees, self.verbose) as monitor:
             after_tree = partial(_after_tree, check, monitor)
             return Parallel(self.n_jobs, prefer="threads")(
-                delayed(build_design)(sample, recipe, self.seed, number, after_tree)
+                delayed(build_design)(sample, recipe, self.seed, number, after_tree, monitor.cancel)
                 for number in range(recipe.n_rule_sets)
             )
 

@@ -11,6 +11,7 @@ overall one only as far as the effect goes with that score, so it then has an es
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from threading import Event
 
 import numpy as np
 
@@ -84,7 +85,9 @@ def confounding_rules(sample: Sample, exposure: int | None, seed: int) -> list[R
     ]
 
 
-def add_propensity_scores(design: Design, exposure: int, seed: int, *, modifies: bool) -> None:
+def add_propensity_scores(
+    design: Design, exposure: int, seed: int, cancel: Event | None, *, modifies: bool
+) -> None:
     """With ``modifies``, the exposure's effect may differ along each score."""
     is_within = _is_within(design.sample, exposure)
     # Terms that are constant within clusters would vanish from a centred score. Their part of it
@@ -100,7 +103,7 @@ def add_propensity_scores(design: Design, exposure: int, seed: int, *, modifies:
         treatment = Design(sample, terms, shrinkage._coding(), design.sources[others].tolist())
         treatment.adapt_to_clusters()
         with treatment.cached():
-            slopes = shrinkage._fit(treatment, Run(seed)).posteriors[0].coef
+            slopes = shrinkage._fit(treatment, Run(seed, cancel=cancel)).posteriors[0].coef
         weights = dict(zip(treatment.terms, slopes.tolist(), strict=True))
         design.add_sum(_Score(weights), kind="unpenalized", is_within=is_within)
         if modifies:

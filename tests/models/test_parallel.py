@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -166,6 +167,21 @@ def test_ctrl_c_stops_a_fit_within_a_second(fitter, stage, n_jobs):
     before = cpu_seconds(process)
     time.sleep(0.3)
     assert cpu_seconds(process) - before < 0.03
+
+
+def test_every_call_to_r_that_ctrl_c_cannot_reach_can_be_cancelled(monkeypatch):
+    """Only the main thread gets a KeyboardInterrupt. The propensity score is fitted in others."""
+    call, cancels = r_bridge.call, []
+
+    def watched(*arguments, cancel=None, **options):
+        if threading.current_thread() is not threading.main_thread():
+            cancels.append(cancel)
+        return call(*arguments, cancel=cancel, **options)
+
+    monkeypatch.setattr(r_bridge, "call", watched)
+    small_fit(*mixed_cohort(), exposure="sex", n_rule_sets=2, n_jobs=2)
+    assert len(cancels) >= 4
+    assert all(cancel is not None and cancel.is_set() for cancel in cancels)
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

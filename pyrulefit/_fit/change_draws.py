@@ -24,6 +24,7 @@ from pyrulefit._study.sample import Sample
 from pyrulefit._study.units import covariance_of_totals
 
 UNSHRUNK, NAMED, OTHER = 0, 1, 2
+_SWEEPS_PER_DRAW = 2
 # As for any log ratio: per standard deviation of a number, or for a level.
 _SLAB_SD = 2.5
 _MOST_STEPS, _LONGEST_STEP = 12, 1.0
@@ -79,7 +80,7 @@ class ChangeProblem:
                 break
             centre = centre + step * min(1, _LONGEST_STEP / length)
             quadratic = self._quadratic(centre, *self._derivatives(self._expansions(centre)))
-        contrasts = self._sampled(quadratic, n_draws, TUNING.sweeps_per_draw, run)
+        contrasts = self._sampled(quadratic, n_draws, _SWEEPS_PER_DRAW, run)
         return quadratic.slopes(contrasts).reshape(n_draws, len(self.pieces), -1)
 
     def _expansions(self, slopes: Floats) -> list[CoxExpansion]:

@@ -48,14 +48,12 @@ def _effective_rows(amount: AmountOfData) -> float:
 def default_horseshoe(n_rule_sets: int, style: Style) -> Horseshoe:
     chains = 4 if n_rule_sets == 1 else 2
     draws = max(100, math.ceil(TUNING.pooled_draws / (chains * n_rule_sets)))
-    warmup, thin = TUNING.warmup, TUNING.sweeps_per_draw
     return DefaultHorseshoe(
         mu=style.mu,
         eta=style.eta,
         global_scale="kind",
         draws=draws,
-        warmup=warmup,
-        thin=thin,
+        warmup=TUNING.warmup,
         chains=chains,
     )
 

@@ -28,13 +28,11 @@ class Tuning(NamedTuple):
     # Pooling. One rule set is too sure of its own rules, and beyond eight little is gained.
     rule_sets: int = 8
     pooled_draws: int = 2000
-    warmup: int = 20
-    # Enough for nearly independent draws, which R-hat needs when a chain has only 125.
-    sweeps_per_draw: int = 2
+    warmup: int = 40
     # Chains go on until the pooled draws agree and have this effective size, which is a Monte Carlo
     # error of 7% of a posterior SD. Each rule set's are doubled in length at most so many times.
     pooled_ess: int = 200
-    most_doublings: int = 3
+    most_doublings: int = 4
 
     # The floor under each kind's global scale keeps so many of its terms plausible.
     plausible_terms: Mapping[str, int] = {"linear": 22, "hinge": 12, "rule": 25, "product": 15}

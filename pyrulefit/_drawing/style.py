@@ -13,6 +13,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
+from matplotlib.text import Annotation
 
 from pyrulefit._drawing.text import columns, plain, wrapped
 
@@ -153,6 +154,19 @@ def note(ax: Axes, *sentences: str, drop: float = 0) -> None:
             **NOTE,
             **plain(),
         )
+
+
+def shared_labels(figure: Figure, x: str, y: str, *sentences: str) -> None:
+    """The titles of the axes that a figure's panels share, and a note under them."""
+    width, height = figure.bbox.width / figure.dpi, figure.bbox.height / figure.dpi
+    if y:
+        figure.supylabel(wrapped(y, int(10 * height), 3), fontsize="medium", ha="left", **plain())
+    text = wrapped(" ".join(filter(None, sentences)), int(16 * width), 6)
+    # The layout makes room for this title alone, so its empty last lines hold the note.
+    room = "\n" * (text.count("\n") + 1 if text else 0)
+    title = figure.supxlabel(wrapped(x, int(11 * width)) + room, fontsize="medium", **plain())
+    place: dict[str, Any] = {"xy": (0.5, 0), "xycoords": title, "ha": "center", "va": "bottom"}
+    figure.add_artist(Annotation(text, gid="note", in_layout=False, **place, **NOTE, **plain()))
 
 
 def side_text(ax: Axes, row: float, text: str, **options: Any) -> None:

@@ -67,7 +67,14 @@ def draw_dots(ax: Axes, x: Floats, y: Floats, is_clear: Mask | None) -> dict[str
 
 
 def draw_colored_dots(
-    ax: Axes, x: Floats, y: Floats, colors: Scale, label: str, is_clear: Mask | None = None
+    ax: Axes,
+    x: Floats,
+    y: Floats,
+    colors: Scale,
+    label: str,
+    is_clear: Mask | None = None,
+    *,
+    has_bar: bool = True,
 ) -> dict[str, Artist]:
     """A few levels get a colour and marker each, and anything else a colour bar."""
     shown = thinned(y)
@@ -87,12 +94,8 @@ def draw_colored_dots(
         low, high = colors.bulk
         known, norm = shown[~is_gap], Normalize(low, high)
         scatter(known, ScalarMappable(norm, style.ORDERED_COLORS).to_rgba(colors.positions[known]))
-        beyond = low > colors.low, high < colors.high
-        bar = style.colorbar(ax, style.ORDERED_COLORS, norm, label, beyond)
-        if not colors.is_numeric:
-            colors.mark(bar.ax.yaxis, most=16, gap=False)
-        elif colors.is_whole:
-            bar.locator = round_ticks(6, is_whole=True)
+        if has_bar:
+            _draw_bar(ax, colors, norm, label)
     else:
         # One collection with mixed markers, so that no level buries the others.
         looks = [style.series(int(level)) for level in positions[~is_gap]]
@@ -104,3 +107,13 @@ def draw_colored_dots(
         scatter(shown[is_gap], color=style.GREY, marker="X")
         entries[f"{prefix}: missing"] = style.key(style.GREY, "X")
     return entries
+
+
+def _draw_bar(ax: Axes, colors: Scale, norm: Normalize, label: str) -> None:
+    low, high = colors.bulk
+    beyond = low > colors.low, high < colors.high
+    bar = style.colorbar(ax, style.ORDERED_COLORS, norm, label, beyond)
+    if not colors.is_numeric:
+        colors.mark(bar.ax.yaxis, most=16, gap=False)
+    elif colors.is_whole:
+        bar.locator = round_ticks(6, is_whole=True)

@@ -39,6 +39,14 @@ def fit_height(ax: Axes, y: Floats, bounds: Floats | None, is_tail: Mask) -> Non
             ax.set_ylim(shown.min() - margin, shown.max() + margin)
 
 
+def share_height(axes: list[Axes]) -> None:
+    """Give the panels one vertical axis, which holds what each would show alone."""
+    ends = [end for ax in axes for end in ax.get_ylim()]
+    for ax in axes[1:]:
+        ax.sharey(axes[0])
+    axes[0].set_ylim(min(ends), max(ends))
+
+
 def off_the_plot(ax: Axes, y: Floats) -> str:
     """What a note should say of the dots above and below the axes."""
     low, high = ax.get_ylim()

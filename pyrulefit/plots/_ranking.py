@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from pyrulefit._drawing import style
-from pyrulefit._drawing.text import percent
+from pyrulefit._drawing.text import percent, plain, wrapped
 from pyrulefit.plots._view import View
 
 _MATTERS: dict[str, Any] = {"facecolor": style.SKY, "edgecolor": style.BLUE, "linewidth": 0.8}
@@ -18,6 +19,7 @@ _NO_VERDICT = {
     False: "This model gives no verdict on what matters.",
     True: "These rows are a subgroup, for which the verdict does not speak.",
 }
+MOST_RANKINGS_IN_A_ROW = 6
 _CAVEAT = "This verdict has a caveat: see verdict()."
 
 
@@ -50,6 +52,27 @@ def draw_ranking(ax: Axes, view: View, shown: pd.Index, *notes: str) -> None:
     else:
         notes = (_NO_VERDICT[result.has_intervals], *notes)
     style.note(ax, view.effects(shown), *notes)
+
+
+def draw_rankings(figure: Figure, view: View, tables: dict[str, pd.DataFrame]) -> None:
+    """A panel for each subgroup's table of importances and verdicts, all on the same predictors."""
+    _, axes = style.panels(figure, len(tables), MOST_RANKINGS_IN_A_ROW, 0, 0)
+    n_letters = 84 // min(len(tables), MOST_RANKINGS_IN_A_ROW)
+    longest = max(table[["mean_abs", "upper"]].max().max() for table in tables.values())
+    for position, (ax, (title, table)) in enumerate(zip(axes, tables.items(), strict=True)):
+        style.row_axes(ax, [wrapped(view.label(name), 24) for name in table.index])
+        rows = np.arange(len(table))
+        bars = ax.barh(rows, table["mean_abs"], 0.68, gid="bar")
+        for bar, matters in zip(bars, table["matters"], strict=True):
+            bar.set(**(_MATTERS if matters else _UNSURE))
+        ax.hlines(rows, table["lower"], table["upper"], style.INK, linewidth=1.2, gid="interval")
+        ax.set_xlim(0, 1.15 * longest if longest > 0 else 1)
+        ax.tick_params(labelsize="small", labelleft=not position % MOST_RANKINGS_IN_A_ROW)
+        ax.set_title(wrapped(title, n_letters, 4), loc="left", fontsize="small", **plain())
+    note = f"Lines are {percent(view.level)} credible intervals."
+    style.shared_labels(figure, f"Mean size of {view.quantity}", "", note)
+    entries = {"Clear": Patch(**_MATTERS), "Not clear": Patch(**_UNSURE)}
+    style.legend(figure, entries, loc="outside upper center", ncols=2)
 
 
 def _named(view: View, verdict: pd.DataFrame, shown: pd.Index) -> str:

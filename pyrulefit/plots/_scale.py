@@ -1,5 +1,6 @@
 """Where a predictor's values stand on an axis or a colour bar: numbers, levels and gaps."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from pyrulefit.plots._numbers import round_ticks, without_long_tails
 
 _MOST_NAMED_LEVELS = 60
 _MOST_DISCRETE_NUMBERS = 2
+_INCHES_FOR_TWO_SLOTS = 5.5
 _YES_NO = {"0": "no", "1": "yes"}
 
 
@@ -54,7 +56,13 @@ class Scale:
         words = _YES_NO if is_yes_no(values, column) else {}
         self.names = [words.get(level, level) for level in self.levels]
         self.gap = max([self.high, *self._tails]) + self.step
-        self.positions = self.locate(values)
+        self.positions = self._all_positions = self.locate(values)
+
+    def of_rows(self, values: pd.Series) -> "Scale":
+        """The same scale, with the positions of only some of its rows."""
+        part = copy(self)
+        part.positions = self.locate(values)
+        return part
 
     def _set_number_line(self, known: Floats, pools_tails: bool) -> None:
         self.is_ordered, self.is_whole = True, not np.any(known % 1)
@@ -96,7 +104,8 @@ class Scale:
     def bulk(self) -> tuple[float, float]:
         """The range to spread colours over, which a few extreme numbers must not use up."""
         if self.is_numeric:
-            low, high = np.quantile(self.positions[self.positions != self.gap], [0.02, 0.98])
+            every = self._all_positions
+            low, high = np.quantile(every[every != self.gap], [0.02, 0.98])
             if low < high:
                 return float(low), float(high)
         return self.low, self.high
@@ -107,10 +116,17 @@ class Scale:
         n_named = min(len(self.levels), _MOST_NAMED_LEVELS)
         return max(6.4, 1.6 + 0.2 * n_named), 4.2 if n_named < 8 else 5.2
 
-    def mark(self, axis: Axis, *, most: int = _MOST_NAMED_LEVELS, gap: bool = True) -> str:
+    def mark(
+        self,
+        axis: Axis,
+        *,
+        most: int = _MOST_NAMED_LEVELS,
+        gap: bool = True,
+        has_little_room: bool = False,
+    ) -> str:
         """Put the ticks on an axis, and return what a note should say of them."""
         if self.is_numeric:
-            return self._mark_numbers(axis)
+            return self._mark_numbers(axis, has_little_room=has_little_room)
         names = self.names + ["missing"] * (self.has_gaps and gap)
         every = -(-len(names) // most)
         ticks = range(len(names))[::every]
@@ -118,13 +134,19 @@ class Scale:
         axis.set_ticks(ticks, names, fontsize="small", **options, **plain())
         return f"One level in {every} is named." if every > 1 else ""
 
-    def _mark_numbers(self, axis: Axis) -> str:
+    def _mark_numbers(self, axis: Axis, *, has_little_room: bool) -> str:
         if self.is_whole:
-            axis.set_major_locator(round_ticks(8, is_whole=True))
+            axis.set_major_locator(round_ticks(5 if has_little_room else 8, is_whole=True))
         if slots := self._tails | ({self.gap: "missing"} if self.has_gaps else {}):
             ticks = np.asarray(round_ticks(6, self.is_whole).tick_values(self.low, self.high))
             axis.set_ticks(ticks[(ticks >= self.low) & (ticks <= self.high - self.step / 5)])
-            axis.set_ticks(list(slots), list(slots.values()), minor=True, fontsize="small")
+            # A tail's name and "missing" stand side by side.
+            is_narrow = axis.axes.bbox.width < _INCHES_FOR_TWO_SLOTS * axis.axes.figure.dpi
+            is_crowded = is_narrow and sum(slot > self.high for slot in slots) > 1
+            options = {"rotation": 90} if has_little_room or is_crowded else {}
+            axis.set_ticks(
+                list(slots), list(slots.values()), minor=True, fontsize="small", **options
+            )
         return " ".join(
             f"The tail {name} is pooled ({count(int(np.sum(self.positions == slot)), 'row')})."
             for slot, name in self._tails.items()

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.messages import check_choice, check_integer, check_level, listed
-from pyrulefit._data.schema import Column
+from pyrulefit._data.schema import Column, level_label
 from pyrulefit._drawing.text import Labels, sentence, value_text
 from pyrulefit._estimators.base import check_model, fitted_of
 from pyrulefit._model.fitted import Fitted
@@ -88,6 +88,17 @@ class View:
         if owners := [group for group, inside in groups.items() if name in inside]:
             raise ValueError(f"{name!r} was explained in the group {owners[0]!r}. Plot that group.")
         raise ValueError(f"{name!r} is not a predictor. The predictors are {listed(groups)}.")
+
+    def by_level(self, by: str) -> dict[str, "View"]:
+        """The view of each level's rows against that level's own, under the level's name."""
+        views, measure = {}, "minimum_effect" if self.is_psi else "shapley"
+        levels, scale = self.result._by_level(by), self.scale(by, "by")
+        names = dict(zip(scale.levels, scale.names, strict=True))
+        for level, result in levels.items():
+            view = View(result, measure, self.level, None)
+            views[names.get(level_label(level), level_label(level))] = view
+            view.label, view.outcome = self.label, self.outcome
+        return views
 
     def scale(self, name: str, option: str = "predictor", *, pools_tails: bool = False) -> Scale:
         """The scale of one predictor's values. ``option`` is the argument that named it."""

@@ -61,7 +61,10 @@ def _groups_by(
     if by not in schema.names and by in as_frame(X):
         return groups_of(as_frame(X)[by][rows.usable], weights)
     schema.position(by, parameter("by"))
-    return groups_of(schema.decode(rows.given[rows.usable])[by], weights)
+    values = schema.decode(rows.given[rows.usable])[by]
+    # Without an exposure, the fit takes each value of a modifier for a subgroup.
+    has_levels = fitted.record.exposure is None and by in fitted.record.modifiers
+    return groups_of(values.astype("category") if has_levels else values, weights)
 
 
 def _crossed(each: list[RowGroups]) -> RowGroups:

@@ -12,7 +12,6 @@ _NEEDS = {
     "baseline_strata": ("time", "since only a survival model has a baseline hazard"),
     "periods": ("time", "since only a survival model has periods of follow-up"),
     "horizon": ("time", "since only a survival model has risks by a time"),
-    "by": ("exposure", "the predictor whose effect may differ between the subgroups"),
 }
 
 

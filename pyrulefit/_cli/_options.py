@@ -173,7 +173,12 @@ outcome_options = section(
 study_options = section(
     "Study",
     ("--exposure", "The predictor that the study is about. Its effect is not shrunk.", _NAME),
-    ("--by", "Predictors whose subgroups each get an effect of the exposure.", _NAMES),
+    (
+        "--by",
+        "Predictors whose subgroups each get an effect of the exposure or, without one, of every "
+        "predictor.",
+        _NAMES,
+    ),
     ("--weights", "Sampling or inverse-probability weights.", _NAME),
     (
         "--cluster",

@@ -1,12 +1,15 @@
 """Tables for the terminal."""
 
 import math
+from itertools import product
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from pyrulefit._cli._messages import echo, printable
+from pyrulefit._data.schema import level_label
 from pyrulefit._estimators.base import RuleFitModel, fitted_of
+from pyrulefit._shapley.explain import explain
 from pyrulefit._shapley.explanation import Explanation
 from pyrulefit._validation.held_out import LINEAR, OURS, SPLINES
 
@@ -41,6 +44,29 @@ def print_terms(model: RuleFitModel, level: float) -> None:
     ratio = str(fitted_of(model).family.words.ratio_column)
     shown = ["term", "output", "support", "coefficient", "lower", "upper", ratio, "stability"]
     print_table(summary.filter([*shown, "effect"]), "term")
+
+
+def print_verdicts_by_group(model: RuleFitModel, X: pd.DataFrame, level: float) -> None:
+    """For each modifier of a model without an exposure, what matters and differs in each group."""
+    fitted = fitted_of(model)
+    outputs = fitted.family.outputs if fitted.family.n_outputs > 1 else [None]
+    for by, output in product(fitted.record.modifiers, outputs):
+        # The verdict is the fit's own, so any row will do.
+        row = X.iloc[[X.isna().sum(axis=1).argmin()]]
+        verdict = explain(model, row, output=output).verdict(level, by=by)
+        lines = [
+            [level_label(label), *(_named(own[answer]) for answer in ("matters", "differs"))]
+            for label, own in verdict.groupby(level=0, sort=False)
+        ]
+        echo(printable(f"By {by}" + ("" if output is None else f", for {level_label(output)}")))
+        for group, matters, differs in lines:
+            echo(
+                printable(f"  {group}: clear: {matters}; differs from the other groups: {differs}")
+            )
+
+
+def _named(is_clear: pd.Series) -> str:
+    return ", ".join(is_clear.index[is_clear].get_level_values(1)) or "none"
 
 
 def print_importance(explanation: Explanation, level: float) -> None:

@@ -32,8 +32,9 @@ from ._paths import MODEL_SUFFIXES, check_output
 def fit(data: Path, output: Path | None, **flags: Any) -> None:
     """Fit a rule ensemble to DATA, save it, and print its most important terms.
 
-    With --exposure it prints that predictor's effect instead. DATA is a CSV, TSV, Excel, SPSS,
-    Stata, SAS, R or Parquet file. The saved model holds none of its rows.
+    With --exposure it prints that predictor's effect instead. With --by alone it adds what matters
+    in each group. DATA is a CSV, TSV, Excel, SPSS, Stata, SAS, R or Parquet file. The saved model
+    holds none of its rows.
 
     \b
     Examples:
@@ -53,7 +54,7 @@ def fit(data: Path, output: Path | None, **flags: Any) -> None:
         suffixes = (*MODEL_SUFFIXES, ".csv") if has_exposure else MODEL_SUFFIXES
         check_output(output, suffixes, [data, flags["catalog"]])
     from ._fitting import fit_model, prepare, save_model
-    from ._printing import print_terms
+    from ._printing import print_terms, print_verdicts_by_group
     from ._tables import DataFile
 
     model, rows = prepare(DataFile(data, flags), flags)
@@ -67,5 +68,6 @@ def fit(data: Path, output: Path | None, **flags: Any) -> None:
         show_effects(model, rows, flags["level"], flags["horizon"], output if is_table else None)
     else:
         print_terms(model, flags["level"])
+        print_verdicts_by_group(model, rows.X, flags["level"])
     if model.diagnostics().converged and not model.diagnostics().table.empty:
         echo(with_flags(model.diagnostics().message))

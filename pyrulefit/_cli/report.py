@@ -78,6 +78,7 @@ def report(data: Path, output: Path, model_file: Path | None, **flags: Any) -> N
     Examples:
       pyrulefit report cohort.csv --outcome chol --exclude id -o report.html
       pyrulefit report trial.dta --outcome relapse --exposure arm --cluster site -o trial.docx
+      pyrulefit report cohort.sav --outcome chol --by ethnicity -o groups.docx
     """
     _check_flags(model_file, flags)
     if flags["test"] and flags["test"].samefile(data):

@@ -51,7 +51,7 @@ class _Curve:
     def __init__(
         self, ensemble: Ensemble, sample: Sample, column: int, grid: Floats, level: float
     ) -> None:
-        masses = _masses(sample)
+        masses = masses_of(sample)
         population = Population(sample.x, masses[None] / masses.sum())
         self._draws = link_differences(ensemble, population, column, grid)[0]
         self.values = self._draws.mean(axis=1)
@@ -75,7 +75,7 @@ class _Curve:
         return Contrast(self._names[start], self._names[end], estimate, lower, upper)
 
 
-def _masses(sample: Sample) -> Floats:
+def masses_of(sample: Sample) -> Floats:
     return sample.population_weights * relative_times(sample)
 
 
@@ -131,7 +131,7 @@ def in_groups(
     ensemble: Ensemble, sample: Sample, column: int, span: Contrast, other: int, level: float
 ) -> dict[Any, Contrast]:
     """The contrast between the ends of ``span`` in each level or third of an ``other`` column."""
-    schema, masses = ensemble.schema, _masses(sample)
+    schema, masses = ensemble.schema, masses_of(sample)
     ends = given_values(schema.columns[column], span[:2])
     values = schema.decode(sample.x).iloc[:, other]
     if schema.columns[other].numbers == "yes_no":

@@ -19,6 +19,7 @@ from pyrulefit._model.summary import unpenalized_terms
 from pyrulefit._study.effect_labels import effect_labels, effects_sentence
 from pyrulefit._study.offsets import models_rates, relative_times
 from pyrulefit._study.people import people_at_entry
+from pyrulefit._terms.term import term_values
 from pyrulefit._validation.held_out import targets_of
 from pyrulefit._validation.rows import Rows
 from pyrulefit._validation.splits import size_of
@@ -68,6 +69,17 @@ class Analysis:
     def size(self) -> str:
         """The number of rows in words, or that of people if they had several."""
         return size_of(self.rows)
+
+    @property
+    def group_columns(self) -> list[str]:
+        """The predictors between whose levels any effect may differ."""
+        has_groups = self.record.exposure is None and self.has_tests and len(self.labels) > 1
+        return self.record.modifiers if has_groups else []
+
+    @property
+    def is_textbook(self) -> bool:
+        """Whether the rules came only from named sources, without the default's extra terms."""
+        return "auto" not in self.record.methods["rule_sources"]
 
     @property
     def time_varying(self) -> list[str]:
@@ -146,9 +158,16 @@ class Analysis:
     def short_model(self) -> RuleFitModel:
         n_forced = int(unpenalized_terms(self.fitted.ensemble, self.record.unpenalized).sum())
         n_terms = min(n_forced + _SHORT_MODEL_TERMS, (len(self) - 1) // 2)
-        if self.n_terms <= n_terms or n_terms < n_forced:
+        if n_terms < n_forced or (self.n_terms <= n_terms and not self._repeats_terms()):
             return self.model
         return self.model.prune(self.X, max_terms=n_terms, sample_weight=self.sample.weights)
+
+    def _repeats_terms(self) -> bool:
+        """Whether a modifier's centred products left second copies of their main effects."""
+        if not self.record.modifiers or not (terms := self.fitted.ensemble.terms):
+            return False
+        values = term_values(terms, self.sample.x)
+        return bool(np.linalg.matrix_rank(values - values[:, :1]) < len(terms))
 
     @property
     def n_terms(self) -> int:

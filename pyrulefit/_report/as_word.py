@@ -19,7 +19,13 @@ from pyrulefit._data.messages import count
 from pyrulefit._report import content
 from pyrulefit._report.content import Code, Figure, Spans, Strong
 from pyrulefit._report.drawing import xml_text
-from pyrulefit._report.word_styles import TEXT_WIDTH, apply_styles, element
+from pyrulefit._report.word_styles import (
+    LANDSCAPE_TEXT_WIDTH,
+    TEXT_WIDTH,
+    apply_styles,
+    element,
+    turn_page,
+)
 from pyrulefit._report.words import unbroken
 
 IMAGE_FORMAT = "png"
@@ -32,6 +38,7 @@ _MOST_PROPERTY_LENGTH = 255
 # In characters: a column is as wide as its longest cell up to this, and has this much padding.
 _WIDEST_COLUMN, _LONGEST_WORD, _PADDING = 45, 24, 4
 _CHARACTERS_PER_LINE = 112
+_MOST_UPRIGHT_COLUMNS = 8
 
 
 def write(document: content.Document, images: Mapping[Figure, bytes], path: Path) -> None:
@@ -39,6 +46,7 @@ def write(document: content.Document, images: Mapping[Figure, bytes], path: Path
     writer.text([document.title], "Title")
     writer.text([document.subtitle], "Subtitle")
     for section in document.sections:
+        writer.make_room_for(section)
         writer.text([section.title], "Heading 1")
         for block in section.blocks:
             writer.add(block)
@@ -52,12 +60,21 @@ def write(document: content.Document, images: Mapping[Figure, bytes], path: Path
 class _Writer:
     def __init__(self, images: Mapping[Figure, bytes]) -> None:
         self.file, self._images, self._numbers = docx.Document(), images, Counter[str]()
+        self._width = TEXT_WIDTH
         apply_styles(self.file)
         # python-docx would search all styles again for each paragraph.
         self._style_ids = {style.name: style.style_id for style in self.file.styles}
         footer = self.file.sections[0].footer.paragraphs[0]
         footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
         _add_field(footer, "PAGE", "1")
+
+    def make_room_for(self, section: content.Section) -> None:
+        """Turn the page for a section with a table of many columns, and back after it."""
+        tables = (block.shown for block in section.blocks if isinstance(block, content.Table))
+        is_wide = any(table.shape[1] > _MOST_UPRIGHT_COLUMNS for table in tables)
+        if (width := LANDSCAPE_TEXT_WIDTH if is_wide else TEXT_WIDTH) != self._width:
+            self._width = width
+            turn_page(self.file, is_landscape=is_wide)
 
     def text(self, spans: Spans, style: str, paragraph: Any = None) -> Any:
         """Add the spans to a paragraph, by default a new one at the end."""
@@ -101,10 +118,11 @@ class _Writer:
         lines = [list(block.shown.columns), *block.shown.to_numpy().tolist()]
         lines = [list(map(str, line)) for line in lines]
         whole = [list(map(unbroken, line)) for line in lines]
+        room = _CHARACTERS_PER_LINE * self._width / TEXT_WIDTH
         # In a table of many columns, whole intervals would leave no room for whole words.
-        if _least_widths(whole).sum() <= _CHARACTERS_PER_LINE:
+        if _least_widths(whole).sum() <= room:
             lines = whole
-        table = self._grid(len(lines), _column_shares(lines), "Report Table")
+        table = self._grid(len(lines), _column_shares(lines, room), "Report Table")
         for row, line, following in zip(table.rows, lines, [*lines[1:], [""]], strict=True):
             is_header = line is lines[0]
             # A page may break in a long table, but not among the levels of one variable.
@@ -154,7 +172,7 @@ class _Writer:
         """An empty table. Word reads the widths of its cells, and LibreOffice of its columns."""
         table = self.file.add_table(n_rows, len(shares), style)
         table.autofit = False
-        widths = [Emu(int(share * TEXT_WIDTH)) for share in shares]
+        widths = [Emu(int(share * self._width)) for share in shares]
         for owners in (table.columns, *(row.cells for row in table.rows)):
             for owner, width in zip(owners, widths, strict=True):
                 owner.width = width
@@ -168,12 +186,12 @@ def _least_widths(lines: list[list[str]]) -> np.ndarray:
     return np.minimum(words, _LONGEST_WORD) + _PADDING
 
 
-def _column_shares(lines: list[list[str]]) -> list[float]:
+def _column_shares(lines: list[list[str]], room: float) -> list[float]:
     """Each column's share of the width: its longest word, and the rest by need."""
     columns, least = list(zip(*lines, strict=True)), _least_widths(lines)
     cells = [max(map(len, column[1:]), default=0) for column in columns]
     wanted = np.maximum(least, np.minimum(cells, _WIDEST_COLUMN) + _PADDING)
-    spare = (_CHARACTERS_PER_LINE - least.sum()) / max(1, (wanted - least).sum())
+    spare = (room - least.sum()) / max(1, (wanted - least).sum())
     widths = least + np.clip(spare, 0, 1) * (wanted - least)
     return (widths / widths.sum()).tolist()
 

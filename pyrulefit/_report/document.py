@@ -25,6 +25,9 @@ from pyrulefit._report.sections import (
     versions,
 )
 from pyrulefit._report.sections import exposure as exposure_section
+from pyrulefit._report.sections import subgroups as subgroups_section
+from pyrulefit._report.subgroups import Subgroups
+from pyrulefit._report.words import joined
 from pyrulefit._validation.comparison import Comparison
 
 
@@ -40,10 +43,13 @@ def document_of(
     outputs = [Output(analysis, position) for position in range(analysis.family.n_outputs)]
     name = analysis.record.exposure
     exposure = None if name is None else Exposure(analysis, name, times)
+    by_column = [[Subgroups(output, by) for output in outputs] for by in analysis.group_columns]
+    subgroups = [groups for own in by_column for groups in own]
     sections = [
-        findings.section(outputs, exposure, comparison, worded),
+        findings.section(outputs, exposure, subgroups, comparison, worded),
         data.section(analysis, outputs[0]),
         *([] if exposure is None else [exposure_section.section(exposure)]),
+        *map(subgroups_section.section, by_column),
         performance.section(analysis, comparison),
         importance.section(outputs),
         effects.section(outputs),
@@ -56,7 +62,9 @@ def document_of(
         versions.section(analysis),
     ]
     opening = "Predictors of" if exposure is None else f"{exposure.label} and"
-    return Document(title or f"{opening} {_subject(analysis)}", _subtitle(analysis), sections)
+    by = joined(map(analysis.labels.__getitem__, analysis.group_columns))
+    title = title or f"{opening} {_subject(analysis)}{by and f', by {by}'}"
+    return Document(title, _subtitle(analysis), sections)
 
 
 def _subject(analysis: Analysis) -> str:

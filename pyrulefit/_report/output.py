@@ -72,7 +72,33 @@ class Output:
 
     @cached_property
     def strongest_pairs(self) -> Interactions:
-        return self.interactions.top(MOST_PAIRS)
+        return self.interactions._select(self.judged_pairs[:MOST_PAIRS])
+
+    @property
+    def judged_pairs(self) -> list[int]:
+        """The pairs' positions, but for those of a grouping column, which has tests of its own."""
+        pairs, apart = self.interactions.values.columns, set(self.analysis.group_columns)
+        return [position for position, pair in enumerate(pairs) if apart.isdisjoint(pair)]
+
+    @cached_property
+    def verdicts_by_group(self) -> dict[str, pd.DataFrame]:
+        """By grouping column. Whether two of those interact is judged only under the first."""
+        verdicts = dict[str, pd.DataFrame]()
+        for by in self.analysis.group_columns:
+            table = self.explanation._verdict_by(by, self.analysis.level)
+            is_judged = table.index.isin(list(verdicts), level=1)
+            table.loc[is_judged, "differs"] = False
+            table.loc[is_judged, "difference_evidence"] = np.nan
+            verdicts[by] = table
+        return verdicts
+
+    def _by_group(self, answer: str) -> list[tuple[str, str]]:
+        """Each predictor that "matters" or "differs" in a group, with that grouping column."""
+        return [
+            (name, by)
+            for by, table in self.verdicts_by_group.items()
+            for name in table.index[table[answer]].unique(level=1)
+        ]
 
     @cached_property
     def importance(self) -> pd.DataFrame:
@@ -81,7 +107,7 @@ class Output:
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        if self.interactions.values.columns.empty:
+        if self.strongest_pairs.values.columns.empty:
             return pd.DataFrame({"mean_abs": [], "matters": np.zeros(0, dtype=bool)})
         return self._ranked(self.strongest_pairs)
 
@@ -106,13 +132,20 @@ class Output:
 
     def partners(self, name: str) -> list[str]:
         """The predictors with which this one clearly interacts, strongest first."""
-        return [pair[pair[0] == name] for pair in self.clear_pairs if name in pair]
+        pairs = [*self.clear_pairs, *self._by_group("differs")]
+        return [pair[pair[0] == name] for pair in pairs if name in pair]
 
     @cached_property
     def interacting(self) -> list[str]:
-        """The predictors, other than any exposure, that are clear only as part of a pair."""
+        """The predictors, other than any exposure, that are clear only in a pair or a group."""
         told = {*self.mattering, self.analysis.record.exposure}
-        return [name for name in self.importance.index if name not in told and self.partners(name)]
+        in_groups = {name for name, _ in self._by_group("matters")}
+        others = (name for name in self.importance.index if name not in told)
+        return [name for name in others if self.partners(name) or name in in_groups]
+
+    def only_how(self, name: str) -> str:
+        """The way in which one of the ``interacting`` is clear."""
+        return "only in an interaction" if self.partners(name) else "only within a group"
 
     @cached_property
     def effects(self) -> dict[str, list[Contrast]]:
@@ -126,7 +159,7 @@ class Output:
         clear = [name for name in self.mattering if name != analysis.record.exposure]
         shown = dict.fromkeys([*[*clear, *self.interacting][:most], *analysis.record.unpenalized])
         shown.pop(str(analysis.record.exposure), None)
-        return {name: self._contrasts(name, turns=name in self.mattering) for name in shown}
+        return {name: self.contrasts(name, turns=name in self.mattering) for name in shown}
 
     @cached_property
     def differences(self) -> dict[str, list[Contrast]]:
@@ -136,12 +169,12 @@ class Output:
         """
         names = self.importance.index[: _MOST_DIFFERENCES * self.analysis.has_intervals]
         return self.effects | {
-            name: self._contrasts(name, turns=name in self.mattering)
+            name: self.contrasts(name, turns=name in self.mattering)
             for name in names
             if name not in self.effects and name != self.analysis.record.exposure
         }
 
-    def _contrasts(self, name: str, *, turns: bool) -> list[Contrast]:
+    def contrasts(self, name: str, *, turns: bool) -> list[Contrast]:
         analysis, column = self.analysis, self.analysis.schema.names.index(name)
         if (sample := analysis.comparable(name).sample) is None:
             return []
@@ -191,6 +224,8 @@ class Output:
         if not analysis.has_intervals:
             return None
         is_judged = self.importance["matters"] | (self.importance.index == analysis.record.exposure)
+        if analysis.group_columns:
+            is_judged |= self.importance.index.isin(self.interacting)
         options = {"output": self.label, "weights": self._weights}
         return judge_groups(analysis.model, self._X, is_judged, analysis.level, **options)
 

@@ -56,7 +56,8 @@ def write_report(
 
     The HTML file needs no network and no JavaScript, prints well, and holds each table as CSV too.
     The Word file has the same words, editable tables and the figures. If the model has an
-    ``exposure``, the report leads with it.
+    ``exposure``, the report leads with it. If it has ``modifiers`` and no exposure, the report
+    leads with what matters in each of their groups, and with where the groups differ.
 
     Parameters
     ----------

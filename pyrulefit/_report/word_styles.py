@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from docx.enum.section import WD_ORIENT
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
@@ -9,7 +10,7 @@ from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
 _A4, _MARGIN = (Mm(210), Mm(297)), Mm(20)
-TEXT_WIDTH = _A4[0] - 2 * _MARGIN
+TEXT_WIDTH, LANDSCAPE_TEXT_WIDTH = (side - 2 * _MARGIN for side in _A4)
 _INK, _SOFT, _BLUE = "1D2733", "55616E", "005A8F"
 
 
@@ -64,6 +65,13 @@ def apply_styles(file: Any) -> None:
     styles["Picture"].paragraph_format.keep_with_next = True
     styles.add_style("Code", WD_STYLE_TYPE.CHARACTER).font.name = "Consolas"
     _add_table_style(styles)
+
+
+def turn_page(file: Any, *, is_landscape: bool) -> None:
+    """Start a new page in this orientation."""
+    page = file.add_section()
+    page.orientation = WD_ORIENT.LANDSCAPE if is_landscape else WD_ORIENT.PORTRAIT
+    page.page_width, page.page_height = _A4[::-1] if is_landscape else _A4
 
 
 def _apply(style: Any, look: _Look) -> None:

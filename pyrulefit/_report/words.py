@@ -139,7 +139,7 @@ def round_step(values: np.ndarray) -> float:
 
 def unbroken(text: str) -> str:
     """The text with no-break spaces in its closing interval, so that a line breaks before it."""
-    return re.sub(r"[(\[][^()\[\]]*[)\]]$", lambda end: end[0].replace(" ", "\xa0"), text)
+    return re.sub(r"[(\[](?=.*\d)[^()\[\]]*[)\]]$", lambda end: end[0].replace(" ", "\xa0"), text)
 
 
 def joined(items: Iterable[str], most: int = 8) -> str:

@@ -59,10 +59,12 @@ class Interactions(Attributions):
     def top(self, n_pairs: int = 10) -> "Interactions":
         """Only the strongest pairs, whose intervals are quicker to compute than those of all."""
         check_integer("n_pairs", n_pairs, 1)
-        values = self.values.iloc[:, :n_pairs]
-        draws = self._draws and self._draws.select(range(values.shape[1]))
+        return self._select(list(range(self.values.shape[1])[:n_pairs]))
+
+    def _select(self, positions: list[int]) -> "Interactions":
+        draws = self._draws and self._draws.select(positions)
         return Interactions(
-            values,
+            self.values.iloc[:, positions],
             self.main_effects,
             self.baseline,
             self.data,

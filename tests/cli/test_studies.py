@@ -281,7 +281,6 @@ def test_a_model_is_asked_only_for_what_it_has(run):
         ("ill --entry entry", 2, "--entry needs --time"),
         ("ill --horizon 5", 2, "--horizon needs --time"),
         ("ill --time exit --horizon 5", 2, "only for the effect of an --exposure"),
-        ("ill --by sex", 2, "--by needs --exposure"),
         ("ill --family cox", 2, "--family cox needs --time"),
         ("visits --time years --family poisson", 2, "give that column as --person-time"),
         ("visits --time exit --person-time years", 2, "only one of --time"),
@@ -309,3 +308,12 @@ def test_what_is_not_offered_is_refused_before_the_fit(run, flags, status, messa
     told = run(f"{FIT} {flags}", status=status).stderr
     assert re.search(message, told)
     assert "Fitting in R" not in told
+
+
+def test_by_without_an_exposure_tells_each_group(run, monkeypatch):
+    monkeypatch.setattr(drawing, "images_of", blank_images)
+    assert "cuts it into groups" in run(f"{FIT} ill --by age", status=1).stderr
+    printed = run(f"{FIT} ill --by sex").stdout
+    assert re.search(r"By sex\n  \w+: clear: age.*; differs from the other groups", printed)
+    run("report cohort.csv --model m.rulefit --no-validation --no-person -o report.html")
+    assert "By sex" in Path("report.html").read_text(encoding="utf-8")

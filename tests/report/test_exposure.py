@@ -83,7 +83,10 @@ def test_table_one_is_by_exposure_and_fit_to_print(reported):
     assert table.loc["age", "median"].tolist() == pytest.approx(ages.median().tolist())
     assert f"treated: yes (n = {X['treated'].sum()})" in page.sections["data"]
     assert re.search(r"year 199\d \[199\d to (199|200)\d\]", page.sections["data"])
-    assert not re.search(r"\b(1,99|2,00)\d\b[^ ]|\b(199|200)\d\.\d|treated [≤>,]", page.text)
+    assert not re.search(r"\b(1,99|2,00)\d\b[^ ]|\b(199|200)\d\.\d|treated [≤,]", page.text)
+    # Only the equation's R code may compare a yes/no column with a number.
+    assert "treated >" not in page.text.replace(page.sections["equation"], "")
+    assert page.table("terms")["term"].str.fullmatch(r"treated is yes( \(.*)?").sum() == 1
 
 
 def test_groups_that_do_not_overlap_are_warned_of(write, no_figures):

@@ -187,5 +187,8 @@ def _groups(calibration: Calibration) -> Table:
         if calibration.held.time is not None
         else "",
     )
-    caption = f"The rule ensemble's predicted and the observed {calibration.name}, by group."
+    caption = (
+        f"The rule ensemble's predicted and the observed {calibration.name}, by group of "
+        "predictions."
+    )
     return Table("calibration", caption, shown, data, note)

@@ -1,6 +1,8 @@
 """Which rows were used, and what they are like."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,7 @@ from pyrulefit._report.words import UNKNOWN, level_words, share, with_levels
 _MOST_PREDICTORS = 30
 _MOST_LEVELS = 12
 _MOST_GROUPS, _MOST_GROUPS_BESIDE_RANGE = 5, 2
+_MOST_GROUPS_IN_A_TABLE = 6
 _STATISTICS = ["n", "share", *QUANTILES, "minimum", "maximum", "n_missing"]
 _BALANCE = (
     "SMD is the size of the standardised mean difference{}. Above 0.1 it is commonly taken as "
@@ -29,7 +32,7 @@ _BALANCE = (
 
 
 def section(analysis: Analysis, first: Output) -> Section:
-    return Section("data", "Data", [_characteristics(analysis, first), _rows_used(analysis)])
+    return Section("data", "Data", [*_characteristics(analysis, first), _rows_used(analysis)])
 
 
 def _rows_used(analysis: Analysis) -> Table:
@@ -66,15 +69,15 @@ def _rows_used(analysis: Analysis) -> Table:
     return Table("rows", "Rows used and excluded.", shown, data)
 
 
-def _characteristics(analysis: Analysis, first: Output) -> Table:
-    """The first table of a paper: by exposure, or else by outcome if that has classes."""
+def _characteristics(analysis: Analysis, first: Output) -> list[Table]:
+    """The first table of a paper: by exposure or group, or else by outcome if that has classes."""
     by, groups, balance = _grouping(analysis)
-    exposure, lines, records, n_hidden = _grouping_exposure(analysis), list[list[str]](), [], 0
+    grouped_by, lines, records, n_hidden = _grouping_predictor(analysis), list[list[str]](), [], 0
     minor = set(first.importance.index[_MOST_PREDICTORS:])
     people, has_people = _at_entry(analysis), analysis.record.people is not None
     variables = [(name, analysis.labels[name], values) for name, values in people.items()]
-    variables = [variable for variable in variables if variable[0] != exposure or by is None]
-    if exposure or by is None:
+    variables = [variable for variable in variables if variable[0] != grouped_by or by is None]
+    if grouped_by or by is None:
         variables += [(None, *column) for column in analysis.outcome_columns.items()]
     for name, label, observed in variables:
         values = with_levels(observed)
@@ -93,8 +96,12 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
             lines += _lines(label, values, by_group, balance.get(name))
             n_hidden += max(0, len(by_group[0]) - _MOST_LEVELS)
     everyone = "All people" if has_people else "All rows"
+    is_by_group = grouped_by in analysis.group_columns and by is not None
+    # The caption names the column, which would take much room in each of many headings.
+    prefix = "" if is_by_group and len(groups) > _MOST_GROUPS_BESIDE_RANGE else f"{by}: "
+    n_left_out = len(people) - sum(rows.sum() for rows in groups.values())
     header = [
-        f"{everyone if by is None else f'{by}: {group}'} (n = {rows.sum():,})"
+        f"{everyone if by is None else prefix + group} (n = {rows.sum():,})"
         for group, rows in groups.items()
     ]
     shown = pd.DataFrame(lines, columns=["Variable", "Level", *header, "SMD", "Range", "Missing"])
@@ -111,6 +118,7 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
         "Counts are of rows, not of clusters."
         if analysis.record.study.n_clusters and not (has_people or analysis.sample.is_matched)
         else "",
+        f"{by} is missing for {n_left_out:,}, who are in no column." if n_left_out else "",
         "Each person is followed to the first event." if analysis.study.has_recurrences else "",
         _BALANCE.format(", in the pair of groups that differ most" if len(groups) != 2 else "")
         * bool(balance),
@@ -119,12 +127,31 @@ def _characteristics(analysis: Analysis, first: Output) -> Table:
     whom = "people at entry" if has_people else "analysed rows"
     caption = f"Characteristics of the {whom}{'' if by is None else f', by {by}'}."
     data = pd.DataFrame(records).reindex(columns=columns)
-    return Table("characteristics", caption, shown, data, note, 1 + ("Level" in shown), n_hidden)
+    table = Table("characteristics", caption, shown, data, note, 1 + ("Level" in shown), n_hidden)
+    return _in_parts(table, len(groups))
 
 
-def _grouping_exposure(analysis: Analysis) -> str | None:
-    """The exposure, unless the rows were sampled by their outcome and so are described by that."""
-    return None if analysis.sample.is_matched else analysis.record.exposure
+def _in_parts(table: Table, n_groups: int) -> list[Table]:
+    """The table in as many parts as its groups' columns need to fit a page."""
+    every = np.arange(table.shown.shape[1])
+    text, groups, rest = np.split(every, [table.n_text, table.n_text + n_groups])
+    parts = np.array_split(groups, math.ceil(n_groups / _MOST_GROUPS_IN_A_TABLE))
+    return [
+        replace(
+            table,
+            name=f"{table.name}_{number + 1}" if number else table.name,
+            caption=f"{table.caption[:-1]} (continued)." if number else table.caption,
+            shown=table.shown.iloc[:, np.r_[text, part, rest]],
+        )
+        for number, part in enumerate(parts)
+    ]
+
+
+def _grouping_predictor(analysis: Analysis) -> str | None:
+    """The exposure or the first grouping column, unless the rows were sampled by their outcome."""
+    if analysis.sample.is_matched:
+        return None
+    return next(iter(analysis.group_columns), analysis.record.exposure)
 
 
 def _at_entry(analysis: Analysis) -> pd.DataFrame:
@@ -135,16 +162,20 @@ def _grouping(analysis: Analysis) -> tuple[str | None, dict[str, Mask], dict]:
     """What the columns are by, the rows of each, and any standardised differences."""
     by, groups, balance = analysis.outcome, analysis.family.rows_by_class(analysis.people.y), {}
     people, weights = _at_entry(analysis), analysis.people.study.weights
-    if (exposure := _grouping_exposure(analysis)) is not None:
-        found: RowGroups = groups_of(people[exposure], weights)
-        by, column = analysis.labels[exposure], analysis.column(exposure)
+    if (grouped_by := _grouping_predictor(analysis)) is not None:
+        values = people[grouped_by]
+        is_by_group = grouped_by in analysis.group_columns
+        found: RowGroups = groups_of(values.astype("category") if is_by_group else values, weights)
+        by, column = analysis.labels[grouped_by], analysis.column(grouped_by)
         groups = {
             level_words(column, label): found.codes == code
             for code, label in enumerate(found.labels)
         }
         if len(groups) > 1:
-            others = people.drop(columns=exposure)
+            others = people.drop(columns=grouped_by)
             balance = standardised_differences(others, found, weights).to_dict()
+            if is_by_group:
+                return by, groups, balance
     elif list(groups) in (["0", "1"], ["FALSE", "TRUE"]):
         groups = dict(zip(("no", "yes"), groups.values(), strict=True))
     if 2 <= len(groups) <= _MOST_GROUPS:

@@ -92,6 +92,11 @@ def _convergence(analysis: Analysis, worded: Callable[[str], str]) -> Iterator[B
         "R-hat is near 1 when the chains agree. The effective sample size is the number of "
         "independent draws that they are worth."
     )
+    if analysis.record.n_rule_sets > 1:
+        note += (
+            " Both are those of the pooled draws. Chains are compared only within a rule set, "
+            "which counts by its share of the pooled variance."
+        )
     yield Table("diagnostics", "Convergence of the sampler.", pd.DataFrame(shown), data, note)
     if found.traces:
         draw = partial(plots.traces, analysis.model, max_predictors=2, labels=analysis.labels)

@@ -18,7 +18,6 @@ from pyrulefit._report.content import Block, Figure, Gallery, Section, Table, pa
 from pyrulefit._report.drawing import on_axes
 from pyrulefit._report.output import Output
 from pyrulefit._report.sections import matched
-from pyrulefit._report.sections.ranking import IN_INTERACTION
 from pyrulefit._report.words import (
     estimate,
     joined,
@@ -94,7 +93,7 @@ def told(output: Output, name: str) -> str:
         text = sentences(_levels(analysis, name, every), _lone_levels(analysis, name))
     else:
         text = _legs(analysis, name, every)
-    text = sentences(text, _restriction(analysis, name))
+    text = sentences(text, restriction(analysis, name))
     if not analysis.has_intervals:
         return text
     if name in analysis.unsteady and (assumption := analysis.words.assumption):
@@ -103,7 +102,10 @@ def told(output: Output, name: str) -> str:
     shows_something = any(contrast.is_clear for contrast in every)
     if others and not (shows_something and name in output.mattering):
         average = "" if shows_something else ", and is not clear on average"
-        return f"Its association depends on {others}{average}. {_by_partner(output, name)}"
+        text = _by_partner(output, name) or text
+        return f"Its association depends on {others}{average}. {text}"
+    if name in output.interacting:
+        return sentences(text, f"By the verdict's tests it is clear {output.only_how(name)}.")
     if name not in output.mattering:
         return sentences(
             text, "By the verdict's test this is only suggestive." if shows_something else ""
@@ -116,17 +118,20 @@ def told(output: Output, name: str) -> str:
 
 
 def _by_partner(output: Output, name: str) -> str:
-    analysis, found, partner = output.analysis, output.by_partner(name), output.partners(name)[0]
-    parts: list[str] = []
+    """A predictor's contrast in each group of its partner, unless those have their own section."""
+    analysis, partner = output.analysis, output.partners(name)[0]
+    if {name, partner} & set(analysis.group_columns):
+        return ""
+    found, parts = output.by_partner(name), list[str]()
     for label, contrast in list(found.items())[:_MOST_GROUPS_TOLD]:
-        size = _numbers(analysis, contrast, "" if parts else analysis.credible)
+        size = numbers(analysis, contrast, "" if parts else analysis.credible)
         where = "for" if parts else f"where {analysis.labels[partner]} is"
         parts.append(f"{size} {where} “{level_words(analysis.column(partner), label)}”")
-    compared = _compared(analysis, name, next(iter(found.values())))
-    return f"For {compared}, the {analysis.words.ratio or 'difference'} is {joined(parts)}."
+    ends = compared(analysis, name, next(iter(found.values())))
+    return f"For {ends}, the {analysis.words.ratio or 'difference'} is {joined(parts)}."
 
 
-def _restriction(analysis: Analysis, name: str) -> str:
+def restriction(analysis: Analysis, name: str) -> str:
     """A sentence on the rows that a predictor's contrasts are limited to, or on why it has none."""
     sample, tie = analysis.comparable(name)
     if tie is None:
@@ -149,7 +154,7 @@ def _why_not_compared(analysis: Analysis, name: str) -> str:
     if analysis.sample.is_matched and name in analysis.record.effects.absorbed:
         return matched.NOT_ESTIMABLE
     return (
-        _restriction(analysis, name)
+        restriction(analysis, name)
         or _lone_levels(analysis, name)
         or "It is constant within clusters, so it has no effect within them."
     )
@@ -170,11 +175,11 @@ def _unshrunk(output: Output, name: str) -> str:
     found = None if analysis.comparable(name).tie else output.by_regression(name)
     if not (found and found.is_clear and math.isfinite(found.estimate)):
         return f"{opening} size and shape open."
-    size = _numbers(analysis, found, f"{percent(analysis.level)} CI")
+    size = numbers(analysis, found, f"{percent(analysis.level)} CI")
     return (
         f"{opening} size open. Unshrunk, {analysis.words.regression} gives "
         f"{with_article(analysis.words.ratio or 'difference')} of {size} for "
-        f"{_compared(analysis, name, found)}. The ensemble's estimate follows."
+        f"{compared(analysis, name, found)}. The ensemble's estimate follows."
     )
 
 
@@ -200,19 +205,19 @@ def _stop(value: float | str, percentiles: list[float]) -> str:
     return f"about {point(round(float(value), decimals))}"
 
 
-def _compared(analysis: Analysis, name: str, contrast: Contrast) -> str:
+def compared(analysis: Analysis, name: str, contrast: Contrast, *, is_exact: bool = False) -> str:
     ends = contrast.end, contrast.start
     if _has_levels(analysis, name):
         return " against ".join(level_words(analysis.column(name), end) for end in ends)
-    percentiles = _percentiles(analysis, name)
+    percentiles = [] if is_exact else _percentiles(analysis, name)
     return " against ".join(_stop(end, percentiles) for end in ends)
 
 
-def _numbers(analysis: Analysis, contrast: Contrast, kind: str = "", largest: float = 0) -> str:
+def numbers(analysis: Analysis, contrast: Contrast, kind: str = "", largest: float = 0) -> str:
     """A contrast as text. A difference takes the decimals of ``largest`` unless far smaller."""
     if analysis.words.ratio:
         return ratio(*contrast[2:], kind=kind)
-    size = np.nanmax(np.abs(contrast[2:]))
+    size = np.nan_to_num(np.abs(contrast[2:])).max()
     return estimate(*contrast[2:], scale=largest if size < largest < 30 * size else 0, kind=kind)
 
 
@@ -234,10 +239,10 @@ def _change(analysis: Analysis, leg: Contrast, kind: str) -> str:
     verb = ("rise" if leg.estimate > 0 else "fall") + ending
     if words.ratio:
         change = verb if leg.is_clear else f"show{ending} no clear change"
-        size = f"{with_article(words.ratio)} of {_numbers(analysis, leg, kind)}"
+        size = f"{with_article(words.ratio)} of {numbers(analysis, leg, kind)}"
         return f"the {words.quantity} {change}, with {size}"
     if not leg.is_clear:
-        return f"there is no clear change, at {_numbers(analysis, leg, kind)}"
+        return f"there is no clear change, at {numbers(analysis, leg, kind)}"
     return f"the {words.quantity} {verb} by {_size(leg, kind)}"
 
 
@@ -250,7 +255,7 @@ def _levels(analysis: Analysis, name: str, every: list[Contrast]) -> str:
     parts: list[str] = []
     for contrast in sorted(shown, key=lambda found: -abs(found.estimate))[:_MOST_LEVELS_TOLD]:
         kind = analysis.credible * (not parts)
-        change = _numbers(analysis, contrast, kind)
+        change = numbers(analysis, contrast, kind)
         if not words.ratio:
             side = f"{'higher' if contrast.estimate > 0 else 'lower'} by {_size(contrast, kind)}"
             change = side if contrast.is_clear else f"not clearly different, at {change},"
@@ -268,13 +273,13 @@ def _size(contrast: Contrast, kind: str) -> str:
 def _differences(output: Output) -> Table:
     analysis, lines, records = output.analysis, [], []
     sizes = (abs(contrast.estimate) for every in output.differences.values() for contrast in every)
-    numbers = partial(_numbers, analysis, largest=max(sizes, default=0))
+    text_of = partial(numbers, analysis, largest=max(sizes, default=0))
     for name, contrasts in output.differences.items():
         label = analysis.labels[name]
         if analysis.has_intervals and name not in output.mattering:
-            label += f" ({IN_INTERACTION if name in output.interacting else 'not clear'})"
+            label += f" ({output.only_how(name) if name in output.interacting else 'not clear'})"
         lines += [
-            ["" if line else label, _compared(analysis, name, contrast), numbers(contrast)]
+            ["" if line else label, compared(analysis, name, contrast), text_of(contrast)]
             for line, contrast in enumerate(contrasts[:_MOST_CONTRASTS])
         ]
         records += [[name, analysis.labels[name], *contrast] for contrast in contrasts]
@@ -296,7 +301,7 @@ def _differences(output: Output) -> Table:
         "is compared at its 5th and 95th percentiles, or at its extremes if it has few values, and "
         "about where its curve turns. A clear one that shows nothing there gets its clearest "
         "stretch instead.",
-        *(_restriction(analysis, name) for name in output.differences),
+        *(restriction(analysis, name) for name in output.differences),
         analysis.effects(data["predictor"]),
         f"The estimates are shrunk towards no difference{exceptions}.",
         "Each interval stands alone. The verdict is a test that adjusts for the number of "

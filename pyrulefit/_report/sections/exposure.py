@@ -28,6 +28,7 @@ from pyrulefit._report.sections.exposure_words import (
     is_in_points,
     measure_name,
     modification_verdict,
+    modifier_shape,
     subgroup_name,
 )
 from pyrulefit.plots._contrast_view import ContrastView
@@ -120,6 +121,10 @@ def _estimates(exposure: Exposure) -> Table:
     note = sentences(
         "The regression and the rule ensemble adjust for all other predictors: the regression by "
         "a slope for each, and the ensemble also by curves and interactions.",
+        "The ensemble also lets the effect differ along the propensity score. Where it does, the "
+        "average over all rows can lie far from the regression's single effect."
+        if analysis.has_propensity_score and not analysis.is_textbook
+        else "",
         f"The crude and the regression's estimates assume a straight line in {exposure.label}."
         if is_trend
         else "",
@@ -188,6 +193,7 @@ def _subgroups(exposure: Exposure, by: str, name: str) -> Table:
         table = result.table.merge(result.between, "left", keys, suffixes=("", "_against_first"))
         table.insert(0, "measure", measure_name(exposure, result))
         tables.append(table)
+    shape = modifier_shape(analysis, by)
     has_ratios = any(measure_of(result).is_ratio for result in results)
     note = sentences(
         "Estimates are the rule ensemble's, standardised within each subgroup.",
@@ -196,10 +202,7 @@ def _subgroups(exposure: Exposure, by: str, name: str) -> Table:
         f"difference can vary between subgroups that share one {analysis.words.ratio}."
         if has_ratios
         else "",
-        f"The unshrunk interaction is a trend in {analysis.labels[by]}, so the subgroups borrow "
-        "from one another."
-        if analysis.column(by).is_numeric and analysis.data[by].nunique() > 2
-        else "",
+        shape and f"{shape} Neighbouring subgroups borrow from one another.",
         modification_verdict(exposure, by),
         *dict.fromkeys(str(note.problem) for result in results for note in result.notes),
     )

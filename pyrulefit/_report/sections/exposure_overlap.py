@@ -99,6 +99,7 @@ def _in_own_groups(exposure: Exposure) -> str:
             return (
                 f"Of the {row['n_rows']:,.0f} rows with {exposure.label} = "
                 f"{level_words(exposure.column, value)}, {share(row['extrapolated'])} lack "
-                f"counterparts, and in that group the {measure_name(exposure, result)} is {size}."
+                f"counterparts. Over all {row['n_rows']:,.0f}, the "
+                f"{measure_name(exposure, result)} is {size}."
             )
     return ""

@@ -7,6 +7,7 @@ import numpy as np
 from pyrulefit._data.schema import level_label
 from pyrulefit._effects.result import ESTIMATES, ContrastResult, measure_of
 from pyrulefit._model.target import in_period
+from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.exposure import Exposure
 from pyrulefit._report.words import UNKNOWN, estimate, level_words, ratio
 
@@ -71,3 +72,15 @@ def modification_verdict(exposure: Exposure, by: str) -> str:
     if p_value <= 1 - analysis.level:
         return f"There is clear evidence that {effect}."
     return f"There is no clear evidence that {effect}."
+
+
+def modifier_shape(analysis: Analysis, by: str) -> str:
+    """A sentence on how the exposure's effect may change along a modifier, if that is a number."""
+    if not analysis.column(by).is_numeric or analysis.data[by].nunique() <= 2:
+        return ""
+    if analysis.is_textbook:
+        return f"The unshrunk interaction is a straight line in {analysis.labels[by]}."
+    return (
+        f"Along {analysis.labels[by]} the effect may follow a broken line, with bends at the "
+        "quartiles. The bends are shrunk only if the data are too few for them."
+    )

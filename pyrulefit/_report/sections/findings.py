@@ -26,8 +26,9 @@ from pyrulefit._report.sections import (
     matched,
     people,
     performance,
+    subgroup_findings,
 )
-from pyrulefit._report.sections.ranking import IN_INTERACTION
+from pyrulefit._report.subgroups import Subgroups
 from pyrulefit._report.words import joined, plural
 from pyrulefit._study.effects import BETWEEN, MIXED, WITHIN
 from pyrulefit._validation.comparison import Comparison, notes_on_range
@@ -42,14 +43,15 @@ _MEANINGS = {
     "shares can confound it.",
 }
 _GROUPS = (
-    "Each group below is clearly associated as a whole. Its members are too correlated to be "
-    "singled out, as each can stand in for the others:"
+    "Each group of predictors below is clearly associated as a whole. Its members are too "
+    "correlated to be singled out, as each can stand in for the others:"
 )
 
 
 def section(
     outputs: list[Output],
     exposure: Exposure | None,
+    subgroups: list[Subgroups],
     comparison: Comparison | None,
     worded: Callable[[str], str],
 ) -> Section:
@@ -59,6 +61,8 @@ def section(
         is_clear = any(exposure.name in output.mattering for output in outputs)
         blocks += exposure_findings.findings(exposure, is_clear)
         blocks += people.on_exposure(analysis)
+    for groups in subgroups:
+        blocks += subgroup_findings.findings(groups, is_lead=len(subgroups) == 1)
     if exposure is None or len(analysis.labels) - len(matched.not_estimable(outputs[0])) > 1:
         for output in outputs:
             blocks += _associations(output)
@@ -99,10 +103,10 @@ def _checks(analysis: Analysis) -> list[Check]:
 
 def _associations(output: Output) -> Iterator[Block]:
     analysis, record = output.analysis, output.analysis.record
-    is_lead = record.exposure is None and not analysis.has_outputs
-    yield Paragraph(
-        [sentences(headline(output), _interacting(output))], "lead" if is_lead else "plain"
-    )
+    is_lead = record.exposure is None and not (analysis.has_outputs or analysis.group_columns)
+    text = sentences(headline(output), _interacting(output))
+    spans = emphasised("All groups together.", text) if analysis.group_columns else [text]
+    yield Paragraph(spans, "lead" if is_lead else "plain")
     most = max(_LEAST_EFFECTS_TOLD, _MOST_EFFECTS_TOLD // analysis.family.n_outputs)
     named = set(record.unpenalized) - {record.exposure, *record.modifiers}
     told = {*_others(output)[:most], *output.interacting[:_LEAST_EFFECTS_TOLD], *named}
@@ -161,9 +165,13 @@ def headline(output: Output) -> str:
 
 
 def _interacting(output: Output) -> str:
-    if not (names := [output.analysis.labels[name] for name in output.interacting]):
-        return ""
-    return f"{joined(names)} {'is' if len(names) == 1 else 'are'} clear {IN_INTERACTION}."
+    by_way = dict[str, list[str]]()
+    for name in output.interacting:
+        by_way.setdefault(output.only_how(name), []).append(output.analysis.labels[name])
+    return " ".join(
+        f"{joined(names)} {'is' if len(names) == 1 else 'are'} clear {way}."
+        for way, names in by_way.items()
+    )
 
 
 def _the_rest(output: Output) -> str:

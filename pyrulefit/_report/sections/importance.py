@@ -7,7 +7,7 @@ from pyrulefit._report.content import Block, Figure, Section, Table, paragraph, 
 from pyrulefit._report.drawing import on_axes, ranking_height
 from pyrulefit._report.output import Output
 from pyrulefit._report.sections import matched
-from pyrulefit._report.sections.ranking import IN_INTERACTION, MOST_RANKED, ranked, with_verdicts
+from pyrulefit._report.sections.ranking import MOST_RANKED, ranked, with_verdicts
 
 
 def section(outputs: list[Output]) -> Section:
@@ -17,7 +17,10 @@ def section(outputs: list[Output]) -> Section:
         "A Shapley value is what one predictor adds to, or takes from, one row's prediction, "
         f"compared with the average row. A predictor's importance is the {weighted}mean size of "
         f"its Shapley values, {f'on the {link} scale' if link else 'in the units of the outcome'}. "
-        "Correlated predictors can share or hide each other's importance."
+        "Correlated predictors can share or hide each other's importance.",
+        "This section and the next are about all groups together."
+        if analysis.group_columns
+        else "",
     )
     blocks = [block for output in outputs for block in _blocks(output)]
     return Section("importance", "Importance", [opening, *blocks])
@@ -43,9 +46,9 @@ def _blocks(output: Output) -> Iterator[Block]:
     data.insert(1, "label", data["predictor"].map(analysis.labels))
     shown = ranked(analysis, "Predictor", data["label"], data)
     if analysis.has_intervals:
-        shown.loc[data["predictor"][: len(shown)].isin(output.interacting), "Verdict"] = (
-            IN_INTERACTION
-        )
+        for line, name in enumerate(data["predictor"][: len(shown)]):
+            if name in output.interacting:
+                shown.loc[line, "Verdict"] = output.only_how(name)
     if analysis.sample.is_matched:
         shown = matched.without_verdicts(output, shown, data["predictor"])
     yield Table(
@@ -74,7 +77,8 @@ def _note(output: Output) -> str:
         meaning,
         f"By {rule}, which adjusts for the number of predictors, an association is clear at "
         f"{limit:.3g} or less.",
-        "A predictor that falls short of that can still belong to a clear pair."
+        "A predictor that falls short of that can still belong to a clear pair"
+        + (", or be clear within a group." if analysis.group_columns else ".")
         if output.interacting
         else "",
         exposure and f"The exposure, {exposure}, is tested alone, at {1 - analysis.level:.3g}.",

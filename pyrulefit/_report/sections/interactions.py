@@ -26,10 +26,13 @@ def section(outputs: list[Output]) -> Section:
 
 def summary(output: Output) -> str:
     analysis, labels = output.analysis, output.analysis.labels
-    if output.pairs.empty:
-        return "No rule in the model joins two predictors, so it has no interactions."
     link = analysis.words.link
     scale = f" on the {link.replace(' ', '-')} scale" if link else ""
+    if by := joined(map(labels.__getitem__, analysis.group_columns)):
+        if not output.clear_pairs:
+            return f"Leaving aside {by}, no interaction between two predictors is clear{scale}."
+    elif output.pairs.empty:
+        return "No term of the model joins two predictors, so it has no interactions."
     if not analysis.has_intervals:
         pairs = (" × ".join(map(labels.__getitem__, pair)) for pair in output.interactions.values)
         names = joined(pairs, _MOST_PAIRS_TOLD)
@@ -51,7 +54,7 @@ def _blocks(output: Output) -> Iterator[Block]:
     if len(output.pairs) > 1 and output.clear_pairs:
         # The table has computed these pairs' intervals, which plots.interactions would do again.
         view = View(output.strongest_pairs, "shapley", analysis.level, None, Interactions)
-        draw = on_axes(with_verdicts, draw_pairs, view, output.interactions.values.shape[1])
+        draw = on_axes(with_verdicts, draw_pairs, view, len(output.judged_pairs))
         size = 6, ranking_height(len(output.pairs), 0.36)
         yield Figure(output.captioned("The strongest pairs"), "", size, draw)
     for pair in output.clear_pairs[:_MOST_PAIRS_DRAWN]:
@@ -64,7 +67,11 @@ def _blocks(output: Output) -> Iterator[Block]:
         if analysis.has_tests
         else "",
         "The exposure's pairs with its named modifiers are judged on their own."
-        if analysis.record.modifiers
+        if analysis.record.modifiers and analysis.record.exposure
+        else "",
+        f"Pairs with {joined(map(analysis.labels.__getitem__, analysis.group_columns))} are left "
+        "out, since the tests by group judge them."
+        if analysis.group_columns
         else "",
     )
     yield Table(

@@ -16,9 +16,18 @@ from pyrulefit._report.content import (
 from pyrulefit._report.measures import MEASURE_WORDS
 from pyrulefit._report.output import Output
 from pyrulefit._report.sections import matched, people
+from pyrulefit._report.sections.exposure_words import modifier_shape
 from pyrulefit._report.sections.sources import PRIORS, ROUTES, RULE_SOURCES, Citations
 from pyrulefit._report.words import joined
 from pyrulefit._validation.comparison import Comparison, calibrations_of, has_risks
+
+_KINDS = {
+    "linear": "linear terms",
+    "hinge": "changes of slope",
+    "product": "products of a slope with a subgroup or another slope",
+    "rule": "decision rules",
+    "gradual": "rules with gradual edges",
+}
 
 
 def section(outputs: list[Output], comparison: Comparison | None) -> Section:
@@ -32,6 +41,7 @@ def section(outputs: list[Output], comparison: Comparison | None) -> Section:
         ],
         "Missing values.": [_gaps(analysis, cite)],
         "Exposure.": [_exposure(analysis, cite)],
+        "Groups.": [_groups(analysis, cite)],
         "Associations.": [_shapley(analysis, cite)],
         "Verdicts.": [_verdict(outputs, cite)],
         "Validation.": [_validation(analysis, comparison, cite)],
@@ -46,9 +56,8 @@ def section(outputs: list[Output], comparison: Comparison | None) -> Section:
 
 def _model(analysis: Analysis, cite: Citations) -> str:
     record, family = analysis.record, analysis.family
-    kinds = {term.prior_group for term in analysis.fitted.ensemble.terms}
-    words = {"linear": "linear terms", "hinge": "changes of slope", "rule": "decision rules"}
-    terms = joined(text for kind, text in words.items() if kind in kinds) or "no terms"
+    kinds = {term.kind.replace("level", "linear") for term in analysis.fitted.ensemble.terms}
+    terms = joined(text for kind, text in _KINDS.items() if kind in kinds) or "no terms"
     outputs = family.outputs if analysis.has_outputs else [None]
     scales = joined(family.words.scale_name(analysis.outcome, output) for output in outputs)
     text = (
@@ -57,6 +66,8 @@ def _model(analysis: Analysis, cite: Citations) -> str:
         f"{count(len(analysis.labels), 'predictor')} with {cite('a rule ensemble', 'rulefit')}: "
         f"{analysis.words.regression} on {terms}."
     )
+    if "gradual" in kinds:
+        text += " A gradual edge is a straight line between two quantiles, in place of a step."
     if sources := joined(cite(*RULE_SOURCES[source]) for source in record.methods["rule_sources"]):
         text += f" Candidate rules came from {sources}."
     if record.winsorize and "linear" in kinds:
@@ -207,11 +218,17 @@ def _exposure(analysis: Analysis, cite: Citations) -> str:
             )
             + "."
         )
+        if not analysis.is_textbook:
+            texts.append(
+                "Its effect could differ along that score, so that the effect among the exposed "
+                "has an estimate of its own."
+            )
     if record.modifiers:
         texts.append(
             f"Its interaction with {joined(labels[name] for name in record.modifiers)} was also "
             "named in advance, and was not shrunk."
         )
+        texts += [modifier_shape(analysis, name) for name in record.modifiers]
     return sentences(
         *texts,
         f"Its effect was standardised over {_whom(analysis)} (g-computation). The crude and the "
@@ -222,6 +239,32 @@ def _exposure(analysis: Analysis, cite: Citations) -> str:
         if len(labels) > 1
         else "",
         _risks_over_time(analysis),
+    )
+
+
+def _groups(analysis: Analysis, cite: Citations) -> str:
+    if not (names := [analysis.labels[name] for name in analysis.group_columns]):
+        return ""
+    error = percent(round(1 - analysis.level, 12))
+    return sentences(
+        f"The groups of {joined(names)} were named in advance, and one model was fitted to all.",
+        "Each group's departure from each predictor's shared trend",
+        "had"
+        if analysis.is_textbook
+        else "and, for a predictor that passed the forward selection, from its bends, had",
+        cite("a horseshoe prior", "horseshoe") + ", which shrinks it towards the shared curve.",
+        "A group's Shapley values had that group's own rows as the background. Within a group, "
+        "each predictor had a score test on that group's rows, beside the fit to all groups. A "
+        "second score test, on all groups' rows, asked whether its curve in that group differed "
+        "from that in the others.",
+        f"Each of these two sets of tests was adjusted by {cite('Holm’s procedure', 'holm')} over "
+        f"all groups and predictors, at a family-wise error of {error}.",
+        "That holds for each grouping separately, and the interaction of two groupings was judged "
+        "under the first."
+        if len(names) > 1
+        else "",
+        "A group with fewer than five rows or events had no test within it, shown as p = 1.",
+        "Groups were compared by their adjusted differences, between the same two values in each.",
     )
 
 
@@ -272,11 +315,12 @@ def _verdict(outputs: list[Output], cite: Citations) -> str:
         return ""
     error = percent(round(1 - analysis.level, 12))
     if analysis.has_tests:
+        each = "In all groups together, each" if analysis.group_columns else "Each"
         method = (
-            "Each predictor had a score test for an association of any smooth shape, given the "
+            f"{each} predictor had a score test for an association of any smooth shape, given the "
             "others, that accounted for any weights, clusters and imputation. We called an "
             f"association clear by {cite('Holm’s procedure', 'holm')}, at a family-wise error of "
-            f"{error}: the chance of naming any predictor wrongly. Pairs, and groups of "
+            f"{error}: the chance of naming any predictor wrongly. Pairs, and groups of correlated "
             f"predictors, each had a further {error}."
         )
     else:

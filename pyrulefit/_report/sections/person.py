@@ -101,8 +101,8 @@ def _by_term(output: Output, explanation: Explanation) -> Table:
     top, rest = data[1 : 1 + _MOST_TERMS], data[1 + _MOST_TERMS :]
     by_words = {term.words(analysis.schema): term for term in analysis.fitted.ensemble.terms}
     lines, schema = [("Baseline", "", explanation.baseline)], labelled_schema(analysis)
-    for term, kind, value, _, contribution in top.itertuples(index=False):
-        holds = "" if kind in ("linear", "hinge") else "yes" if value else "no"
+    for term, _, value, _, contribution in top.itertuples(index=False):
+        holds = "" if by_words[term].has_slope else {0: "no", 1: "yes"}.get(value, "in part")
         lines.append((by_words[term].words(schema), holds, contribution))
     if len(rest):
         lines.append((count(len(rest), "smaller term"), "", rest["contribution"].sum()))

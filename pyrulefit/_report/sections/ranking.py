@@ -10,7 +10,6 @@ from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.words import estimate, p_value
 
 MOST_RANKED = 20
-IN_INTERACTION = "only in an interaction"
 
 
 def ranked(analysis: Analysis, title: str, names: pd.Series, data: pd.DataFrame) -> pd.DataFrame:

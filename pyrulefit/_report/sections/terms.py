@@ -45,6 +45,8 @@ def section(outputs: list[Output]) -> Section:
             " A term is not a predictor's effect, which may be spread over several. Quote that "
             "from the sections above."
         )
+    if analysis.group_columns and short is not model:
+        text += " A summary can omit a difference between the groups, or keep an unclear one."
     blocks: list[Block] = [paragraph(text)]
     for output in outputs:
         terms = summary[summary["output"] == output.label] if analysis.has_outputs else summary
@@ -98,9 +100,23 @@ def _table(output: Output, data: pd.DataFrame) -> Table:
         "predictor increases."
     )
     used = (analysis.schema.names[column] for term in terms for column in term.columns)
-    note = sentences(note, analysis.effects(used))
+    note = sentences(
+        note,
+        "A gradual condition counts in part between its two values, in a straight line, and so "
+        "does its row in Rows."
+        if any(isinstance(f, Ramp) and f.form != "slope" for term in terms for f in term.factors)
+        else "",
+        "Two slopes joined by × multiply: that is how much one predictor's slope changes with "
+        "the other."
+        if any(len(own) > 1 for own in steps)
+        else "",
+        analysis.effects(used),
+    )
     intercept = pd.DataFrame({"term": ["intercept"], "coefficient": [ensemble.intercept]})
-    caption = output.captioned("Terms of the model, most important first")
+    order = "most important first"
+    if analysis.record.unpenalized:
+        order = "the unshrunk first and then by importance"
+    caption = output.captioned(f"Terms of the model, {order}")
     data = pd.concat([data, intercept])
     return Table(output.named("terms"), caption, pd.DataFrame(shown), data, note)
 

@@ -69,7 +69,7 @@ nav:
       - Repeated measurements: vignettes/repeated_measurements.md
       - Counts and rates: vignettes/counts.md
       - A weighted survey: vignettes/survey.md
-      - Curves among noise: vignettes/helius_style.md
+      - Results by ethnic group: vignettes/helius_style.md
       - Dependent predictors: vignettes/dependent_predictors.md
       - The thesis's tables: vignettes/thesis.md
       - Your own data: vignettes/your_own_data.md

@@ -1,98 +1,97 @@
 # %% [markdown]
-# # A Helius-style analysis of cholesterol
+# # A Helius-style analysis: cholesterol by ethnic group
 #
-# Chapter 5 of Spadaccini (2023) models cholesterol in the Helius cohort, which is not public.
-# This is the same experiment on NHANES 2017-2018 (US National Center for Health Statistics).
-# Five standard normal columns are added. Four stay noise, and the fifth adds x²/8 to the
-# standardised outcome. A good analysis finds that parabola and age's curve, which least squares
-# cannot, and finds nothing in the noise.
+# Chapter 5 of Spadaccini (2023) models cholesterol in the multi-ethnic Helius cohort, which is not
+# public. The question behind it is whether a risk factor acts differently in one group than in
+# another. Here it is asked of the four largest groups in NHANES 2017-2018 (US National Center for
+# Health Statistics).
+#
+# Three standard normal columns are added, so that part of the answer is known. One stays noise.
+# As in the thesis, one adds x²/8 to the standardised outcome of everyone. The third adds x/3, but
+# in only one group.
 
 # %%
-
 import numpy as np
-import pandas as pd
 from matplotlib import pyplot as plt
 
 import pyrulefit as prf
 
-N_TRAIN = 2000
-NOISE = ["noise1", "noise2", "noise3", "noise4"]
+SPECIAL = "Non-Hispanic Black"
 
-generator = np.random.default_rng(1)
-cohort = prf.datasets.load_nhanes().dropna().sample(frac=1, random_state=1)
-cohort[[*NOISE, "artificial"]] = generator.standard_normal((len(cohort), 5))
+cohort = prf.datasets.load_nhanes().dropna()
+cohort = cohort[~cohort["eth"].str.startswith("Other")]
+cohort["eth"] = cohort["eth"].cat.remove_unused_categories()
+added = ["noise", "shared", "special"]
+cohort[added] = np.random.default_rng(1).standard_normal((len(cohort), 3))
 cohort.attrs["labels"]["chol"] = "Cholesterol (SD)"
 
-chol = cohort["chol"]
-X = cohort.drop(columns="chol")
-y = ((chol - chol.mean()) / chol.std() + X["artificial"] ** 2 / 8).rename("chol")
-X_train, y_train, X_test, y_test = X[:N_TRAIN], y[:N_TRAIN], X[N_TRAIN:], y[N_TRAIN:]
+X, chol = cohort[["eth", "age", "sex", "bmi", "sbp", "diabetes", *added]], cohort["chol"]
+planted = X["shared"] ** 2 / 8 + X["special"] / 3 * (X["eth"] == SPECIAL)
+y = ((chol - chol.mean()) / chol.std() + planted).rename("chol")
+print(X["eth"].value_counts().to_string())
 
 # %% [markdown]
-# ## Fit and test
+# ## One model for all groups
 #
-# The thesis fits an informative horseshoe to one set of rules. Here it is the default model,
-# which pools several. On Helius, the test R² was 0.119 against 0.090 for least squares.
+# With `modifiers=` and no exposure, each predictor's curve may differ between the groups. A group's
+# departure from the shared curve is shrunk, so a small group borrows from the others. Four rule
+# sets keep this page quick. For a paper, leave `n_rule_sets` at its default.
 
 # %%
-model = prf.RuleFitRegressor(random_state=1)
-print(model.fit(X_train, y_train).diagnostics().message)
-comparison = prf.compare_models(model, X_train, y_train, validation=(X_test, y_test))
-print(comparison)
+model = prf.RuleFitRegressor(modifiers=["eth"], n_rule_sets=4, random_state=1).fit(X, y)
+print(model.diagnostics().message)
 
 # %% [markdown]
-# ## Which predictors matter?
+# ## What matters in each group?
 #
-# This is the thesis's Figure 5.2. [The verdict](../intervals.md#the-verdict) says which predictors
-# matter, allowing for their number. No noise column should.
+# An importance compares a group's rows with one another. The verdict tests each predictor on each
+# group's rows, with a family-wise error of 5% over the whole table. `noise` should matter nowhere,
+# and `special` only in one group.
 
 # %%
-e = prf.explain(model, X_train)
-verdict = e.verdict()
-table = e.importance()[["mean_abs", "lower", "upper", "share_significant"]].join(verdict)
-print(table.sort_values("mean_abs", ascending=False).round(3).to_string())
-prf.plots.importance(e, labels=X.attrs["labels"])
-plt.show()
+e = prf.explain(model, X)
+verdict = e.verdict(by="eth")
+sizes = e.importance(by="eth")["mean_abs"].map("{:.2f}".format)
+marked = sizes + verdict["matters"].map({True: " *", False: "  "})
+print(marked.unstack("eth").to_string(), "\n* matters in that group")
 
 # %% [markdown]
-# ## The shapes
+# ## Where do the groups differ?
 #
-# As in the thesis's Figure 5.1, the Shapley values of least squares are drawn over ours. The
-# artificial column's true Shapley value is known: x²/8, less its mean. Age has no known truth, so
-# a regression spline is the second opinion.
+# A star in one group and none in another is no evidence of a difference, since the groups differ in
+# size. The column `differs` tests each group's curve against that of the others together. So one
+# deviant group can make another differ from the rest too.
 
 # %%
-ols = prf.explain_linear(model, X_train, y_train)
-splines = prf.explain_linear(model, X_train, y_train, splines=True)
-parabola = X_train[["artificial"]] ** 2 / 8
-truth = parabola - parabola.mean()
-second_opinions = {"artificial": {"Truth": truth}, "age": {"Splines": splines}}
-
-figure, axes = plt.subplots(2, 2, figsize=(11, 8), layout="constrained")
-for ax, name in zip(axes.flat, ["age", "artificial", "sbp", "noise1"], strict=True):
-    overlay = {"OLS": ols, **second_opinions.get(name, {})}
-    prf.plots.dependence(e, name, overlay=overlay, labels=X.attrs["labels"], ax=ax)
-plt.show()
+print(verdict.loc[verdict["differs"], ["difference_evidence"]].to_string())
 
 # %% [markdown]
-# ## The results in figures
-#
-# Shrinkage flattens a weak effect, so the fitted coefficient of x² can fall short of 1/8.
+# `contrast` gives the size. One unit of `special` truly adds 0.33 in one group, and 0 elsewhere.
 
 # %%
-fitted, true = e.values["artificial"], truth["artificial"]
-lower, upper = (bounds["artificial"] for bounds in e.interval())
-by_age = e.values["age"].groupby(X_train["age"]).mean()
-results = {
-    "Test R², rule ensemble": comparison.scores.at[("r2", "rule ensemble"), "estimate"],
-    "Test R², least squares": comparison.scores.at[("r2", "linear"), "estimate"],
-    "Noise columns that matter": verdict.loc[NOISE, "matters"].sum(),
-    "Artificial: coefficient of x² (truth 0.125)": np.polyfit(X_train["artificial"], fitted, 2)[0],
-    "Artificial: correlation with the truth": fitted.corr(true),
-    "Artificial: share of intervals that hold the truth": true.between(lower, upper).mean(),
-    "Age: peak (years)": by_age.idxmax(),
-    "Age: rise from the youngest to the peak (SD)": by_age.max() - by_age.iloc[0],
-    "Age: fall from the peak to the oldest (SD)": by_age.max() - by_age.iloc[-1],
-    "Age: correlation with the spline": e.values["age"].corr(splines.values["age"]),
-}
-print(pd.Series(results).to_string(float_format="{:.3g}".format))
+print(prf.contrast(model, X, "special", values=[0, 1], by="eth"))
+
+# %% [markdown]
+# ## The curves
+#
+# Each panel covers only its own group's range. As in the thesis's Figure 5.1, least squares is
+# drawn over the ensemble. It has one straight line for all groups, so it misses the hump in age,
+# the parabola and the slope of one group.
+
+# %%
+overlay = {"Least squares": prf.explain_linear(model, X, y)}
+for name in "age", "shared", "special":
+    prf.plots.dependence(e, name, by="eth", overlay=overlay, labels=X.attrs["labels"])
+    plt.show()
+
+# %% [markdown]
+# ## The paper
+#
+# [The report](../report.md#results-by-group) has Table 1 by group, these results with their
+# intervals, and the Methods. From a file, it is one command:
+#
+# ```sh
+# pyrulefit report cohort.csv --outcome chol --by eth -o cholesterol.docx
+# ```
+#
+# In Python, it is `prf.write_report(model, X, y, "cholesterol.docx")`.

@@ -197,7 +197,9 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         if record.exposure is not None and self._needs_verdict:
             assignment = Assignment.of(sample, pooled.sample.x, record.exposure)
             record = replace(record, assignment=assignment)
-        profile = profile_terms(pooled.ensembles, pooled.sample.x, sample.study.weights)
+        profile = profile_terms(
+            pooled.ensembles, pooled.sample.x, sample.study.weights, recipe.unpenalized
+        )
         fitted = Fitted(
             first, profile, pooled.diagnostics, record, family, tuple(others), pooled.noise
         )

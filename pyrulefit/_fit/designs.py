@@ -41,6 +41,13 @@ def _is_absorbed(sample: Sample, columns: Iterable[int]) -> bool:
     return all(sample.schema.names[column] in sample.effects.absorbed for column in columns)
 
 
+def _is_spanned(sample: Sample, recipe: Recipe, rule: Rule) -> bool:
+    """Whether unpenalized terms already stand for the rule, which would only blur their values."""
+    column = sample.schema.columns[rule[0].column]
+    is_saturated = bool(column.levels) or column.numbers == "yes_no"
+    return len(rule) == 1 and is_saturated and rule[0].column in recipe.unpenalized
+
+
 def build_design(
     sample: Sample,
     recipe: Recipe,
@@ -63,7 +70,8 @@ def build_design(
             proposals = source._propose(sample, seed)
             if isinstance(source, ScreenedRules):
                 found = source.find(sample, seed)
-                proposals = iter([found.rules + confounding_rules(sample, recipe.exposure, seed)])
+                grown = found.rules + confounding_rules(sample, recipe.exposure, seed)
+                proposals = iter([[r for r in grown if not _is_spanned(sample, recipe, r)]])
                 screened += found.predictors
                 if recipe.has_auto_shrinkage:
                     products += screened_interactions(sample, found, shift)

@@ -7,11 +7,13 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.messages import check_integer, check_level
+from pyrulefit._data.schema import Schema
 from pyrulefit._families.labels import label_array
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.term_profile import TermProfile
 from pyrulefit._study.effect_labels import effect_labels
+from pyrulefit._terms.term import Term
 
 
 def tails(level: float) -> list[float]:
@@ -84,8 +86,12 @@ def _terms_table(
     clips = np.array([t.ramp[1:3] if t.kind == "linear" else (math.nan,) * 2 for t in terms])
     clips = np.where(np.isinf(clips), np.nan, clips).reshape(-1, 2)
     has_slope = np.array([term.has_slope for term in terms], dtype=bool)
+    unshrunk = (ensemble.terms[term].columns[0] for term in np.flatnonzero(is_unpenalized))
+    saturated = {
+        k for k in unshrunk if schema.columns[k].levels or schema.columns[k].numbers == "yes_no"
+    }
     columns = {
-        "term": [term.words(schema) for term in terms],
+        "term": [_words(term, schema, saturated) for term in terms],
         "kind": [term.kind for term in terms],
         "support": np.where(has_slope, np.nan, ensemble.background.means[shown]),
         "coefficient": coef[shown],
@@ -97,6 +103,12 @@ def _terms_table(
         "clip_upper": clips[:, 1],
     }
     return pd.DataFrame(columns, index=shown)
+
+
+def _words(term: Term, schema: Schema, saturated: set[int]) -> str:
+    """A rule that repeats an unpenalized dummy is what is left of centring a product."""
+    is_repeat = term.kind == "rule" and len(term.factors) == 1 and term.columns[0] in saturated
+    return term.words(schema) + (" (centres its interactions)" if is_repeat else "")
 
 
 def _intervals(

@@ -31,19 +31,27 @@ class TermProfile:
 
 
 def profile_terms(
-    ensembles: Sequence[Ensemble], x: Floats, weights: Floats | None = None
+    ensembles: Sequence[Ensemble],
+    x: Floats,
+    weights: Floats | None = None,
+    unpenalized: Sequence[int] = (),
 ) -> TermProfile:
-    """One profile for the terms that the outputs share."""
+    """One profile for the terms that the outputs share.
+
+    The levels of ``unpenalized`` predictors absorb nothing, and so stay their average effects.
+    """
     ensemble, sizes = ensembles[0], np.abs([output.coef for output in ensembles]).sum(axis=0)
     sd, size = term_moments(ensemble.terms, x, weights)[1], len(ensemble.terms)
     if len(ensemble.rule_sets) == 1:
         return TermProfile(sd, np.arange(size), np.ones(size), np.full(size, np.nan))
-    leader, sign = _merge(ensemble, sampled_rows(x, _MOST_ROWS), sizes * sd)
+    leader, sign = _merge(ensemble, sampled_rows(x, _MOST_ROWS), sizes * sd, unpenalized)
     has_idea = [np.isin(leader, leader[rule_set.places]) for rule_set in ensemble.rule_sets]
     return TermProfile(sd, leader, sign, np.mean(has_idea, axis=0))
 
 
-def _merge(ensemble: Ensemble, x: Floats, importance: Floats) -> tuple[Ints, Floats]:
+def _merge(
+    ensemble: Ensemble, x: Floats, importance: Floats, unpenalized: Sequence[int]
+) -> tuple[Ints, Floats]:
     """Each term's leader and sign: from the most important down, each absorbs its near copies."""
     terms = ensemble.terms
     fired = evaluate([term.nearest_rule for term in terms], x).astype(np.float32)
@@ -52,7 +60,9 @@ def _merge(ensemble: Ensemble, x: Floats, importance: Floats) -> tuple[Ints, Flo
     # A hinge is compared by the rows on its sloping side, and only with its own predictor's.
     hinged = np.array([term.columns[0] if term.kind == "hinge" else -1 for term in terms])
     is_rule = np.array([term.prior_group == "rule" for term in terms], dtype=bool)
-    is_level = np.array([term.kind == "level" for term in terms], dtype=bool)
+    is_level = np.array(
+        [t.kind == "level" and t.columns[0] not in unpenalized for t in terms], dtype=bool
+    )
     leader, sign = np.arange(len(terms)), np.ones(len(terms))
     is_free = is_rule | (hinged >= 0)
     candidates = np.lexsort([-importance, ~is_level])

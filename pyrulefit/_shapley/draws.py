@@ -42,7 +42,7 @@ class Quantiles(NamedTuple):
         return np.array([lower, np.quantile(self.mean_abs, high, axis=1)])
 
 
-def _row_means(draws: Floats, shares: Floats) -> Floats:
+def _row_means(draws: Floats, shares: np.ndarray) -> Floats:
     """Some rows' parts of the three means of ``Quantiles``, from draws of shape (rows, draws)."""
     estimates = draws.mean(axis=1)
     sizes = np.abs(draws)

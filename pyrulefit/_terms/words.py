@@ -21,11 +21,15 @@ def _ramp_text(ramp: Ramp, schema: Schema) -> str:
     code = name_text(schema.names[ramp.column])
     for function, bound in (("pmax", ramp.lower), ("pmin", ramp.upper)):
         code = f"{function}({code}, {number_text(bound)})" if math.isfinite(bound) else code
-    if ramp.form == "falling":
-        code = f"({number_text(ramp.zero)} - {code})"
-    elif ramp.zero:
-        code = f"({code} {'-' if ramp.zero > 0 else '+'} {number_text(abs(ramp.zero))})"
-    return code if ramp.form == "slope" else f"{code} / {number_text(abs(ramp.unit))}"
+    if ramp.form == "slope":
+        return _less(code, ramp.origin)
+    upper = number_text(ramp.upper)
+    height = _less(code, ramp.lower) if ramp.form == "rising" else f"({upper} - {code})"
+    return f"{height} / {_less(upper, ramp.lower)}"
+
+
+def _less(code: str, number: float) -> str:
+    return f"({code} {'-' if number > 0 else '+'} {number_text(abs(number))})" if number else code
 
 
 def linear_words(ramp: Ramp, column: Column, *, is_hinge: bool) -> str:

@@ -139,3 +139,18 @@ def test_the_importance_of_noise_has_an_interval_that_holds_zero():
     table = explain(model, X).importance()
     assert table["lower"].tolist()[1:] == [0, 0]
     assert 0.2 < table["lower"]["z0"] < 0.5 * np.sqrt(2 / np.pi) < table["upper"]["z0"]
+
+
+@pytest.mark.parametrize("labels", [(0, 1), ("control", "treated")])
+def test_the_summary_starts_with_the_exposures_average_effect(labels):
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame({"z": generator.normal(size=1200)})
+    X["site"] = generator.choice(list("abc"), len(X))
+    is_far = X["site"] != "a"
+    exposed = X["z"] + 2 * is_far - 1.3 + generator.logistic(size=len(X)) > 0
+    y = generator.normal(X["z"] + exposed * (0.5 + is_far))
+    X["arm"] = np.take(labels, 1 * exposed)
+    model = fit(X, y, exposure="arm")
+    first, overall = model.summary().iloc[0], contrast(model, X, "arm").table.iloc[0]
+    assert first["coefficient"] == pytest.approx(overall["estimate"], abs=0.05)
+    assert not model.summary(max_terms=None)["term"].str.fullmatch(r"arm is \w+").any()

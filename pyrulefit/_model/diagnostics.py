@@ -64,7 +64,7 @@ class Diagnostics:
             f"The chains have not mixed well: {figures}, where at most {MOST_R_HAT} and at least "
             f"{LEAST_ESS} are wanted. The intervals may change from run to run. Pool more chains, "
             "as with "
-            + either("n_rule_sets=32", "--set n_rule_sets=32")
+            + either("n_rule_sets=32", "--rule-sets 32")
             + ". If you named a shrinkage, raise its sweeps for each draw instead, as with "
             + either("thin=20", "--set shrinkage__thin=20")
             + "."

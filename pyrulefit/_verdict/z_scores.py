@@ -11,7 +11,7 @@ from pyrulefit._study.variance import Variance
 from pyrulefit._verdict.nuisance import Nuisance
 from pyrulefit._verdict.scores import EfficientScores
 
-# In batches, a wide table needs no full information matrix.
+# In batches, a wide table needs no full information matrix. Each output's tests count.
 _TESTS_PER_BATCH = 60
 _CLUSTERS_PER_MEAN = 4
 
@@ -44,8 +44,9 @@ def scores_of(
         Scores([], [], np.zeros((1 + size, size)), np.zeros((2, size, size)), np.ones(size))
         for _ in components
     ]
-    for first in range(0, len(bases), _TESTS_PER_BATCH):
-        batch = range(first, min(first + _TESTS_PER_BATCH, len(bases)))
+    step = max(1, _TESTS_PER_BATCH // len(components))
+    for first in range(0, len(bases), step):
+        batch = range(first, min(first + step, len(bases)))
         further = [bases[team][nuisance.sizes[team] :] for team in batch]
         design = Matrix.of(np.vstack([adjusted, *further, *components[:, first : batch.stop]]).T)
         tests, width = _Tests(variance, design, len(adjusted)), design.width

@@ -44,6 +44,8 @@ def absorbed_predictors(training: Training) -> Check | None:
 
 def few_clusters(training: Training) -> Check | None:
     sample, study = training.sample, training.sample.study
+    if sample.is_matched and not study.is_survey:  # The likelihood gives their variance.
+        return None
     is_modelled = sample.has_random_intercepts
     least = _LEAST_FREEDOM_FOR_INTERCEPTS if is_modelled else _LEAST_FREEDOM_FOR_SANDWICH
     if not study.is_clustered or (freedom := study.degrees_of_freedom(len(sample))) >= least:

@@ -229,3 +229,10 @@ def test_a_fit_names_what_was_matched_on_and_what_separates_within_sets():
     X = X.assign(age=X["age"] + y)
     with pytest.warns(UserWarning, match="differ in 'age', they differ in the same direction"):
         linear(X).fit(X, y, clusters=sets)
+
+
+def test_few_matched_sets_are_not_told_to_become_a_predictor():
+    X, y, sets = matched_sets(0, n_sets=10, size=2)
+    model = RuleFitClassifier(rules=[], effects="within", random_state=0)
+    model.fit(X[["trt", "noise"]], y, clusters=sets)
+    assert "few clusters" not in set(model.checks()["check"])

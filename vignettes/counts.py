@@ -34,7 +34,7 @@ print(f"{len(y)} adults. Visits: mean {y.mean():.1f}, variance {y.var():.0f}, mo
 #
 # The offset, the log of each person's time, makes this a model of visits per year. The variance is
 # many times the mean, so the intervals of a plain Poisson regression would be far too narrow.
-# Those of `family="poisson"` come from a sandwich variance, which allows for that.
+# Those of `family="poisson"` come from a sandwich variance, which accounts for that.
 
 # %%
 model = prf.RuleFitRegressor(family="poisson", exposure="plan", random_state=1)

@@ -16,7 +16,7 @@ from pyrulefit._study.training_data import as_single
 
 
 class RuleFitRegressor(RegressorMixin, RuleFitModel):
-    """A sum of linear terms and rules, shrunk by a horseshoe prior or the lasso.
+    """A regression on linear terms, hinges, rules and products, with a horseshoe or the lasso.
 
     The defaults give the recipe whose intervals measure best. Naming a rule source gives the
     textbook model: one rule set, no hinges, and winsorized linear terms.
@@ -37,7 +37,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         of means, and its intervals hold whatever the variance. "negative_binomial" is for a count,
         and also bounds a new one.
     noise : {"auto", "constant", "varying"}, default="auto"
-        Whether the size of a Gaussian or lognormal outcome's noise may change with the predictors.
+        Whether the residual SD of a Gaussian or lognormal outcome may change with the predictors.
         "auto" lets it where the data clearly show that, except in a textbook model.
     linear_terms : bool, default=True
         Whether each predictor gets a linear term or dummies. Unpenalized ones always do.
@@ -62,7 +62,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         The share of each tail at which linear terms are clipped. "auto" is 0.025 in a textbook
         model, and otherwise 0.
     n_rule_sets : int or "auto", default="auto"
-        How many rule sets are grown and fitted apart. Pooling their draws lets the intervals
+        How many rule sets are grown and fitted separately. Pooling their draws lets the intervals
         carry the randomness of the rules. "auto" is 8, or 1 in a textbook model without gaps.
     n_knots : int or "auto", default="auto"
         The most hinges, or changes of slope, for a predictor in one rule set. It gets no more
@@ -82,8 +82,9 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     Attributes
     ----------
     terms_ : list of str
-        R code for each term: linear terms and dummies, then hinges, then ``rules_``.
+        R code for each term: linear terms, dummies, hinges, rules, gradual rules and products.
     rules_ : list of str
+        The terms that are rules with sharp thresholds. Gradual rules and products are left out.
     coef_ : ndarray of shape (terms,)
         In original units. The linear predictor is ``intercept_`` plus each term times its
         coefficient.

@@ -77,7 +77,7 @@ def write_report(
     sample_weight, clusters, strata, offset, person_time : array or str, optional
         What ``fit`` was given, where the model does not remember it.
     time : float or list of float, optional
-        The horizon by which a survival model's risks are told and validated. By default it is
+        The horizon by which a survival model's risks are given and validated. By default it is
         that of ``compare_models``. An exposure's risks are also compared at round times near it. A
         list gives those times instead, and its latest is the horizon.
     figures : {"pdf", "svg"}, optional

@@ -48,7 +48,7 @@ class Horseshoe(BayesianShrinkage):
         How much harder rules on several predictors are shrunk. With ``mu`` and ``eta`` both
         None, rules stay 0/1 and are not standardised.
     global_scale : {"shared", "kind"}, default="shared"
-        One global scale, or one each for linear terms, hinges, rules and smooth interactions, with
+        One global scale, or one each for linear terms, hinges, rules and products, with
         floors that keep weak effects inside their intervals.
     draws : int, default=1000
         The draws kept from each chain.

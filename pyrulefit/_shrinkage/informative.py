@@ -33,9 +33,9 @@ class InformativeHorseshoe(BayesianShrinkage):
     Parameters
     ----------
     codata : str, DataFrame or a sequence of them, default=("kind",)
-        "kind" (linear term, hinge or rule), "depth", "support", "source" (which rule source grew
-        it), or a table with a row for each predictor, indexed by name. A rule takes the mean of
-        its predictors' rows.
+        "kind" (linear, hinge, rule or product), "depth", "support", "source" (which rule source
+        grew it), or a table with a row for each predictor, indexed by name. A rule takes the mean
+        of its predictors' rows.
     mu, eta : float or None, default=None
         The structured penalty, as in ``Horseshoe``.
     center : bool, default=True

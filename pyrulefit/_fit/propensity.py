@@ -46,10 +46,13 @@ class _Score:
 def _exposure_samples(sample: Sample, exposure: int) -> Iterator[tuple[int, Sample]]:
     """Each regression column of the exposure by its number, as a Gaussian outcome.
 
-    That predictor is blanked. Rows are weighted by what they tell of the real coefficients.
+    That predictor is blanked. Rows are weighted by their information under no effects. At the
+    pilot's fit, the weights would tie the exposure to whatever that fit took for risk, and the
+    score would carry the pilot's overfitting into the exposure's effect.
     """
     values, levels = sample.x[:, exposure], sample.schema.columns[exposure].levels
-    x, weights = sample.x.copy(order="F"), LeastSquares.of(sample).weights
+    unfitted = replace(sample, working=replace(sample.working, centre=None))
+    x, weights = sample.x.copy(order="F"), LeastSquares.of(unfitted).weights
     x[:, exposure] = values[0]
     study, effects = replace(sample.study, weights=weights, offset=None), Effects()
     if is_within := sample.is_matched or _is_within(sample, exposure):

@@ -6,7 +6,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
-from pyrulefit import RuleFitRegressor, contrast, explain, explain_interactions
+from pyrulefit import RuleFitClassifier, RuleFitRegressor, contrast, explain, explain_interactions
 
 pytestmark = pytest.mark.filterwarnings("ignore:The chains have not mixed")
 
@@ -154,3 +154,17 @@ def test_the_summary_starts_with_the_exposures_average_effect(labels):
     first, overall = model.summary().iloc[0], contrast(model, X, "arm").table.iloc[0]
     assert first["coefficient"] == pytest.approx(overall["estimate"], abs=0.05)
     assert not model.summary(max_terms=None)["term"].str.fullmatch(r"arm is \w+").any()
+
+
+def test_a_small_study_with_a_strong_predictor_has_an_odds_ratio_near_the_regressions():
+    excess = []
+    for seed in range(100, 106):
+        generator = np.random.default_rng(seed)
+        X = pd.DataFrame(generator.normal(size=(150, 3)), columns=["a", "b", "c"])
+        X["treated"] = 1 * (0.5 * X["a"] + generator.logistic(size=len(X)) > 0)
+        y = generator.logistic(1.2 * X["a"] + X["treated"] - 0.5) > 0
+        model = RuleFitClassifier(exposure="treated", n_rule_sets=2, random_state=0).fit(X, y)
+        found = contrast(model, X, "treated", measure="conditional").table["estimate"].iloc[0]
+        regression = sm.Logit(y, sm.add_constant(X)).fit(disp=False)
+        excess.append((np.log(found) - regression.params["treated"]) / regression.bse["treated"])
+    assert abs(np.mean(excess)) < 0.5

@@ -36,8 +36,9 @@ class DefaultHorseshoe(_CappedHorseshoe):
     def _n_plausible(self, kind: str, size: int, amount: AmountOfData) -> float:
         if kind == "difference":
             return TUNING.scale_of_differences * size
-        smallness = TUNING.rows_of_a_small_sample / _effective_rows(amount)
-        factor = 1 if kind == "linear" else min(max(1, smallness), TUNING.most_floor_factor)
+        rows, peak = _effective_rows(amount), TUNING.rows_of_the_highest_floors
+        rise = max(1, TUNING.rows_of_a_small_sample / max(rows, peak))
+        factor = 1 if kind == "linear" else rise * min(1, rows / peak)
         return factor * TUNING.plausible_terms[kind]
 
 

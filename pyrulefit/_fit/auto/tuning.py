@@ -37,10 +37,11 @@ class Tuning(NamedTuple):
     # The floor under each kind's global scale keeps so many of its terms plausible.
     plausible_terms: Mapping[str, int] = {"linear": 22, "hinge": 12, "rule": 25, "product": 15}
     # In a smaller sample most real curves are weak, so the default raises the floors of all but the
-    # linear terms in proportion, up to a limit. That costs some accuracy, and keeps the coverage.
+    # linear terms in proportion. That costs some accuracy, and keeps the coverage. With still fewer
+    # rows they fall again, or the plausible terms would outnumber the rows and inflate odds ratios.
     rows_of_a_small_sample: int = 1000
     rows_per_event: int = 3
-    most_floor_factor: float = 3.3
+    rows_of_the_highest_floors: int = 300
     # Together, more predictors than rows can pass for the noise, whose SD then drifts to 0 while
     # noise predictors are named. A ceiling allows one effective linear term for so many rows.
     rows_per_linear_term: int = 4

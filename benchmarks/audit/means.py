@@ -58,7 +58,8 @@ def _observed_and_predicted(
     X, y, fitted = study.X, study.y, fitted_of(model)
     if spec.has("gaps"):
         # Through a curved link, predictions at the gaps' expected values do not average right.
-        X = fitted.ensemble.schema.decode(for_averaging(fitted, fitted.ensemble.rows(X)).x)
+        rows = fitted.ensemble.rows(X)
+        X = fitted.ensemble.schema.decode(for_averaging(fitted, rows, np.full(len(rows.x), True)).x)
     if spec.family in SURVIVAL:
         # Before anyone is censored, a risk is a plain share of the rows.
         is_event, first_censored = y["event"] == 1, y["time"][y["event"] == 0].min()

@@ -258,7 +258,7 @@ def _weighted_rows(
         masses = masses * times
     if not masses.any():
         raise InputError("These rows have no time at risk.", "Give some rows a positive time.")
-    return for_averaging(fitted_of(model), rows), masses
+    return for_averaging(fitted_of(model), rows, masses > 0), masses
 
 
 def _values(fitted: Fitted, column: int, given: Any, observed: Floats, weights: Floats) -> Floats:

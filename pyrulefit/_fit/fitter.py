@@ -148,9 +148,8 @@ class Fitter:
         check = self._check_size(sample)
         n_trees = sum(getattr(source, "n_trees", 1) for source in recipe.sources)
         with monitored("Growing rules", recipe.n_rule_sets * n_trees, self.verbose) as monitor:
-            after_tree = partial(_after_tree, check, monitor)
             return Parallel(self.n_jobs, prefer="threads")(
-                delayed(build_design)(sample, recipe, self.seed, number, after_tree, monitor.cancel)
+                delayed(_grow_rule_set)(sample, recipe, self.seed, number, check, monitor)
                 for number in range(recipe.n_rule_sets)
             )
 
@@ -189,9 +188,21 @@ def _lagging(diagnosis: Diagnosis, fits: Mapping[int, Fit]) -> dict[int, Chains]
     return {k: own for k, own in chains.items() if own and own.doublings < TUNING.most_doublings}
 
 
-def _after_tree(check_size: Callable[[int], None], monitor: Monitor, n_terms: int) -> None:
-    check_size(n_terms)
-    monitor.advance(1)
+def _grow_rule_set(
+    sample: Sample,
+    recipe: Recipe,
+    seed: int,
+    number: int,
+    check_size: Callable[[int], None],
+    monitor: Monitor,
+) -> Design:
+    """It takes the monitor and not its event, since only the monitor can go to another process."""
+
+    def after_tree(n_terms: int) -> None:
+        check_size(n_terms)
+        monitor.advance(1)
+
+    return build_design(sample, recipe, seed, number, after_tree, monitor.cancel)
 
 
 def _fit_rule_set(recipe: Recipe, design: Design, run: Run) -> Fit:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, Mask
 from pyrulefit._imputation.chain import imputations_of
 from pyrulefit._model.ensemble import Rows
 from pyrulefit._model.fitted import Fitted
@@ -25,8 +25,13 @@ def coded_sample(fitted: Fitted, X: pd.DataFrame, y: Floats, study: Study) -> Sa
     return replace(sample, x=rows.x, imputations=imputations)
 
 
-def for_averaging(fitted: Fitted, rows: Rows) -> Rows:
-    """The rows with a plausible value in each gap. The likeliest ones would vary too little."""
+def for_averaging(fitted: Fitted, rows: Rows, counts: Mask) -> Rows:
+    """The rows with a plausible value in each gap. The likeliest ones would vary too little.
+
+    The values' chance errors cancel over the rows that count in the mean, so only those get them.
+    """
     if (filler := fitted.ensemble.filler) is None:
         return rows
-    return rows._replace(x=filler.drawn(rows.with_gaps, fitted.record.ranges))
+    x = rows.x.copy(order="F")
+    x[counts] = filler.drawn(rows.with_gaps[counts], fitted.record.ranges)
+    return rows._replace(x=x)

@@ -65,6 +65,7 @@ class RuleSet:
 
         ``recentre`` shifts the kept draws of the coefficients to have the mean of all draws. That
         is a control variate: it removes the part of the thinning's error that is linear in them.
+        The steps of a baseline hazard are scaled to the same end.
         """
         whole, n_draws = self.posterior, len(self.posterior.intercept_draws)
         if n_draws <= most:
@@ -76,6 +77,9 @@ class RuleSet:
                 (part.posterior.coef_draws, whole.coef_draws),
             ):
                 kept[:] += every.mean(axis=0) - kept.mean(axis=0)
+            if (heights := part.posterior.auxiliary.get("baseline")) is not None:
+                means = heights.mean(axis=0)
+                heights *= whole.auxiliary["baseline"].mean(axis=0) / np.where(means > 0, means, 1)
         return part
 
 

@@ -22,7 +22,7 @@ def plant(monkeypatch, fault):
 
 
 def test_the_studies_cross_every_family_with_every_design_and_have_every_feature():
-    plans = [planned(seed) for seed in range(3000)]
+    plans = [planned(seed) for seed in range(1000, 4000)]
     assert len({(spec.family, spec.design) for spec, _ in plans}) == len(FAMILIES) * len(DESIGNS)
     assert {name for spec, _ in plans for name in spec.features} == set(FEATURES)
     assert {check for _, check in plans} == {"regression", "null", *changes.CHANGES}

@@ -33,7 +33,7 @@ def study(request, tmp_path_factory):
     def in_r(code):
         return r_numbers('library(survival); d <- read.csv("rows.csv")\n' + code, cwd=folder)
 
-    return X, y, linear_model(1000, event=1).fit(X, y), in_r
+    return X, y, linear_model(2000, event=1).fit(X, y), in_r
 
 
 def cox_row(model, X, y, result, adjusted=True):

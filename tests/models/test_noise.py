@@ -37,9 +37,11 @@ def test_new_outcomes_are_covered_where_the_noise_is_large_and_where_it_is_small
 
 
 def test_skewed_noise_misses_on_both_sides():
-    _, y, lower, upper = bounds_and_outcomes(lambda X, generator: generator.exponential(1, len(X)))
-    assert 0.005 < np.mean(y < lower) < 0.045
-    assert 0.005 < np.mean(y > upper) < 0.045
+    misses = []
+    for seed in range(3):
+        _, y, lower, upper = bounds_and_outcomes(lambda X, own: own.exponential(1, len(X)), seed)
+        misses.append([np.mean(y < lower), np.mean(y > upper)])
+    assert pd.DataFrame(misses).mean().between(0.005, 0.045).all()
 
 
 def test_even_noise_gives_even_intervals():

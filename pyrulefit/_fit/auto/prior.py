@@ -47,14 +47,16 @@ def _effective_rows(amount: AmountOfData) -> float:
 
 
 def default_horseshoe(n_rule_sets: int, style: Style) -> Horseshoe:
-    chains = 4 if n_rule_sets == 1 else 2
+    # One rule set is quick to sample, and is often compared with R digit by digit.
+    chains, thin = (4, 2) if n_rule_sets == 1 else (2, 1)
     draws = max(100, math.ceil(TUNING.pooled_draws / (chains * n_rule_sets)))
     return DefaultHorseshoe(
         mu=style.mu,
         eta=style.eta,
         global_scale="kind",
         draws=draws,
-        warmup=TUNING.warmup,
+        warmup=TUNING.warmup // thin,
+        thin=thin,
         chains=chains,
     )
 

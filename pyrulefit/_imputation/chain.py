@@ -43,14 +43,24 @@ class _Imputations(Sequence[Floats]):
         return self._size
 
     def __getitem__(self, number: Any) -> Any:
+        x = self._sample.x.copy(order="F")
+        x.T[self._gaps.T] = self._drawn()[number]
+        return x
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy for another process has the values, so that they are drawn only once."""
+        return self.__dict__ | {"_values": self._drawn(), "_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _lock=Lock())
+
+    def _drawn(self) -> list[Floats]:
         with self._lock:
             if not self._values:
                 pilot = _Pilot(self._sample, self._named, self._seed)
                 streams = (Stratified(self._seed, k, self._size) for k in range(self._size))
                 self._values = list(map(pilot.imputation, streams))
-        x = self._sample.x.copy(order="F")
-        x.T[self._gaps.T] = self._values[number]
-        return x
+        return self._values
 
 
 class _Pilot:

@@ -5,6 +5,7 @@ Every result ends in an axis of batches: independent estimates, or just one if i
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Protocol
 
 import numpy as np
@@ -123,15 +124,16 @@ class Draws:
             yield chunk, count_bits(joint) / self.values.shape[3]
 
     def product_means(self, catalogue: Catalogue, parts: Ints) -> Blocks:
-        numbers = np.union1d(parts, [0])
-        parts, (n_rows, n_batches, _) = numbers.searchsorted(parts), self.values.shape[1:]
+        numbers, (n_rows, n_batches, n_draws) = np.union1d(parts, [0]), self.values.shape[1:]
         means = np.empty((len(parts), n_rows, n_batches))
-        # Small chunks stay in the processor's cache.
-        for rows in row_chunks(n_rows, 8 * (len(parts) + len(numbers)) * self.values[0, 0].size):
+        for rows in row_chunks(n_rows, len(numbers) * n_batches * n_draws // 2):
             own = Draws(self.known, self.values[:, rows])
-            values = np.array([own._factor(catalogue.products, k) for k in numbers], dtype=float)
-            means[:, rows] = product_of(values, parts).mean(axis=3)
-        yield slice(None), means
+            # Single precision is twice as fast, and errs far less than the draws do.
+            values = {k: own._factor(catalogue.products, k).astype(np.float32) for k in numbers}
+            for mean, (*others, last) in zip(means, parts.tolist(), strict=True):
+                factors = [values[k] for k in others if k] or [values[0]]
+                mean[rows] = np.vecdot(reduce(np.multiply, factors), values[last])
+        yield slice(None), means / n_draws
 
     def _factor(self, table: FactorTable, number: int) -> np.ndarray:
         if not number:

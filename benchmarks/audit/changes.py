@@ -82,7 +82,7 @@ def labels(spec: Spec, study: RandomStudy, probe: Probe, generator: Generator) -
             replace(probe, output=names[probe.output]),
         )
     return _recoded(
-        study, probe, group=renamed(study.X["group"]).get, flag=["zero", "one"].__getitem__
+        study, probe, group=renamed(study.X["group"]).get, flag={0: "zero", 1: "one"}.get
     )
 
 

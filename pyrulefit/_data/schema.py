@@ -35,7 +35,7 @@ _UNSEEN_AS_GAPS = either(
 class Column:
     """One predictor. A factor's values are coded by their position in ``levels``.
 
-    ``numbers`` says what a numeric predictor held in training, and changes only how it is worded.
+    ``numbers`` says what a numeric predictor held in training. It never changes a row's coding.
     """
 
     name: str
@@ -47,6 +47,11 @@ class Column:
     @property
     def is_numeric(self) -> bool:
         return self.kind == "numeric"
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether its linear terms are dummies, and so span every function of it."""
+        return bool(self.levels) or self.numbers == "yes_no"
 
     @property
     def reads_as_yes_no(self) -> bool:

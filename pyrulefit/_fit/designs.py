@@ -43,9 +43,9 @@ def _is_absorbed(sample: Sample, columns: Iterable[int]) -> bool:
 
 def _is_spanned(sample: Sample, recipe: Recipe, rule: Rule) -> bool:
     """Whether unpenalized terms already stand for the rule, which would only blur their values."""
-    column = sample.schema.columns[rule[0].column]
-    is_saturated = bool(column.levels) or column.numbers == "yes_no"
-    return len(rule) == 1 and is_saturated and rule[0].column in recipe.unpenalized
+    column = rule[0].column
+    is_unpenalized = column in recipe.unpenalized
+    return len(rule) == 1 and is_unpenalized and sample.schema.columns[column].is_categorical
 
 
 def build_design(

@@ -87,9 +87,7 @@ def _terms_table(
     clips = np.where(np.isinf(clips), np.nan, clips).reshape(-1, 2)
     has_slope = np.array([term.has_slope for term in terms], dtype=bool)
     unshrunk = (ensemble.terms[term].columns[0] for term in np.flatnonzero(is_unpenalized).tolist())
-    saturated = {
-        k for k in unshrunk if schema.columns[k].levels or schema.columns[k].numbers == "yes_no"
-    }
+    saturated = {k for k in unshrunk if schema.columns[k].is_categorical}
     columns = {
         "term": [_words(term, schema, saturated) for term in terms],
         "kind": [term.kind for term in terms],

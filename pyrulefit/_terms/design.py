@@ -191,15 +191,15 @@ class Design:
             squares += np.einsum("ij,ij->j", weighted, chunk[:, 1:])
         return totals, sums / totals[:, None], squares
 
-    @property
-    def _predictors(self) -> list[set[int]]:
-        sums = ({k for term in c.terms.weights for k in term.columns} for c in self.sums)
-        return [*(set(term.columns) for term in self.terms), *sums]
-
     def _involves(self, names: list[str]) -> Mask:
         """Which columns of terms and sums depend on one of these predictors."""
         named = set(np.flatnonzero(self.sample.is_among(names)).tolist())
-        return np.array([bool(named & predictors) for predictors in self._predictors], dtype=bool)
+        columns = [[term] for term in self.terms] + [
+            c.terms.weights if named else {} for c in self.sums
+        ]
+        return np.array(
+            [any(named.intersection(t.columns) for t in terms) for terms in columns], bool
+        )
 
     @property
     def y(self) -> Floats:

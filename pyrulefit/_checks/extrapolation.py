@@ -3,16 +3,12 @@
 import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
-from pyrulefit._data.chunks import sampled_rows
 from pyrulefit._data.errors import either, parameter
 from pyrulefit._data.messages import warn
-from pyrulefit._data.schema import Schema
 from pyrulefit._model.fitted import Fitted
 
 # These are shares of the training range.
 _LEAST_MARGIN, _HAIR = 0.1, 0.01
-_TAIL = 0.1
-_MOST_ROWS = 20_000
 _MOST_SHOWN = 8
 # A row like the training rows is outside their range with a chance of 2 / (n + 1).
 _TIMES_CHANCE, _LEAST_ROWS_OF_A_SHIFT = 10, 10
@@ -23,19 +19,6 @@ _CURE = (
     )
     + "."
 )
-
-
-def tail_lengths(schema: Schema, x: Floats) -> dict[str, list[float]]:
-    """How far each numeric predictor reaches beyond its first and last decile, to two digits."""
-    lengths = {}
-    for column, values, some in zip(
-        schema.columns, x.T, sampled_rows(x, _MOST_ROWS).T, strict=True
-    ):
-        if column.is_numeric and len(known := some[~np.isnan(some)]):
-            low, high = np.quantile(known, [_TAIL, 1 - _TAIL])
-            ends = low - np.nanmin(values), np.nanmax(values) - high
-            lengths[column.name] = [float(f"{length:.2g}") for length in ends]
-    return lengths
 
 
 def rows_beyond_range(fitted: Fitted, given: Floats) -> dict[str, Ints]:

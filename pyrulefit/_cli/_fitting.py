@@ -15,8 +15,9 @@ from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.errors import parameter
 from pyrulefit._data.messages import count, listed, warn
 from pyrulefit._data.schema import Column, Schema
-from pyrulefit._estimators.base import RuleFitModel, family_of, fitted_of
+from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._estimators.loading import load
+from pyrulefit._estimators.refitting import family_of
 from pyrulefit._study.effect_labels import effect_labels, effects_sentence, matching_sentences
 from pyrulefit._study.study import Study
 from pyrulefit._validation.rows import Rows, usable_rows

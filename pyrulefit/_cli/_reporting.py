@@ -17,7 +17,8 @@ from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.messages import warn
 from pyrulefit._data.schema import Schema
 from pyrulefit._effects.possible_rows import require_free_exposure
-from pyrulefit._estimators.base import RuleFitModel, family_of, fitted_of
+from pyrulefit._estimators.base import RuleFitModel, fitted_of
+from pyrulefit._estimators.refitting import family_of
 from pyrulefit._families.family import Family, Feature
 from pyrulefit._report.report import WORDING, write_report
 from pyrulefit._validation.provenance import was_fitted_on

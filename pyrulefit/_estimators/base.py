@@ -3,9 +3,6 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
-from copy import copy
-from dataclasses import replace
-from importlib.metadata import version
 from numbers import Integral
 from typing import Any, Self
 
@@ -15,48 +12,38 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 
-from pyrulefit._checks.extrapolation import tail_lengths, warn_of_extrapolation
+from pyrulefit._checks.extrapolation import warn_of_extrapolation
 from pyrulefit._checks.leaks import refuse_leaked_time
 from pyrulefit._checks.run import checked
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, parameter
-from pyrulefit._data.frames import labels_of
 from pyrulefit._data.messages import check_choice, check_integer, warn
-from pyrulefit._data.reading_options import cell_meanings_of
-from pyrulefit._data.references import with_usual_references
-from pyrulefit._data.schema import Schema
 from pyrulefit._estimators.predicting import Predicting
 from pyrulefit._families.family import Family
 from pyrulefit._families.survival.mistakes import refuse_sampling_strata_alone
-from pyrulefit._fit.auto.mean_level import at_observed_mean
+from pyrulefit._fit.assembly import fit_record, fitted_model, settled
 from pyrulefit._fit.fitter import Fitter
 from pyrulefit._fit.monitor import single_threaded_blas
-from pyrulefit._fit.periods import with_periods
 from pyrulefit._fit.recalibration.new_rows import NewRows
 from pyrulefit._fit.recalibration.updated_model import recalibrated
-from pyrulefit._fit.recipe import RULE_SOURCES, SHRINKAGES, resolve
-from pyrulefit._model.case_mix import case_mix_of
+from pyrulefit._fit.recipe import RULE_SOURCES, SHRINKAGES
 from pyrulefit._model.check import checks_table
 from pyrulefit._model.diagnostics import Diagnostics
 from pyrulefit._model.equation import Equation
 from pyrulefit._model.fitted import Fitted
-from pyrulefit._model.provenance import require_training_rows
 from pyrulefit._model.pruning import pruned
-from pyrulefit._model.recall import KeptValues, Recall, table_digests
-from pyrulefit._model.record import Assignment, FitRecord, PeopleRecord, StudyRecord
-from pyrulefit._model.summary import recalibration_table, summary_table, unpenalized_terms
-from pyrulefit._model.term_profile import profile_terms
+from pyrulefit._model.recall import KeptValues, Recall
+from pyrulefit._model.summary import recalibration_table, summary_table
 from pyrulefit._model.writing_out import equation_of
 from pyrulefit._shrinkage.shrinkage import SEED_LIMIT
 from pyrulefit._storage.export import export_fit
 from pyrulefit._storage.model_file import write_model
-from pyrulefit._study.arguments import STUDY_ARGUMENTS, named_columns
-from pyrulefit._study.digests import training_digests
+from pyrulefit._study.arguments import STUDY_ARGUMENTS
 from pyrulefit._study.effect_labels import matched_on_sentence
 from pyrulefit._study.offsets import refuse_unlogged_offset, require_rates
 from pyrulefit._study.sample import Sample
 from pyrulefit._study.study import Study
-from pyrulefit._study.training_data import outcome_name, training_data
+from pyrulefit._study.training_data import training_data
 
 _INCIDENTAL = ("n_jobs", "verbose", "random_state", "unseen_levels")
 
@@ -64,42 +51,20 @@ _INCIDENTAL = ("n_jobs", "verbose", "random_state", "unseen_levels")
 class RuleFitModel(Predicting, BaseEstimator, ABC):
     """The parameters and attributes are described under ``RuleFitRegressor``."""
 
+    exposure: Any
+    unpenalized: Any
+    shrinkage: Any
+    effects: str
+    missing: str
+    unseen_levels: str
+    n_jobs: int | None
+    random_state: Any
+    verbose: bool | str
     _study_family: Family | None = None
 
-    def __init__(
-        self,
-        *,
-        rules: Any = "auto",
-        shrinkage: Any = "auto",
-        linear_terms: bool = True,
-        unpenalized: Any = None,
-        exposure: Any = None,
-        modifiers: Any = None,
-        effects: str = "auto",
-        winsorize: float | str = "auto",
-        n_rule_sets: int | str = "auto",
-        n_knots: int | str = "auto",
-        missing: str = "raise",
-        unseen_levels: str = "raise",
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool | str = "auto",
-    ) -> None:
-        self.rules = rules
-        self.shrinkage = shrinkage
-        self.linear_terms = linear_terms
-        self.unpenalized = unpenalized
-        self.exposure = exposure
-        self.modifiers = modifiers
-        self.effects = effects
-        self.winsorize = winsorize
-        self.n_rule_sets = n_rule_sets
-        self.n_knots = n_knots
-        self.missing = missing
-        self.unseen_levels = unseen_levels
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    def _store_parameters(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's ``locals()`` unchanged, as scikit-learn requires."""
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     @abstractmethod
     def _family_of(self, outcome: Any) -> Family:
@@ -160,52 +125,12 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
             require_rates(family)
         refuse_leaked_time(sample)
         refuse_sampling_strata_alone(data.outcome, given)
-        recipe, seed = resolve(self.get_params(deep=False), sample), as_seed(self.random_state)
-        sample = replace(sample, effects=recipe.effects)
-        family, recipe = with_periods(getattr(self, "periods", None), recipe, sample)
-        sample = replace(sample, family=family)
-        if not recipe.is_textbook:
-            sample = replace(sample, **with_usual_references(sample.schema, sample.x, X))
-        data = data._replace(schema=sample.schema, x=sample.x)
+        sample, recipe = settled(self.get_params(deep=False), sample, X)
+        data, seed = data._replace(schema=sample.schema, x=sample.x), as_seed(self.random_state)
         fitter = Fitter(recipe, self.missing, seed, self.n_jobs, self.verbose, self._needs_verdict)
         pooled = fitter.fit(sample)
-        first, *others = (replace(e, unseen_levels=self.unseen_levels) for e in pooled.ensembles)
-        name = outcome_name(data.outcome)
-        record = FitRecord(
-            outcome=name,
-            outcome_label=str(labels_of(y, X).get(name) or name),
-            n_rows=len(sample),
-            n_dropped=data.n_dropped,
-            n_imputed=int(np.isnan(data.x).any(axis=1).sum()),
-            seed=seed,
-            version=version("pyrulefit"),
-            ranges=data.ranges(),
-            tails=tail_lengths(data.schema, data.x),
-            reading=cell_meanings_of(X),
-            study=replace(
-                StudyRecord.of(pooled.sample),
-                columns=named_columns(given),
-                is_subpopulation=data.is_subpopulation,
-                has_person_time=person_time is not None,
-            ),
-            digests=training_digests(sample.x, family.code(data.outcome), data.study)
-            | table_digests(data, X),
-            people=PeopleRecord.of(data),
-            case_mix=case_mix_of(sample, name),
-            **pooled.recipe.as_record(sample.schema, pooled.route),
-        )
-        if record.exposure is not None and self._needs_verdict:
-            assignment = Assignment.of(sample, pooled.sample.x, record.exposure)
-            record = replace(record, assignment=assignment)
-        profile = profile_terms(
-            pooled.ensembles, pooled.sample.x, sample.study.weights, recipe.unpenalized
-        )
-        fitted = Fitted(
-            first, profile, pooled.diagnostics, record, family, tuple(others), pooled.noise
-        )
-        fitted = replace(fitted, sources=pooled.sources, changes=tuple(pooled.changes))
-        if not recipe.is_textbook:
-            fitted = at_observed_mean(fitted, pooled.sample.completed(0))
+        record = fit_record(fitter, pooled, sample, data, X, y, given)
+        fitted = fitted_model(pooled, record, self.unseen_levels)
         if self._needs_verdict:
             fitted = checked(fitted, sample, pooled.sample.x, data, X)
         self._adopt(fitted)._kept_values = KeptValues.of(data, X, given)
@@ -322,16 +247,12 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         The rows are weighted by ``sample_weight``, which defaults to the model's own.
         """
         check_integer("max_terms", max_terms, 1)
-        state, (rows, weights) = self._state, self._recall.weighted_intervals(X, sample_weight)
-        weights = np.ones(len(rows.x)) if weights is None else weights
-        x, weights = rows.x[weights > 0], weights[weights > 0]
-        if len(x) <= 2 * max_terms:
-            raise ValueError(
-                f"Choosing {max_terms} terms needs more than {2 * max_terms} rows, but X has "
-                f"{len(x)}. Pass the training rows, or lower max_terms."
-            )
-        forced = unpenalized_terms(state.ensemble, state.record.unpenalized)
-        model = clone(self)._adopt(pruned(state, x, weights, max_terms, forced))
+        rows, weights = self._recall.weighted_intervals(X, sample_weight)
+        return self._derived(pruned(self._state, rows.x, weights, max_terms))
+
+    def _derived(self, fitted: Fitted) -> Self:
+        """A new estimator for a model made from this one, which knows the same study."""
+        model = clone(self)._adopt(fitted)
         model._kept_values = self._kept_values
         return model
 
@@ -388,9 +309,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         rows = NewRows.read(self._recall, X, y, given)
         warn_of_extrapolation(self._state, rows.with_gaps)
         with single_threaded_blas:
-            model = clone(self)._adopt(recalibrated(self._state, rows, slope=bool(slope)))
-        model._kept_values = self._kept_values
-        return model
+            return self._derived(recalibrated(self._state, rows, slope=bool(slope)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, whole or not at all. It holds no training row."""
@@ -418,12 +337,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         """
         if unknown := study.keys() - set(STUDY_ARGUMENTS):
             raise TypeError(f"export got an unexpected keyword argument {min(unknown)!r}.")
-        fitted, schema = self._state, self._ensemble.schema
-        rows = self._recall.selection(X, y, dict.fromkeys(STUDY_ARGUMENTS) | study)
-        x, y = schema.encode(schema.align(X)[rows.kept]), fitted.family.code(rows.outcome)
-        require_training_rows(fitted, x, y, rows.study, "Give export just what fit was given.")
-        sample = Sample(schema, x, y, fitted.family, rows.study)
-        export_fit(folder, fitted, self.get_params(deep=False), sample)
+        export_fit(folder, self._recall, self.get_params(deep=False), X, y, study)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -445,7 +359,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
 
 
 def fitted_of(model: RuleFitModel) -> Fitted:
-    """All that a fit left behind: the one way in which other layers read a model."""
+    """The fitted model as plain arrays. Other layers read an estimator only through this."""
     return model._state
 
 
@@ -459,7 +373,7 @@ def is_fitted(model: RuleFitModel) -> bool:
 
 
 def refuse_changed_settings(model: RuleFitModel) -> None:
-    """Raise if a fitted model would now be fitted in another way, as its validation would be."""
+    """Raise if a parameter changed after the fit, since a validation would refit with it."""
     before = model._settings_of_fit if is_fitted(model) else {}
     if changed := [name for name, text in before.items() if model._settings()[name] != text]:
         raise InputError(parameter(changed[0]) + " was changed after the fit.", "Fit again first.")
@@ -472,33 +386,6 @@ def check_model(model: Any, opening: str = "model must be", cure: str = "") -> N
             f"{opening} a RuleFitRegressor, RuleFitClassifier or RuleFitSurvival, not "
             f"{type(model).__name__}. {cure}".strip()
         )
-
-
-def for_prediction_only(model: RuleFitModel) -> RuleFitModel:
-    """The same model, marked so that its fit skips the verdict's tests and the checks."""
-    model._needs_verdict = False
-    return model
-
-
-def family_of(model: RuleFitModel, X: pd.DataFrame, outcome: pd.Series, study: Study) -> Family:
-    """A fitted model's family, or the one that a fit to these rows would have."""
-    if is_fitted(model):
-        return fitted_of(model).family
-    if not study.is_clustered:
-        return model._family_of(outcome)
-    return model._family_in_study(outcome, Schema.infer(X).encode(X), study)
-
-
-def in_family(model: RuleFitModel, family: Family | None) -> RuleFitModel:
-    """A copy whose fits to some of a study's rows have the design that all its rows showed."""
-    marked = copy(model)
-    marked._kept_values, marked._study_family = model._kept_values, family
-    return marked
-
-
-def study_family_of(model: RuleFitModel) -> Family | None:
-    """The family that ``in_family`` gave the model, if any."""
-    return model._study_family
 
 
 def as_seed(random_state: Any) -> int:

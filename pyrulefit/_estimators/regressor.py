@@ -110,6 +110,8 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
     True
     """
 
+    family: str
+
     def __init__(
         self,
         *,
@@ -131,25 +133,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         random_state: Any = None,
         verbose: bool | str = "auto",
     ) -> None:
-        super().__init__(
-            rules=rules,
-            shrinkage=shrinkage,
-            linear_terms=linear_terms,
-            unpenalized=unpenalized,
-            exposure=exposure,
-            modifiers=modifiers,
-            effects=effects,
-            winsorize=winsorize,
-            n_rule_sets=n_rule_sets,
-            n_knots=n_knots,
-            missing=missing,
-            unseen_levels=unseen_levels,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.family = family
-        self.noise = noise
+        self._store_parameters(locals())
 
     def _family_of(self, outcome: Any) -> Family:
         check_choice("family", self.family, FOR_NUMBERS)

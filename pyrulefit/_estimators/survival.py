@@ -58,6 +58,8 @@ class RuleFitSurvival(RuleFitModel):
     (2, 2)
     """
 
+    event: Any
+
     def __init__(
         self,
         *,
@@ -79,25 +81,7 @@ class RuleFitSurvival(RuleFitModel):
         random_state: Any = None,
         verbose: bool | str = "auto",
     ) -> None:
-        super().__init__(
-            rules=rules,
-            shrinkage=shrinkage,
-            linear_terms=linear_terms,
-            unpenalized=unpenalized,
-            exposure=exposure,
-            modifiers=modifiers,
-            effects=effects,
-            winsorize=winsorize,
-            n_rule_sets=n_rule_sets,
-            n_knots=n_knots,
-            missing=missing,
-            unseen_levels=unseen_levels,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.event = event
-        self.periods = periods
+        self._store_parameters(locals())
 
     def _family_of(self, outcome: Any) -> Family:
         if not isinstance(outcome, pd.DataFrame):

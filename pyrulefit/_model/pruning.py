@@ -13,6 +13,7 @@ from pyrulefit._model.ensemble import Ensemble, RuleSet
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.level import level_shifts, level_targets, mean_levels, shifted
 from pyrulefit._model.pruning_candidates import Candidate, candidates_of
+from pyrulefit._model.summary import unpenalized_terms
 from pyrulefit._model.term_profile import TermProfile
 from pyrulefit._rules.linear_fit import forward_steps
 from pyrulefit._shrinkage.posterior import Posterior
@@ -27,8 +28,16 @@ _MOST_CANDIDATES = 2000
 _MOST_ROWS_FOR_LEVELS = 3000
 
 
-def pruned(fitted: Fitted, x: Floats, weights: Floats, max_terms: int, is_forced: Mask) -> Fitted:
-    """The sparse model. Under a curved link, the variance that it lacks would move its mean."""
+def pruned(fitted: Fitted, x: Floats, weights: Floats | None, max_terms: int) -> Fitted:
+    """The projection onto a few terms, shifted so that it keeps the mean response over ``x``."""
+    weights = np.ones(len(x)) if weights is None else weights
+    x, weights = x[weights > 0], weights[weights > 0]
+    if len(x) <= 2 * max_terms:
+        raise ValueError(
+            f"Choosing {max_terms} terms needs more than {2 * max_terms} rows, but X has "
+            f"{len(x)}. Pass the training rows, or lower max_terms."
+        )
+    is_forced = unpenalized_terms(fitted.ensemble, fitted.record.unpenalized)
     sparse, profile, kept = _select_terms(fitted, x, weights, max_terms, is_forced)
     kept *= fitted.record.fit_kept
     record = replace(fitted.record, fit_kept=kept, modifiers=[], predicts_at_estimates=True)

@@ -18,8 +18,11 @@ from pyrulefit._fit.designs import build_design, term_sources
 from pyrulefit._fit.recipe import Recipe, resolve
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._model.fitted import Fitted
+from pyrulefit._model.provenance import require_training_rows
+from pyrulefit._model.recall import Recall
 from pyrulefit._rules.source import GivenRules
 from pyrulefit._shrinkage.codata import codata_sources, codata_tables
+from pyrulefit._study.arguments import STUDY_ARGUMENTS
 from pyrulefit._study.sample import Sample
 from pyrulefit._terms.design import Design
 from pyrulefit._terms.term import Term
@@ -30,9 +33,19 @@ _EVERY_BIT = "%.17g"
 
 
 def export_fit(
-    folder: str | os.PathLike[str], fitted: Fitted, params: Mapping[str, Any], sample: Sample
+    folder: str | os.PathLike[str],
+    recall: Recall,
+    params: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    given: Mapping[str, Any],
 ) -> None:
-    """Write the CSV files. ``sample`` holds the training rows, with their gaps."""
+    """Write the CSV files. ``X``, ``y`` and the ``given`` study arguments must be the fit's."""
+    fitted, schema = recall.fitted, recall.fitted.ensemble.schema
+    rows = recall.selection(X, y, {**dict.fromkeys(STUDY_ARGUMENTS), **given})
+    x, y = schema.encode(schema.align(X)[rows.kept]), fitted.family.code(rows.outcome)
+    require_training_rows(fitted, x, y, rows.study, "Give export just what fit was given.")
+    sample = Sample(schema, x, y, fitted.family, rows.study)
     ensemble, recipe = fitted.ensemble, resolve(params, sample)
     _check_settings(fitted, recipe)
     codata = codata_sources(getattr(recipe.shrinkage, "codata", _THESIS_CODATA))
@@ -74,13 +87,6 @@ def _check_settings(fitted: Fitted, recipe: Recipe) -> None:
         raise ValueError("The parameters were changed after the fit. Fit again, and then export.")
 
 
-def _other_rows(evidence: str) -> ValueError:
-    return ValueError(
-        f"export needs the rows that the model was fitted on, but {evidence}. Pass the X and y "
-        "that fit was given."
-    )
-
-
 def _regrown_sources(fitted: Fitted, recipe: Recipe, sample: Sample) -> dict[Term, int]:
     """Each term's rule source in a model that holds none, found by growing the rules again.
 
@@ -100,7 +106,10 @@ def _regrown_sources(fitted: Fitted, recipe: Recipe, sample: Sample) -> dict[Ter
     grown = term_sources([build_design(sample, named, seed, k) for k in range(recipe.n_rule_sets)])
     rest = [term for term in fitted.ensemble.terms if term.kind == "rule" and term not in grown]
     if rest and "auto" not in names:
-        raise _other_rows("other rules grow on these")
+        raise ValueError(
+            "export needs the rows that the model was fitted on, but other rules grow on these. "
+            "Pass the X and y that fit was given."
+        )
     return grown | {term: names.index("auto") for term in rest}
 
 

@@ -10,21 +10,14 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, InputWarning, text_of
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import Schema, level_label
-from pyrulefit._estimators.base import (
-    RuleFitModel,
-    fitted_of,
-    for_prediction_only,
-    in_family,
-    is_fitted,
-    study_family_of,
-)
+from pyrulefit._estimators.base import RuleFitModel, fitted_of, is_fitted
+from pyrulefit._estimators.refitting import for_prediction_only, unfitted_copy
 from pyrulefit._families.family import Family, Parameters, Target
 from pyrulefit._families.survival.step_estimator import with_step_estimator
 from pyrulefit._fit.monitor import monitored, single_threaded_blas
@@ -81,7 +74,7 @@ def run_folds(
 def refit(model: RuleFitModel, train: Rows, **params: Any) -> RuleFitModel:
     """A new fit of the same pipeline to ``train``, pruned again if the model was pruned."""
     is_pruned = is_fitted(model) and fitted_of(model).record.fit_kept < 1
-    again = in_family(clone(model).set_params(**params), study_family_of(model))
+    again = unfitted_copy(model, **params)
     if model.effects == "auto" and train.study.is_survey:
         # The refit is not given the strata, and its weights may be equal.
         again.set_params(effects="population")

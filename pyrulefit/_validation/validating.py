@@ -5,14 +5,8 @@ from typing import Any
 
 from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import check_level, warn
-from pyrulefit._estimators.base import (
-    RuleFitModel,
-    as_seed,
-    family_of,
-    fitted_of,
-    in_family,
-    is_fitted,
-)
+from pyrulefit._estimators.base import RuleFitModel, as_seed, fitted_of, is_fitted
+from pyrulefit._estimators.refitting import family_of, in_family
 from pyrulefit._families.family import Family
 from pyrulefit._study.arguments import SAMPLING, STUDY_ARGUMENTS, column_of
 from pyrulefit._study.training_data import outcome_name

@@ -14,6 +14,7 @@ from pyrulefit._drawing.text import sentence
 from pyrulefit._effects.result import ESTIMATES, ContrastResult, measure_of
 from pyrulefit._estimators.base import RuleFitModel, fitted_of
 from pyrulefit._report.analysis import Analysis
+from pyrulefit._report.content import sentences
 from pyrulefit._report.exposure import Exposure
 from pyrulefit._validation.held_out import OURS
 from pyrulefit._validation.rows import usable_rows
@@ -63,18 +64,8 @@ def _effects(exposure: Exposure) -> pd.DataFrame:
             notes += result.notes
     for note in {str(note): note for note in notes}.values():
         warn(note.problem, note.cure)
-    columns = [
-        *_QUESTION,
-        "method",
-        "by",
-        "subgroup",
-        "against",
-        *ESTIMATES,
-        *_MEANS,
-        "n_rows",
-        "extrapolated",
-        "effect",
-    ]
+    labels = [*_QUESTION, "method", "by", "subgroup", "against"]
+    columns = [*labels, *ESTIMATES, *_MEANS, "n_rows", "extrapolated", "effect"]
     return pd.concat(parts, ignore_index=True).filter(columns).astype({"n_rows": "Int64"})
 
 
@@ -106,20 +97,20 @@ def _print(table: pd.DataFrame, exposure: Exposure) -> None:
 
 
 def _footnote(exposure: Exposure) -> str:
-    analysis = exposure.analysis
-    sentences = {
-        f"Bounds are {100 * analysis.level:g}% intervals.": True,
-        f"The values of {exposure.name} are its quartiles.": exposure.spans_quartiles,
-        "One subgroup against another is a difference of differences, or a ratio of ratios.": bool(
-            exposure.subgroups
-        ),
-        exposure.effects_note: exposure.effect is not None,
+    return sentences(
+        f"Bounds are {100 * exposure.analysis.level:g}% intervals.",
+        f"The values of {exposure.name} are its quartiles." if exposure.spans_quartiles else "",
+        "One subgroup against another is a difference of differences, or a ratio of ratios."
+        if exposure.subgroups
+        else "",
+        exposure.effects_note,
         "No risks are given, since they would hold the predictors that change during follow-up at "
-        "their values at entry.": exposure.withholds_risks,
-        "All but the crude estimates are adjusted for the other predictors.": True,
-        "Unless the exposure was randomised, they remain associations.": True,
-    }
-    return " ".join(text for text, applies in sentences.items() if applies)
+        "their values at entry."
+        if exposure.withholds_risks
+        else "",
+        "All but the crude estimates are adjusted for the other predictors.",
+        "Unless the exposure was randomised, they remain associations.",
+    )
 
 
 def _subgroup(row: dict) -> str:

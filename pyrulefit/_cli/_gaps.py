@@ -1,6 +1,5 @@
 """What the missing codes did to a table, and which seem to have been forgotten."""
 
-import warnings
 from collections.abc import Collection, Mapping
 
 import pandas as pd
@@ -31,11 +30,10 @@ def tell_of_codes(
             say(f"Read as missing in {column.name!r}: {', '.join(told)}.")
         for code, n in counts.items():
             if n and code in shared and _lies_among(code, values):
-                warnings.warn(
+                warn(
                     f"The missing code {code} blanked {count(n, 'cell')} of {column.name!r}, but "
                     f"lies among its real values ({_range(values)}). To keep those, give each code "
-                    f"its column, as in --missing-codes COLUMN={code}.",
-                    stacklevel=1,
+                    f"its column, as in --missing-codes COLUMN={code}."
                 )
         # A fit repeats this check in the same words, and a command shows each warning once.
         if check := code_for_a_gap(column.name, values):

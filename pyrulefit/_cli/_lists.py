@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import click
 
+from pyrulefit._cli._options import flag_of
 from pyrulefit._data.files._options import known_names
 
 # A code such as <=5 or age>=65 is not the start of another column.
@@ -60,7 +61,7 @@ def values_of(flag: str, listing: str, names: list[str]) -> list[str]:
     """The codes or levels in a listing. A column's name among them is refused as a slip."""
     values = items([listing])
     if strays := [value for value in values if value in names and f'"{value}"' not in listing]:
-        option = "--" + flag.replace("_", "-")
+        option = flag_of(flag)
         raise click.UsageError(
             f"{option} lists {strays[0]!r} as a value, but that is a column. Give it its own "
             f"{option}, or put it in double quotes if it is a value too."

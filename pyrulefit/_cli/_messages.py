@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from pyrulefit._cli._options import flag_of
 from pyrulefit._data.errors import Either, Parameter, parameters_in, parts_of, text_of
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -51,7 +52,7 @@ def _worded(text: str) -> str:
 
 
 def _flag(name: str) -> str:
-    return _FLAGS.get(name, "--" + name.replace("_", "-"))
+    return _FLAGS.get(name, flag_of(name))
 
 
 def _setting(parameter: Parameter) -> str:

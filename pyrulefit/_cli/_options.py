@@ -70,8 +70,8 @@ def section(title: str, *flags: tuple[str, str, dict[str, Any]]) -> Decorator:
     return decorate
 
 
-_NAME = {"metavar": "COLUMN"}
-_NAMES = {"multiple": True, "metavar": "A,B"}
+COLUMN = {"metavar": "COLUMN"}
+COLUMNS = {"multiple": True, "metavar": "A,B"}
 
 layout_options = section(
     "Layout of the file",
@@ -95,14 +95,14 @@ cell_options = section(
         "Values that stand for a gap: -9,999 in every column, or weight=999,sbp=-9 by column.",
         {"multiple": True, "metavar": "[COLUMN=]A,B"},
     ),
-    ("--numeric", "Columns that are numbers, whatever their value labels.", _NAMES),
-    ("--verbatim", "Columns in which each text is a level as written, even NA.", _NAMES),
+    ("--numeric", "Columns that are numbers, whatever their value labels.", COLUMNS),
+    ("--verbatim", "Columns in which each text is a level as written, even NA.", COLUMNS),
 )
 
 column_options = section(
     "Columns",
-    ("--columns", "The predictors. By default every column that no other flag names.", _NAMES),
-    ("--exclude", "Columns to leave out, such as an identifier.", _NAMES),
+    ("--columns", "The predictors. By default every column that no other flag names.", COLUMNS),
+    ("--exclude", "Columns to leave out, such as an identifier.", COLUMNS),
     (
         "--categorical",
         "Columns whose numbers are codes for groups. smoke=never,former,current also sets the "
@@ -144,16 +144,16 @@ outcome_options = section(
     (
         "--time",
         "The time of the event or of censoring. --outcome then says which: 0 for censored.",
-        _NAME,
+        COLUMN,
     ),
-    ("--entry", "When each row came under observation, on the scale of --time.", _NAME),
+    ("--entry", "When each row came under observation, on the scale of --time.", COLUMN),
     (
         "--id",
         "Each row's person, where predictors change or events recur. A row then runs from "
         "--entry to --time.",
-        _NAME,
+        COLUMN,
     ),
-    ("--baseline-strata", "Groups that each have a baseline hazard of their own.", _NAME),
+    ("--baseline-strata", "Groups that each have a baseline hazard of their own.", COLUMN),
     (
         "--periods",
         "The times between periods whose hazard ratios may differ, such as 1,5, or none for "
@@ -167,26 +167,26 @@ outcome_options = section(
         "a risk difference.",
         {"metavar": "T,U", "callback": _horizon},
     ),
-    ("--person-time", "Each row's time at risk, which turns a count into a rate.", _NAME),
+    ("--person-time", "Each row's time at risk, which turns a count into a rate.", COLUMN),
 )
 
 study_options = section(
     "Study",
-    ("--exposure", "The predictor that the study is about. Its effect is not shrunk.", _NAME),
+    ("--exposure", "The predictor that the study is about. Its effect is not shrunk.", COLUMN),
     (
         "--by",
         "Predictors whose subgroups each get an effect of the exposure or, without one, of every "
         "predictor.",
-        _NAMES,
+        COLUMNS,
     ),
-    ("--weights", "Sampling or inverse-probability weights.", _NAME),
+    ("--weights", "Sampling or inverse-probability weights.", COLUMN),
     (
         "--cluster",
         "The person, family, centre, matched set or sampling unit. For ids that are numbered "
         "within a centre, give both: centre,id.",
-        _NAMES,
+        COLUMNS,
     ),
-    ("--strata", "A survey's sampling strata.", _NAMES),
+    ("--strata", "A survey's sampling strata.", COLUMNS),
     (
         "--effects",
         "With --cluster: compare rows within a cluster, or average over the population. auto goes "
@@ -221,7 +221,7 @@ model_options = section(
         "model in place of the pooled default.",
         {"type": click.Choice(["conditional", "boosted", "forest", "smoothing"]), "multiple": True},
     ),
-    ("--unpenalized", "Predictors whose linear terms are not shrunk.", _NAMES),
+    ("--unpenalized", "Predictors whose linear terms are not shrunk.", COLUMNS),
     (
         "--rule-sets",
         "How many rule sets are grown and pooled.",
@@ -257,6 +257,12 @@ keep_option = click.option(
     metavar="A,B",
     help="The columns to copy to the output. By default all that are not predictors.",
 )
+figures_option = click.option(
+    "--figures",
+    type=click.Choice(["pdf", "svg"]),
+    help="Also save each figure in this format, in a folder named after the report.",
+)
+title_option = click.option("--title", help="The report's heading.")
 quiet_option = click.option(
     "-q",
     "--quiet",

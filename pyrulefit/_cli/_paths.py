@@ -8,6 +8,7 @@ import click
 from pyrulefit._data.atomic import check_target
 
 MODEL_SUFFIXES = (".rulefit", ".zip")
+REPORT_SUFFIXES = (".html", ".htm", ".docx")
 _OTHER_SPELLINGS = (".zip", ".htm")
 
 

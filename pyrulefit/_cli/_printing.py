@@ -54,15 +54,14 @@ def print_verdicts_by_group(model: RuleFitModel, X: pd.DataFrame, level: float) 
         # The verdict is the fit's own, so any row will do.
         row = X.iloc[[X.isna().sum(axis=1).argmin()]]
         verdict = explain(model, row, output=output).verdict(level, by=by)
-        lines = [
-            [level_label(label), *(_named(own[answer]) for answer in ("matters", "differs"))]
-            for label, own in verdict.groupby(level=0, sort=False)
-        ]
-        echo(printable(f"By {by}" + ("" if output is None else f", for {level_label(output)}")))
-        for group, matters, differs in lines:
-            echo(
-                printable(f"  {group}: clear: {matters}; differs from the other groups: {differs}")
+        echo(f"By {by}" + ("" if output is None else f", for {level_label(output)}"))
+        for label, own in verdict.groupby(level=0, sort=False):
+            group, matters, differs = (
+                level_label(label),
+                _named(own["matters"]),
+                _named(own["differs"]),
             )
+            echo(f"  {group}: clear: {matters}; differs from the other groups: {differs}")
 
 
 def _named(is_clear: pd.Series) -> str:

@@ -21,7 +21,7 @@ from pyrulefit._data.files._faults import FaultyColumnsError, SpellingWarning
 from pyrulefit._data.files._levels import has_lookalikes, other_spellings
 from pyrulefit._data.files._options import known_names
 from pyrulefit._data.files._read import read_cells
-from pyrulefit._data.messages import count, listed
+from pyrulefit._data.messages import count, listed, warn
 from pyrulefit._data.names import respelt_names
 from pyrulefit._data.schema import Column, Schema
 
@@ -197,9 +197,7 @@ class DataFile:
         used = {*schema.names, *respelt_names(schema.names, self.names).values()}
         counts = Counter(name for name in self.names if name not in used)
         if unclear := [name for name, n in counts.items() if n > 1 or name in self._unnamed]:
-            warnings.warn(
-                f"Not copied, for want of a name of its own: {listed(unclear)}.", stacklevel=1
-            )
+            warn(f"Not copied, for want of a name of its own: {listed(unclear)}.")
         return [name for name in counts if name not in unclear]
 
     def _as_labels(self, groups: list[str], numeric: Collection[str] = ()) -> dict[str, None]:

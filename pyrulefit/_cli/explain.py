@@ -78,9 +78,9 @@ def _explain_file(model_file: Path, data: Path, output: Path, flags: Flags) -> N
     from pyrulefit._estimators.base import fitted_of
     from pyrulefit._shapley.explain import explain as shapley_values
 
-    from ._fitting import open_model
     from ._new_rows import read_new_rows, tell_of_event
     from ._printing import print_importance
+    from ._saved_model import open_model
     from ._tables import DataFile, beside
 
     model = open_model(model_file)

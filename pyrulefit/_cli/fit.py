@@ -53,8 +53,9 @@ def fit(data: Path, output: Path | None, **flags: Any) -> None:
     if output is not None:
         suffixes = (*MODEL_SUFFIXES, ".csv") if has_exposure else MODEL_SUFFIXES
         check_output(output, suffixes, [data, flags["catalog"]])
-    from ._fitting import fit_model, prepare, save_model
+    from ._new_model import fit_model, prepare
     from ._printing import print_terms, print_verdicts_by_group
+    from ._saved_model import save_model
     from ._tables import DataFile
 
     model, rows = prepare(DataFile(data, flags), flags)

@@ -70,8 +70,8 @@ def predict(model_file: Path, data: Path, output: Path, **flags: Any) -> None:
     from pyrulefit._data.messages import count
     from pyrulefit._estimators.base import fitted_of
 
-    from ._fitting import open_model
     from ._new_rows import read_new_rows, tell_of_event
+    from ._saved_model import open_model
     from ._tables import DataFile, beside
 
     model = open_model(model_file)

@@ -1,7 +1,6 @@
-"""From a file and flags to a fitted model."""
+"""From a file and flags to a fitted model, for ``fit`` and ``report``."""
 
 from ast import literal_eval
-from pathlib import Path
 from typing import Any
 
 import click
@@ -13,10 +12,9 @@ from pyrulefit._cli._outcome import choose_outcome, describe_classes
 from pyrulefit._cli._roles import OF_SAMPLING, Dataset, Roles
 from pyrulefit._cli._tables import DataFile, Flags
 from pyrulefit._data.errors import parameter
-from pyrulefit._data.messages import count, listed, warn
+from pyrulefit._data.messages import count, listed
 from pyrulefit._data.schema import Column, Schema
 from pyrulefit._estimators.base import RuleFitModel, fitted_of
-from pyrulefit._estimators.loading import load
 from pyrulefit._estimators.refitting import family_of
 from pyrulefit._study.effect_labels import effect_labels, effects_sentence, matching_sentences
 from pyrulefit._study.study import Study
@@ -167,16 +165,3 @@ def _value(text: str) -> Any:
 
 def run_with(model: RuleFitModel, jobs: int | None) -> RuleFitModel:
     return model.set_params(n_jobs=jobs or -1, verbose=verbosity())
-
-
-def open_model(path: Path) -> RuleFitModel:
-    """A saved model, after warning of its failed checks. Their cures were for its fitter."""
-    model = load(path)
-    for check in fitted_of(model).checks or ():
-        warn(f"When {path.name} was fitted: " + check.problem)
-    return model
-
-
-def save_model(model: RuleFitModel, path: Path) -> None:
-    model.save(path)
-    say(f"Saved the model in {path}.")

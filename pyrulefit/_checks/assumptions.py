@@ -36,7 +36,7 @@ class ScoreTest(NamedTuple):
     design_effect: float
 
     def p_value(self, study: Study, n_rows: int) -> float:
-        """The p-value with Rao and Scott's correction, which also tames a few influential rows."""
+        """The p-value with Rao and Scott's correction, which also limits influential rows."""
         if not self.freedom:
             return 1.0
         corrected = self.statistic / max(1.0, self.design_effect)
@@ -114,7 +114,7 @@ def adjusted_p_values(training: Training) -> list[dict[str, float]]:
 def _p_values(
     sample: Sample, at: Point, bases: list[Floats], fit: Floats, output: int
 ) -> list[float]:
-    """Each basis's p-value at the fit, or that in Cox's regression if it is smaller and borne out.
+    """Each basis's p-value at the fit. Under 0.05, that of a linear Cox model if it is smaller.
 
     Those at high risk leave early, so a curve fitted to the same rows absorbs part of a change over
     time. A linear fit absorbs none, but takes a real curve for such a change.

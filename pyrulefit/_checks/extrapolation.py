@@ -1,4 +1,4 @@
-"""New rows that lie beyond the training data, where a result is a guess."""
+"""New rows outside the range of the training data, whose results are extrapolations."""
 
 import numpy as np
 
@@ -47,7 +47,7 @@ def warn_of_extrapolation(fitted: Fitted, given: Floats) -> None:
         low, high = fitted.record.ranges[name]
         values = given[:, fitted.ensemble.schema.names.index(name)]
         cells = [f"{values[row]:g} in row {row + 1}" for row in rows[:_MOST_SHOWN]]
-        more = f" and {len(rows) - len(cells):,} more" * (len(rows) > len(cells))
+        more = f" and {len(rows) - len(cells):,} more" if len(rows) > len(cells) else ""
         warn(
             f"Column {name!r} has values well outside those that the model was fitted on "
             f"({low:g} to {high:g}): {', '.join(cells)}{more}. Their results cannot be trusted.",

@@ -1,4 +1,4 @@
-"""Predictors that are a measured outcome over again: a copy, its bands, or its parts."""
+"""Outcome leakage: predictors that are a copy of the outcome, its categories, or its parts."""
 
 import numpy as np
 import pandas as pd
@@ -66,9 +66,20 @@ def exact_fit(training: Training) -> Check | None:
     return Check("leaked outcome", problem, CURE, (outcome,))
 
 
+def _measured_outcome(sample: Sample) -> Floats:
+    """Each row's outcome, or its time from entry to an event. NaN if it is a class or censored.
+
+    A censoring time may well follow from a predictor, so it is no sign of a leak.
+    """
+    if not sample.family.supports(Feature.TIME):
+        return np.full(len(sample), np.nan) if sample.family.classes else sample.y
+    rows = FollowUp.of(sample.y)
+    return np.where(rows.cause > 0, rows.time - rows.entry.clip(0), np.nan)
+
+
 def _followers(sample: Sample) -> list[str]:
     """The predictors that are nearly a monotone function of the outcome, or its bands."""
-    measured = sample.family.measurement(sample.y)
+    measured = _measured_outcome(sample)
     rows = np.flatnonzero(~np.isnan(measured))
     rows = rows[sampled_positions(len(rows), _MOST_ROWS)]
     # Copies of a few rows would make a chance ordering look certain.

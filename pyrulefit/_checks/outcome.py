@@ -13,14 +13,14 @@ _LEVEL = 5e-3
 # That of a normal tail in a large sample. Ties would otherwise make any gap look impossible.
 _LEAST_TAIL_INDEX = 0.1
 _LEAST_UNEXPLAINED = 0.25
-# The fit can bend to fewer wild values than this, which does not explain them.
+# The ensemble can overfit fewer outliers than this, so its fit does not explain them.
 _LEAST_ROWS_OF_A_SUBGROUP = 5
 
 
 def outlying_outcomes(training: Training) -> Check | None:
     """A check that fails if some outcomes are far from all the others.
 
-    They are measured from the fit without predictors, which one wild value cannot bend.
+    Residuals are taken from the null model, which cannot fit an outlier as the ensemble can.
     """
     sample, family = training.sample, training.sample.family
     if family.classes:

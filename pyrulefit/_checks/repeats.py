@@ -109,7 +109,7 @@ def _share_errors(training: Training, groups: Ints) -> bool:
     """Whether the residuals are correlated within groups, at the fit or at its linear part.
 
     The ensemble fits much of a group's shared error. If there is none, that leaves a negative
-    correlation. So where a positive one is left, the ensemble's curves are not given the credit.
+    correlation. So if a positive one is left, the test is repeated at the fit's linear part.
     """
     sample, residuals = training.sample, training.residuals
     if _are_correlated(residuals, groups):

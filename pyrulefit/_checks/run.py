@@ -31,7 +31,7 @@ def checked(fitted: Fitted, sample: Sample, filled: Floats, data: TrainingData, 
         changing = tuple(fitted.changing_predictors)
         training = Training(sample, filled, at, data.positions, fitted.record.outcome, changing)
         codings = doubtful_codings(training, data.outcome, X)
-        others = run_checks(training, getattr(X, "attrs", {}))
+        others = list(filter(None, _results(training, getattr(X, "attrs", {}))))
     told = (check for check in others if not any(_explains(code, check) for code in codings))
     return replace(fitted, checks=(*codings, *told))
 
@@ -42,13 +42,8 @@ def _explains(coding: Check, check: Check) -> bool:
     return coding.name == CODE_FOR_A_GAP and is_of_outcome and {*check.rows} <= {*coding.rows}
 
 
-def run_checks(training: Training, attrs: Mapping[str, object]) -> tuple[Check, ...]:
-    """The checks that fail. ``attrs`` are those of the user's table."""
-    return tuple(check for check in _results(training, attrs) if check is not None)
-
-
 def _results(training: Training, attrs: Mapping[str, object]) -> Iterator[Check | None]:
-    """Each check's result, or None. Where one fault would explain another, only the cause."""
+    """Each check, or None if it passes. A check is skipped if an earlier fault would explain it."""
     dependence = None
     if training.sample.study.blocks is None:
         yield (dependence := repeating_identifier(training, attrs) or repeated_rows(training))

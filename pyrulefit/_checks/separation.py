@@ -1,4 +1,4 @@
-"""Predictors that tell the rows with an outcome from those without, so that a ratio is infinite."""
+"""Complete and quasi-complete separation, under which a ratio has no finite estimate."""
 
 from collections.abc import Iterator
 

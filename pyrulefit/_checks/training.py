@@ -1,4 +1,4 @@
-"""What the checks look at."""
+"""The training rows and the fit at them, as every check takes them."""
 
 from dataclasses import dataclass
 from functools import cached_property

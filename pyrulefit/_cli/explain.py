@@ -105,7 +105,7 @@ def _explain_file(model_file: Path, data: Path, output: Path, flags: Flags) -> N
     weighting = ""
     if "weights" in roles:
         weighting = f", weighted by {roles['weights']!r}"
-    elif fitted.record.study.is_weighted or fitted.record.study.is_subpopulation:
+    elif fitted.record.study.had_weights:
         weighting = ", without the --weights of the fit"
     if _people_roles(fitted, file).columns:
         weighting += ", with each person's earliest row only"
@@ -163,7 +163,7 @@ def _question(fitted: Fitted, flags: Flags) -> dict[str, Any]:
     roles = _weights_role(fitted, file, file.named("weights")) | _people_roles(fitted, file)
     if "weights" in roles:
         say(f"The background is weighted by {roles['weights']!r}.")
-    elif fitted.record.study.is_weighted or fitted.record.study.is_subpopulation:
+    elif fitted.record.study.had_weights:
         warn(f"The rows of {file.path.name} are not weighted.", "Name their weights in --weights.")
     table = file.read_for_model(fitted.ensemble.schema, fitted.record.reading, roles)
     return question | {"background": table, "background_weights": _weights(roles, table)}

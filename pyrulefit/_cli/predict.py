@@ -87,7 +87,6 @@ def predict(model_file: Path, data: Path, output: Path, **flags: Any) -> None:
 def _check_request(fitted: Fitted, flags: Flags) -> None:
     """Refuse what the model cannot give, before any rows are read."""
     from pyrulefit._families.family import Feature
-    from pyrulefit._study.offsets import models_rates
 
     family, words = fitted.family, fitted.family.words
     if flags["horizon"]:
@@ -96,12 +95,11 @@ def _check_request(fitted: Fitted, flags: Flags) -> None:
         family.require_mean("Leave out --event.")
     if flags["interval"] == "observation" and not family.supports(Feature.OBSERVATION_INTERVAL):
         raise click.UsageError(f"There is no --interval observation for {words.outcome}. Use mean.")
-    has_rates = fitted.record.study.has_offset and models_rates(family)
-    if flags["person_time"] is not None and not has_rates:
+    if flags["person_time"] is not None and not fitted.has_rates:
         raise click.UsageError(
             "The model was not fitted with --person-time, so it has no rates. Leave that out."
         )
-    if flags["person_time"] is None and has_rates:
+    if flags["person_time"] is None and fitted.has_rates:
         say("Rates are for one unit of person-time. --person-time gives each row's expected count.")
     elif flags["person_time"] is None and fitted.record.study.has_offset:
         say("The model was fitted with an offset, which is 0 in these predictions.")

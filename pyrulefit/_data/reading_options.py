@@ -1,4 +1,4 @@
-"""How a table tells a model what its file's cells meant, such as -9 for a gap."""
+"""The reading options, such as -9 for a gap, that a table carries in its attrs for the model."""
 
 import json
 from typing import Any

@@ -162,6 +162,11 @@ class Schema:
             raise InputError(joined("\n", faults[:MOST_FAULTS_SHOWN]))
         return matrix
 
+    def encode_leniently(self, X: Any) -> Floats:
+        """Any table, aligned and coded, with a gap for each unknown level."""
+        frame = self.align(X)
+        return self.encode(frame, needed=np.zeros(len(frame), dtype=bool))
+
     def decode(self, matrix: Floats, index: pd.Index | None = None) -> pd.DataFrame:
         columns = {c.name: c.decode(matrix[:, column]) for column, c in enumerate(self.columns)}
         frame = pd.DataFrame(columns, index=index)

@@ -59,8 +59,7 @@ def _error(sample: Sample, influence: Floats) -> tuple[float, float]:
     """The standard error of a mean with these influence values, and its degrees of freedom."""
     if not np.isfinite(influence).all():
         return np.nan, np.inf
-    error, freedom = error_of_mean(sample.study, influence)
-    return error, freedom
+    return error_of_mean(sample.study, influence)
 
 
 def _on_scale(kind: str, means: Floats) -> tuple[Floats, Floats]:

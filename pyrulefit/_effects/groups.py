@@ -1,4 +1,4 @@
-"""Correlated predictors can stand in for each other, so that only their group is clear."""
+"""Joint tests of groups of correlated predictors, none of which is significant alone."""
 
 from typing import Any, NamedTuple
 

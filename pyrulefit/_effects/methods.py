@@ -33,7 +33,7 @@ def training_sample(model: RuleFitModel, X: Any, y: Any, weights: Any, person_ti
     fitted, recall = fitted_of(model), recall_of(model)
     study, given = fitted.record.study, dict.fromkeys(STUDY_ARGUMENTS)
     known = recall.arguments(X, given)
-    if "sample_weight" not in known and (study.is_weighted or study.is_subpopulation):
+    if "sample_weight" not in known and study.had_weights:
         given["sample_weight"] = weights
     if not known.keys() & {"offset", "person_time"} and study.has_offset:
         given["person_time"] = person_time

@@ -1,4 +1,4 @@
-"""The rows for which an exposure's effect is an extrapolation, since few like them were exposed."""
+"""Overlap (positivity): the rows whose propensity score makes their effect an extrapolation."""
 
 from typing import NamedTuple
 

@@ -166,7 +166,7 @@ def _grid(values: Floats, weights: Floats | None) -> Floats:
 
 
 def _legs(curve: _Curve, *, only_clear_turns: bool) -> list[Contrast]:
-    """Contrasts from end to end, by way of the highest and lowest point if the curve turns."""
+    """Contrasts over the curve's whole range, split at its maximum and minimum if it turns."""
     values, last = curve.values, len(curve.values) - 1
     points = sorted({0, int(values.argmin()), int(values.argmax()), last})
 

@@ -85,7 +85,7 @@ def comparable_rows(sample: Sample, given: Floats, column: int) -> Comparable:
 
 
 def _is_binding(tie: Tie) -> bool:
-    """Whether the tie is a matter of definition, and not of who happened to be exposed."""
+    """Whether the relation is structural, and not a chance violation of positivity."""
     return tie.kind != "constant" or tie.is_absence
 
 

@@ -124,7 +124,7 @@ def standardised_design(terms: list[Term], x: Floats) -> tuple[Floats, Floats, F
 
 
 class _Regression:
-    """``steps`` are no move, and then a small move of each coefficient in turn."""
+    """A fitted regression. ``steps`` are for finite differences: none, then each coefficient's."""
 
     def __init__(self, sample: Sample, terms: list[Term]) -> None:
         self._sample = replace(sample, working=WorkingModel(), effects=Effects())

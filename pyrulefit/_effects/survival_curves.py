@@ -16,8 +16,8 @@ from pyrulefit._effects.standardisation import Population, mean_curves
 from pyrulefit._effects.values import groups_of, quantiles
 from pyrulefit._families.family import Target
 from pyrulefit._families.survival.cox import Cox
-from pyrulefit._families.survival.curves import ROUNDING
 from pyrulefit._families.survival.follow_up import FollowUp
+from pyrulefit._families.survival.periods import ROUNDING
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.summary import tails
 from pyrulefit._study.sample import Sample

@@ -63,7 +63,8 @@ class Family(ABC):
 
     ``likelihood`` names its file in the sampler, ``glmnet`` its family there, and ``measures``
     the scores by which it is validated, the chief one first. ``outcome_columns`` names the
-    columns of the coded outcome. ``mean_needs_noise`` if the mean depends on the residual SD.
+    columns of the coded outcome. ``mean_needs_noise`` says that the mean depends on the
+    residual SD.
     """
 
     name: ClassVar[str]
@@ -79,6 +80,8 @@ class Family(ABC):
 
     classes: tuple[Any, ...] = ()
     event: Any = None
+
+    # Every family defines these. Each of the others has a default.
 
     @classmethod
     @abstractmethod
@@ -101,28 +104,29 @@ class Family(ABC):
     def mean(self, eta: Floats, parameters: Parameters, target: Target) -> Floats:
         """The mean response, of shape (rows, draws)."""
 
-    def means(self, eta: Floats, parameters: Parameters, targets: list[Target]) -> Iterator[Floats]:
-        """The ``mean`` of each target in turn. A family may share work between them."""
-        return (self.mean(eta, parameters, target) for target in targets)
+    # What the family supports, and what it is called.
 
-    def expected_information(self, y: Floats, at: Point) -> Floats:
-        """Each row's relative information, whatever its own outcome turned out to be.
+    def supports(self, feature: Feature) -> bool:
+        return feature in self.features
 
-        Under a canonical link that is the observed information.
-        """
-        return self.expand(y, np.ones(len(y)), at).information[0]
-
-    def in_clusters(self, y: Floats, clusters: Ints | None) -> Floats:
-        """The coded outcome with the rows' clusters, if the likelihood conditions on them."""
-        return y
+    def require(self, feature: Feature, cure: str) -> None:
+        if not self.supports(feature):
+            raise InputError(f"There is no {feature.value} for {self.words.outcome}.", cure)
 
     def require_mean(self, cure: str = "") -> None:
-        """Raise if the study's design leaves the mean response unknown."""
+        """Raise if the design does not identify the mean response, as with matched sets."""
         return
+
+    @property
+    def has_dispersion(self) -> bool:
+        """Whether the outcome's variance is estimated, and does not follow from its mean."""
+        return self.supports(Feature.GAUSSIAN_NOISE) or self.supports(Feature.QUASI_LIKELIHOOD)
 
     @property
     def words(self) -> Words:
         return self.wording(self)
+
+    # Its linear predictors: one for each class or cause, in each period of follow-up.
 
     @property
     def outputs(self) -> tuple[Any, ...]:
@@ -133,20 +137,35 @@ class Family(ABC):
     def n_outputs(self) -> int:
         return len(self.outputs)
 
+    def output_position(self, output: Any) -> int:
+        """Which linear predictor the user means by a class or a cause."""
+        if output is not None and not (is_hashable(output) and output == self.event):
+            problem = f"The model has one linear predictor, so there is none for {output!r}."
+            cure = " or use " + parameter("scale", "response") if self.classes else ""
+            raise InputError(problem, "Leave out " + parameter("output") + cure + ".")
+        return 0
+
     @property
     def cuts(self) -> tuple[float, ...]:
         """The times between the periods of follow-up whose effects may differ."""
         return ()
+
+    # Predictions.
+
+    def means(self, eta: Floats, parameters: Parameters, targets: list[Target]) -> Iterator[Floats]:
+        """The ``mean`` of each target in turn. A family may share work between them."""
+        return (self.mean(eta, parameters, target) for target in targets)
 
     @property
     def mean_cost(self) -> int:
         """About how many inverse links it takes to compute one ``mean``."""
         return self.n_outputs
 
-    @property
-    def has_dispersion(self) -> bool:
-        """Whether the outcome's variance is estimated, and does not follow from its mean."""
-        return self.supports(Feature.GAUSSIAN_NOISE) or self.supports(Feature.QUASI_LIKELIHOOD)
+    def observation_bounds(
+        self, eta: Floats, parameters: Parameters, probabilities: list[float], shape: Floats | None
+    ) -> Floats:
+        """Quantiles of a new outcome. ``shape`` has those of standardised errors, if known."""
+        raise NotImplementedError
 
     @property
     def strata_column(self) -> str | None:
@@ -157,23 +176,7 @@ class Family(ABC):
         """The rows' strata, from the labels in that column."""
         return None
 
-    def checked_time(self, time: Any, strata: Ints) -> float:
-        """A time by which these strata's risks are known, if the family has ``Feature.TIME``."""
-        raise NotImplementedError
-
-    def output_position(self, output: Any) -> int:
-        """Which linear predictor the user means by a class or a cause."""
-        if output is not None and not (is_hashable(output) and output == self.event):
-            problem = f"The model has one linear predictor, so there is none for {output!r}."
-            cure = " or use " + parameter("scale", "response") if self.classes else ""
-            raise InputError(problem, "Leave out " + parameter("output") + cure + ".")
-        return 0
-
-    def observation_bounds(
-        self, eta: Floats, parameters: Parameters, probabilities: list[float], shape: Floats | None
-    ) -> Floats:
-        """Quantiles of a new outcome. ``shape`` has those of standardised errors, if known."""
-        raise NotImplementedError
+    # Its own parameters, such as cut points, a dispersion or a baseline hazard.
 
     @property
     def own_prior_sd(self) -> tuple[float, ...]:
@@ -187,20 +190,6 @@ class Family(ABC):
     def own_coefficients(self, parameters: Parameters) -> Floats:
         """The coefficients that belong to no term, from one draw of the parameters."""
         return np.empty(0)
-
-    def for_sampler(self, y: Floats, weights: Floats) -> dict[str, Any]:
-        """What the likelihood's file in the sampler reads of the outcome."""
-        return {"y": y}
-
-    def for_glmnet(self, sample: Outcomes) -> list[dict[str, Any]]:
-        """The outcome of each lasso that is needed, as ``fit_lasso`` reads it in R.
-
-        Every training fold must hold ``least`` rows of each ``kind`` other than 0. A measurement
-        needs only to vary, so its kind is 0 at its commonest value and 1 elsewhere.
-        """
-        values, counts = np.unique(sample.y, return_counts=True)
-        kind = (sample.y != values[counts.argmax()]).astype(float)
-        return [{"family": self.glmnet, "y": sample.y, "kind": kind, "least": 1}]
 
     def parameters(
         self,
@@ -216,12 +205,42 @@ class Family(ABC):
         """
         return {}
 
-    def supports(self, feature: Feature) -> bool:
-        return feature in self.features
+    # What the tree growers and the fitters in R need.
 
-    def require(self, feature: Feature, cure: str) -> None:
-        if not self.supports(feature):
-            raise InputError(f"There is no {feature.value} for {self.words.outcome}.", cure)
+    def for_sampler(self, y: Floats, weights: Floats) -> dict[str, Any]:
+        """What the likelihood's file in the sampler reads of the outcome."""
+        return {"y": y}
+
+    def for_glmnet(self, sample: Outcomes) -> list[dict[str, Any]]:
+        """The outcome of each lasso that is needed, as ``fit_lasso`` reads it in R.
+
+        Every training fold must hold ``least`` rows of each ``kind`` other than 0. A measurement
+        needs only to vary, so its kind is 0 at its commonest value and 1 elsewhere.
+        """
+        values, counts = np.unique(sample.y, return_counts=True)
+        kind = (sample.y != values[counts.argmax()]).astype(float)
+        return [{"family": self.glmnet, "y": sample.y, "kind": kind, "least": 1}]
+
+    def tree_response(self, sample: Outcomes, at: Point, *, is_first: bool) -> Floats:
+        """What ``pre`` grows each output's next tree on: the gradient of the log likelihood."""
+        return self.expand(sample.y, np.ones(len(sample)), at).score
+
+    def location_and_unit(self, sample: Outcomes) -> tuple[float, float]:
+        """The centre and the scale that standardise the linear predictor for the priors."""
+        return 0.0, 1.0
+
+    def expected_information(self, y: Floats, at: Point) -> Floats:
+        """Each row's expected (Fisher) information, up to a constant factor.
+
+        Under a canonical link that is the observed information.
+        """
+        return self.expand(y, np.ones(len(y)), at).information[0]
+
+    # Counts and groups in a coded outcome.
+
+    def in_clusters(self, y: Floats, clusters: Ints | None) -> Floats:
+        """The coded outcome with the rows' clusters, if the likelihood conditions on them."""
+        return y
 
     def n_informative(self, y: Floats) -> float:
         """The count that limits how many coefficients can be estimated: rows, or events."""
@@ -231,14 +250,6 @@ class Family(ABC):
         """That count for each output."""
         return [self.n_informative(y)] * self.n_outputs
 
-    def baseline_groups(self, y: Floats) -> Ints:
-        """Each row's group, where groups have baselines of their own."""
-        return np.zeros(len(y), dtype=int)
-
-    def split_strata(self, y: Floats) -> Ints | None:
-        """The groups that folds should spread evenly, if any."""
-        return None
-
     def events(self, y: Floats) -> Mask | None:
         """Which rows had the event, if the outcome has one."""
         return None
@@ -247,9 +258,15 @@ class Family(ABC):
         """The rows of each class, by its label. Empty if the outcome is a measurement."""
         return {}
 
-    def measurement(self, y: Floats) -> Floats:
-        """Each row's outcome as a measured number, or NaN if it is a class or censored."""
-        return np.full(len(y), np.nan) if self.classes else y
+    def split_strata(self, y: Floats) -> Ints | None:
+        """The groups that folds should spread evenly, if any."""
+        return None
+
+    def baseline_groups(self, y: Floats) -> Ints:
+        """Each row's group, where groups have baselines of their own."""
+        return np.zeros(len(y), dtype=int)
+
+    # What the checks and the imputation need.
 
     def misfit(self, y: Floats, at: Point, outcome: str) -> InputWarning | None:
         """Why the outcome does not suit this family, if it does not."""
@@ -259,19 +276,11 @@ class Family(ABC):
         """What a score test of proportionality for the columns ``x`` needs, in one output."""
         raise NotImplementedError
 
-    def location_and_unit(self, sample: Outcomes) -> tuple[float, float]:
-        """The centre and the scale that standardise the linear predictor for the priors."""
-        return 0.0, 1.0
-
     def score_without(self, y: Floats, at: Point, part: Floats) -> tuple[Floats, Floats]:
-        """Each row's score and information, if it alone lost its ``part`` of the predictor."""
+        """Each row's score and information at ``at.eta - part``, with the other rows unchanged."""
         expansion = self.expand(y, np.ones(len(y)), Point(at.eta - part, at.own))
         return expansion.score, expansion.information
 
     def curvature(self, shift: Floats) -> Floats:
-        """About what a shift of a row's predictor costs beyond its score, per unit information."""
+        """The log likelihood lost by a shift of eta beyond first order, per unit information."""
         return shift**2 / 2
-
-    def tree_response(self, sample: Outcomes, at: Point, *, is_first: bool) -> Floats:
-        """What ``pre`` grows each output's next tree on: the gradient of the log likelihood."""
-        return self.expand(sample.y, np.ones(len(sample)), at).score

@@ -88,7 +88,7 @@ def _ordinal(family: Ordinal, parameters: Parameters, symbols: Symbols) -> list[
     lines = [
         Line(
             f"This is the probability of {level_label(label)} or lower.",
-            f"{name} <- 1 / (1 + exp({lp} {'-+'[int(cut < 0)]} {abs(cut):.4f}))",
+            f"{name} <- 1 / (1 + exp({lp} {'+' if cut < 0 else '-'} {abs(cut):.4f}))",
         )
         for name, label, cut in zip(names, family.classes, cuts, strict=False)
     ]

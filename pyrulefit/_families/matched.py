@@ -62,7 +62,7 @@ class Sets(NamedTuple):
 
 @dataclass(frozen=True)
 class MatchedExpansion(Expansion):
-    """``information`` holds each row's expected number of cases. Columns count within sets."""
+    """``information`` has each row's expected number of cases. Columns are centred by set."""
 
     labels: Ints
 

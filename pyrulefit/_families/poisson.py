@@ -20,7 +20,7 @@ _LARGEST_STABLE_COUNT = 200
 
 
 class Poisson(Family):
-    """Only the mean is trusted: the variance comes from the residuals, by the sandwich."""
+    """Quasi-Poisson: only the mean is modelled, and the variance is the sandwich estimate."""
 
     name = "poisson"
     likelihood = "poisson"

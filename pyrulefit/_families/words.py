@@ -80,7 +80,7 @@ class Words:
 
     @property
     def assumed(self) -> str:
-        """The ``assumptions`` of this very model."""
+        """The ``assumptions``, adapted to this model's periods of follow-up if it has any."""
         return self.assumptions
 
     def subject(self, outcome: str, output: Any = None) -> str:

@@ -14,8 +14,8 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from pyrulefit._data.arrays import Floats, Ints
 
-# The tilts' own intercepts take up the smooth part of ``a``. A wider prior on the rest would let
-# the draws of a value that one row has run wild.
+# The tilts' own intercepts absorb the smooth part of ``a``. A wider prior on the rest would make
+# the draws unstable for a value that only one row has.
 _BASE_SD = 1.0
 _MOST_STEPS, _MOST_HALVINGS = 40, 20
 # A step that gains less log posterior than this leaves an error far below a standard error.

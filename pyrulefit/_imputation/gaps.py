@@ -1,4 +1,4 @@
-"""One column's gaps, and the units that can lend them a value."""
+"""One column's missing values (the recipients) and observed values (the donors)."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from pyrulefit._imputation.grouping import group_means, groupings, own_values
 from pyrulefit._imputation.table import Table
 from pyrulefit._study.sample import Sample
 
-# A column with few gaps does not repay a fit to every row.
+# The regression of a column with few gaps is fitted to a sample of the rows.
 _LEAST_DONORS, _DONORS_PER_GAP, _MOST_DONORS = 1000, 10, 50_000
 
 
@@ -54,7 +54,7 @@ class Gaps:
         return self._in_rows(values)
 
     def known(self) -> Floats:
-        """The values of ``rows`` that other rows of their group tell, and else NaN."""
+        """The values of ``rows`` that are observed in another row of their group, else NaN."""
         return self._in_rows(self.values)
 
     def _in_rows(self, values: Floats) -> Floats:

@@ -108,7 +108,7 @@ class GapFiller:
         return filled
 
     def versions(self, x: Floats, size: int, ranges: Ranges) -> Floats:
-        """Shape (size, rows, predictors): plausible completions, which no other row affects."""
+        """Shape (size, rows, predictors): imputations of each row, independent of the others."""
         versions = np.repeat(x[None], size, axis=0)
         for pattern in self._patterns(x):
             uniforms = _even_points(size, len(pattern.columns))[:, None]
@@ -117,7 +117,7 @@ class GapFiller:
         return versions
 
     def drawn(self, x: Floats, ranges: Ranges) -> Floats:
-        """One plausible completion, whose chance errors nearly cancel in a mean over the rows."""
+        """One quasi-random imputation, whose Monte Carlo error nearly cancels over the rows."""
         filled, gaps = x.copy(order="F"), np.isnan(x)
         if not gaps.any():
             return filled

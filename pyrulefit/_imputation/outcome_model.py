@@ -25,7 +25,7 @@ _LEAST_INFORMATION = 0.01
 class Context(NamedTuple):
     """The outcome's fit without one column, with a row for each row and a column for each output.
 
-    ``tamed`` has flattened Pearson residuals, which a long tail of the outcome does not decide.
+    ``tamed`` has Pearson residuals after arcsinh and tanh, which are robust to a long tail.
     """
 
     eta: Floats
@@ -95,7 +95,7 @@ class OutcomeModel:
         return self.intercept[:, None] + self.coef @ table.values(self.regressors).T
 
     def on(self, places: Ints) -> tuple[list[Regressor], Floats]:
-        """The regressors on any of these places, turned to start with it, and their slopes."""
+        """The regressors that use these coded columns, with that column first, and their slopes."""
         own = set(places.tolist())
         used = [k for k, r in enumerate(self.regressors) if r.place in own or r.partner in own]
         turned = [

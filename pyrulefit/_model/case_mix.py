@@ -1,4 +1,4 @@
-"""The means and shares by which a model remembers whom it was fitted to."""
+"""The case mix of the training rows: the means, SDs and shares that a model stores."""
 
 from typing import Any
 

@@ -45,7 +45,7 @@ def checks_table(checks: Iterable[Check]) -> pd.DataFrame:
 
 
 def in_rows(numbers: Sequence[int]) -> str:
-    return f"in row{'s' * (len(numbers) > 1)} {listed(numbers)} (from 1)"
+    return f"in {'rows' if len(numbers) > 1 else 'row'} {listed(numbers)} (from 1)"
 
 
 def _to_json(text: str) -> list[Any]:

@@ -1,4 +1,4 @@
-"""A table as a fitted model sees it, where its gaps must not be taken for known values."""
+"""Coded rows with imputed values, for the regressions and for means over a population."""
 
 from dataclasses import replace
 
@@ -26,9 +26,9 @@ def coded_sample(fitted: Fitted, X: pd.DataFrame, y: Floats, study: Study) -> Sa
 
 
 def for_averaging(fitted: Fitted, rows: Rows, counts: Mask) -> Rows:
-    """The rows with a plausible value in each gap. The likeliest ones would vary too little.
+    """The rows with a random imputation in each gap, since conditional means vary too little.
 
-    The values' chance errors cancel over the rows that count in the mean, so only those get them.
+    The draws are balanced over the rows in ``counts``, so only those rows are imputed.
     """
     if (filler := fitted.ensemble.filler) is None:
         return rows

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
-from pyrulefit._data.chunks import row_chunks
 from pyrulefit._data.errors import parameter
 from pyrulefit._data.messages import count, warn
 from pyrulefit._data.schema import Schema
@@ -231,11 +230,9 @@ class Ensemble:
         """The posterior mean of the linear predictor."""
         return self.intercept + weighted_sum(self.terms, self.coef, x)
 
-    def prediction_draws(self, x: Floats) -> Iterator[Floats]:
-        """Posterior draws of the linear predictor, in chunks of shape (rows, draws)."""
-        every = np.arange(len(self.terms))
-        for rows in row_chunks(len(x), max(self.n_draws, len(self.terms))):
-            yield self.intercept_draws + self.draws_of(every, term_values(self.terms, x[rows]))
+    def draws_at(self, values: Floats) -> Floats:
+        """Draws of the linear predictor, from the terms' values: (terms, rows) to (rows, draws)."""
+        return self.intercept_draws + self.draws_of(np.arange(len(values)), values)
 
     def describe(self, row: Floats) -> pd.DataFrame:
         """Each term in words, with its value on one coded row and its coefficient."""

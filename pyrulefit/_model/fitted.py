@@ -22,6 +22,7 @@ from pyrulefit._model.gap_draws import draws_with_gaps
 from pyrulefit._model.noise import Noise
 from pyrulefit._model.record import FitRecord
 from pyrulefit._model.term_profile import TermProfile
+from pyrulefit._study.offsets import models_rates
 from pyrulefit._terms.term import Term, term_values
 from pyrulefit._verdict.hypotheses import Hypotheses
 from pyrulefit._verdict.nuisance import ROWS_PER_NUISANCE
@@ -36,7 +37,7 @@ _DRAWS_FOR_MEANS, _LEAST_DRAWS_PER_RULE_SET = 256, 32
 class Fitted:
     """A model as other layers see it. Its methods take complete, coded rows.
 
-    Those that give draws or bounds also take rows with gaps, and then include the doubt about them.
+    Those that give draws or bounds also take rows with gaps, and include their uncertainty.
 
     ``ensemble`` is that of the first output. Any ``others`` have the same terms, and their draws
     are aligned with its own. ``checks`` has those that failed, and is None if none were run.
@@ -89,6 +90,11 @@ class Fitted:
         return values
 
     @property
+    def has_rates(self) -> bool:
+        """Whether the mean response is a rate for each unit of person-time."""
+        return self.record.study.has_offset and models_rates(self.family)
+
+    @property
     def changing_predictors(self) -> list[str]:
         """The predictors whose effects may differ between periods."""
         terms, names = self.ensemble.terms, self.ensemble.schema.names
@@ -96,7 +102,7 @@ class Fitted:
         return [names[k] for k in sorted({k for place in places for k in terms[place].columns})]
 
     def for_targets(self, targets: Sequence[Target]) -> "Fitted":
-        """The model without the periods after the targets' times, which would only cost time."""
+        """The model without the periods after the targets' times, to save computation."""
         if not (self.changes and all(isinstance(target.time, Real) for target in targets)):
             return self
         last = period_of(self.family.cuts, [target.time for target in targets]).max(initial=0)
@@ -147,7 +153,7 @@ class Fitted:
         for rows in row_chunks(len(x), max(cells, len(terms))):
             given, has_gaps = x[rows], np.isnan(x[rows]).any(axis=1)
             values = term_values(terms, np.asfortranarray(np.nan_to_num(given)))
-            eta = self.in_periods(partial(_draws_at, values))
+            eta = self.in_periods(partial(Ensemble.draws_at, values=values))
             if has_gaps.any():
                 eta[:, has_gaps] = draws_with_gaps(
                     self.by_period, given[has_gaps], self.record.ranges
@@ -236,7 +242,3 @@ class Fitted:
         if self.family.mean_needs_noise:
             return self.parameters(x, as_draws=as_draws)
         return self.ensemble.auxiliary if as_draws else self.ensemble.auxiliary_estimates
-
-
-def _draws_at(values: Floats, ensemble: Ensemble) -> Floats:
-    return ensemble.intercept_draws + ensemble.draws_of(np.arange(len(values)), values)

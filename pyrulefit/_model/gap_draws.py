@@ -1,4 +1,4 @@
-"""Draws of the linear predictor that include the doubt about a new row's missing values."""
+"""Draws of the linear predictor that include the uncertainty of a row's missing values."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,7 +15,7 @@ _N_VERSIONS = 128
 def draws_with_gaps(
     ensembles: Sequence[Ensemble], given: Floats, ranges: Mapping[str, Sequence[float]]
 ) -> Floats:
-    """Shape (ensembles, rows, draws). The draws take plausible versions of a row in turn."""
+    """Shape (ensembles, rows, draws). The draws cycle through imputations of each row."""
     first = ensembles[0]
     assert first.filler is not None
     size = min(_N_VERSIONS, first.n_draws)

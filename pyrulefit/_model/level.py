@@ -1,4 +1,4 @@
-"""Moving a model's intercepts or baseline hazards, so that its mean predictions are some others."""
+"""Calibration in the large: shifting intercepts or baseline hazards to match mean predictions."""
 
 from dataclasses import replace
 
@@ -16,9 +16,10 @@ _LEAST_MEAN = 1e-12
 
 
 def level_targets(fitted: Fitted, n_rows: int) -> list[Target]:
-    """The mean that each output's level sets through a curved link, if the family has such.
+    """For each output, the mean response that its intercept or baseline is calibrated to.
 
-    A risk is by a typical time. The rows' own strata may not be known, so they take each in turn.
+    Gaussian and lognormal models, and others without an intercept or baseline, have none. A risk
+    is by a typical time. The rows' own strata may not be known, so they take each in turn.
     """
     family = fitted.family
     if isinstance(family, Cox):

@@ -93,7 +93,7 @@ def _select_terms(
 
 
 def _with_exposure_at_random(fitted: Fitted, x: Floats) -> Floats:
-    """The rows with any exposure shuffled, so that it cannot stand in for a dropped confounder."""
+    """The rows with any exposure shuffled, so that it absorbs no dropped confounder's effect."""
     if fitted.record.exposure is None:
         return x
     x, column = x.copy(order="F"), fitted.ensemble.schema.names.index(fitted.record.exposure)

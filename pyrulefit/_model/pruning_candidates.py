@@ -1,7 +1,7 @@
 """The terms that a pruned model may have: no interaction that the full model does not support.
 
 A rule such as "treated and high risk" is a cheap stand-in for two main effects, and would be read
-as a subgroup. So an unsupported rule gives way to its conditions, one by one.
+as a subgroup. So an unsupported rule is replaced by its single conditions.
 """
 
 from collections.abc import Sequence

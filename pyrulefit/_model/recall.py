@@ -9,7 +9,6 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
 from pyrulefit._data.errors import InputError, either, parameter
-from pyrulefit._data.schema import Schema
 from pyrulefit._model.ensemble import Rows
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._model.people import entry_rows_by_id, require_a_row_for_each
@@ -23,7 +22,7 @@ from pyrulefit._study.arguments import (
     without_equal,
 )
 from pyrulefit._study.digests import table_digest, unordered_digest
-from pyrulefit._study.offsets import models_rates, require_rates
+from pyrulefit._study.offsets import require_rates
 from pyrulefit._study.study import Study
 from pyrulefit._study.training_data import Selection, TrainingData, select_rows
 
@@ -62,12 +61,18 @@ class KeptValues(NamedTuple):
         rows: tuple[Ints, ...] = ()
         if data.has_intervals:
             rows = data.positions, data.positions[data.study.entry_rows(len(data.x))]
-        return cls(table_digest(_coded(data.schema, X)), values, *rows) if values or rows else None
+        return (
+            cls(table_digest(data.schema.encode_leniently(X)), values, *rows)
+            if values or rows
+            else None
+        )
 
 
 def table_digests(data: TrainingData, X: Any) -> dict[str, str]:
     """The digest by which a loaded model knows its table of intervals, if it had one."""
-    return {"table": unordered_digest(_coded(data.schema, X))} if data.has_intervals else {}
+    return (
+        {"table": unordered_digest(data.schema.encode_leniently(X))} if data.has_intervals else {}
+    )
 
 
 @dataclass(frozen=True)
@@ -128,7 +133,7 @@ class Recall:
             is_entry = found[rows.usable]
         else:
             schema, chosen = self.fitted.ensemble.schema, None if given is None else masses
-            table = _coded(schema, X)
+            table = schema.encode_leniently(X)
             require_a_row_for_each(self.fitted.record, schema.names, table, rows.usable, chosen)
             return rows, weights
         if not (masses := masses * is_entry).any():
@@ -150,7 +155,11 @@ class Recall:
     def _kept_for(self, X: Any) -> KeptValues | None:
         """The kept values, if ``X`` is the training table."""
         kept, schema = self.kept, self.fitted.ensemble.schema
-        return kept if kept is not None and table_digest(_coded(schema, X)) == kept.digest else None
+        return (
+            kept
+            if kept is not None and table_digest(schema.encode_leniently(X)) == kept.digest
+            else None
+        )
 
     def _sampled_rows(self, X: Any, given: Any, name: str) -> tuple[Rows, Floats | None]:
         if given is None:
@@ -170,7 +179,7 @@ class Recall:
 
     def person_time(self, X: Any, usable: Mask, given: Any) -> Floats | None:
         """The usable rows' times at risk, by which a model's rates are averaged, if it has any."""
-        if given is None and not self._has_rates:
+        if given is None and not self.fitted.has_rates:
             return None
         found = self.arguments(X, {"offset": None, "person_time": given})
         if not found:
@@ -187,13 +196,13 @@ class Recall:
         """The usable rows with their outcome and study, which must be as complete as the fit's."""
         ensemble, study = self.fitted.ensemble, self.fitted.record.study
         frame, found = ensemble.schema.align(X), self.arguments(X, given, optional)
-        # A score compares rows that are at risk together, and so has no use for their units.
+        # ``score`` gives no clusters, and its concordance does not need the people's ids.
         event, has_units = self.fitted.family.event, "clusters" in given
         selection = select_rows(frame, y, ensemble.missing, found, event, needs_people=has_units)
         needed = given.keys() - found.keys() - set(optional)
         if "sample_weight" in needed:
             self._require_no_weights(
-                _coded(ensemble.schema, frame[selection.kept]), "sample_weight"
+                ensemble.schema.encode_leniently(frame[selection.kept]), "sample_weight"
             )
         offset = "person_time" if study.has_person_time else "offset"
         for name, noun, is_lacking in (
@@ -204,10 +213,6 @@ class Recall:
                 problem = f"The model was fitted with {noun}, and these rows have none."
                 raise InputError(problem, "Give " + parameter(name) + " here too.")
         return selection
-
-    @property
-    def _has_rates(self) -> bool:
-        return self.fitted.record.study.has_offset and models_rates(self.fitted.family)
 
     def _require_no_weights(self, x: Floats, name: str) -> None:
         """Raise unless an unweighted mean over these rows is one over the model's population."""
@@ -229,7 +234,7 @@ class Recall:
         ensemble = self.fitted.ensemble
         if not is_outside.any():
             return ensemble.rows(frame)
-        given = _coded(ensemble.schema, frame)
+        given = ensemble.schema.encode_leniently(frame)
         is_uncoded = np.isnan(given) & (frame.notna().to_numpy() | (ensemble.missing == "raise"))
         usable = ~(is_outside & is_uncoded.any(axis=1))
         rows = ensemble.rows(frame[usable])
@@ -240,9 +245,3 @@ class Recall:
 def _marked(positions: Any, rows: Rows) -> Mask:
     """Which of the usable rows are at these positions of their table."""
     return np.isin(np.flatnonzero(rows.usable), positions)
-
-
-def _coded(schema: Schema, X: Any) -> Floats:
-    """All rows of a table, with a gap for each level that the model has not seen."""
-    frame = schema.align(X)
-    return schema.encode(frame, needed=np.zeros(len(frame), dtype=bool))

@@ -37,6 +37,11 @@ class StudyRecord:
     is_subpopulation: bool = False
     has_person_time: bool = False
 
+    @property
+    def had_weights(self) -> bool:
+        """Whether the fit was given unequal weights, which may have been only 0 and 1."""
+        return self.is_weighted or self.is_subpopulation
+
     @classmethod
     def of(cls, sample: Sample) -> "StudyRecord":
         study, working = sample.study, sample.working
@@ -84,7 +89,7 @@ class PeopleRecord:
 
 @dataclass(frozen=True)
 class Assignment:
-    """How the exposure goes with the other predictors, which a part of the rows may not show."""
+    """The exposure's deterministic relations and propensity score, from all training rows."""
 
     ties: list[Tie]
     propensity: Propensity | None

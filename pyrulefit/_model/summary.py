@@ -104,7 +104,7 @@ def _terms_table(
 
 
 def _words(term: Term, schema: Schema, saturated: set[int]) -> str:
-    """A rule that repeats an unpenalized dummy is what is left of centring a product."""
+    """The term in words. A rule that repeats an unpenalized dummy comes from centring a product."""
     is_repeat = term.kind == "rule" and len(term.factors) == 1 and term.columns[0] in saturated
     return term.words(schema) + (" (centres its interactions)" if is_repeat else "")
 

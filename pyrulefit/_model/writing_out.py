@@ -92,7 +92,7 @@ class _Writer:
 
     @cached_property
     def _decimals(self) -> int:
-        """Those of the linear predictor, which has the outcome's unit under the identity link."""
+        """The linear predictor's decimals. Under the identity link they depend on the unit."""
         ensemble = self.fitted.ensemble
         if not self.fitted.family.link.is_identity:
             return _DECIMALS
@@ -276,7 +276,7 @@ class _Writer:
 def _sum(coef: pd.Series) -> str:
     """The code for an intercept plus each coefficient times its name."""
     parts = [
-        f" {'-+'[int(value > 0)]} {r_number(abs(value), 15)} * {name}"
+        f" {'+' if value > 0 else '-'} {r_number(abs(value), 15)} * {name}"
         for name, value in coef.iloc[1:].items()
         if value
     ]

@@ -71,6 +71,11 @@ class Analysis:
         return size_of(self.rows)
 
     @property
+    def whom(self) -> str:
+        """The population that means are taken over, in words."""
+        return "the analysed rows" if self.record.people is None else "the people at entry"
+
+    @property
     def group_columns(self) -> list[str]:
         """The predictors between whose levels any effect may differ."""
         has_groups = self.record.exposure is None and self.has_tests and len(self.labels) > 1

@@ -135,7 +135,7 @@ class _Writer:
                 if is_kept:
                     paragraph.paragraph_format.keep_with_next = True
         hidden = f"The HTML report's CSV file has {count(block.n_hidden, 'more row')}."
-        self.text([content.sentences(block.note, hidden * bool(block.n_hidden))], "Note")
+        self.text([content.sentences(block.note, hidden if block.n_hidden else "")], "Note")
 
     @add.register
     def _figure(self, block: content.Figure) -> None:

@@ -91,8 +91,8 @@ def _subtitle(analysis: Analysis) -> str:
         if analysis.has_intervals
         else "Rule ensemble, fitted by the lasso",
         rows,
-        *["weighted"] * study.is_weighted,
+        "weighted" if study.is_weighted else "",
         count(len(analysis.labels), "predictor"),
         date.today().isoformat(),
     ]
-    return " · ".join(parts)
+    return " · ".join(filter(None, parts))

@@ -20,7 +20,6 @@ from pyrulefit._report.content import (
     sentences,
     warning,
 )
-from pyrulefit._report.measures import MEASURE_WORDS
 from pyrulefit._report.sections import calibration, performance
 from pyrulefit._report.sections.sources import Citations
 from pyrulefit._report.words import UNKNOWN, difference, estimate, joined, level_words, share
@@ -33,7 +32,6 @@ from pyrulefit._validation.comparison import (
 )
 from pyrulefit._validation.held_out import OURS
 
-_THREE_DECIMALS = 0.5
 # Cohen's threshold for a small effect.
 _NOTABLE_DIFFERENCE = 0.2
 _MOST_LINES = 60
@@ -71,23 +69,17 @@ def _unit(comparison: Comparison) -> str:
 
 
 def _findings(fitted: Fitted, comparison: Comparison, mix: pd.DataFrame) -> list[Block]:
-    measure, kind = fitted.family.measures[0], f"{percent(comparison.level)} CI"
-    scores, words = comparison.scores.loc[measure], MEASURE_WORDS[measure]
-    assert words.skill is not None
-    value, lower, _ = scores.loc[OURS]
-    score = estimate(*scores.loc[OURS], scale=_THREE_DECIMALS, kind=kind)
-    meaning = f"that is not clearly better than {words.skill.trivial}"
-    if lower > words.skill.trivial_score:
-        meaning = f"it {words.skill.meaning(value)}"
+    measure = fitted.family.measures[0]
+    scores = comparison.scores.loc[measure]
     rivals = [
         f"{performance.against(*gain)} {name} "
-        f"({number_text(scores.at[name, 'estimate'], _THREE_DECIMALS)})"
+        f"({number_text(scores.at[name, 'estimate'], performance.THREE_DECIMALS)})"
         for (own, name), *gain in comparison.differences.itertuples()
         if own == measure
     ]
     return [
         paragraph(
-            f"In {comparison.design}, the model's {words.phrase} is {score}: {meaning}.",
+            performance.headline(comparison, measure),
             f"By this measure it is {joined(rivals)}." if rivals else "",
         ),
         *calibration.findings(comparison),
@@ -197,7 +189,7 @@ def _net_benefit(comparison: Comparison) -> Table:
     known = [risk for risk in _THRESHOLDS if risk in curve.index]
     thresholds = [risk for risk in known if risk >= lowest][:_MOST_THRESHOLDS] or known[-1:]
     data, titles = comparison.net_benefit(thresholds).reset_index(), model_titles(comparison)
-    scale = min(_THREE_DECIMALS, max(0.005, curve.max().max()))
+    scale = min(performance.THREE_DECIMALS, max(0.005, curve.max().max()))
     lines = [
         [
             percent(threshold) if model == OURS else "",

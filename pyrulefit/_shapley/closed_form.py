@@ -1,4 +1,4 @@
-"""Marginal values of the models whose insides are known: sums of terms, and trees."""
+"""Marginal values of the models whose structure is known: sums of terms, and trees."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""How hard to work for Shapley values, and what the work gives."""
+"""The sampling options of ``explain``, and Shapley values with their Monte Carlo errors."""
 
 from dataclasses import dataclass
 

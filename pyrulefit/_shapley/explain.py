@@ -1,4 +1,4 @@
-"""The one way in to Shapley values."""
+"""``explain``, the entry point for the Shapley values of any model."""
 
 import warnings
 from functools import partial

@@ -31,7 +31,7 @@ class TermSum:
 class ShapleyInputs:
     """``x`` and the background are coded by ``schema``, and ``predict`` takes coded rows.
 
-    ``term_sum``, ``ensemble``, ``trees`` and ``response`` are what is known of the model's insides.
+    ``term_sum``, ``ensemble``, ``trees`` and ``response`` give the model's structure, if known.
     ``find_codes`` tells which numeric columns the model reads as categories. ``usable`` says
     which of the user's rows are in ``x``, if some may not be. ``weights`` are the background's.
     ``row_weights`` are those of ``x``, or the error that says why they are unknown.

@@ -60,7 +60,7 @@ def _gains(
 class _Moments:
     """Running sums for a regression of the gains on the drawn rows' centred predictions.
 
-    The predictions' true mean is zero. Reading the regression there removes noise, and makes the
+    The predictions' true mean is zero. As a control variate they remove noise, and make the
     values add up to the prediction less the mean over the whole background.
     """
 

@@ -1,4 +1,4 @@
-"""What a model can be asked for, before a scale and an output are chosen."""
+"""The link and response scales of another library's model, and their names."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

@@ -211,7 +211,7 @@ class Calibration:
         )
         observed = part.mean(self._observed[rows]).over(exposure)
         if part.has_delayed_entry and part.follow_up.weights.any():
-            # Those who survived to enter have lower risks than the population that they stand for.
+            # Left truncation selects low risks, so the predictions get the same weights.
             predicted, exposure = part.mean(self.means[rows]), part.mean(self._exposure[rows])
         return observed, predicted.over(exposure)
 

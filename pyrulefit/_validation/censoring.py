@@ -9,6 +9,7 @@ import pandas as pd
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import parameter
 from pyrulefit._families.family import Family, Feature
+from pyrulefit._families.survival.cox import Cox
 from pyrulefit._families.survival.follow_up import FollowUp
 
 _LATEST_QUANTILE, _LATEST_QUANTILE_OF_A_STRATUM = 0.75, 0.9
@@ -22,10 +23,11 @@ def horizon_of(family: Family, y: Floats, time: Any) -> float | None:
     """
     if time is not None:
         family.require(Feature.TIME, "Leave out " + parameter("time") + ".")
-        return family.checked_time(time, FollowUp.of(y).stratum)
-    if not family.supports(Feature.TIME):
+    if not isinstance(family, Cox):
         return None
     rows = FollowUp.of(y)
+    if time is not None:
+        return family.checked_time(time, rows.stratum)
     times, event_times = pd.Series(rows.time), rows.time[rows.cause == 1]
     of_strata = times.groupby(rows.stratum).quantile(_LATEST_QUANTILE_OF_A_STRATUM)
     latest = min(times.quantile(_LATEST_QUANTILE), of_strata.min()) or times.max()

@@ -32,7 +32,7 @@ _ROWS_PER_COEFFICIENT = 10
 
 
 class Fold(NamedTuple):
-    """Each model's prediction of the held-out rows, and what went amiss."""
+    """Each model's prediction of the held-out rows, and the facts that the notes report."""
 
     predictions: list[Prediction]
     n_recoded: int

@@ -83,7 +83,7 @@ class HeldOut:
         return replace(self, y=self.y[rows], study=self.study.take(rows))
 
     def mean(self, values: Floats) -> "Score":
-        """The population's mean of values that depend on the outcome, allowing for censoring."""
+        """The population's mean of values that depend on the outcome, adjusted for censoring."""
         terms = self.follow_up.weights * values
         return Score(self.study.mean(terms), self.follow_up.influence(terms))
 

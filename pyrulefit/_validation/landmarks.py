@@ -42,7 +42,7 @@ class Landmark(NamedTuple):
 
 
 def at_entry(y: Floats, study: Study) -> Landmark:
-    """Each person's earliest row, followed to the first event. Other rows are all people."""
+    """Each person's earliest row, followed to the first event. Without ids, every row."""
     if study.people is None or study.is_entry is None:
         return Landmark(None, np.ones(len(y), dtype=bool), y)
     onward = until_next_event(FollowUp.of(y), study.people, across_gaps=False)

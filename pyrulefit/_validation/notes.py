@@ -1,4 +1,4 @@
-"""What a reader of a validation should bear in mind, in sentences."""
+"""The notes of a comparison: excluded rows, extrapolation, the design and the folds' fits."""
 
 from pyrulefit._checks.extrapolation import rows_beyond_range
 from pyrulefit._data.messages import count

@@ -29,7 +29,7 @@ from pyrulefit._validation.splits import Splits
 
 
 class Scoring:
-    """The rows that some splits hold out, one split after another, having checked their outcome.
+    """The held-out rows of all splits, in order. It raises if their outcome cannot be scored.
 
     ``held`` has each person once, as at entry. ``asked`` has the means to predict for every row:
     the ``targets``, and then those of any later landmarks.

@@ -25,7 +25,7 @@ Splits = list[tuple[Ints, Ints]]
 def settle(validation: Any, rows: Rows) -> Any:
     """``validation`` with "auto" settled: a number of folds, a held-out share or a splitter.
 
-    A fifth of many rows is enough, and is one fit. A fifth of the clusters may be very few.
+    A large study holds out a fifth, which takes one fit. Its size is counted in clusters, if any.
     """
     if isinstance(validation, str):
         if validation == "auto":

@@ -1,4 +1,4 @@
-"""The columns on which effects are tested. The outcome has no say in their form."""
+"""The columns on which effects are tested. Their form does not depend on the outcome."""
 
 import numpy as np
 from numpy.polynomial.legendre import legvander

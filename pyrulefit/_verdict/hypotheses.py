@@ -13,7 +13,7 @@ from pyrulefit._data.schema import Schema
 from pyrulefit._verdict.evidence import Evidence, holm
 from pyrulefit._verdict.nuisance import ROWS_PER_NUISANCE
 
-# The way that a column points is read from the same draws, which flatters a posterior probability.
+# A column's direction is estimated from the same draws, which inflates its posterior probability.
 _LEAST_POSTERIOR_TESTS = 50
 # Why a verdict may not have its stated error, by the names in ``attrs["reasons"]``.
 CAVEATS = {
@@ -73,16 +73,14 @@ class Hypotheses:
         return joined(" ", (CAVEATS[reason] for reason in self.reasons)) or None
 
     def by_tests(self, columns: pd.Index, level: float) -> pd.DataFrame:
-        """The verdict on each column from the fit's tests. Several outputs share the level."""
+        """The verdict on each column, from the tests. Bonferroni's rule joins the outputs."""
         smallest = np.min([self._p_values(evidence, columns) for evidence in self.evidence], axis=0)
         p_values = np.minimum(1, len(self.evidence) * smallest)
         is_named = np.array([self._is_named(column) for column in columns], dtype=bool)
         matters, limit = p_values <= 1 - level, 1 - level
         if not isinstance(columns, pd.MultiIndex) and not is_named.all():
             matters[~is_named], limit = holm(p_values[~is_named], level)
-        table = self._table(columns, matters, p_values, limit)
-        table.attrs["named"] = columns[is_named].tolist()
-        return table
+        return self._table(columns, matters, p_values, limit, columns[is_named].tolist())
 
     def require_whole_population(self) -> None:
         if (name := self.selected_by) is not None:
@@ -109,7 +107,7 @@ class Hypotheses:
         return column
 
     def by_subgroup(self, schema: Schema, column: int, level: float) -> pd.DataFrame:
-        """The verdict in each level of a modifier. Each of its two questions has the level."""
+        """The verdict in each level of a modifier. Effects and differences are two families."""
         cells = self.evidence[0].subgroups
         own = np.flatnonzero(cells[:, 0] == column)
         players = {name: list(m) for name, m in self.members.items() if list(m) != [column]}
@@ -119,28 +117,23 @@ class Hypotheses:
         index = pd.MultiIndex.from_product(
             [labels, players], names=[schema.names[column], "predictor"]
         )
-        table = pd.DataFrame(index=index)
-        for answer, strength, tests in (
-            ("matters", "evidence", [e.subgroup_p_values[own] for e in self.evidence]),
-            ("differs", "difference_evidence", [e.difference_p_values[own] for e in self.evidence]),
-        ):
-            smallest = len(tests) * np.min(tests, axis=0)
+
+        def tested(by_output: list[Floats], n_tests: int) -> tuple[np.ndarray, Floats, float]:
+            """Holm's rejections, the p-values and the limit. ``n_tests`` rows are distinct."""
+            smallest = len(by_output) * np.min(by_output, axis=0)[own]
             by_player = [len(m) * smallest[:, m].min(axis=1) for m in players.values()]
-            p_values = np.minimum(1, np.transpose(by_player)).ravel()
-            # Of two levels, each one's difference from the other is the same test.
-            size = len(players) if answer == "differs" and len(own) == 2 else len(index)
-            p_values = np.resize(p_values.reshape(-1, size).max(axis=0), len(index))
-            rejected, limit = holm(p_values[:size], level)
-            table[answer], table[strength] = np.resize(rejected, len(index)), 1 - p_values
-            table.attrs["needed" if answer == "matters" else "needed_to_differ"] = round(
-                1 - limit, 12
-            )
-        caveat = self.caveat
-        table.attrs |= {
-            "named": [],
-            "caveat": caveat and str(caveat),
-            "reasons": list(self.reasons),
-        }
+            p_values = np.minimum(1, np.transpose(by_player)).reshape(-1, n_tests).max(axis=0)
+            rejected, limit = holm(p_values, level)
+            return np.resize(rejected, len(index)), np.resize(p_values, len(index)), limit
+
+        table = self._table(
+            index, *tested([e.subgroup_p_values for e in self.evidence], len(index))
+        )
+        # Of two levels, each one's difference from the other is the same test.
+        n_tests = len(players) if len(own) == 2 else len(index)
+        differs, p_values, limit = tested([e.difference_p_values for e in self.evidence], n_tests)
+        table["differs"], table["difference_evidence"] = differs, 1 - p_values
+        table.attrs["needed_to_differ"] = round(1 - limit, 12)
         return table
 
     def _p_values(self, evidence: Evidence, columns: pd.Index) -> list[float]:
@@ -163,12 +156,17 @@ class Hypotheses:
         return self._table(columns, np.round(doubt - limit, 12) <= 0, doubt, limit)
 
     def _table(
-        self, columns: pd.Index, matters: np.ndarray, doubt: Floats, limit: float
+        self,
+        columns: pd.Index,
+        matters: np.ndarray,
+        doubt: Floats,
+        limit: float,
+        named: Sequence[Any] = (),
     ) -> pd.DataFrame:
         table = pd.DataFrame({"matters": matters, "evidence": 1 - doubt}, columns)
         table.attrs = {
             "needed": round(1 - limit, 12),
-            "named": [],
+            "named": list(named),
             "caveat": self.caveat and str(self.caveat),
             "reasons": list(self.reasons),
         }

@@ -48,7 +48,7 @@ def choose_nuisance(
     pairs: Sequence[Team],
     n_informative: float,
 ) -> Nuisance:
-    """The nuisance columns: every trend if there is room, and the curves that the fit has.
+    """The nuisance columns: every linear trend if the sample allows, and the fit's curves.
 
     ``components`` are in units of their standard error. A close correlate of a predictor is
     adjusted for as fully as it is, since the fit may have taken one for the other.

@@ -98,8 +98,8 @@ class _Tests:
     ) -> tuple[list[Floats], list[Floats]]:
         """Each test's standard normal scores, and their degrees of freedom.
 
-        A sandwich is too small where a level has no event, so the likelihood's own variance must
-        find an effect too.
+        The sandwich variance is too small where a level has no event, so each z-score is the
+        smaller of the robust and the model-based one.
         """
         sizes = [vectors.shape[1] for vectors in directions]
         every = np.hstack(directions)

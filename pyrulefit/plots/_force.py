@@ -1,4 +1,4 @@
-"""One prediction as the point where the pushes up and down meet."""
+"""The force plot: one row's positive and negative Shapley values, meeting at its prediction."""
 
 from collections.abc import Hashable, Mapping
 

@@ -1,4 +1,4 @@
-"""The range and the ticks of an axis of numbers, which a few extreme rows must not use up."""
+"""The range and the ticks of a numeric axis, robust to a few outlying rows."""
 
 import numpy as np
 from matplotlib.axes import Axes

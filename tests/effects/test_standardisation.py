@@ -14,6 +14,7 @@ from family_fits import family_fit
 from pyrulefit import contrast
 from pyrulefit._effects.result import ESTIMATES
 from pyrulefit._estimators.base import fitted_of
+from pyrulefit._terms.term import term_values
 from small_fits import small_fit
 
 WEIGHTS = np.arange(240) % 4
@@ -59,7 +60,7 @@ def test_a_conditional_contrast_is_the_mean_change_in_the_linear_predictor(name)
     ensemble = fitted.ensembles[fitted.family.output_position(fit.link.get("output"))]
 
     def predict(X):
-        return np.vstack(list(ensemble.prediction_draws(ensemble.rows(X).x)))
+        return ensemble.draws_at(term_values(ensemble.terms, ensemble.rows(X).x))
 
     means = averages(predict, fit.X, "age", [50, 30, 70], None)
     result = contrast(

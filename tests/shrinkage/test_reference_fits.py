@@ -6,6 +6,7 @@ from arviz_stats.base import array_stats
 from numpy.testing import assert_allclose
 
 from pyrulefit import Horseshoe, InformativeHorseshoe, Lasso
+from pyrulefit._terms.term import term_values
 
 CHAINS = 2
 # Of the 22 means in a case, a correct sampler puts one this far out in 1 run of 700.
@@ -17,7 +18,8 @@ def details(model):
 
 
 def prediction_draws(model, X):
-    return np.vstack(list(model._ensemble.prediction_draws(model._ensemble.rows(X).x)))
+    ensemble = model._ensemble
+    return ensemble.draws_at(term_values(ensemble.terms, ensemble.rows(X).x))
 
 
 def standard_errors_apart(draws, mean, reference_error):

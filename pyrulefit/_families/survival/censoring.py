@@ -1,4 +1,4 @@
-"""Weights that let the rows whose fate is known at a horizon stand for all of them."""
+"""Inverse probability of censoring weights at a horizon, with their influence values."""
 
 import numpy as np
 import pandas as pd

@@ -14,14 +14,7 @@ from pyrulefit._data.errors import InputError, parameter
 from pyrulefit._data.messages import listed
 from pyrulefit._data.schema import level_label
 from pyrulefit._families.expansion import Expansion
-from pyrulefit._families.family import (
-    Departure,
-    Family,
-    Feature,
-    Parameters,
-    Point,
-    Target,
-)
+from pyrulefit._families.family import Departure, Family, Feature, Parameters, Point, Target
 from pyrulefit._families.labels import class_codes, label_position
 from pyrulefit._families.links import COMPLEMENTARY_LOG_LOG
 from pyrulefit._families.outcomes import Outcomes
@@ -312,14 +305,6 @@ class Cox(Family):
             hazards = sets.accrued(sets.hazard_jumps(weights, eta[:, None])[0]).of(slice(None))
             residuals.append((rows.cause == code) - np.exp(eta) * hazards[:, 0])
         return np.array(residuals)
-
-    def measurement(self, y: Floats) -> Floats:
-        """The time from entry to an event, or NaN if censored.
-
-        A censoring time may well follow from a predictor, so it is no sign of a leak.
-        """
-        rows = FollowUp.of(y)
-        return np.where(rows.cause > 0, rows.time - rows.entry.clip(0), np.nan)
 
     def departure(self, y: Floats, weights: Floats, at: Point, x: Floats, output: int) -> Departure:
         return drifting_effects(FollowUp.of(y), output + 1, weights, at.eta[output], x)

@@ -1,4 +1,4 @@
-"""Survival data that cannot, or may not, be what the user meant."""
+"""Checks of a survival outcome: reversed censoring flags, missing times, and misplaced strata."""
 
 import re
 from collections.abc import Mapping

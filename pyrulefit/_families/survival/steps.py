@@ -91,7 +91,7 @@ class _Blocks(NamedTuple):
         rank, first_tied = np.arange(len(times)), times.searchsorted(times)
         n_so_far = times.searchsorted(times, "right")
         jumps = 1 / (n_at_risk - (rank - first_tied))
-        # A few early events among few rows would otherwise excuse coarse steps ever after.
+        # Without this cap, the variance of a few early events would allow coarse steps later.
         unit = np.minimum(np.sqrt(np.cumsum(jumps**2)), jumps * np.sqrt(rank + 1))[n_so_far - 1]
         unit = np.where(
             (n_so_far < _FEW) | (n_at_risk < _FEW), np.maximum(unit, np.sqrt(_FEW) * jumps), unit
@@ -163,7 +163,7 @@ def _ramps(runs: _Blocks, span: tuple[float, float]) -> Floats:
     late = np.abs(low + slope * (runs.last - start[:, None]) - runs.above)
     early[:, 1:] /= runs.unit[:, :-1]
     early[:, 0] /= runs.unit[:, 0]
-    # The frailest leave first, which bends a baseline away from this crude hazard within a step.
+    # High-risk rows leave first (frailty), so within a step the baseline departs from this hazard.
     bend = (runs.after - low) * (runs.after[:, -1:] - runs.after) * _FRAILTY_VARIANCE / 2
     errors = (np.maximum(early, late / runs.unit) + bend / runs.unit).max(axis=1)
     return np.array([np.nan_to_num(errors, nan=np.inf), start, end])

@@ -65,7 +65,7 @@ def _summary(calibration: Calibration, rows: str) -> str:
     }
     for measure, name in names.items():
         if measure in table.index:
-            parts.append(f"{name} is {_statistic(calibration, measure, kind * (not parts))}")
+            parts.append(f"{name} is {_statistic(calibration, measure, '' if parts else kind)}")
     return sentences(
         f"For the predicted {calibration.name} in {rows} rows, {joined(parts)}." if parts else "",
         "These rows do not determine a calibration slope." if "slope" not in table.index else "",

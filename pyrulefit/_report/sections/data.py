@@ -121,7 +121,8 @@ def _characteristics(analysis: Analysis, first: Output) -> list[Table]:
         f"{by} is missing for {n_left_out:,}, who are in no column." if n_left_out else "",
         "Each person is followed to the first event." if analysis.study.has_recurrences else "",
         _BALANCE.format(", in the pair of groups that differ most" if len(groups) != 2 else "")
-        * bool(balance),
+        if balance
+        else "",
         "Only the most important predictors are shown." if minor else "",
     )
     whom = "people at entry" if has_people else "analysed rows"

@@ -229,7 +229,7 @@ def _legs(analysis: Analysis, name: str, legs: list[Contrast]) -> str:
             _stop(value, percentiles) + remarks.pop(float(value), "") for value in leg[:2]
         )
         span = f"{'there' if previous and previous.end == leg.start else start} to {end}"
-        texts.append(f"{span} {_change(analysis, leg, analysis.credible * (not texts))}")
+        texts.append(f"{span} {_change(analysis, leg, '' if texts else analysis.credible)}")
     return f"From {'; from '.join(texts)}."
 
 
@@ -254,7 +254,7 @@ def _levels(analysis: Analysis, name: str, every: list[Contrast]) -> str:
         return f"Averaged over all rows, no level differs clearly from “{reference}”."
     parts: list[str] = []
     for contrast in sorted(shown, key=lambda found: -abs(found.estimate))[:_MOST_LEVELS_TOLD]:
-        kind = analysis.credible * (not parts)
+        kind = "" if parts else analysis.credible
         change = numbers(analysis, contrast, kind)
         if not words.ratio:
             side = f"{'higher' if contrast.estimate > 0 else 'lower'} by {_size(contrast, kind)}"

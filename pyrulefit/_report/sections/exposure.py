@@ -10,14 +10,8 @@ from pyrulefit import plots
 from pyrulefit._drawing.text import percent, sentence
 from pyrulefit._effects.result import ENSEMBLE, ESTIMATES, ContrastResult, measure_of
 from pyrulefit._model.coded_rows import REGRESSION_IMPUTATIONS
-from pyrulefit._report.content import (
-    Block,
-    Figure,
-    Heading,
-    Section,
-    Table,
-    sentences,
-)
+from pyrulefit._report.analysis import Analysis
+from pyrulefit._report.content import Block, Figure, Heading, Section, Table, sentences
 from pyrulefit._report.drawing import on_axes
 from pyrulefit._report.exposure import Estimates, Exposure
 from pyrulefit._report.sections import exposure_overlap
@@ -31,6 +25,8 @@ from pyrulefit._report.sections.exposure_words import (
     modifier_shape,
     subgroup_name,
 )
+from pyrulefit._report.sections.sources import Citations
+from pyrulefit._report.words import joined
 from pyrulefit.plots._contrast_view import ContrastView
 from pyrulefit.plots._forest import Line, draw_forest
 
@@ -239,3 +235,55 @@ def _subgroup_lines(exposure: Exposure, by: str, result: ContrastResult) -> Iter
             estimate_text(exposure, result, row),
             against,
         ]
+
+
+def methods(analysis: Analysis, cite: Citations) -> str:
+    record, labels = analysis.record, analysis.labels
+    if record.exposure is None:
+        return ""
+    texts = [f"{labels[record.exposure]} was named in advance as the exposure."]
+    if analysis.has_propensity_score:
+        texts.append(
+            cite(
+                "To keep the shrinkage of confounders from biasing its effect, an unshrunk "
+                "propensity score joined the terms",
+                "confounding",
+            )
+            + "."
+        )
+        if not analysis.is_textbook:
+            texts.append(
+                "Its effect could differ along that score, so that the effect among the exposed "
+                "has an estimate of its own."
+            )
+    if record.modifiers:
+        texts.append(
+            f"Its interaction with {joined(labels[name] for name in record.modifiers)} was also "
+            "named in advance, and was not shrunk."
+        )
+        texts += [modifier_shape(analysis, name) for name in record.modifiers]
+    return sentences(
+        *texts,
+        f"Its effect was standardised over {analysis.whom} (g-computation). The crude and the "
+        f"regression-adjusted estimates come from {analysis.words.regression} without "
+        "interactions, standardised alike, with confidence intervals by the delta method.",
+        "Overlap was judged by a multinomial logistic propensity score: a row had few counterparts "
+        "at a value if its chance of that value was under a fifth of the overall chance."
+        if len(labels) > 1
+        else "",
+        _risks_over_time(analysis),
+    )
+
+
+def _risks_over_time(analysis: Analysis) -> str:
+    if analysis.time is None:
+        return ""
+    estimator = "Aalen-Johansen" if analysis.has_outputs else "Kaplan-Meier"
+    if set(analysis.time_varying) - {analysis.record.exposure}:
+        return f"Risks are crude {estimator} estimates. Ties were handled by Efron's method."
+    return (
+        f"Crude curves, and the crude risks of groups, are instead {estimator} estimates. The "
+        "restricted mean goes up to the last time at which risks were compared. Ties were handled "
+        "by Efron's method. The ensemble's baseline hazard is Breslow's estimator, in steps of at "
+        "least five events, with its uncertainty from the Bayesian bootstrap."
+    )

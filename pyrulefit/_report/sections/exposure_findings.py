@@ -74,7 +74,7 @@ def _told(exposure: Exposure, estimates: Estimates, position: int, *, is_first: 
         name = measure_name(
             exposure, result, f" {'for' if analysis.family.classes else 'in'} {subject}"
         )
-    size = in_words(exposure, result, row, analysis.credible * is_first)
+    size = in_words(exposure, result, row, analysis.credible if is_first else "")
     return f"the {name} is {size}"
 
 

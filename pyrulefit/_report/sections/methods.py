@@ -13,13 +13,11 @@ from pyrulefit._report.content import (
     emphasised,
     sentences,
 )
-from pyrulefit._report.measures import MEASURE_WORDS
 from pyrulefit._report.output import Output
-from pyrulefit._report.sections import matched, people
-from pyrulefit._report.sections.exposure_words import modifier_shape
+from pyrulefit._report.sections import exposure, matched, people, performance, subgroups
 from pyrulefit._report.sections.sources import PRIORS, ROUTES, RULE_SOURCES, Citations
 from pyrulefit._report.words import joined
-from pyrulefit._validation.comparison import Comparison, calibrations_of, has_risks
+from pyrulefit._validation.comparison import Comparison
 
 _KINDS = {
     "linear": "linear terms",
@@ -40,11 +38,11 @@ def section(outputs: list[Output], comparison: Comparison | None) -> Section:
             _noise(analysis),
         ],
         "Missing values.": [_gaps(analysis, cite)],
-        "Exposure.": [_exposure(analysis, cite)],
-        "Groups.": [_groups(analysis, cite)],
+        "Exposure.": [exposure.methods(analysis, cite)],
+        "Groups.": [subgroups.methods(analysis, cite)],
         "Associations.": [_shapley(analysis, cite)],
         "Verdicts.": [_verdict(outputs, cite)],
-        "Validation.": [_validation(analysis, comparison, cite)],
+        "Validation.": [performance.methods(analysis, comparison, cite)],
         "Software.": [f"We used pyrulefit {analysis.record.version}."],
     }
     blocks: list[Block] = [
@@ -204,93 +202,10 @@ def _gaps(analysis: Analysis, cite: Citations) -> str:
     return " ".join(texts)
 
 
-def _exposure(analysis: Analysis, cite: Citations) -> str:
-    record, labels = analysis.record, analysis.labels
-    if record.exposure is None:
-        return ""
-    texts = [f"{labels[record.exposure]} was named in advance as the exposure."]
-    if analysis.has_propensity_score:
-        texts.append(
-            cite(
-                "To keep the shrinkage of confounders from biasing its effect, an unshrunk "
-                "propensity score joined the terms",
-                "confounding",
-            )
-            + "."
-        )
-        if not analysis.is_textbook:
-            texts.append(
-                "Its effect could differ along that score, so that the effect among the exposed "
-                "has an estimate of its own."
-            )
-    if record.modifiers:
-        texts.append(
-            f"Its interaction with {joined(labels[name] for name in record.modifiers)} was also "
-            "named in advance, and was not shrunk."
-        )
-        texts += [modifier_shape(analysis, name) for name in record.modifiers]
-    return sentences(
-        *texts,
-        f"Its effect was standardised over {_whom(analysis)} (g-computation). The crude and the "
-        f"regression-adjusted estimates come from {analysis.words.regression} without "
-        "interactions, standardised alike, with confidence intervals by the delta method.",
-        "Overlap was judged by a multinomial logistic propensity score: a row had few counterparts "
-        "at a value if its chance of that value was under a fifth of the overall chance."
-        if len(labels) > 1
-        else "",
-        _risks_over_time(analysis),
-    )
-
-
-def _groups(analysis: Analysis, cite: Citations) -> str:
-    if not (names := [analysis.labels[name] for name in analysis.group_columns]):
-        return ""
-    error = percent(round(1 - analysis.level, 12))
-    return sentences(
-        f"The groups of {joined(names)} were named in advance, and one model was fitted to all.",
-        "Each group's departure from each predictor's shared trend",
-        "had"
-        if analysis.is_textbook
-        else "and, for a predictor that passed the forward selection, from its bends, had",
-        cite("a horseshoe prior", "horseshoe") + ", which shrinks it towards the shared curve.",
-        "A group's Shapley values had that group's own rows as the background. Within a group, "
-        "each predictor had a score test on that group's rows, beside the fit to all groups. A "
-        "second score test, on all groups' rows, asked whether its curve in that group differed "
-        "from that in the others.",
-        f"Each of these two sets of tests was adjusted by {cite('Holm’s procedure', 'holm')} over "
-        f"all groups and predictors, at a family-wise error of {error}.",
-        "That holds for each grouping separately, and the interaction of two groupings was judged "
-        "under the first."
-        if len(names) > 1
-        else "",
-        "A group with fewer than five rows or events had no test within it, shown as p = 1.",
-        "Groups were compared by their adjusted differences, between the same two values in each.",
-    )
-
-
-def _risks_over_time(analysis: Analysis) -> str:
-    if analysis.time is None:
-        return ""
-    estimator = "Aalen-Johansen" if analysis.has_outputs else "Kaplan-Meier"
-    if set(analysis.time_varying) - {analysis.record.exposure}:
-        return f"Risks are crude {estimator} estimates. Ties were handled by Efron's method."
-    return (
-        f"Crude curves, and the crude risks of groups, are instead {estimator} estimates. The "
-        "restricted mean goes up to the last time at which risks were compared. Ties were handled "
-        "by Efron's method. The ensemble's baseline hazard is Breslow's estimator, in steps of at "
-        "least five events, with its uncertainty from the Bayesian bootstrap."
-    )
-
-
-def _whom(analysis: Analysis) -> str:
-    return "the analysed rows" if analysis.record.people is None else "the people at entry"
-
-
 def _shapley(analysis: Analysis, cite: Citations) -> str:
     return sentences(
         "Predictions were attributed to the predictors by exact marginal",
-        cite("Shapley values", "shapley", "thesis")
-        + f", with {_whom(analysis)} as the background.",
+        cite("Shapley values", "shapley", "thesis") + f", with {analysis.whom} as the background.",
         f"They were computed for a random {len(analysis.explained):,} of the rows."
         if len(analysis.explained) < len(analysis.people)
         else "",
@@ -346,38 +261,4 @@ def _verdict(outputs: list[Output], cite: Citations) -> str:
         else "The error is a large-sample one. It cannot be trusted with very few events or "
         "clusters, with dependence between rows that was not declared, or if the predictors were "
         "chosen by looking at the outcome.",
-    )
-
-
-def _validation(analysis: Analysis, comparison: Comparison | None, cite: Citations) -> str:
-    if comparison is None:
-        return "Predictive performance was not assessed."
-    measures = (MEASURE_WORDS[name] for name in analysis.family.measures)
-    special = "".join(
-        cite(f", by {words.method[0]} for the {words.title}", words.method[1])
-        for words in measures
-        if words.method and analysis.study.is_simple
-    )
-    return sentences(
-        f"Performance was assessed in {comparison.design}. No step of the fit, rule growing "
-        "included, saw the rows that it was tested on. We compared it with "
-        f"{analysis.words.regression} on the same rows, without interactions, both plain and with "
-        "a natural cubic spline of up to four knots for each numeric predictor. Confidence "
-        "intervals (CI) of the scores and of their paired differences reflect the sampling of "
-        f"the held-out rows{special}.",
-        None
-        if comparison.time is None
-        else f"Risks were judged at time {comparison.time:g}, with inverse probability of "
-        "censoring weights.",
-        "People were held out whole. At entry and at each later landmark, those at risk were "
-        "predicted from the values known by then."
-        if analysis.study.people is not None
-        else None,
-        "The calibration slope is that of the outcome's regression on the prediction, on the link "
-        "scale. For the intercept that slope was fixed at 1."
-        if calibrations_of(comparison)
-        else "Each case was compared only with the controls of its own set.",
-        cite("Net benefit was assessed by decision curve analysis", "decision") + "."
-        if has_risks(comparison)
-        else None,
     )

@@ -7,6 +7,7 @@ from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Paragraph, Section, Table, paragraph, sentences
 from pyrulefit._report.measures import MEASURE_WORDS, directions
 from pyrulefit._report.sections import calibration
+from pyrulefit._report.sections.sources import Citations
 from pyrulefit._report.words import difference, estimate, share
 from pyrulefit._validation.comparison import (
     NO_CALIBRATION,
@@ -14,13 +15,14 @@ from pyrulefit._validation.comparison import (
     Comparison,
     calibrations_of,
     has_regressions,
+    has_risks,
     measures_of,
     model_titles,
     used_test_set,
 )
 from pyrulefit._validation.held_out import LINEAR, OURS, SPLINES
 
-_THREE_DECIMALS = 0.5
+THREE_DECIMALS = 0.5
 
 
 def section(analysis: Analysis, comparison: Comparison | None) -> Section:
@@ -44,25 +46,18 @@ def details(comparison: Comparison) -> list[Block]:
 def summary(analysis: Analysis, comparison: Comparison | None) -> str:
     if comparison is None:
         return "The model was not validated, so this report says nothing of how well it predicts."
-    measure, kind = analysis.family.measures[0], f"{percent(comparison.level)} CI"
+    measure, name = analysis.family.measures[0], analysis.words.regression
     scores, gains = comparison.scores.loc[measure], comparison.differences.loc[measure]
-    value, lower, _ = scores.loc[OURS]
-    score = estimate(*scores.loc[OURS], scale=_THREE_DECIMALS, kind=kind)
-    words, name = MEASURE_WORDS[measure], analysis.words.regression
-    assert words.skill is not None
-    meaning = f"that is not clearly better than {words.skill.trivial}"
-    if lower > words.skill.trivial_score:
-        meaning = f"it {words.skill.meaning(value)}"
     first, second = (against(*gains.loc[model]) for model in (LINEAR, SPLINES))
     plain, curved = (
-        number_text(scores.at[model, "estimate"], _THREE_DECIMALS) for model in (LINEAR, SPLINES)
+        number_text(scores.at[model, "estimate"], THREE_DECIMALS) for model in (LINEAR, SPLINES)
     )
     rivals = f"{first} {name} ({plain}), and {second} {name} with splines ({curved})"
     if first == second:
         rivals = f"{first} {name}, whether plain ({plain}) or with splines ({curved})"
     is_hollow = SPLINES_OVERFIT in comparison.notes and gains.at[SPLINES, "lower"] > 0
     return sentences(
-        f"In {comparison.design}, the model's {words.phrase} is {score}: {meaning}.",
+        headline(comparison, measure),
         f"By this measure it is {rivals}.",
         "These predictions use only what was known at entry." if analysis.time_varying else "",
         "The latter has too few rows for its size, so that shows little." if is_hollow else "",
@@ -70,6 +65,18 @@ def summary(analysis: Analysis, comparison: Comparison | None) -> str:
         if not used_test_set(comparison)
         else "",
     )
+
+
+def headline(comparison: Comparison, measure: str) -> str:
+    """The sentence on the model's score by one measure, and on what that score means."""
+    words, (value, lower, upper) = MEASURE_WORDS[measure], comparison.scores.loc[measure].loc[OURS]
+    assert words.skill is not None
+    kind = f"{percent(comparison.level)} CI"
+    score = estimate(value, lower, upper, scale=THREE_DECIMALS, kind=kind)
+    meaning = f"that is not clearly better than {words.skill.trivial}"
+    if lower > words.skill.trivial_score:
+        meaning = f"it {words.skill.meaning(value)}"
+    return f"In {comparison.design}, the model's {words.phrase} is {score}: {meaning}."
 
 
 def against(_: float, lower: float, upper: float) -> str:
@@ -128,3 +135,37 @@ def _landmarks(comparison: Comparison, scores: pd.DataFrame) -> Table:
     )
     caption, shown = "Performance from later landmarks.", pd.DataFrame(lines, columns=header)
     return Table("landmarks", caption, shown, scores.reset_index(), note, n_text=5)
+
+
+def methods(analysis: Analysis, comparison: Comparison | None, cite: Citations) -> str:
+    if comparison is None:
+        return "Predictive performance was not assessed."
+    measures = (MEASURE_WORDS[name] for name in analysis.family.measures)
+    special = "".join(
+        cite(f", by {words.method[0]} for the {words.title}", words.method[1])
+        for words in measures
+        if words.method and analysis.study.is_simple
+    )
+    return sentences(
+        f"Performance was assessed in {comparison.design}. No step of the fit, rule growing "
+        "included, saw the rows that it was tested on. We compared it with "
+        f"{analysis.words.regression} on the same rows, without interactions, both plain and with "
+        "a natural cubic spline of up to four knots for each numeric predictor. Confidence "
+        "intervals (CI) of the scores and of their paired differences reflect the sampling of "
+        f"the held-out rows{special}.",
+        None
+        if comparison.time is None
+        else f"Risks were judged at time {comparison.time:g}, with inverse probability of "
+        "censoring weights.",
+        "People were held out whole. At entry and at each later landmark, those at risk were "
+        "predicted from the values known by then."
+        if analysis.study.people is not None
+        else None,
+        "The calibration slope is that of the outcome's regression on the prediction, on the link "
+        "scale. For the intercept that slope was fixed at 1."
+        if calibrations_of(comparison)
+        else "Each case was compared only with the controls of its own set.",
+        cite("Net benefit was assessed by decision curve analysis", "decision") + "."
+        if has_risks(comparison)
+        else None,
+    )

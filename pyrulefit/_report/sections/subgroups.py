@@ -10,12 +10,14 @@ import pandas as pd
 from pyrulefit import plots
 from pyrulefit._drawing.text import percent, sentence
 from pyrulefit._effects.result import ESTIMATES
+from pyrulefit._report.analysis import Analysis
 from pyrulefit._report.content import Block, Figure, Heading, Section, Table, paragraph, sentences
 from pyrulefit._report.drawing import ranking_height
 from pyrulefit._report.sections import effects
+from pyrulefit._report.sections.sources import Citations
 from pyrulefit._report.sections.subgroup_findings import pattern
 from pyrulefit._report.subgroups import Subgroups
-from pyrulefit._report.words import UNKNOWN, estimate, p_value, plural
+from pyrulefit._report.words import UNKNOWN, estimate, joined, p_value, plural
 from pyrulefit.plots._dependence import panel_layout
 from pyrulefit.plots._ranking import MOST_RANKINGS_IN_A_ROW, draw_rankings
 from pyrulefit.plots._view import View
@@ -192,4 +194,30 @@ def _differences(groups: Subgroups) -> Table:
         note,
         2,
         len(data) - len(lines),
+    )
+
+
+def methods(analysis: Analysis, cite: Citations) -> str:
+    if not (names := [analysis.labels[name] for name in analysis.group_columns]):
+        return ""
+    error = percent(round(1 - analysis.level, 12))
+    return sentences(
+        f"The groups of {joined(names)} were named in advance, and one model was fitted to all.",
+        "Each group's departure from each predictor's shared trend",
+        "had"
+        if analysis.is_textbook
+        else "and, for a predictor that passed the forward selection, from its bends, had",
+        cite("a horseshoe prior", "horseshoe") + ", which shrinks it towards the shared curve.",
+        "A group's Shapley values had that group's own rows as the background. Within a group, "
+        "each predictor had a score test on that group's rows, beside the fit to all groups. A "
+        "second score test, on all groups' rows, asked whether its curve in that group differed "
+        "from that in the others.",
+        f"Each of these two sets of tests was adjusted by {cite('Holm’s procedure', 'holm')} over "
+        f"all groups and predictors, at a family-wise error of {error}.",
+        "That holds for each grouping separately, and the interaction of two groupings was judged "
+        "under the first."
+        if len(names) > 1
+        else "",
+        "A group with fewer than five rows or events had no test within it, shown as p = 1.",
+        "Groups were compared by their adjusted differences, between the same two values in each.",
     )

@@ -88,7 +88,7 @@ class CTree(Stepwise):
 
 
 class _LeafSampler(Sampler):
-    """The explained rows ride along below the background, and only their branches are grown."""
+    """The explained rows are stacked below the background, and only their branches are grown."""
 
     def __init__(self, setting: Setting, splitter: JointSplitter) -> None:
         self._background, self._splitter = setting.background, splitter
@@ -116,7 +116,7 @@ class _LeafSampler(Sampler):
             nodes = [rows[: rows.searchsorted(n) if rows[-1] >= n else 0] for _, rows in asked]
             return self._splitter(nodes, known, ~known)
 
-        # A leaf goes by its first row, which is in the background.
+        # A leaf is labelled by its first row, which is in the background.
         leaf_of = np.empty((len(new), len(every)), dtype=np.min_scalar_type(n))
         for tree, node in grow_trees(self._stacked, [every] * len(new), find_splits, math.inf):
             if node.is_leaf:

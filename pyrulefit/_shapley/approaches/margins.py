@@ -37,7 +37,7 @@ class Margins(ABC):
 
 
 class LinearMargins(Margins):
-    """Standardising, after which no predictor's unit can spoil the covariance."""
+    """Standardisation, so that the covariance is well conditioned in any units."""
 
     def __init__(self, background: Floats) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Asking someone else's model a few questions that show whether Shapley values can be trusted."""
+"""Test predictions that show whether another library's model has valid Shapley values."""
 
 import warnings
 from collections.abc import Callable

@@ -17,10 +17,8 @@ _NEEDS = {
 
 def check_combinations(flags: dict[str, Any]) -> None:
     """Refuse the flags of a fit that contradict one another, or that would do nothing."""
-    given, family = (
-        {name for name, value in flags.items() if value not in (None, ())},
-        flags["family"],
-    )
+    given = {name for name, value in flags.items() if value not in (None, ())}
+    family = flags["family"]
     for name, (needed, reason) in _NEEDS.items():
         if name in given and needed not in given:
             raise click.UsageError(f"{flag_of(name)} needs {flag_of(needed)}, {reason}.")

@@ -56,11 +56,9 @@ def print_verdicts_by_group(model: RuleFitModel, X: pd.DataFrame, level: float) 
         verdict = explain(model, row, output=output).verdict(level, by=by)
         echo(f"By {by}" + ("" if output is None else f", for {level_label(output)}"))
         for label, own in verdict.groupby(level=0, sort=False):
-            group, matters, differs = (
-                level_label(label),
-                _named(own["matters"]),
-                _named(own["differs"]),
-            )
+            group = level_label(label)
+            matters = _named(own["matters"])
+            differs = _named(own["differs"])
             echo(f"  {group}: clear: {matters}; differs from the other groups: {differs}")
 
 

@@ -63,10 +63,8 @@ class Measure:
         if kind == "restricted_mean":
             family.require(Feature.TIME, "Use " + parameter("measure", "difference") + ".")
             target, name = target._replace(is_restricted_mean=True), "restricted mean difference"
-        subject, outputs = (
-            partial(family.words.mean_name, target=target),
-            list(range(family.n_outputs)),
-        )
+        subject = partial(family.words.mean_name, target=target)
+        outputs = list(range(family.n_outputs))
         is_ratio = kind in ("ratio", "odds_ratio")
         return cls(kind, name, subject(outcome), is_ratio, target, outputs, subject)
 

@@ -132,19 +132,15 @@ class _Regression:
         design, self._centres, self._scales = standardised_design(terms, sample.x)
         self.estimates = maximum_likelihood(self._sample, design)
         self._design = np.column_stack([np.ones(len(design)), design])
-        self.step_size, size = (
-            _STEP * sample.family.location_and_unit(sample)[1],
-            len(self.estimates.covariance),
-        )
+        self.step_size = _STEP * sample.family.location_and_unit(sample)[1]
+        size = len(self.estimates.covariance)
         self.steps = self.step_size * np.eye(1 + size, size, -1)
 
     def variance(self, slopes: Floats) -> tuple[Floats, Floats]:
         """The variance and degrees of freedom of effects with these slopes in the coefficients."""
-        sample, shape, gradients = (
-            self._sample,
-            slopes.shape[:-1],
-            slopes.reshape(-1, slopes.shape[-1]).T,
-        )
+        sample = self._sample
+        shape = slopes.shape[:-1]
+        gradients = slopes.reshape(-1, slopes.shape[-1]).T
         contrasts = self.estimates.covariance @ gradients
         implied = np.einsum("ij,ij->j", gradients, contrasts)
         if sample.has_independent_factors and not sample.family.has_dispersion:

@@ -90,10 +90,8 @@ class RiskCurves:
     def _median(self, members: Mask) -> float | None:
         if self.column is None:
             return None
-        values, weights = (
-            self.sample.x[members, self.column],
-            self.sample.population_weights[members],
-        )
+        values = self.sample.x[members, self.column]
+        weights = self.sample.population_weights[members]
         return float(quantiles(values, [0.5], weights if weights.any() else None)[0])
 
     @property

@@ -77,10 +77,8 @@ class Predicting:
 
     def _link_interval(self, X: Any, level: float, output: Any, offset: Any) -> Bounds:
         probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
-        position, chunks = (
-            self._state.family.output_position(output),
-            self._state.linear_predictor_draws(rows.with_gaps),
-        )
+        position = self._state.family.output_position(output)
+        chunks = self._state.linear_predictor_draws(rows.with_gaps)
         return _bounds(
             rows,
             (row_quantiles(eta[position], probabilities) + offsets[part] for part, eta in chunks),

@@ -61,11 +61,9 @@ class NegativeBinomial(Poisson):
     def expand(self, y: Floats, weights: Floats, at: Point) -> Expansion:
         root, mean = at.own[0], np.exp(at.eta[0])
         dispersion = root**2 + _LEAST_DISPERSION
-        size, spread, log_spread = (
-            1 / dispersion,
-            1 + dispersion * mean,
-            np.log1p(dispersion * mean),
-        )
+        size = 1 / dispersion
+        spread = 1 + dispersion * mean
+        log_spread = np.log1p(dispersion * mean)
         rising = gammaln(y + size) - gammaln(size) - y * np.log(size)
         by_dispersion = size**2 * (digamma(size) - digamma(y + size) + log_spread)
         by_dispersion += size * (y - mean) / spread
@@ -113,8 +111,6 @@ class NegativeBinomial(Poisson):
         while (high - low > 1).any():
             middle = np.ceil((low + high) / 2)
             is_enough = betainc(size, middle[..., None] + 1, chance).mean(axis=2) >= goal
-            low, high = (
-                np.where(is_enough | (middle == high), low, middle),
-                np.where(is_enough, middle, high),
-            )
+            low = np.where(is_enough | (middle == high), low, middle)
+            high = np.where(is_enough, middle, high)
         return high

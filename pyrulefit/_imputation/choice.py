@@ -46,10 +46,8 @@ class Choice:
         counts = np.bincount(chosen, minlength=n_values).clip(0.5)
         sizes = [n_values, *(tilt.features.shape[1] for tilt in tilts)]
         prior = np.repeat([_BASE_SD, *(tilt.prior_sd for tilt in tilts)], sizes) ** -2.0
-        coef, cells = (
-            np.zeros(len(prior)) if start is None else start,
-            (np.arange(len(chosen)), chosen),
-        )
+        coef = np.zeros(len(prior)) if start is None else start
+        cells = (np.arange(len(chosen)), chosen)
 
         def evaluate(coef: Floats) -> tuple[Floats, float]:
             chances = _chances(tilts, counts, coef)

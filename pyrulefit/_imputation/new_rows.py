@@ -134,16 +134,12 @@ class GapFiller:
         owners, covariance = self._owners[pattern.places], pattern.covariance
         values = np.empty((*means.shape[:-1], len(pattern.columns)))
         for k, column in enumerate(pattern.columns):
-            about, own, (low, high) = (
-                self.schema.columns[column],
-                owners == column,
-                self.pairs[column],
-            )
-            mean, uniform, variance = (
-                means[..., own],
-                uniforms[..., k, None],
-                covariance[own][:, own],
-            )
+            about = self.schema.columns[column]
+            own = owners == column
+            low, high = self.pairs[column]
+            mean = means[..., own]
+            uniform = uniforms[..., k, None]
+            variance = covariance[own][:, own]
             if not about.is_numeric:
                 chances = mean.clip(1e-12).cumsum(axis=-1)
                 codes = np.sum(chances < uniform * chances[..., -1:], axis=-1, keepdims=True)

@@ -18,10 +18,8 @@ class Stratified:
     """
 
     def __init__(self, seed: int, number: int, n_imputations: int) -> None:
-        self._shared, self._own = (
-            np.random.default_rng(seed),
-            np.random.default_rng([seed, 1, number]),
-        )
+        self._shared = np.random.default_rng(seed)
+        self._own = np.random.default_rng([seed, 1, number])
         orders = np.tile(np.arange(n_imputations), (_N_ORDERS, 1))
         self._strata = self._shared.permuted(orders, axis=1)[:, number]
         self._n_strata = n_imputations

@@ -77,10 +77,8 @@ def _select_terms(
     background, sparse = Background(means, [candidate.shares for candidate in chosen]), []
     estimates = project(adjusted(np.array([ensemble.predict(x) for ensemble in fitted.sums])))
     for ensemble, estimate in zip(fitted.sums, estimates, strict=True):
-        draws, auxiliary = (
-            ensemble.draws_of(np.arange(len(every)), weights),
-            dict(ensemble.auxiliary),
-        )
+        draws = ensemble.draws_of(np.arange(len(every)), weights)
+        auxiliary = dict(ensemble.auxiliary)
         if "sigma" in auxiliary:
             auxiliary["sigma"] = np.sqrt(auxiliary["sigma"] ** 2 + lost)
         intercepts = ensemble.intercept_draws + draws[0]

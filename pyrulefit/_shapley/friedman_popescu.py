@@ -86,10 +86,8 @@ def friedman_popescu(
     """
     check_model(model, "Friedman and Popescu's importances need", "Use explain for other models.")
     fitted = fitted_of(model)
-    ensemble, n_train = (
-        fitted.ensembles[fitted.family.output_position(output)],
-        fitted.record.n_rows,
-    )
+    ensemble = fitted.ensembles[fitted.family.output_position(output)]
+    n_train = fitted.record.n_rows
     rows, weights = explained_rows(recall_of(model), X, sample_weight)
     names, known = ensemble.schema.names, None if isinstance(weights, InputError) else weights
     local, signed = np.zeros(rows.x.shape, order="F"), np.zeros(rows.x.shape, order="F")

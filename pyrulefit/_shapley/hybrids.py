@@ -105,10 +105,8 @@ class Response:
     @cached_property
     def estimate(self) -> Coefficients:
         ensembles = self.fitted.by_period
-        intercept, slopes = (
-            np.array([[e.intercept] for e in ensembles]),
-            [e.coef for e in ensembles],
-        )
+        intercept = np.array([[e.intercept] for e in ensembles])
+        slopes = [e.coef for e in ensembles]
         parameters = ensembles[0].auxiliary_estimates
         return Coefficients(intercept, np.array(slopes)[..., None], parameters, is_estimate=True)
 

@@ -21,11 +21,9 @@ def draw_calibration(ax: Axes | None, outputs: list[ByModel], rivals: dict[str, 
     ax, first = axes(ax, 4.8, 4.9), outputs[0][OURS]
     ax.axline((0, 0), slope=1, color=GREY, linewidth=1, linestyle=":", label="perfect")
     if len(outputs) == 1:
-        shown, name, curve = (
-            [first, *(outputs[0][rival] for rival in rivals)],
-            first.name,
-            first.curve,
-        )
+        shown = [first, *(outputs[0][rival] for rival in rivals)]
+        name = first.name
+        curve = first.curve
         ax.fill_between(curve["predicted"], curve["lower"], curve["upper"], color=PALE_BLUE, lw=0)
         style: dict[str, Any] = {"mfc": "none", "markersize": 5, "clip_on": False, "ls": "none"}
         for position, (rival, label) in enumerate(rivals.items(), start=1):

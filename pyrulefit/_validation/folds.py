@@ -150,10 +150,8 @@ def evaluate(fitted: Fitted, train: Rows, test: Rows, targets: list[Target]) -> 
 
 def predict(fitted: Fitted, x: Floats, test: Rows, targets: list[Target]) -> Prediction:
     """A model's prediction of the test rows, whose coded and complete predictors are ``x``."""
-    eta, targets = (
-        fitted.linear_predictor(x) + _offset(test),
-        _in_strata(fitted.family, test, targets),
-    )
+    eta = fitted.linear_predictor(x) + _offset(test)
+    targets = _in_strata(fitted.family, test, targets)
     if scale_of(fitted.family) is MEAN:
         return Prediction(eta, eta)
     return Prediction(eta, fitted.means(x, targets, test.study.offset))

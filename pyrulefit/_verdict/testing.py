@@ -81,10 +81,8 @@ def _scores(
     sizes, nuisance, results = basis_sizes(completed[0], n_informative), None, []
     for sample in completed:
         variance = replace(variance_at_fit(ensembles, sample), overfit=overfit)
-        bases, components = (
-            _bases(sample, pairs, sizes),
-            fitted_components(ensembles, sample.x, pairs),
-        )
+        bases = _bases(sample, pairs, sizes)
+        components = fitted_components(ensembles, sample.x, pairs)
         if nuisance is None:
             precision = variance.expansion.information.sum(axis=1)[:, None, None]
             in_errors = components * np.sqrt(precision)

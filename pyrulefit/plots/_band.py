@@ -34,10 +34,8 @@ def draw_band(
     """
     style = {"linewidth": 0, "zorder": 1, "gid": "band", **style}
     table = pd.DataFrame({"x": positions, "lower": bounds[0], "upper": bounds[1]})
-    is_slot, rows = (
-        scale.is_slot(positions),
-        np.ones(len(positions), bool) if rows is None else rows,
-    )
+    is_slot = scale.is_slot(positions)
+    rows = np.ones(len(positions), bool) if rows is None else rows
     slots = table[is_slot & rows].groupby("x").agg({"lower": "min", "upper": "max"})
     for slot, lower, upper in slots.itertuples():
         half = _HALF_SLOT * scale.step

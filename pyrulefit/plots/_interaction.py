@@ -60,10 +60,8 @@ def interaction(
     for name, option in ((against, "against"), (color_by, "color_by")):
         if name not in view.data.columns and name in pair:
             raise ValueError(f"{name!r} is a group. Name one of its predictors with {option}=.")
-    scale, colors = (
-        view.scale(against, "against", pools_tails=True),
-        view.scale(color_by, "color_by"),
-    )
+    scale = view.scale(against, "against", pools_tails=True)
+    colors = view.scale(color_by, "color_by")
     values, is_clear = view.values[pair].to_numpy(), excludes_zero(view.bounds(pair))
 
     ax = style.axes(ax, *scale.figure_size)

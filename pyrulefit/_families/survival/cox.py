@@ -215,10 +215,8 @@ class Cox(Family):
         first = targets[0]
         strata = self.strata_codes(None, eta.shape[1]) if first.strata is None else first.strata
         times = [self.checked_time(target.time, strata) for target in targets]
-        output, given = (
-            self.output_position(first.output),
-            self._checked_given(first.given, times[0]),
-        )
+        output = self.output_position(first.output)
+        given = self._checked_given(first.given, times[0])
 
         by_period = eta.reshape(len(eta) // self.n_outputs, self.n_outputs, *eta.shape[1:])
         by_period = by_period[: 1 + period_of(self.cuts, times[-1])]

@@ -104,10 +104,8 @@ class _Blocks(NamedTuple):
         ends, hazard = np.r_[starts[1:], len(times)], np.r_[0, jumps.cumsum()]
         n_times = np.add.reduceat(is_new.astype(int), starts)
         sizes, bounds = (ends - starts, n_times), (times[starts], times[ends - 1])
-        own, whole = (
-            (hazard[starts], hazard[ends]),
-            (hazard[first_tied[starts]], hazard[n_so_far[ends - 1]]),
-        )
+        own = (hazard[starts], hazard[ends])
+        whole = (hazard[first_tied[starts]], hazard[n_so_far[ends - 1]])
         return cls(*bounds, *sizes, *own, *whole, unit[ends - 1])
 
 

@@ -53,11 +53,9 @@ def findings(comparison: Comparison) -> list[Block]:
 
 
 def _summary(calibration: Calibration, rows: str) -> str:
-    table, kind, parts = (
-        calibration.statistics.dropna(),
-        f"{percent(calibration.level)} CI",
-        list[str](),
-    )
+    table = calibration.statistics.dropna()
+    kind = f"{percent(calibration.level)} CI"
+    parts = list[str]()
     names = {
         "slope": "the calibration slope",
         "intercept": "the intercept",

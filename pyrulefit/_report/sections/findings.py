@@ -132,14 +132,10 @@ def _others(output: Output) -> list[str]:
 def headline(output: Output) -> str:
     """The sentence that names the clear predictors, other than any exposure."""
     analysis, target = output.analysis, output.subject
-    names, has_exposure = (
-        [analysis.labels[n] for n in _others(output)],
-        bool(analysis.record.exposure),
-    )
-    total, noun = (
-        len(analysis.labels) - has_exposure - len(matched.not_estimable(output)),
-        ("other " if has_exposure else "") + "predictor",
-    )
+    names = [analysis.labels[n] for n in _others(output)]
+    has_exposure = bool(analysis.record.exposure)
+    total = len(analysis.labels) - has_exposure - len(matched.not_estimable(output))
+    noun = ("other " if has_exposure else "") + "predictor"
     order = ", in order of importance" if len(names) > 1 else ""
     if not analysis.has_intervals:
         if not names:

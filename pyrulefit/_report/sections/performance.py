@@ -86,10 +86,8 @@ def against(_: float, lower: float, upper: float) -> str:
 
 
 def _scores(comparison: Comparison) -> Table:
-    models, interval = (
-        model_titles(comparison, with_splines=True),
-        f"({percent(comparison.level)} CI)",
-    )
+    models = model_titles(comparison, with_splines=True)
+    interval = f"({percent(comparison.level)} CI)"
     gains = comparison.differences.rename_axis(["measure", "model"]).add_prefix("difference_")
     data, lines = comparison.scores.join(gains).reset_index(), []
     for measure, model, *numbers in data.itertuples(index=False):

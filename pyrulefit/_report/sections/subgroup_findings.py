@@ -4,14 +4,7 @@ import math
 from collections.abc import Iterator
 
 from pyrulefit._effects.between_groups import LevelContrast
-from pyrulefit._report.content import (
-    Block,
-    Items,
-    Paragraph,
-    emphasised,
-    paragraph,
-    sentences,
-)
+from pyrulefit._report.content import Block, Items, Paragraph, emphasised, paragraph, sentences
 from pyrulefit._report.sections.effects import compared, numbers
 from pyrulefit._report.subgroups import Subgroups
 from pyrulefit._report.words import joined
@@ -117,11 +110,9 @@ def _which_differ(groups: Subgroups, labels: list) -> str:
 
 def difference(groups: Subgroups, name: str) -> str:
     """Which groups differ in a predictor's association, and the clearest such difference."""
-    analysis, differs, first = (
-        groups.analysis,
-        groups.where(name, "differs"),
-        next(iter(groups.names)),
-    )
+    analysis = groups.analysis
+    differs = groups.where(name, "differs")
+    first = next(iter(groups.names))
     candidates = [
         (by_group[first].own, label, found)
         for by_group in groups.contrasts.get(name, [])

@@ -58,10 +58,8 @@ class Boxes:
         return correlation * self._sign[first] * self._sign[second]
 
     def _pairs(self, first: Ints, second: Ints, n_nodes: int) -> Floats:
-        chances, correlation = (
-            self._single[first] * self._single[second],
-            self._between(first, second),
-        )
+        chances = self._single[first] * self._single[second]
+        correlation = self._between(first, second)
         corners = [
             (1, self._upper, self._upper, np.ones(len(first), dtype=bool)),
             (-1, self._lower, self._upper, self._two_sided[first]),

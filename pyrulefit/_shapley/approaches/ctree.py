@@ -161,10 +161,8 @@ class _StepSampler(Sampler):
         shares = uniforms(len(steps), self._size, self._setting.generator(known))
         filled = x.T.repeat(shares[0].size, axis=1)
         for step, step_shares in zip(steps, shares, strict=True):
-            share, drawn = (
-                np.tile(step_shares.ravel(), len(x)),
-                np.empty(filled.shape[1], dtype=np.intp),
-            )
+            share = np.tile(step_shares.ravel(), len(x))
+            drawn = np.empty(filled.shape[1], dtype=np.intp)
             for node, members in self._trees[np.array(step).tobytes()].leaves_of(filled.T):
                 drawn[node.rows] = members[(share[node.rows] * len(members)).astype(np.intp)]
             filled[step[1]] = self._setting.background.T[step[1]].take(drawn, axis=1)
@@ -172,10 +170,8 @@ class _StepSampler(Sampler):
 
     def _grow(self, steps: Mask) -> None:
         """``steps`` is (trees, 2, predictors): what is given, and what is drawn."""
-        background, trees = (
-            np.asfortranarray(self._setting.background),
-            [_Tree([], []) for _ in steps],
-        )
+        background = np.asfortranarray(self._setting.background)
+        trees = [_Tree([], []) for _ in steps]
 
         def find_splits(asked: list[tuple[int, Ints]]) -> list[Split | None]:
             asked_steps = steps[[tree for tree, _ in asked]]

@@ -50,10 +50,8 @@ class _EmpiricalSampler(Sampler):
     def __init__(self, setting: Setting, sigma: float, eta: float, most: int) -> None:
         margins = LinearMargins(setting.background)
         self._background, self._sigma, self._eta, self._most = setting.background, sigma, eta, most
-        self._explained, self._others = (
-            margins.scores(setting.x),
-            margins.scores(setting.background),
-        )
+        self._explained = margins.scores(setting.x)
+        self._others = margins.scores(setting.background)
         self._root = covariance_root(self._others)
         self.cells_per_row = len(setting.background)
 

@@ -74,10 +74,8 @@ class Network(nn.Module):
         divergence = (prior_sd / sd).log() + (sd**2 + (mean - prior_mean) ** 2) / prior_sd**2 / 2
         latent = mean + sd * torch.randn_like(sd)
         outputs = self.decoder(torch.cat([visible, latent], dim=1)).split(self._outputs, dim=1)
-        (centre, spread), (numbers, *levels) = (
-            _normal(*outputs[:2]),
-            rows.split(self._outputs[1:], 1),
-        )
+        centre, spread = _normal(*outputs[:2])
+        numbers, *levels = rows.split(self._outputs[1:], 1)
         misfit = ((numbers - centre) / spread) ** 2 / 2 + spread.log()
         total = (divergence - 0.5).sum() + (misfit * hidden[:, self._numeric]).sum()
         for j, logits, observed in zip(self._factors, outputs[2:], levels, strict=True):

@@ -79,11 +79,9 @@ class _VineSampler(Sampler):
     n_batches = N_BATCHES
 
     def __init__(self, setting: Setting, families: str, n_samples: int) -> None:
-        self._setting, self._families, self._size = (
-            setting,
-            _FAMILIES[families],
-            batch_size(n_samples),
-        )
+        self._setting = setting
+        self._families = _FAMILIES[families]
+        self._size = batch_size(n_samples)
         self._margins = RankMargins(setting.background, setting.is_code)
         self._shares = self._margins.shares(setting.x)
         # Ties are broken at random, as a copula has none.

@@ -54,10 +54,8 @@ def response_values(
 
 
 def _with_walked_draws(estimate: Estimate, walker: Walker, budget: float, seed: int) -> Estimate:
-    n_draws, per_row = (
-        walker.response.fitted.ensemble.n_draws,
-        2 * ORDERS_FOR_DRAWS * (len(walker.players) + 2),
-    )
+    n_draws = walker.response.fitted.ensemble.n_draws
+    per_row = 2 * ORDERS_FOR_DRAWS * (len(walker.players) + 2)
     affordable = budget / (per_row * max(1, n_draws))
     n_rows = int(np.clip(affordable, _FEWEST_ROWS_PER_ORDER, _MOST_ROWS_PER_ORDER))
     if n_draws:

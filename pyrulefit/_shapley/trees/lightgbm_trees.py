@@ -120,10 +120,8 @@ def _trees(text: str, features: Ints, decisions: Ints, weight: float) -> Tree:
 
     def children(side: str) -> Ints:
         child = _numbers(text, side, int)
-        as_leaf, as_split = (
-            first_leaf.repeat(n_splits) + ~child,
-            first_split.repeat(n_splits) + child,
-        )
+        as_leaf = first_leaf.repeat(n_splits) + ~child
+        as_split = first_split.repeat(n_splits) + child
         return with_leaves(np.where(child < 0, as_leaf, as_split), -1)
 
     # A split that met no missing value in training takes one for 0.

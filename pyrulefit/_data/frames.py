@@ -1,5 +1,6 @@
 """Any kind of table that a user passes, as a DataFrame with distinct names."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,13 @@ def as_frame(X: Any, *, only: list[str] | None = None) -> pd.DataFrame:
             "Rename or drop the repeats.",
         )
     return X.set_axis(names, axis=1)
+
+
+def without_names(frame: pd.DataFrame) -> pd.DataFrame:
+    """A table that ``as_frame`` named, with its integer labels again, or else with positions."""
+    labels = [re.fullmatch(r"x(-?[0-9]+)", name) for name in frame.columns]
+    numbers = [int(label[1]) for label in labels if label]
+    return frame.set_axis(numbers if all(labels) else range(len(labels)), axis=1)
 
 
 def labels_of(*tables: Any) -> dict[Any, Any]:

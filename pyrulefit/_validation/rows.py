@@ -9,7 +9,7 @@ import pandas as pd
 
 from pyrulefit._data.arrays import Mask
 from pyrulefit._data.errors import InputError
-from pyrulefit._data.frames import has_names
+from pyrulefit._data.frames import has_names, without_names
 from pyrulefit._estimators.base import RuleFitModel, check_model, fitted_of, is_fitted, recall_of
 from pyrulefit._families.family import Family
 from pyrulefit._model.coded_rows import coded_sample
@@ -96,8 +96,8 @@ def usable_rows(
     if not rows.kept.any():
         raise InputError(f"None of the {len(frame):,} rows has both an outcome and its predictors.")
     if not is_named:
-        # Parameters such as unpenalized=[0] refer to the columns of a bare array by position.
-        frame = frame.set_axis(range(frame.shape[1]), axis=1)
+        # Parameters such as unpenalized=[0] refer to these labels, and a model aligns by them.
+        frame = without_names(frame)
     return Rows(
         frame[rows.kept],
         rows.outcome,

@@ -9,7 +9,7 @@ from sklearn import metrics
 from sklearn.base import clone
 from sklearn.model_selection import KFold
 
-from pyrulefit import GivenRules, RuleFitClassifier, compare_models, explain_linear
+from pyrulefit import GivenRules, RuleFitClassifier, compare_models, explain_linear, validate
 from pyrulefit._data.schema import Schema
 from pyrulefit._families import Binomial, Gaussian
 from pyrulefit._study.sample import Sample
@@ -85,6 +85,20 @@ def test_the_regressions_are_those_of_r(cohort, tmp_path, binary):
     # An additive model's Shapley values are its centred terms.
     shapley = explain_linear(model, X[:150], y[:150]).values
     np.testing.assert_allclose(shapley.T.to_numpy().ravel(), expected[100:], atol=1e-6)
+
+
+@pytest.mark.parametrize("labels", [[2, 0, 1], [2019, 1999, 2009]])
+def test_integer_labels_of_columns_keep_their_meaning(labels):
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(generator.normal(size=(300, 3)), columns=labels)
+    y = 3 * X[labels[1]] + generator.normal(size=300)
+    model = small_model("lasso", rules=GivenRules([]), linear_terms=False, unpenalized=labels[1:])
+    old, new = (X[:200], y[:200]), (X[200:], y[200:])
+    expected = clone(model).fit(*old).predict(new[0])
+    for given in (model, clone(model).fit(*old)):
+        found = compare_models(given, *old, validation=new).predictions["rule ensemble"]
+        np.testing.assert_allclose(found, expected)
+    np.testing.assert_allclose(validate(given, *new).predictions["rule ensemble"], expected)
 
 
 def test_separation_is_told_from_an_extreme_but_finite_fit():

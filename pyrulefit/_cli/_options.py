@@ -137,8 +137,8 @@ outcome_options = section(
     (
         "--event",
         "The outcome's value whose odds are modelled, against all others. For two values it is "
-        "by default the one such as yes, case or 1, or else the rarer. With --time it is the "
-        "cause of interest, and other causes compete with it.",
+        "by default the one such as yes, case or 1, or else the last in sorted order if that is "
+        "the rarer. With --time it is the cause of interest, and other causes compete with it.",
         {"metavar": "VALUE"},
     ),
     (

@@ -14,7 +14,9 @@ from pyrulefit._estimators.classifier import RuleFitClassifier
 from pyrulefit._estimators.regressor import RuleFitRegressor
 from pyrulefit._estimators.survival import RuleFitSurvival
 from pyrulefit._families import FOR_NUMBERS
+from pyrulefit._families.binomial import usual_event
 from pyrulefit._families.family import Family, Feature
+from pyrulefit._families.labels import sorted_labels
 from pyrulefit._families.survival.cox import MOST_CAUSES
 from pyrulefit._families.survival.follow_up import FollowUp
 
@@ -181,10 +183,21 @@ def _find(y: pd.Series, values: list[Any], event: str) -> Any:
 
 
 def _usual_event(y: pd.Series, values: list[Any]) -> tuple[Any, str]:
-    if (position := event_by_words(values)) is not None:
-        return values[position], " --event chooses another."
+    """The estimator's own default event, if the labels' words or else their counts agree."""
+    usual, position = usual_event(sorted_labels(values).tolist()), event_by_words(values)
     rarer = min(values, key=lambda value: ((y == value).sum(), level_label(value)))
+    if usual != (rarer if position is None else values[position]):
+        first, second = (
+            f"{level_label(value)!r} ({count((y == value).sum(), 'row')})"
+            for value in sorted_labels(values).tolist()
+        )
+        raise ValueError(
+            f"The outcome {y.name!r} has the values {first} and {second}, and either could be the "
+            "event. Name it with --event, since the other choice inverts every odds ratio."
+        )
+    if position is not None:
+        return usual, " --event chooses another."
     return (
-        rarer,
+        usual,
         " It was taken as the event for being the rarer: check it, or choose with --event.",
     )

@@ -69,7 +69,7 @@ def training_roles(fitted: Fitted, file: DataFile) -> Roles:
         "id": has_times,
         "baseline_strata": family.strata_column is not None,
         "person_time": study.has_offset,
-        "weights": study.is_weighted,
+        "weights": study.had_weights,
         "cluster": study.n_clusters > 0 or record.people is not None,
         "strata": study.n_strata > 0,
     }

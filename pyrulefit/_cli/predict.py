@@ -131,7 +131,7 @@ def _predictions(model: RuleFitModel, new: NewRows, flags: Flags) -> pd.DataFram
         else:
             target = target_of(fitted, new.table, output, time).take(rows.usable)
             offsets = None if offset is None else offset[rows.usable]
-            estimate = fitted.mean(rows.x, target, offsets)
+            estimate = fitted.mean(rows.with_gaps, target, offsets)
         columns[name + suffix] = rows.spread(estimate)
         if kind != "none":
             # Zeros keep the model from reading a column that it was fitted with.

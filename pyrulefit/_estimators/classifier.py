@@ -123,13 +123,19 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
         log odds of the mean probability are not the mean log odds that ``explain`` splits up.
         For matched sets they are relative log odds, which compare only rows of one set.
         """
-        family = self._state.family
-        is_averaged = self._ensemble.n_draws and not family.supports(Feature.MATCHED_SETS)
-        if family.event is None or is_averaged:
-            scores = np.log(self.predict_proba(X, offset).clip(np.finfo(float).tiny))
-            return scores if len(self.classes_) > 2 else scores[:, 1] - scores[:, 0]
-        log_odds = self._linear_predictor(X, offset)[0]
-        return log_odds if self.event_ == self.classes_[1] else -log_odds
+        fitted = self._state
+        has_risks = not fitted.family.supports(Feature.MATCHED_SETS)
+        if fitted.family.event is None or (has_risks and self._ensemble.n_draws):
+            return _scores(self.predict_proba(X, offset))
+        rows, offsets = self._new_rows(X, offset)
+        log_odds = fitted.linear_predictor(rows.x)[0] + offsets
+        log_odds = log_odds if self.event_ == self.classes_[1] else -log_odds
+        has_gaps = np.isnan(rows.with_gaps).any(axis=1)
+        if has_risks and fitted.record.averages_over_gaps and has_gaps.any():
+            targets = [Target(label) for label in self.classes_.tolist()]
+            chances = fitted.means(rows.with_gaps[has_gaps], targets, offsets[has_gaps])
+            log_odds[has_gaps] = _scores(chances.T)
+        return rows.spread(log_odds)
 
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """The posterior mean probabilities, in the order of ``classes_``.
@@ -190,6 +196,12 @@ class RuleFitClassifier(ClassifierMixin, RuleFitModel):
         check_choice(f"For {self._state.family.words.outcome}, kind", kind, ("mean",))
         self._state.family.require_mean(_WITHOUT_RISKS)
         return self._mean_interval(X, level, Target(output), offset, _quantiles_by_log_odds)
+
+
+def _scores(chances: Floats) -> Floats:
+    """The logs of the classes' probabilities, or of two classes the second one's log odds."""
+    logs = np.log(chances.clip(np.finfo(float).tiny))
+    return logs if chances.shape[1] > 2 else logs[:, 1] - logs[:, 0]
 
 
 def _quantiles_by_log_odds(chances: Floats, probabilities: list[float]) -> Floats:

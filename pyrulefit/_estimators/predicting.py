@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from pyrulefit._checks.extrapolation import warn_of_extrapolation
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.errors import InputError, either, parameter
+from pyrulefit._data.messages import warn
 from pyrulefit._families.family import Feature, Target
 from pyrulefit._model.ensemble import Ensemble, Rows
 from pyrulefit._model.fitted import Fitted
@@ -54,6 +55,8 @@ class Predicting:
         rows = self._ensemble.rows(X)
         if self._needs_verdict:
             warn_of_extrapolation(self._state, rows.given)
+            if offset is None:
+                _warn_of_unknown_offset(self._state)
         return rows, self._recall.offsets(X, rows.usable, offset)
 
     def _linear_predictor(self, X: Any, offset: Any) -> Floats:
@@ -65,7 +68,8 @@ class Predicting:
     def _means(self, X: Any, targets: list[Target], offset: Any) -> Floats:
         """Shape (rows, targets)."""
         rows, offsets = self._new_rows(X, offset)
-        means = self._state.means(rows.x, [target.take(rows.usable) for target in targets], offsets)
+        targets = [target.take(rows.usable) for target in targets]
+        means = self._state.means(rows.with_gaps, targets, offsets)
         return np.column_stack([rows.spread(mean) for mean in means])
 
     def _mean_interval(
@@ -89,6 +93,17 @@ class Predicting:
         self._state.family.require(Feature.OBSERVATION_INTERVAL, cure)
         probabilities, (rows, offsets) = tails(level), self._new_rows(X, offset)
         return _bounds(rows, self._state.observation_bounds(rows.with_gaps, probabilities, offsets))
+
+
+def _warn_of_unknown_offset(fitted: Fitted) -> None:
+    """A count without its offset is a rate, but no other outcome has such a meaning."""
+    study = fitted.record.study
+    if study.has_offset and not fitted.has_rates and "offset" not in study.columns:
+        warn(
+            "The model was fitted with an offset, which is 0 in these predictions.",
+            "Give the rows' own as offset, or zeros if that is meant. If fit is given the name of "
+            "its column, the model reads it itself.",
+        )
 
 
 def _bounds(rows: Rows, chunks: Iterable[Floats]) -> Bounds:

@@ -172,7 +172,8 @@ class RuleFitSurvival(RuleFitModel):
             if used.any():
                 own = target.take(members & rows.usable)
                 targets = [own._replace(time=time) for time in times]
-                means = self._state.means(np.asfortranarray(rows.x[used]), targets, offsets[used])
+                x = np.asfortranarray(rows.with_gaps[used])
+                means = self._state.means(x, targets, offsets[used])
                 risks[rows.usable[members]] = np.transpose(means)
             functions[members] = [SurvivalFunction(times, 1 - risk) for risk in risks]
         if not return_array:

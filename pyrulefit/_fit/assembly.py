@@ -63,6 +63,7 @@ def fit_record(
         n_imputed=int(np.isnan(data.x).any(axis=1).sum()),
         seed=fitter.seed,
         version=version("pyrulefit"),
+        averages_over_gaps=True,
         ranges=data.ranges(),
         tails=_tail_lengths(data.schema, data.x),
         reading=cell_meanings_of(X),

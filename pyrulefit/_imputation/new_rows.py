@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 from scipy.stats import qmc
 
 from pyrulefit._data.arrays import Floats, Ints, Mask
@@ -14,6 +14,8 @@ from pyrulefit._data.schema import Schema
 
 _LEAST_GROUP = 5
 _LEAST_SHIFT_IN_ERRORS = 2
+# The number is fixed, so that a row's values do not depend on the other rows.
+_NEWTON_STEPS = 10
 
 Ranges = Mapping[str, Sequence[float]]
 
@@ -147,8 +149,10 @@ class GapFiller:
             elif low < high:
                 value = coded = np.where(low + (1 - uniform) * (high - low) < mean, high, low)
             else:
-                coded = mean + np.sqrt(variance[0].clip(0)) * ndtri(uniform)
-                value = coded.clip(*ranges.get(about.name, (-np.inf, np.inf)))
+                sd = float(np.sqrt(variance[0, 0].clip(0)))
+                value = coded = mean + sd * ndtri(uniform)
+                if (ends := ranges.get(about.name)) is not None:
+                    value = (coded + _shift_before_clipping(mean, sd, *ends)).clip(*ends)
             values[..., k] = value[..., 0]
             if k + 1 < len(pattern.columns):
                 slopes = _slopes(covariance, own)
@@ -173,6 +177,21 @@ class GapFiller:
             of_gaps = self.covariance[places]
             left = of_gaps[:, places] - of_gaps[:, ~places] @ slopes
             yield _Pattern(rows, np.flatnonzero(pattern), places, means, left)
+
+
+def _shift_before_clipping(mean: Floats, sd: float, low: float, high: float) -> Floats:
+    """What to add to a normal variable for it to keep its mean when clipped to a range.
+
+    A skewed predictor has much of its normal below its least value, so clipping alone adds bias.
+    """
+    shift = np.zeros(mean.shape)
+    for _ in range(_NEWTON_STEPS if sd > 0 else 0):
+        z = np.array([mean + shift - low, mean + shift - high]) / sd
+        shares = ndtr(z)
+        excess = sd * (z * shares + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
+        error = low + excess[0] - excess[1] - mean.clip(low, high)
+        shift -= error / (shares[0] - shares[1]).clip(1e-6)
+    return shift
 
 
 def _slopes(covariance: Floats, is_known: Mask) -> Floats:

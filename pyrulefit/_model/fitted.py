@@ -9,7 +9,7 @@ from numbers import Real
 
 import numpy as np
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._families.family import Family, Feature, Parameters, Target
 from pyrulefit._families.links import LOG, MOST_TIMES_ESTIMATE
@@ -18,7 +18,7 @@ from pyrulefit._model.blocks import draws_in_blocks
 from pyrulefit._model.check import Check
 from pyrulefit._model.diagnostics import Diagnostics
 from pyrulefit._model.ensemble import Ensemble
-from pyrulefit._model.gap_draws import draws_with_gaps
+from pyrulefit._model.gap_draws import OfRows, draws_with_gaps, mean_over_gaps
 from pyrulefit._model.noise import Noise
 from pyrulefit._model.record import FitRecord
 from pyrulefit._model.term_profile import TermProfile
@@ -37,7 +37,7 @@ _DRAWS_FOR_MEANS, _LEAST_DRAWS_PER_RULE_SET = 256, 32
 class Fitted:
     """A model as other layers see it. Its methods take complete, coded rows.
 
-    Those that give draws or bounds also take rows with gaps, and include their uncertainty.
+    Those that give means, draws or bounds also take rows with gaps, and average over those.
 
     ``ensemble`` is that of the first output. Any ``others`` have the same terms, and their draws
     are aligned with its own. ``checks`` has those that failed, and is None if none were run.
@@ -202,7 +202,26 @@ class Fitted:
 
     def means(self, x: Floats, targets: list[Target], offset: Floats | None = None) -> Floats:
         """The posterior means of several mean responses, of shape (targets, rows)."""
-        family, offset = self.family, np.zeros(len(x)) if offset is None else offset
+        offsets = np.zeros(len(x)) if offset is None else offset
+
+        def of_rows(complete: Floats, rows: Ints) -> Floats:
+            return self._means(complete, [target.take(rows) for target in targets], offsets[rows])
+
+        return self._over_gaps(of_rows, x, len(targets))
+
+    def mean_linear_predictor(self, x: Floats) -> Floats:
+        """The ``linear_predictor``, averaged over any gaps."""
+        return self._over_gaps(lambda rows, _: self.linear_predictor(rows), x, len(self.ensembles))
+
+    def _over_gaps(self, function: OfRows, x: Floats, n_results: int) -> Floats:
+        if (filler := self.ensemble.filler) is None or not np.isnan(x).any():
+            return function(x, np.arange(len(x)))
+        if not self.record.averages_over_gaps:
+            return function(filler.fill(x), np.arange(len(x)))
+        return mean_over_gaps(function, x, n_results, filler, self.record.ranges)
+
+    def _means(self, x: Floats, targets: list[Target], offset: Floats) -> Floats:
+        family = self.family
         if family.link.is_identity or not self.ensemble.n_draws:
             eta = (self.linear_predictor(x) + offset)[..., None]
             found = family.means(eta, self._for_mean(x, as_draws=False), targets)

@@ -1,15 +1,43 @@
-"""Draws of the linear predictor that include the uncertainty of a row's missing values."""
+"""Draws and means that include the uncertainty of a row's missing values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from pyrulefit._data.arrays import Floats
+from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import row_chunks
+from pyrulefit._imputation.new_rows import GapFiller
 from pyrulefit._model.ensemble import Ensemble
 from pyrulefit._terms.term import term_values
 
 _N_VERSIONS = 128
+
+# From complete rows, and the position of the given row that each stands for, to (results, rows).
+OfRows = Callable[[Floats, Ints], Floats]
+
+
+def mean_over_gaps(
+    function: OfRows,
+    given: Floats,
+    n_results: int,
+    filler: GapFiller,
+    ranges: Mapping[str, Sequence[float]],
+) -> Floats:
+    """Shape (results, rows): the function's mean over the imputations of each row.
+
+    They are the imputations that ``draws_with_gaps`` uses. A complete row is evaluated once.
+    """
+    has_gaps, means = np.isnan(given).any(axis=1), np.empty((n_results, len(given)))
+    complete, incomplete = np.flatnonzero(~has_gaps), np.flatnonzero(has_gaps)
+    if len(complete):
+        means[:, complete] = function(np.asfortranarray(given[complete]), complete)
+    for part in row_chunks(len(incomplete), _N_VERSIONS * max(n_results, given.shape[1])):
+        rows = incomplete[part]
+        versions = filler.versions(given[rows], _N_VERSIONS, ranges).swapaxes(0, 1)
+        x = np.asfortranarray(versions.reshape(-1, given.shape[1]))
+        values = function(x, rows.repeat(_N_VERSIONS))
+        means[:, rows] = values.reshape(n_results, len(rows), _N_VERSIONS).mean(axis=2)
+    return means
 
 
 def draws_with_gaps(

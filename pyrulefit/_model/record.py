@@ -119,6 +119,7 @@ class FitRecord:
     deciles, and ``reading`` the options of ``read_table`` that say what cells mean.
     ``digests`` tell whether some rows are the training rows, and hold none of them.
     ``case_mix`` has their means and shares, as ``case_mix_of`` gives them.
+    Without ``averages_over_gaps``, as in old files, a row with gaps is predicted as it is filled.
     """
 
     outcome: str
@@ -136,6 +137,7 @@ class FitRecord:
     version: str
     fit_kept: float = 1.0
     predicts_at_estimates: bool = False
+    averages_over_gaps: bool = False
     ranges: dict[str, list[float]] = field(default_factory=dict)
     reading: dict[str, Any] = field(default_factory=dict)
     methods: dict[str, Any] = field(default_factory=dict)

@@ -21,6 +21,7 @@ class Explanation(Attributions):
         The index of the rows, and a column for each predictor or group.
     baseline : float
         The baseline plus a row's values is its prediction, on the scale that ``outcome`` names.
+        For a row with gaps, that is the prediction with each gap at its expected value.
     data : DataFrame
         The explained rows.
     groups : dict of str to list of str

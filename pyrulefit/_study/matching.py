@@ -13,8 +13,8 @@ from pyrulefit._families.family import Family
 from pyrulefit._families.matched import Matched
 from pyrulefit._study.study import Study
 
-# These take 17 pairs, and 8.
-_BEYOND_CHANCE, _UNLIKELY = 1e-4, 0.02
+# This takes 17 pairs.
+_BEYOND_CHANCE = 1e-4
 _MOST_SHARE_SHORT_OF_CASES = 0.5
 # A set that lost a case is smaller than a whole one, unless it was recorded wrongly.
 _MOST_SHARE_UNEXPLAINED = 0.05
@@ -52,7 +52,7 @@ def pattern_of(is_case: Mask, clusters: Ints, x: Floats) -> Pattern:
         if cases.max() > 1:
             return Pattern.SEVERAL_CASES
         return Pattern.FOLLOW_UP if _ends_clusters(is_case, clusters, x) else Pattern.MATCHED
-    if chance < _UNLIKELY and cases.max() == 1 and not is_short.any():
+    if cases.max() == 1 and not is_short.any():
         return Pattern.FEW_SETS
     return Pattern.TOO_EVEN if _is_too_even(sizes, cases) else Pattern.UNMATCHED
 

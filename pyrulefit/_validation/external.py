@@ -101,7 +101,7 @@ def validate(
     _refuse_training_rows(fitted, sample, rows)
     scoring = Scoring(family, rows, as_one_split(rows), _horizon(family, sample, time))
     with single_threaded_blas:
-        predictions = {OURS: predict(fitted, coded.x, rows, scoring.asked)}
+        predictions = {OURS: predict(fitted, coded, rows, scoring.asked)}
         for name, given in rivals.items():
             predictions[name] = rival_prediction(name, given, X, rows, scoring)
     found = scoring.comparison(predictions, level, record.outcome_label, _design(rows))

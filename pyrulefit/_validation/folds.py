@@ -21,6 +21,7 @@ from pyrulefit._estimators.refitting import for_prediction_only, unfitted_copy
 from pyrulefit._families.family import Family, Parameters, Target
 from pyrulefit._families.survival.step_estimator import with_step_estimator
 from pyrulefit._fit.monitor import monitored, single_threaded_blas
+from pyrulefit._model.ensemble import Rows as CodedRows
 from pyrulefit._model.fitted import Fitted
 from pyrulefit._validation.held_out import Prediction
 from pyrulefit._validation.rivals import Regression
@@ -125,17 +126,19 @@ def _run_fold(
 def evaluate(fitted: Fitted, train: Rows, test: Rows, targets: list[Target]) -> Fold:
     """The test rows' predictions by the model, and by regressions fitted to ``train``.
 
-    The regressions see the gaps filled as the model fills a new row's.
+    The regressions see each gap at its expected value, in both sets of rows.
     """
-    family, seen, x = fitted.family, train.coded(fitted), fitted.ensemble.rows(test.X).x
+    family, seen, coded = fitted.family, train.coded(fitted), fitted.ensemble.rows(test.X)
     if absent := [t.output for t in targets if t.output not in (None, *family.classes)]:
         raise InputError(f"None of them has the class {listed(absent)}.", "Merge it with another.")
     targets, offset = _in_strata(family, test, targets), _offset(test)
     with single_threaded_blas:
         seen = replace(seen, family=with_step_estimator(family, seen.y, targets))
         rivals = [Regression(seen, splines=splines) for splines in (False, True)]
-        predictions = [predict(fitted, x, test, targets)] + [
-            _prediction(seen.family, rival.linear_predictor(x) + offset, rival.parameters, targets)
+        predictions = [predict(fitted, coded, test, targets)] + [
+            _prediction(
+                seen.family, rival.linear_predictor(coded.x) + offset, rival.parameters, targets
+            )
             for rival in rivals
         ]
     return Fold(
@@ -148,13 +151,14 @@ def evaluate(fitted: Fitted, train: Rows, test: Rows, targets: list[Target]) -> 
     )
 
 
-def predict(fitted: Fitted, x: Floats, test: Rows, targets: list[Target]) -> Prediction:
-    """A model's prediction of the test rows, whose coded and complete predictors are ``x``."""
-    eta = fitted.linear_predictor(x) + _offset(test)
-    targets = _in_strata(fitted.family, test, targets)
+def predict(fitted: Fitted, coded: CodedRows, test: Rows, targets: list[Target]) -> Prediction:
+    """A model's prediction of the test rows, whose predictors are ``coded``."""
     if scale_of(fitted.family) is MEAN:
+        eta = fitted.mean_linear_predictor(coded.with_gaps) + _offset(test)
         return Prediction(eta, eta)
-    return Prediction(eta, fitted.means(x, targets, test.study.offset))
+    eta = fitted.linear_predictor(coded.x) + _offset(test)
+    targets = _in_strata(fitted.family, test, targets)
+    return Prediction(eta, fitted.means(coded.with_gaps, targets, test.study.offset))
 
 
 def _offset(rows: Rows) -> Floats | float:

@@ -67,7 +67,7 @@ def _of_model(model: RuleFitModel, X: Any, rows: Rows, scoring: Scoring) -> Pred
         raise InputError("Both models must have an offset, or neither.", "Give its predictions.")
     coded = fitted.ensemble.rows(fitted.ensemble.schema.align(X)[rows.kept])
     _refuse(~coded.usable, "no prediction", _COMPLETE)
-    return predict(fitted, coded.x, rows, scoring.asked)
+    return predict(fitted, coded, rows, scoring.asked)
 
 
 def _of_numbers(given: Any, kept: Mask, family: Family) -> Prediction:

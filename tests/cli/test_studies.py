@@ -317,3 +317,21 @@ def test_by_without_an_exposure_tells_each_group(run, monkeypatch):
     assert re.search(r"By sex\n  \w+: clear: age.*; differs from the other groups", printed)
     run("report cohort.csv --model m.rulefit --no-validation --no-person -o report.html")
     assert "By sex" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_the_default_event_is_never_the_opposite_of_pythons(run, table):
+    rare = table["age"] > 65
+    table.assign(first=2 - rare, last=1 + rare).to_csv("cohort.csv", index=False)
+    assert "either could be the event" in " ".join(run(f"{FIT} first", status=1).output.split())
+    run(f"{FIT} first --event 1")
+    assert prf.load("m.rulefit").event_ == 1
+    run(f"{FIT} last")
+    in_python = same_fit_in_python(table, prf.RuleFitClassifier, 1 + rare)
+    assert prf.load("m.rulefit").event_ == in_python.event_ == 2
+
+
+def test_a_report_takes_the_weights_of_a_subpopulation(run, table, monkeypatch):
+    monkeypatch.setattr(drawing, "images_of", blank_images)
+    table.assign(inside=1 * (table["weight"] > 1)).to_csv("cohort.csv", index=False)
+    run(f"{FIT} cost --weights inside")
+    run("report cohort.csv --model m.rulefit --weights inside -o report.html")

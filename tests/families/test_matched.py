@@ -213,8 +213,9 @@ def test_other_analyses_of_matched_sets_are_not_silent():
         RuleFitClassifier(shrinkage="lasso").fit(X, y, clusters=sets)
 
 
-def test_a_few_pairs_are_matched_on_request():
-    X, y, sets = matched_sets(11, 12, size=2)
+@pytest.mark.parametrize("n_pairs", [5, 7, 12])
+def test_a_few_pairs_are_matched_on_request(n_pairs):
+    X, y, sets = matched_sets(11, n_pairs, size=2)
     X = X[["z"]]
     with pytest.warns(UserWarning, match="too few to rule out chance"):
         linear(X).fit(X, y, clusters=sets)

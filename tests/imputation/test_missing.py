@@ -90,11 +90,12 @@ def test_a_gap_in_a_new_row_is_filled_by_regression_on_the_other_predictors():
     design = np.c_[np.ones(300), table["z"], table["side"] == "right"]
     fitted = design @ np.linalg.lstsq(design, table["x"])[0]
     expected = model.predict(table.assign(x=fitted))
-    assert_allclose(model.predict(table.assign(x=np.nan)), expected, atol=1e-4)
+    explanation = explain(model, table.assign(x=np.nan))
+    assert_allclose(explanation.baseline + explanation.values.sum(axis=1), expected, atol=1e-4)
     clear = table[table["z"].abs() > 0.5]
-    assert_array_equal(model.predict(clear.assign(side=None)), model.predict(clear))
+    assert_array_equal(explain(model, clear.assign(side=None)).values, explain(model, clear).values)
     typical = table[:1].assign(x=table["x"].mean(), z=table["z"].mean(), side=table["side"].mode())
-    assert_allclose(model.predict([[None, None, None]]), model.predict(typical))
+    assert_allclose(explain(model, [[None, None, None]]).values, explain(model, typical).values)
 
 
 def test_a_row_with_gaps_has_the_same_result_alone_as_among_others():

@@ -1,4 +1,4 @@
-"""The interval of a new row with a gap."""
+"""The prediction and the interval of a new row with a gap."""
 
 import numpy as np
 import pandas as pd
@@ -7,7 +7,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 from family_cases import NAMES, family_case
-from pyrulefit import RuleFitClassifier, RuleFitRegressor, load
+from pyrulefit import (
+    RuleFitClassifier,
+    RuleFitRegressor,
+    RuleFitSurvival,
+    Surv,
+    explain,
+    load,
+    validate,
+)
 
 LINEAR = {"rules": [], "winsorize": 0, "missing": "impute", "n_rule_sets": 2, "random_state": 1}
 
@@ -78,3 +86,77 @@ def test_a_gap_in_a_strong_predictor_widens_the_interval_in_every_family(name):
         for X in (rows, rows.assign(marker=np.nan))
     )
     assert gappy > 1.3 * whole
+
+
+@pytest.mark.parametrize("shrinkage", ["auto", "lasso"])
+def test_a_rate_is_the_mean_over_the_missing_predictor(shrinkage):
+    generator = np.random.default_rng(0)
+    X = cohort(4000, generator)[0][["z", "x"]]
+    model = RuleFitRegressor(
+        family="poisson", shrinkage=shrinkage, unpenalized=["z", "x"], **LINEAR
+    )
+    model.fit(X, generator.poisson(np.exp(0.3 * X["z"] + X["x"])))
+    new = pd.DataFrame({"z": [-1.0, 0.0, 0.5], "x": np.nan})
+    # Given z, x is normal with the mean 0.6 z and the variance 0.64. At that mean it is 27% less.
+    assert_allclose(model.predict(new), np.exp(0.9 * new["z"] + 0.32), rtol=0.08)
+
+
+def test_a_rare_risk_is_the_mean_over_the_missing_predictor():
+    generator = np.random.default_rng(0)
+    X = cohort(8000, generator)[0][["z", "x"]]
+    time = generator.exponential(np.exp(3 - 1.2 * X["x"]))
+    classifier = RuleFitClassifier(**LINEAR).fit(
+        X, 1.2 * X["x"] - 3 > generator.logistic(size=8000)
+    )
+    survival = RuleFitSurvival(**LINEAR).fit(X, Surv(time.clip(max=2), time < 2))
+    new = pd.DataFrame({"z": [0.0, 1.0], "x": np.nan})
+    eta = 1.2 * (0.6 * new[["z"]].to_numpy() + 0.8 * generator.normal(size=100_000)) - 3
+    assert_allclose(classifier.predict_proba(new)[:, 1], expit(eta).mean(axis=1), rtol=0.12)
+    risks = survival.predict_risk(new, [1])[:, 0]
+    assert_allclose(risks, -np.expm1(-np.exp(eta)).mean(axis=1), rtol=0.12)
+    curves = survival.predict_survival_function(new, return_array=True)
+    assert_allclose(1 - curves, survival.predict_risk(new, survival.unique_times_), atol=1e-12)
+
+
+def test_plausible_values_of_a_skewed_predictor_keep_its_mean():
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame({"z": generator.normal(size=2000), "x": generator.lognormal(size=2000)})
+    model = RuleFitRegressor(**LINEAR).fit(X, X["x"] + 0.1 * generator.normal(size=2000))
+    # A normal with this mean and SD, clipped at 0, has a mean that is 17% higher.
+    assert model.predict(X[:200].assign(x=np.nan)).mean() == pytest.approx(X["x"].mean(), rel=0.02)
+
+
+def test_a_missing_yes_no_counts_by_its_chance_but_is_explained_at_the_likelier(fitted):
+    row = pd.DataFrame({"z": [0.5], "x": 0.3, "sex": np.nan, "site": "a"})
+    low, high = (fitted.predict(row.assign(sex=sex))[0] for sex in (1, 2))
+    assert (fitted.predict(row)[0] - low) / (high - low) == pytest.approx(expit(0.5), abs=0.04)
+    explanation = explain(fitted, row)
+    assert explanation.baseline + explanation.values.sum(axis=None) == pytest.approx(high)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_prediction_depends_on_no_other_row(name):
+    case = family_case(name, 300)
+    model, whole = case.fit(missing="impute"), case.X[:8]
+    mixed = whole.assign(marker=whole["marker"].mask(np.arange(8) % 2 == 1))
+
+    def means(X):
+        if hasattr(model, "predict_risk"):
+            return model.predict_risk(X, [case.target(model)["time"]])
+        return getattr(model, "predict_proba", model.predict)(X)
+
+    assert_array_equal(means(mixed)[::2], means(whole)[::2])
+    alone = np.concatenate([means(mixed[k : k + 1]) for k in range(8)])
+    assert_allclose(alone, means(mixed), rtol=1e-12)
+
+
+def test_scores_and_validations_use_the_same_predictions(fitted):
+    generator = np.random.default_rng(2)
+    X, eta = cohort(400, generator)
+    y, gappy = eta + generator.logistic(size=400) > 0, X.mask(generator.random(X.shape) < 0.2)
+    lasso = RuleFitClassifier(shrinkage="lasso", **LINEAR).fit(X, y)
+    risks = lasso.predict_proba(gappy)[:, 1]
+    assert_allclose(expit(lasso.decision_function(gappy)), risks)
+    assert_allclose(validate(lasso, gappy, y).predictions["rule ensemble"], risks)
+    found = validate(fitted, gappy, eta).predictions["rule ensemble"]
+    assert_allclose(found, fitted.predict(gappy))

@@ -11,6 +11,7 @@ from pyrulefit import (
     GivenRules,
     InformativeHorseshoe,
     RuleFitClassifier,
+    explain,
     load,
 )
 from r_oracle import r_numbers
@@ -84,7 +85,8 @@ def test_rows_with_gaps_are_treated_as_in_the_fit(cohort, missing, tmp_path):
     X, y = cohort[0].assign(age=cohort[0]["age"].mask(np.arange(200) % 10 == 0)), cohort[1]
     model = small_fit(X, y, "lasso", missing=missing, n_rule_sets=2)
     model.export(X, y, tmp_path)
-    expected = model.predict(X.dropna() if missing == "drop" else X)
+    explanation = explain(model, X.dropna() if missing == "drop" else X)
+    expected = explanation.baseline + explanation.values.sum(axis=1)
     found = in_r(tmp_path, f"stopifnot(nrow(draws) == 0)\n{PREDICT}")
     assert_allclose(found, expected, rtol=0, atol=1e-10)
 

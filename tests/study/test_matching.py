@@ -21,7 +21,7 @@ def pattern(cases, sizes, x=None):
         ([1] * 17, 2, Pattern.MATCHED),
         ([1] * 16, 2, Pattern.FEW_SETS),
         ([1] * 8, 2, Pattern.FEW_SETS),
-        ([1] * 7, 2, Pattern.UNMATCHED),
+        ([1] * 3, 2, Pattern.FEW_SETS),
         ([1] * 60, [2, 3, 4, 5] * 15, Pattern.MATCHED),
         ([1] * 40 + [0] * 10 + [1] * 5, [3] * 40 + [2] * 10 + [1] * 5, Pattern.MATCHED),
         ([1] * 50_000, 2, Pattern.MATCHED),

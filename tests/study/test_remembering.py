@@ -1,6 +1,7 @@
 """A model remembers its study: every later mean over rows is weighted, or refused."""
 
 import pickle
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -160,6 +161,18 @@ def test_a_score_includes_the_offset(table):
     assert_allclose(model.predict(X) * table["years"], model.predict(X, offset))
     with pytest.raises(ValueError, match="fitted with an offset, and these rows have none"):
         model.score(X[1:], y[1:])
+
+
+def test_an_offset_that_is_left_out_is_warned_of_unless_that_gives_a_rate(table):
+    X, offset = table[PREDICTORS], 10 * table["years"]
+    model = linear().fit(X, table["count"] + offset, offset=offset)
+    with pytest.warns(UserWarning, match="offset, which is 0 in these predictions"):
+        without = model.predict(X)
+    rates = linear(family="poisson").fit(X, table["count"], person_time=table["years"])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert_allclose(model.predict(X, offset), without + offset)
+        rates.predict(X)
 
 
 def test_named_person_time_is_read_by_every_prediction(table):

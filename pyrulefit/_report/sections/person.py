@@ -34,6 +34,8 @@ def section(outputs: list[Output], row: int | None) -> Section:
         why += (
             " The predictors are those at entry, and the risks are those if none of them changed."
         )
+    if analysis.record.averages_over_gaps and analysis.X.iloc[row].isna().any():
+        why += " The figure takes this row's missing values at their expected values."
     predictions = (
         _predicted(analysis, row, target) for target in analysis.targets[:_MOST_CLASSES_TOLD]
     )
@@ -50,13 +52,12 @@ def section(outputs: list[Output], row: int | None) -> Section:
 def _predicted(analysis: Analysis, row: int, target: Target) -> str:
     if analysis.sample.is_matched:
         return matched.odds_within_set(analysis, row)
-    fitted, x = analysis.fitted, analysis.sample.x
+    fitted, x = analysis.fitted, analysis.fitted.ensemble.encode(analysis.X)
     strata = pd.DataFrame(analysis.rows.y).get("strata")
     target = target._replace(strata=analysis.family.strata_codes(strata, len(x)))
     means, bounds = fitted.mean(x, target), [np.nan, np.nan]
     if analysis.has_intervals:
-        given = fitted.ensemble.encode(analysis.X.iloc[[row]])
-        draws = next(fitted.mean_draws(given, target.take([row])))
+        draws = next(fitted.mean_draws(x[[row]], target.take([row])))
         bounds = np.quantile(draws, tails(analysis.level)).tolist()
 
     def text(*numbers: float) -> str:

@@ -45,19 +45,23 @@ print(model.checks()[["check", "columns"]])
 # over the follow-up.
 #
 # ## Hazard ratios
+#
+# Nobody without positive nodes had hormonal therapy, so a contrast in either would extrapolate for
+# them. The contrasts are therefore among the patients with positive nodes.
 
 # %%
 e = prf.explain(model, X)
 print(e.importance()[["mean_abs", "lower", "upper"]].join(e.verdict()).round(3))
 
 labels = {"hormon": "hormonal therapy", "nodes": "positive nodes", "meno": "after menopause"}
-factors = ["size", "grade", "hormon"]
-ratios = [prf.contrast(model, X, name, measure="conditional") for name in factors]
+factors, positive = ["size", "grade", "hormon"], X[X["nodes"] > 0]
+ratios = [prf.contrast(model, positive, name, measure="conditional") for name in factors]
 prf.plots.forest(ratios, labels=labels)
 
 figure, axes = plt.subplots(1, 2, figsize=(11, 4.2), layout="constrained")
 for ax, name in zip(axes, ["nodes", "age"], strict=True):
-    prf.plots.effect(prf.contrast(model, X, name, measure="conditional"), labels=labels, ax=ax)
+    curve = prf.contrast(model, positive, name, measure="conditional")
+    prf.plots.effect(curve, labels=labels, ax=ax)
 plt.show()
 
 # %% [markdown]
@@ -75,10 +79,10 @@ risk = model.predict_risk(patients, [5])[:, 0]
 print(patients.assign(risk=risk, lower=lower, upper=upper).round(2).to_string())
 
 # %% [markdown]
-# `contrast` compares the cohort's mean risks, here with 3 and with 10 positive nodes against none.
+# `contrast` compares mean risks, here with 3 and with 10 positive nodes against one.
 
 # %%
-print(prf.contrast(model, X, "nodes", values=[0, 3, 10], time=5))
+print(prf.contrast(model, positive, "nodes", values=[1, 3, 10], time=5))
 
 # %% [markdown]
 # A list of times gives a row for each. The restricted mean is the time that is lost or gained
@@ -86,17 +90,16 @@ print(prf.contrast(model, X, "nodes", values=[0, 3, 10], time=5))
 # Kaplan-Meier ones, which are not adjusted for the other predictors.
 
 # %%
-print(prf.contrast(model, X, "nodes", values=[0, 3], time=[1, 2, 5]))
-print(prf.contrast(model, X[::10], "nodes", values=[0, 3], measure="restricted_mean", time=5))
+print(prf.contrast(model, positive, "nodes", values=[1, 3], time=[1, 2, 5]))
+print(prf.contrast(model, positive[::5], "nodes", values=[1, 3], measure="restricted_mean", time=5))
 prf.plots.survival(model, X, y, by="size", time=10, labels=labels)
 plt.show()
 
 # %% [markdown]
 # ## Each predictor's share, over time
 #
-# On the response scale, Shapley values divide up a patient's risk by a given time. The model's
-# hazard ratios are constant, so the shares move only as risks level off, which here is little.
-# Samples of the rows keep this quick.
+# On the response scale, Shapley values divide up a patient's risk by a given time. The shares move
+# as the hazard ratios change and as risks level off. Samples of the rows keep this quick.
 
 # %%
 rows, background = X.sample(40, random_state=1), X.sample(300, random_state=2)

@@ -87,7 +87,8 @@ def _select_terms(
         sparse.append(replace(ensemble, terms=terms, rule_sets=rule_sets, background=background))
     variance = np.sum(_centred(fit, shares) ** 2) / len(fit)
     kept = 1 - lost / variance if variance else 1.0
-    return sparse, TermProfile(sd, positions, np.ones(len(chosen)), stability), float(kept)
+    ones = np.ones(len(chosen))
+    return sparse, TermProfile(sd, positions, ones, stability, ones), float(kept)
 
 
 def _with_exposure_at_random(fitted: Fitted, x: Floats) -> Floats:

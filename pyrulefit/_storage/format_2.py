@@ -20,6 +20,7 @@ def migrated(
     # The default event was the last label, and a refit for validation must keep it.
     if family["name"] == "binomial" and family["event"] != usual_event(family["classes"]):
         params = params | {"event": family["event"]}
+    arrays = arrays | {"profile/net": np.ones(arrays["profile/sd"].shape)}
     return document | {
         "format_version": 3,
         "params": {"effects": effects} | periods | params,

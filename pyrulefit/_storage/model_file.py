@@ -40,7 +40,7 @@ from pyrulefit._verdict.evidence import Evidence
 
 FORMAT_VERSION = 3
 _POSTERIOR_ARRAYS = ("coef", "intercept_draws", "coef_draws")
-_PROFILE_ARRAYS = ("sd", "leader", "sign", "stability")
+_PROFILE_ARRAYS = ("sd", "leader", "sign", "stability", "net")
 _FILLER_ARRAYS = ("mean", "covariance", "shift", "pairs")
 _EVIDENCE_ARRAYS = (
     *("predictors", "pairs", "pair_p_values"),

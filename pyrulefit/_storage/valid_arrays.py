@@ -108,6 +108,8 @@ def _profile(profile: TermProfile, n_terms: int) -> Conditions:
         and are_places(profile.leader, n_terms, n_terms)
         and is_real(profile.sign, n_terms)
         and (np.abs(profile.sign) == 1).all()
+        and is_real(profile.net, n_terms)
+        and ((profile.net >= 0) & (profile.net <= 1)).all()
         and profile.stability.shape == (n_terms,)
         and not ((profile.stability < 0) | (profile.stability > 1 + ROUNDING)).any()
     )

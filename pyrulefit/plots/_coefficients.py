@@ -26,8 +26,9 @@ def coefficients(model: Any, *, standardize: bool = True, ax: Axes | None = None
     """Show which kinds of term carry the fit: a dot for each coefficient's size.
 
     The scale is a square root, which spreads out the many small coefficients. Beside each line
-    stand its number of non-zero coefficients and its share of the summed sizes. Each pooled
-    rule set gives its own dots, and so does each class or competing cause.
+    stand its number of non-zero coefficients and its share of the summed sizes. For that share,
+    terms of one kind on the same predictors are added up first, since the pieces of a smooth curve
+    largely cancel. Each pooled rule set gives its own dots, and so does each class or cause.
 
     Parameters
     ----------
@@ -35,7 +36,7 @@ def coefficients(model: Any, *, standardize: bool = True, ax: Axes | None = None
         Fitted. A Bayesian model shows its posterior means.
     standardize : bool, default=True
         Multiply by each term's standard deviation, so that slopes and rules can be compared.
-        False shows original units.
+        False shows original units, and takes the shares from the single terms.
     ax : Axes, optional
 
     Returns
@@ -53,14 +54,14 @@ def coefficients(model: Any, *, standardize: bool = True, ax: Axes | None = None
         return style.empty(ax, "Every coefficient is zero.")
     lines = table.groupby(["rank", "line"])["size"]
     ax = style.row_axes(ax, [line for (_, line), _ in lines], least=0.45, width=7.6)
-    generator, total = style.generator("jitter"), table["size"].sum()
+    generator, net = style.generator("jitter"), table.groupby("rank")["net"].sum()
     for row, ((rank, _), sizes) in enumerate(lines):
         used = sizes[sizes > 0]
         y = row + generator.uniform(-0.3, 0.3, len(used))
         color = style.RED if rank < len(_KINDS) else style.BLUE
         options = dot_style(table["size"].gt(0).sum(), 1.4)
         ax.scatter(used, y, color=color, alpha=0.65, **options)
-        share = f"{used.sum() / total:.0%} of the summed size"
+        share = f"{net[rank] / net.sum():.0%} of the summed size"
         style.side_text(ax, row, f"{len(used):,} of {len(sizes):,} non-zero\n{share}")
     _use_root_scale(ax, table["size"].max())
     what = "Size of coefficient × SD of term" if standardize else "Size of coefficient"
@@ -68,6 +69,7 @@ def coefficients(model: Any, *, standardize: bool = True, ax: Axes | None = None
     n_sets, n_outputs = len(state.ensemble.rule_sets), len(state.ensembles)
     style.note(
         ax,
+        "Shares leave out what cancels." if (table["net"] < table["size"]).any() else "",
         f"The coefficients of {n_sets} rule sets." if n_sets > 1 else "",
         f"Each term has one for each of {n_outputs} classes or causes." if n_outputs > 1 else "",
     )
@@ -81,7 +83,10 @@ def _sizes(state: Fitted, standardize: bool) -> pd.DataFrame:
     sizes = np.abs(np.concatenate([rule_set.posterior.coef for rule_set in sets]))
     lines = [_line(state.ensemble.terms[term]) for term in terms]
     table = pd.DataFrame(lines, columns=["rank", "line"])
-    return table.assign(size=sizes * state.profile.sd[terms] if standardize else sizes)
+    if not standardize:
+        return table.assign(size=sizes, net=sizes)
+    sizes = sizes * state.profile.sd[terms]
+    return table.assign(size=sizes, net=sizes * state.profile.net[terms])
 
 
 def _line(term: Term) -> tuple[int, str]:

@@ -23,7 +23,8 @@ def importance(
     """Rank the predictors by their mean absolute Shapley value, with credible intervals.
 
     A bar is filled if ``explanation.verdict`` says that the predictor matters. The interval is
-    of each draw's mean size, which is never negative, so it says nothing of the verdict.
+    that of ``explanation.importance``. It starts at 0 where the values could all be 0, but is no
+    test.
 
     Parameters
     ----------

@@ -1,5 +1,7 @@
 """The plots of a fit's coefficients and traces, and of estimates against a truth."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,6 +31,17 @@ def test_coefficients_stand_on_the_line_of_their_kind_and_depth(d1, standardize)
     assert_allclose(dots(ax)[:, 0], sizes)
     assert list(dots(ax)[:, 1].round()) == [0] * 6 + [1, 2, 2]
     assert f"6 of 6 non-zero {sizes[:6].sum() / sizes.sum():.0%}" in words(ax)
+
+
+def test_the_shares_of_coefficients_leave_out_what_cancels():
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(generator.random((1000, 2)), columns=["a", "b"])
+    band = X["a"].between(0.4, 0.5)
+    y = band + X["b"] + 0.01 * generator.normal(size=1000)
+    model = small_fit(X, y, rules=GivenRules(["a > 0.4", "a > 0.5"]), winsorize=0)
+    # The two rules have the size 0.5 each, and their difference, the band, only 0.3.
+    share = int(re.findall(r"(\d+)% of the summed", words(plots.coefficients(model)))[-1]) / 100
+    assert share == pytest.approx(band.std() / (band.std() + X["b"].std()), abs=0.02)
 
 
 def test_traces_show_every_chain_of_every_rule_set(pooled_model):

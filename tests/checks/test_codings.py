@@ -57,7 +57,9 @@ def test_the_event_is_the_label_that_reads_as_one_and_otherwise_the_last(event, 
 def test_an_old_model_of_the_controls_is_refitted_as_one():
     family = {"name": "binomial", "classes": ["case", "control"], "event": "control"}
     document = {"record": {"study": {"n_clusters": 0}}, "params": {"event": None}, "family": family}
-    assert format_2.migrated(document, {})[0]["params"]["event"] == "control"
+    assert (
+        format_2.migrated(document, {"profile/sd": np.ones(1)})[0]["params"]["event"] == "control"
+    )
 
 
 def test_a_scale_in_alphabetical_order_is_refused_with_the_order_that_mends_it():

@@ -130,7 +130,7 @@ class RuleFitModel(Predicting, BaseEstimator, ABC):
         fitter = Fitter(recipe, self.missing, seed, self.n_jobs, self.verbose, self._needs_verdict)
         pooled = fitter.fit(sample)
         record = fit_record(fitter, pooled, sample, data, X, y, given)
-        fitted = fitted_model(pooled, record, self.unseen_levels)
+        fitted = fitted_model(recipe, pooled, record, self.unseen_levels)
         if self._needs_verdict:
             fitted = checked(fitted, sample, pooled.sample.x, data, X)
         self._adopt(fitted)._kept_values = KeptValues.of(data, X, given)

@@ -77,16 +77,16 @@ def fit_record(
         | table_digests(data, X),
         people=PeopleRecord.of(data),
         case_mix=case_mix_of(sample, name),
-        **pooled.recipe.as_record(sample.schema, pooled.route),
+        **fitter.recipe.as_record(sample.schema, pooled.route),
     )
     if record.exposure is None or not fitter.needs_verdict:
         return record
     return replace(record, assignment=Assignment.of(sample, pooled.sample.x, record.exposure))
 
 
-def fitted_model(pooled: Pooled, record: FitRecord, unseen_levels: str) -> Fitted:
+def fitted_model(recipe: Recipe, pooled: Pooled, record: FitRecord, unseen_levels: str) -> Fitted:
     """The model, still without its checks."""
-    recipe, sample = pooled.recipe, pooled.sample
+    sample = pooled.sample
     first, *others = (replace(e, unseen_levels=unseen_levels) for e in pooled.ensembles)
     fitted = Fitted(
         first,

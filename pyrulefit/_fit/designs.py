@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,48 +56,30 @@ def build_design(
     after_tree: Callable[[int], None] = lambda n_terms: None,
     cancel: Event | None = None,
 ) -> Design:
-    """The design of one rule set. The same seed and number give the same design again."""
+    """The design of one rule set. The same seed and number give the same design again.
+
+    The pilot, whose number is ``n_rule_sets``, has the middle roughness.
+    """
     seed, linear = derived_seed(seed, number), shared_terms(sample, recipe)
+    roughness = (number + 0.5) / recipe.n_rule_sets if number < recipe.n_rule_sets else 0.5
     with single_threaded_blas:
         sample = sample.completed(number)
-        shift = (number + 0.5) / recipe.n_rule_sets % 1
-        seen = RuleFilter(sample.x)
-        sources: list[int] = []
-        rules: list[Rule] = []
-        products: list[Product] = []
-        screened: list[int] = []
-        for position, source in enumerate(recipe.sources):
-            proposals = source._propose(sample, seed)
-            if isinstance(source, ScreenedRules):
-                found = source.find(sample, seed)
-                grown = found.rules + confounding_rules(sample, recipe.exposure, seed)
-                proposals = iter([[r for r in grown if not _is_spanned(sample, recipe, r)]])
-                screened += found.predictors
-                if recipe.has_auto_shrinkage:
-                    products += screened_interactions(sample, found, shift)
-            for proposed in proposals:
-                admitted = source._admit(proposed, seen)
-                rules += [r for r in admitted if not _is_absorbed(sample, (c.column for c in r))]
-                after_tree(len(linear) + len(rules))
-            sources += [position] * (len(rules) - len(sources))
-        hinges = hinge_terms(sample.x, rules, recipe.n_knots, shift)
-        hinges = [term for term in hinges if not _is_absorbed(sample, term.columns)]
-        terms = [*linear, *hinges, *(Term("rule", rule) for rule in rules)]
-        if recipe.is_adaptive:
-            is_own = [isinstance(recipe.sources[k], ScreenedRules) for k in sources]
-            gradual = with_gradual_edges(sample.x, rules, seed)
-            terms[len(terms) - len(rules) :] = [
-                term if own else Term("rule", rule)
-                for term, rule, own in zip(gradual, rules, is_own, strict=True)
-            ]
-        sources = [-1] * (len(terms) - len(rules)) + sources
+        grown = _grow(sample, recipe, seed, roughness, lambda size: after_tree(len(linear) + size))
+        hinges = hinge_terms(sample.x, grown.rules, recipe.n_knots, roughness)
+        ramps = linear + [term for term in hinges if not _is_absorbed(sample, term.columns)]
         design = Design(
-            sample, terms, recipe.shrinkage._coding(), sources, recipe.unpenalized, recipe.exposure
+            sample,
+            ramps + grown.terms,
+            recipe.shrinkage._coding(),
+            [-1] * len(ramps) + grown.sources,
+            recipe.unpenalized,
+            recipe.exposure,
+            roughness,
         )
         _refuse_collinear(design)
-        for column in products:
+        for column in grown.products:
             design.add_sum(column, kind="product")
-        add_modified_effects(design, recipe, screened)
+        add_modified_effects(design, recipe, grown.screened)
         if recipe.exposure is not None and recipe.is_sampled:
             add_propensity_scores(
                 design, recipe.exposure, seed, cancel, modifies=not recipe.is_textbook
@@ -105,6 +87,42 @@ def build_design(
         if recipe.is_sampled:
             design.adapt_to_clusters()
     return design
+
+
+class _Grown(NamedTuple):
+    """Each rule with its term and its source's position, and what the default's screen found."""
+
+    rules: list[Rule]
+    terms: list[Term]
+    sources: list[int]
+    products: list[Product]
+    screened: list[int]
+
+
+def _grow(
+    sample: Sample, recipe: Recipe, seed: int, roughness: float, after_tree: Callable[[int], None]
+) -> _Grown:
+    grown, seen = _Grown([], [], [], [], []), RuleFilter(sample.x)
+    for position, source in enumerate(recipe.sources):
+        proposals = source._propose(sample, seed)
+        if isinstance(source, ScreenedRules):
+            found = source.find(sample, seed, roughness)
+            every = found.rules + confounding_rules(sample, recipe.exposure, seed)
+            proposals = iter([[r for r in every if not _is_spanned(sample, recipe, r)]])
+            grown.screened.extend(found.predictors)
+        rules: list[Rule] = []
+        for proposed in proposals:
+            admitted = source._admit(proposed, seen)
+            rules += [r for r in admitted if not _is_absorbed(sample, (c.column for c in r))]
+            after_tree(len(grown.rules) + len(rules))
+        if isinstance(source, ScreenedRules) and recipe.has_auto_shrinkage:
+            grown.products.extend(screened_interactions(sample, found))
+            grown.terms.extend(with_gradual_edges(sample.x, rules, roughness, seed))
+        else:
+            grown.terms.extend(Term("rule", rule) for rule in rules)
+        grown.rules.extend(rules)
+        grown.sources.extend([position] * len(rules))
+    return grown
 
 
 def _refuse_collinear(design: Design) -> None:

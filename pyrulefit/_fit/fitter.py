@@ -41,7 +41,6 @@ class Pooled(NamedTuple):
     ensembles: list[Ensemble]
     diagnostics: Diagnostics
     route: str
-    recipe: Recipe
     sample: Sample
     noise: Noise | None
     sources: dict[Term, int]
@@ -65,8 +64,7 @@ class Fitter:
             incomplete = np.flatnonzero(np.isnan(sample.x).any(axis=0)).tolist()
             named = tuple(dict.fromkeys([*subgroups, *incomplete]))
         sample = replace(sample, imputations=imputations_of(sample, named, self.seed, size))
-        sample, recipe = piloted(sample, self.recipe, self.seed)
-        return replace(self, recipe=recipe)._fit_rule_sets(sample)
+        return self._fit_rule_sets(piloted(sample, self.recipe, self.seed))
 
     def _fit_rule_sets(self, sample: Sample) -> Pooled:
         designs = self._grow(sample)
@@ -115,7 +113,7 @@ class Fitter:
                 )
         diagnostics = diagnosis.result()
         sources = term_sources(designs)
-        return Pooled(ensembles, diagnostics, route, self.recipe, sample, noise, sources, changes)
+        return Pooled(ensembles, diagnostics, route, sample, noise, sources, changes)
 
     def _with_evidence(
         self, ensembles: list[Ensemble], samples: list[Sample], overfit: Floats

@@ -14,6 +14,7 @@ from pyrulefit._terms.products import Curve, Product, curves, indicators, regres
 
 # A line with three pieces misses a hump in the middle third by a fifth of its height.
 _PIECES_OF_A_MODIFIER = 4
+_PIECES_IN_A_SUBGROUP = 3
 
 
 def add_modified_effects(design: Design, recipe: Recipe, screened: Sequence[int]) -> None:
@@ -56,7 +57,7 @@ def _differences(
             if schema.columns[column].levels:
                 trends, bends = regression_columns(schema, x, column), []
             else:
-                trend, *bends = curves(schema, x, column, TUNING.product_degree)
+                trend, *bends = curves(schema, x, column, _PIECES_IN_A_SUBGROUP)
                 trends = [trend]
             is_expected = column in screened or len(schema) <= TUNING.most_in_narrow_table
             for level in levels:

@@ -13,32 +13,25 @@ from pyrulefit._fit.designs import build_design
 from pyrulefit._fit.monitor import single_threaded_blas
 from pyrulefit._fit.noise import fit_scale
 from pyrulefit._fit.recipe import Recipe
-from pyrulefit._shrinkage.posterior import Posterior
 from pyrulefit._shrinkage.shrinkage import Run, derived_seed
 from pyrulefit._study.least_squares import LeastSquares
 from pyrulefit._study.sample import Sample, WorkingModel
 from pyrulefit._study.units import Matrix
 from pyrulefit._study.variance import Variance
-from pyrulefit._terms.design import Design
-from pyrulefit._terms.term import term_values, weighted_sum
 
 _COLUMNS_PER_BATCH = 50
-_ROWS_FOR_INTERACTIONS = 2000
 # With more independent rows than this, the screen for uneven noise misses none that matters, and
 # a sandwich without it would only cost time.
 _MOST_ROWS_FOR_UNSEEN_NOISE = 20_000
 
 
-def piloted(sample: Sample, recipe: Recipe, seed: int) -> tuple[Sample, Recipe]:
-    """Estimate the dispersion, design effect, cluster variance and noise weights from a pilot fit.
-
-    The recipe is returned too, with deeper trees if the pilot finds strong interactions.
-    """
+def piloted(sample: Sample, recipe: Recipe, seed: int) -> Sample:
+    """Estimate the dispersion, design effect, cluster variance and noise from a pilot fit."""
     needs_sandwich = _needs_sandwich(sample, recipe)
     if not (
         recipe.is_sampled and (needs_sandwich or recipe.noise_false_finds or not recipe.is_textbook)
     ):
-        return sample, recipe
+        return sample
     shrinkage = short_horseshoe()
     with single_threaded_blas:
         first = replace(
@@ -49,13 +42,8 @@ def piloted(sample: Sample, recipe: Recipe, seed: int) -> tuple[Sample, Recipe]:
         with design.cached():
             fit = shrinkage._fit(design, run)
         estimates = {k: draws.mean(axis=0) for k, draws in fit.posteriors[0].auxiliary.items()}
-        sigma = float(estimates.get("sigma", 1.0))
         filled = replace(design.sample, working=WorkingModel(fit.centre))
         working = _working_model(filled, estimates, fit.overfit)
-        if recipe.is_adaptive and (
-            _interaction_variance(design, fit.posteriors) > TUNING.least_intricate * sigma**2
-        ):
-            recipe = recipe.for_strong_interactions()
         precision = None
         if recipe.noise_false_finds:
             precision = _precision(replace(filled, working=working), recipe.noise_false_finds)
@@ -67,8 +55,12 @@ def piloted(sample: Sample, recipe: Recipe, seed: int) -> tuple[Sample, Recipe]:
             working = replace(
                 working, design_effect=_design_effect(replace(filled, working=working))
             )
-    working = replace(working, needs_sandwich=needs_sandwich or precision is not None)
-    return replace(sample, working=working), recipe
+    working = replace(
+        working,
+        needs_sandwich=needs_sandwich or precision is not None,
+        noise_sd=float(estimates.get("sigma", 0)),
+    )
+    return replace(sample, working=working)
 
 
 def _needs_sandwich(sample: Sample, recipe: Recipe) -> bool:
@@ -145,24 +137,3 @@ def _design_effect(sample: Sample) -> float:
         ratio /= -2 * variance.expansion.log_likelihood / len(sample) or 1
     # The noise's variance needs some degrees of freedom, however few the clusters are.
     return float(np.clip(ratio, 1, max(1, len(sample) / 20)))
-
-
-def _interaction_variance(design: Design, posteriors: list[Posterior]) -> float:
-    """The fit's variance beyond main effects and smooth products, times a row's information."""
-    sample = design.sample
-    size = min(len(sample), _ROWS_FOR_INTERACTIONS)
-    rows = sample.study.subsample(len(sample), size, np.random.default_rng(0))
-    terms = [term for term in design.all_terms if len(term.factors) == 1]
-    x = np.asfortranarray(sample.x[rows])
-    products = [column.terms.values(x) for column in design.sums]
-    columns = np.vstack([np.ones(len(rows)), term_values(terms, x), *products])
-    columns[1:] -= columns[1:].mean(axis=1, keepdims=True)
-    # At the fit itself, the rows that a strong rule predicts would have no information.
-    information = sample.expand(sample.family.null_fit(sample)).information[:, rows]
-    total = 0.0
-    for posterior, root in zip(posteriors, np.sqrt(information), strict=True):
-        white, fit = (columns * root).T, weighted_sum(design.all_terms, posterior.coef, x) * root
-        white /= np.linalg.norm(white, axis=0) + 1e-300
-        slopes = np.linalg.solve(white.T @ white + 1e-8 * np.eye(len(columns)), fit @ white)
-        total += np.mean((fit - white @ slopes) ** 2)
-    return float(total)

@@ -88,20 +88,6 @@ class Recipe:
         }
 
     @property
-    def is_adaptive(self) -> bool:
-        """Whether both its rules and its shrinkage are left to "auto"."""
-        return self.has_auto_shrinkage and not self.is_textbook
-
-    def for_strong_interactions(self) -> "Recipe":
-        """The same, with deeper trees and milder penalties."""
-        sources = tuple(
-            ScreenedRules(is_intricate=True) if isinstance(source, ScreenedRules) else source
-            for source in self.sources
-        )
-        shrinkage = default_horseshoe(self.n_rule_sets, TUNING.intricate)
-        return replace(self, sources=sources, shrinkage=shrinkage)
-
-    @property
     def is_textbook(self) -> bool:
         """Whether every rule source is a named one, so that none of the default's extras apply."""
         return not any(isinstance(source, ScreenedRules) for source in self.sources)
@@ -118,22 +104,20 @@ def resolve(params: Mapping[str, Any], sample: Sample) -> Recipe:
     )
     has_extras = any(isinstance(source, ScreenedRules) for source in sources)
     has_gaps = bool(np.isnan(sample.x).any())
-    default_sets = TUNING.rule_sets if has_extras else _IMPUTATIONS if has_gaps else 1
+    default_sets = _IMPUTATIONS if has_gaps else TUNING.rule_sets if has_extras else 1
     n_rule_sets = _unless_auto(params["n_rule_sets"], default_sets)
     n_knots = _unless_auto(
         params["n_knots"], TUNING.knots if has_extras and params["linear_terms"] else 0
     )
     winsorize = _unless_auto(params["winsorize"], 0 if has_extras else _TEXTBOOK_WINSORIZE)
-    check_integer(
-        parameter("n_rule_sets") + " (one for each imputation)" * has_gaps,
-        n_rule_sets,
-        1 + has_gaps,
-    )
+    if has_gaps:
+        check_integer(parameter("n_rule_sets") + " (one for each imputation)", n_rule_sets, 2)
+    check_integer(parameter("n_rule_sets"), n_rule_sets, 1)
     check_integer("n_knots", n_knots, 0, 100)
     check_number("winsorize, the share clipped in each tail,", winsorize, 0, 0.5)
     check_choice("linear_terms", params["linear_terms"], (True, False))
 
-    shrinkage = default_horseshoe(n_rule_sets, TUNING.plain) if named is None else named
+    shrinkage = named or default_horseshoe(n_rule_sets, has_own_rules=has_extras)
     for source in sources:
         source._check()
     shrinkage._check(sample)

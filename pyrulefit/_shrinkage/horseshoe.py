@@ -20,11 +20,18 @@ _PLAUSIBLE_TERMS = {"linear": 22, "hinge": 15, "rule": 15, "product": 12}
 
 
 class AmountOfData(NamedTuple):
-    """What a set of global scales has to go by: a sample, its information and its events."""
+    """The information on a standardised coefficient, and the number of events or rows."""
 
-    sample: Sample
     information: float
     n_informative: float
+
+
+class GlobalScales(NamedTuple):
+    """For each kind of term, the scale of its half-Cauchy prior and where that is truncated."""
+
+    scale: Floats
+    lower: Floats
+    upper: Floats
 
 
 def _amounts_of_data(sample: Sample) -> list[AmountOfData]:
@@ -32,9 +39,8 @@ def _amounts_of_data(sample: Sample) -> list[AmountOfData]:
     family = sample.family
     information = sample.expand(family.null_fit(sample)).information.sum(axis=1)
     if not family.supports(Feature.TIME):
-        return [AmountOfData(sample, information.mean(), family.n_informative(sample.y))]
-    by_cause = zip(information, family.informative_counts(sample.y), strict=True)
-    return [AmountOfData(sample, *own) for own in by_cause]
+        return [AmountOfData(information.mean(), family.n_informative(sample.y))]
+    return list(map(AmountOfData, information, family.informative_counts(sample.y)))
 
 
 class Horseshoe(BayesianShrinkage):
@@ -112,8 +118,9 @@ class Horseshoe(BayesianShrinkage):
         amounts = _amounts_of_data(design.sample)
         if len(amounts) > 1:
             group += (group > 0) * len(kinds) * (np.arange(len(group)) // problem.width)
-        tau_range = np.ravel([self._scale_ranges(kinds, sizes, amount) for amount in amounts])
-        return self._sample(problem, run, group, np.zeros(2), tau_range=tau_range)
+        scale, *ends = np.hstack([self._global_scales(design, kinds, sizes, a) for a in amounts])
+        prior = {"tau_scale": scale, "tau_range": np.column_stack(ends).ravel()}
+        return self._sample(problem, run, group, np.zeros(2), **prior)
 
     def _samples_intercept(self, design: Design) -> bool:
         """Whether the intercept is a column of the problem.
@@ -130,26 +137,14 @@ class Horseshoe(BayesianShrinkage):
         )
         return (sample.family.has_intercept or not len(design)) and not is_horserule
 
-    def _scale_ranges(self, kinds: np.ndarray, sizes: Ints, amount: AmountOfData) -> Floats:
-        """Each global scale's floor and ceiling, in the manner of Piironen and Vehtari (2017).
+    def _global_scales(
+        self, design: Design, kinds: np.ndarray, sizes: Ints, amount: AmountOfData
+    ) -> GlobalScales:
+        """Lower bounds in the manner of Piironen and Vehtari (2017).
 
         Left alone, a scale collapses when its terms' effects are all weak, and their intervals then
-        rule those effects out. A floor keeps so many terms of each kind plausible.
+        rule those effects out. The bound keeps so many terms of each kind plausible.
         """
-        information = amount.information
-        plausible = np.array(
-            [self._n_plausible(*own, amount) for own in zip(kinds, sizes, strict=True)]
-        )
-        floors = np.minimum(np.minimum(plausible / sizes, 2) / np.sqrt(information), 0.5)
-        most = np.array([self._most_plausible(kind, amount) for kind in kinds])
-        ceilings = np.ones(len(kinds))
-        is_cut = sizes > most
-        ceilings[is_cut] = most[is_cut] / (sizes - most)[is_cut] / np.sqrt(information)
-        return np.column_stack([floors, ceilings.clip(2 * floors, 1)])
-
-    def _n_plausible(self, kind: str, size: int, amount: AmountOfData) -> float:
-        return size if kind == "difference" else _PLAUSIBLE_TERMS[kind]
-
-    def _most_plausible(self, kind: str, amount: AmountOfData) -> float:
-        """The effective number of terms that a kind's global scale may stand for."""
-        return np.inf
+        plausible = np.array(list(map(_PLAUSIBLE_TERMS.get, kinds, sizes)))
+        lower = np.minimum(np.minimum(plausible / sizes, 2) / np.sqrt(amount.information), 0.5)
+        return GlobalScales(np.ones(len(kinds)), lower, np.ones(len(kinds)))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class Sampling(NamedTuple):
     # Besides the unpenalized ones. A joint draw costs the cube of this.
-    leading_terms: int = 48
+    leading_terms: int = 64
     # A strong term may hand its effect to one of so many near copies in a single step.
     copies_per_term: int = 4
     least_copy_correlation: float = 0.7

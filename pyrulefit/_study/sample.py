@@ -23,7 +23,7 @@ class WorkingModel:
     ``centre`` is the pilot's fit. The log likelihood is raised to ``power``, so that it holds as
     much information as the data do. ``precision`` is each row's relative weight, which is lower
     where the noise is larger. ``cluster_ratio`` is the variance between clusters over the noise's,
-    or over the dispersion.
+    or over the dispersion. ``noise_sd`` is that of Gaussian noise.
     """
 
     centre: Point | None = None
@@ -32,6 +32,7 @@ class WorkingModel:
     design_effect: float = 1.0
     cluster_ratio: float = 0.0
     needs_sandwich: bool = False
+    noise_sd: float = 0.0
 
     @property
     def power(self) -> float:

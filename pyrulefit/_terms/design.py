@@ -58,6 +58,7 @@ class Design:
     ``sources`` numbers the rule source of each term, with -1 for none. Constant terms are left out,
     and ``kept`` says which remain. After the terms' columns come the standardised ones of ``sums``,
     whose coefficients are handed back to their terms, and then any ``cluster_means``.
+    ``roughness``, from 0 to 1, is how far this set favours steps among those that are pooled.
     """
 
     def __init__(
@@ -68,6 +69,7 @@ class Design:
         sources: Sequence[int],
         unpenalized: Sequence[int] = (),
         exposure: int | None = None,
+        roughness: float = 0.5,
     ) -> None:
         mean, sd = term_moments(terms, sample.x, sample.study.weights)
         self.kept: Mask = sd > 0
@@ -81,7 +83,7 @@ class Design:
         )
         self.sums: list[SumColumn] = []
         self.cluster_means: ClusterMeans | None = None
-        self.exposure = exposure
+        self.exposure, self.roughness = exposure, roughness
         self._whole: Floats | None = None
         self.scale, offset = self._code(coding)
         self.offset = self.mean if coding.center else offset

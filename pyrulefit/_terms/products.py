@@ -93,13 +93,9 @@ def curves(
     x: Floats,
     column: int,
     degree: int,
-    shift: float = 0.5,
     clipped_share: float = _CLIPPED_SHARE,
 ) -> list[Curve]:
-    """So many uncorrelated curves (a trend, a hump, a wave and so on), or a factor's dummies.
-
-    ``shift``, from 0 to 1, moves the bends along, so that pooled rule sets smooth them.
-    """
+    """So many uncorrelated curves (a trend, a hump, a wave and so on), or a factor's dummies."""
     values, kind = x[:, column], schema.columns[column].kind
     distinct, counts = np.unique(values, return_counts=True)
     if kind == "factor":
@@ -112,7 +108,7 @@ def curves(
         return _polynomials_in_levels(schema, column, distinct, counts / len(x), degree)
     if len(distinct) <= 2:
         return [_indicator(x, Interval(column, lower=cut)) for cut in distinct[:-1].tolist()]
-    return _broken_lines(column, values, max(3, degree), shift, clipped_share)[:degree]
+    return _broken_lines(column, values, degree, clipped_share)
 
 
 def _indicator(x: Floats, condition: Interval | Levels) -> Curve:
@@ -133,11 +129,9 @@ def _polynomials_in_levels(
     return found
 
 
-def _broken_lines(
-    column: int, values: Floats, n_pieces: int, shift: float, clipped_share: float
-) -> list[Curve]:
+def _broken_lines(column: int, values: Floats, n_pieces: int, clipped_share: float) -> list[Curve]:
     """The whole slope, and then ever wavier patterns of extra slopes in equal parts of the rows."""
-    inner = (np.arange(1, n_pieces) + 0.75 * (shift - 0.5)) / n_pieces
+    inner = np.arange(1, n_pieces) / n_pieces
     knots = np.quantile(values, [clipped_share, *inner, 1 - clipped_share], method="nearest")
     if knots[0] == knots[-1]:
         knots[[0, -1]] = values.min(), values.max()

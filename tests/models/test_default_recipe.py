@@ -55,9 +55,7 @@ def test_the_screen_passes_one_of_two_copies_and_no_constant():
 def test_trees_stop_early_on_a_line_but_not_on_an_interaction():
     def n_deep_rules(signal):
         samples = [as_sample(X, signal(X) + noise) for X, noise in tables]
-        rules = [
-            rule for s in samples for rule in next(ScreenedRules(is_intricate=True)._propose(s, 0))
-        ]
+        rules = [rule for s in samples for rule in next(ScreenedRules()._propose(s, 0))]
         return sum(len(rule) == 3 for rule in rules) / len(tables)
 
     tables = [uniform_table(600, 3, seed) for seed in range(4)]

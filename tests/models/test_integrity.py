@@ -14,7 +14,6 @@ from fixtures import make_format_1, make_format_2
 from model_edits import ARRAY_EDITS, DAMAGED, edited, load_members, random_edit, read_members
 from pyrulefit import (
     GivenRules,
-    Horseshoe,
     InformativeHorseshoe,
     Lasso,
     RuleFitClassifier,
@@ -25,7 +24,6 @@ from pyrulefit import (
 )
 from pyrulefit._data.errors import InputError
 from pyrulefit._estimators.base import fitted_of
-from pyrulefit._fit.recipe import Recipe
 from small_fits import mixed_cohort
 
 FIXTURES = Path(make_format_1.FOLDER).parent
@@ -165,11 +163,8 @@ def todays(tmp_path_factory):
     y = 3 * np.tanh(2 * X["a"]) * (X["b"] > 0) + X["drug"] * X["c"] + generator.normal(0, 0.3, 300)
     X.loc[:19, "a"] = np.nan
     model = RuleFitRegressor(exposure="drug", modifiers=["c"], missing="impute", n_rule_sets=2)
-    model.set_params(shrinkage=Horseshoe(chains=1, draws=20, warmup=20), random_state=0)
-    with warnings.catch_warnings(action="ignore"), pytest.MonkeyPatch.context() as patch:
-        # This gives the default's gradual edges, without its long chains.
-        patch.setattr(Recipe, "is_adaptive", True)
-        model.fit(X, y).save(path)
+    with warnings.catch_warnings(action="ignore"):
+        model.set_params(random_state=0).fit(X, y).save(path)
     return read_members(path), X[20:25]
 
 

@@ -25,7 +25,8 @@ test_prior <- function(informative, n_outputs, own_sd) {
   prior <- list(slab = for_all(c(0.5, 0.2, 0.4, 0.2, 0.3, 0.2, 0.4, 0.2), own_sd^-2))
   if (!informative) {
     group <- for_all(c(0, 1, 1, 1, 2, 2, 2, 2), 0 * own_sd)
-    return(c(prior, list(group = group, tau_range = c(0.1, 2, 0.1, 2))))
+    scales <- list(tau_range = c(0.1, 2, 0.1, 2), tau_scale = c(1, 0.3))
+    return(c(prior, list(group = group), scales))
   }
   codata <- cbind(c(0, 0, 1, 1, 1, 0, 0, 0), c(0, 0, 0, 0, 0, 1, 1, 1), c(0, 0, 2:0, 0.4, 1:2) / 2)
   c(prior, list(
@@ -38,7 +39,7 @@ test_prior <- function(informative, n_outputs, own_sd) {
 draw_scales <- function(prior) {
   penalized <- prior$group > 0
   repeat {
-    tau <- abs(rcauchy(max(prior$group)))
+    tau <- abs(rcauchy(max(prior$group), 0, c(prior$tau_scale, 1)))
     gamma <- numeric(0)
     lambda <- abs(rcauchy(length(penalized)))
     if (!is.null(prior$codata)) {

@@ -20,7 +20,7 @@ from small_fits import mixed_cohort
 X, Y = mixed_cohort()
 DATA = training_data(X, Y, "raise")
 SIDES = [
-    curves(DATA.schema, DATA.x, column, 3, 0.2) + regression_columns(DATA.schema, DATA.x, column)
+    curves(DATA.schema, DATA.x, column, 3) + regression_columns(DATA.schema, DATA.x, column)
     for column in range(X.shape[1])
 ]
 PRODUCTS = [Product(*two) for pair in combinations(SIDES, 2) for two in product(*pair)]

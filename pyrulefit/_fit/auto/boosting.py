@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pyrulefit._data.arrays import Floats, Ints
-from pyrulefit._fit.auto.tuning import TUNING, Style
+from pyrulefit._fit.auto.tuning import TUNING
 from pyrulefit._rules.rule import Rule, narrowed
 from pyrulefit._rules.tree import Split, cut_at, part_levels
 from pyrulefit._study.least_squares import LeastSquares
@@ -18,15 +18,11 @@ class _Grower:
     """Splits all nodes of one depth at once, from histograms of weights and residuals."""
 
     def __init__(
-        self,
-        rows: LeastSquares,
-        columns: Sequence[int],
-        style: Style,
-        generator: np.random.Generator,
+        self, rows: LeastSquares, columns: Sequence[int], generator: np.random.Generator
     ) -> None:
-        self._style, self._generator = style, generator
+        self._generator = generator
         self._schema, self._columns, self._weights = rows.schema, columns, rows.weights
-        n_bins = int(np.clip(len(rows) // TUNING.rows_per_bin, 32, TUNING.most_bins))
+        n_bins = TUNING.bins
         self._edges, codes = [], []
         for column in columns:
             values = rows.x[:, column]
@@ -54,12 +50,12 @@ class _Grower:
         repeated = weighted.repeat(n_columns), weights.repeat(n_columns)
         node, every = np.zeros(len(residual), dtype=np.intp), np.arange(len(residual))
         levels = []
-        for depth in range(self._style.tree_depth):
+        for depth in range(TUNING.tree_depth):
             flat = (cells + (node[rows] * (n_columns * self._n_bins))[:, None]).ravel()
             levels.append(self._best_splits(flat, *repeated, 2**depth))
             positions, last_bins = levels[-1]
             node = 2 * node + (self._bins[every, positions[node]] > last_bins[node])
-        leaves, size = node[rows], 2**self._style.tree_depth
+        leaves, size = node[rows], 2**TUNING.tree_depth
         means = np.bincount(leaves, weighted, size) / (np.bincount(leaves, weights, size) + 1e-12)
         return means[node], levels, orders
 
@@ -79,9 +75,6 @@ class _Grower:
         gain /= sizes * (total - sizes) + 1e-12
         least = TUNING.least_rows_in_leaf
         gain *= (counts >= least) & (counts <= counts[:, :1, -1:] - least)
-        is_drawn = self._generator.random((*gain.shape[:2], 1)) < TUNING.share_of_predictors
-        # The others serve only where none of those drawn can be split.
-        gain *= np.where(is_drawn, 1, 1e-6)
         gain = gain.reshape(n_nodes, -1)
         positions, last_bins = np.divmod(gain.argmax(axis=1), self._n_bins)
         return positions, np.where(gain.max(axis=1) > 0, last_bins, self._n_bins)
@@ -123,18 +116,17 @@ def boosted_rules(
     rows: LeastSquares,
     residual: Floats,
     columns: Sequence[int],
-    style: Style,
     generator: np.random.Generator,
 ) -> list[Rule]:
     """The rules of the trees up to the last that lowers the error on the rows left out."""
     grower, size = (
-        _Grower(rows, columns, style, generator),
+        _Grower(rows, columns, generator),
         min(len(rows) // 2, TUNING.most_rows_per_tree),
     )
     trees: list[tuple[_Levels, dict[int, Ints]]] = []
     gains = [0.0]
     errors = rows.whiten(residual) ** 2
-    while len(trees) < min(style.most_trees, int(np.argmax(gains)) + style.patience):
+    while len(trees) < min(TUNING.most_trees, int(np.argmax(gains)) + TUNING.patience):
         seen = rows.study.subsample(len(rows), max(1, size), generator)
         prediction, levels, orders = grower.grow(seen, rows.within(residual))
         residual = residual - TUNING.learning_rate * prediction

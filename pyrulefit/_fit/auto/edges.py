@@ -22,14 +22,16 @@ _QUANTILES = 20
 _LEAST_VALUES = 8
 
 
-def with_gradual_edges(x: Floats, rules: Sequence[Rule], seed: int) -> list[Term]:
-    """One term for each rule. Some edges stay sharp, since some thresholds are real."""
+def with_gradual_edges(
+    x: Floats, rules: Sequence[Rule], sharp_share: float, seed: int
+) -> list[Term]:
+    """One term for each rule. A share of the edges stay sharp, since some thresholds are real."""
     x, generator = sampled_rows(x, TUNING.most_rows), np.random.default_rng(seed)
     ordered = cache(lambda column: np.sort(x[:, column]))
     stretch = cache(lambda column, centre: _stretch(ordered(column), centre))
 
     def softened(condition: Condition) -> Factor:
-        if not isinstance(condition, Interval) or generator.random() < TUNING.share_of_sharp_edges:
+        if not isinstance(condition, Interval) or generator.random() < sharp_share:
             return condition
         column, lower, upper, *_ = condition
         if math.isfinite(lower) and math.isfinite(upper):

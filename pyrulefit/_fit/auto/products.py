@@ -1,4 +1,4 @@
-"""The smooth interactions that the screen suggests."""
+"""The default's smooth interactions: products of two predictors' trends."""
 
 from functools import cache, partial
 from itertools import combinations, product
@@ -10,20 +10,14 @@ from pyrulefit._study.sample import Sample
 from pyrulefit._terms.products import Product, curves
 
 
-def screened_interactions(sample: Sample, found: Found, shift: float) -> list[Product]:
-    """Product columns for the screened pairs, and coarse ones for the strongest predictors.
-
-    ``shift`` moves the curves' bends, so that pooled rule sets smooth them.
-    """
-    sides = cache(partial(curves, sample.schema, sampled_rows(sample.x, TUNING.most_rows)))
-    coarse = 1, 0.5
-    fine = TUNING.product_degree, shift
+def screened_interactions(sample: Sample, found: Found) -> list[Product]:
+    """Product columns for the screened pairs, and for those of the strongest predictors."""
+    x = sampled_rows(sample.x, TUNING.most_rows)
+    trends = cache(partial(curves, sample.schema, x, degree=1))
     strongest = sorted(found.predictors[: TUNING.most_predictors_paired])
-    shapes = dict.fromkeys(combinations(strongest, 2), coarse) | dict.fromkeys(found.pairs, fine)
-    degrees = found.most_cuts.clip(1).tolist()
     return [
         Product(*columns)
-        for pair, (degree, bends) in shapes.items()
+        for pair in dict.fromkeys([*combinations(strongest, 2), *found.pairs])
         if found.may_interact(pair)
-        for columns in product(*(sides(k, min(degree, degrees[k]), bends) for k in pair))
+        for columns in product(*map(trends, pair))
     ]

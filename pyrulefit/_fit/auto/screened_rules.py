@@ -1,23 +1,22 @@
-"""The rules of ``rules="auto"``: steps and grids at quantiles, and trees that stop early.
+"""The rules of ``rules="auto"``: steps at quantiles, and trees that stop early.
 
 A cut that is chosen to fit the outcome, and then fitted to that outcome, is too sure of itself.
 Cuts at quantiles are free of that, so they do most of the work. Trees add exact thresholds and
 deeper interactions, for only as long as rows that they have not seen agree.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from pyrulefit._data.arrays import Ints
+from pyrulefit._fit.auto.additive import additive_residuals
 from pyrulefit._fit.auto.boosting import boosted_rules
 from pyrulefit._fit.auto.screening import screen
-from pyrulefit._fit.auto.tuning import TUNING, Style
-from pyrulefit._rules.cleaning import RuleFilter
-from pyrulefit._rules.linear_fit import linear_residuals
+from pyrulefit._fit.auto.tuning import TUNING
 from pyrulefit._rules.rule import Rule
 from pyrulefit._rules.source import RuleSource
 from pyrulefit._rules.tree import Split, cut_at, part_levels, spread_cuts
@@ -38,7 +37,7 @@ class Found(NamedTuple):
 
     def may_interact(self, columns: Iterable[int]) -> bool:
         """Whether there are units enough for a term on all these predictors."""
-        return bool(self.most_cuts[list(columns)].max() >= TUNING.grid_cuts)
+        return bool(self.most_cuts[list(columns)].max() >= TUNING.coarse_steps)
 
 
 class ScreenedRules(RuleSource):
@@ -46,23 +45,14 @@ class ScreenedRules(RuleSource):
 
     _name = "auto"
 
-    def __init__(self, is_intricate: bool = False) -> None:
-        self.is_intricate = is_intricate
-
-    @property
-    def style(self) -> Style:
-        return TUNING.intricate if self.is_intricate else TUNING.plain
-
     def _check(self) -> None:
         pass
-
-    def _admit(self, rules: list[Rule], seen: RuleFilter) -> list[Rule]:
-        return seen.keep(rules, min(TUNING.least_support, TUNING.rows_that_suffice / len(seen.x)))
 
     def _propose(self, sample: Sample, seed: int) -> Iterator[list[Rule]]:
         yield self.find(sample, seed).rules
 
-    def find(self, sample: Sample, seed: int) -> Found:
+    def find(self, sample: Sample, seed: int, roughness: float = 0.5) -> Found:
+        """The rougher the rule set, the more of each curve is left to the trees."""
         generator = np.random.default_rng(seed)
         most_rows = min(TUNING.most_rows, max(1000, TUNING.most_cells // len(sample.schema)))
         if len(sample) > most_rows:
@@ -71,7 +61,7 @@ class ScreenedRules(RuleSource):
         # would miss the strongest rules.
         unfitted = replace(sample, working=replace(sample.working, centre=None, precision=None))
         is_narrow = len(sample.schema) <= TUNING.most_in_narrow_table
-        singles = dict.fromkeys(range(len(sample.schema) * is_narrow), TUNING.steps_if_unscreened)
+        singles = dict.fromkeys(range(len(sample.schema) * is_narrow), TUNING.coarse_steps)
         found, grown = Found([], [], [], _most_cuts(sample)), []
         # Any other predictor has all its cuts already, in its linear terms.
         is_limited = [
@@ -81,6 +71,7 @@ class ScreenedRules(RuleSource):
             )
         ]
         limits = np.where(is_limited, found.most_cuts, TUNING.steps).tolist()
+        degree = math.ceil(TUNING.smoothest_degree * (1 - roughness))
         for output in range(sample.family.n_outputs):
             rows = LeastSquares.of(sample, output)
             size = round(TUNING.screened_share * len(rows))
@@ -91,21 +82,14 @@ class ScreenedRules(RuleSource):
                 p for p in passed.pairs if p not in found.pairs and found.may_interact(p)
             )
             # Trees choose their cuts by the outcome, which takes many units.
-            if free := [k for k in passed.predictors if not is_limited[k]]:
-                columns = (
-                    [k for k in singles if not is_limited[k]]
-                    if self.style.splits_unscreened
-                    else free
-                )
+            if not all(is_limited[k] for k in passed.predictors):
+                columns = [k for k in singles if not is_limited[k]]
                 rows = LeastSquares.of(unfitted, output)
-                grown += boosted_rules(rows, linear_residuals(rows), columns, self.style, generator)
+                residual = additive_residuals(unfitted, output, passed.predictors, degree)
+                grown += boosted_rules(rows, residual, columns, generator)
         for column, n_cuts in singles.items():
             steps = _splits(rows, column, min(n_cuts, limits[column]), generator)
             found.rules.extend((split.right,) for split in steps)
-        for pair in found.pairs:
-            grid = (_splits(rows, k, min(TUNING.grid_cuts, limits[k]), generator) for k in pair)
-            for splits in product(*grid):
-                found.rules.append(tuple(split[generator.integers(2)] for split in splits))
         found.rules.extend(
             r for r in grown if len(r) == 1 or found.may_interact(c.column for c in r)
         )

@@ -1,50 +1,30 @@
 """The tuned constants of the default recipe, each with its reason."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 
-class Style(NamedTuple):
-    """The constants that depend on how strong a table's interactions are."""
-
-    most_trees: int
-    tree_depth: int
-    # So many trees without a gain on the rows left out end the boosting.
-    patience: int
-    # Whether trees may split on a narrow table's predictors that did not pass the screen.
-    splits_unscreened: bool
-    # HorseRule's penalties for rare and for long rules.
-    mu: float
-    eta: float
-
-
 class Tuning(NamedTuple):
-    # Deep trees under a mild penalty lower the error where interactions are strong, and raise it
-    # where they are weak. So the pilot fit chooses, by their variance over that of the noise.
-    plain: Style = Style(20, 3, patience=10, splits_unscreened=False, mu=1, eta=2)
-    intricate: Style = Style(60, 4, patience=20, splits_unscreened=True, mu=0.5, eta=1)
-    least_intricate: float = 0.03
-
-    # Pooling. One rule set is too sure of its own rules, and beyond eight little is gained.
-    rule_sets: int = 8
-    pooled_draws: int = 2000
+    # Pooling. One rule set is too sure of its own rules, and beyond six little is gained.
+    rule_sets: int = 6
+    pooled_draws: int = 1500
     warmup: int = 40
     # Chains go on until the pooled draws agree and have this effective size, which is a Monte Carlo
     # error of 7% of a posterior SD. Each rule set's are doubled in length at most so many times.
     pooled_ess: int = 200
     most_doublings: int = 4
 
-    # The floor under each kind's global scale keeps so many of its terms plausible.
-    plausible_terms: Mapping[str, int] = {"linear": 22, "hinge": 12, "rule": 25, "product": 15}
-    # In a smaller sample most real curves are weak, so the default raises the floors of all but the
-    # linear terms in proportion. That costs some accuracy, and keeps the coverage. With still fewer
-    # rows they fall again, or the plausible terms would outnumber the rows and inflate odds ratios.
-    rows_of_a_small_sample: int = 1000
+    # A global scale keeps so many terms of its kind plausible. The rule sets span this range.
+    plausible_terms: tuple[float, float] = (5, 160)
+    # With more plausible terms than the rows can bear, they would fit the noise.
+    rows_per_plausible_term: int = 3
     rows_per_event: int = 3
-    rows_of_the_highest_floors: int = 300
-    # Together, more predictors than rows can pass for the noise, whose SD then drifts to 0 while
-    # noise predictors are named. A ceiling allows one effective linear term for so many rows.
-    rows_per_linear_term: int = 4
+    # In standard errors. Beyond this a kind with few terms would not be shrunk at all.
+    widest_scale: float = 2
+    # Half of HorseRule's penalties for rare and for long rules, since these trees stop early.
+    mu: float = 0.5
+    eta: float = 1
+    # With Gaussian noise, the SD of the slab on a curve's term, in the outcome's SDs for its own.
+    slab_sd: float = 1
 
     # Rules are grown on at most so many rows and cells. More would not change which are grown.
     most_rows: int = 40_000
@@ -61,42 +41,39 @@ class Tuning(NamedTuple):
     # The steps are fine enough for some to lie close to any real threshold.
     steps: int = 20
     knots: int = 10
-    grid_cuts: int = 3
     # In a narrow table the other predictors get a few steps too, or an effect that is too weak to
-    # pass the screen would have an interval that rules it out.
-    steps_if_unscreened: int = 3
+    # pass the screen would have an interval that rules it out. In a clustered study, an
+    # interaction needs units enough for as many.
+    coarse_steps: int = 3
     most_in_narrow_table: int = 30
     # A predictor that is constant within clusters gets a cut for so many of them. With more, its
     # steps and hinges would fit the clusters' chance differences.
     clusters_per_cut: int = 25
-    # A rule needs this share of the rows on each side, or this many.
-    least_support: float = 0.007
-    rows_that_suffice: int = 100
 
-    # A pair that passed the screen gets the products of so many curves in each. Pairs of the
-    # strongest predictors get that of their trends, or their intervals would rule out an
-    # interaction that is too weak to pass.
-    product_degree: int = 3
+    # Pairs of the strongest predictors get a product even if they did not pass the screen, or their
+    # intervals would rule out a weak interaction.
     most_predictors_paired: int = 5
     # In a rule on several predictors, an edge rises over this share of the rows on either side.
     reach_of_an_edge: float = 0.15
-    share_of_sharp_edges: float = 0.25
 
     # The slope of an exposure's effect along a score or a bend is shrunk only if the rarer arm has
     # fewer units than this for each such slope.
     units_per_unshrunk_slope: int = 25
-    # The floor under the scale of subgroups' differences, in their standard errors. It is wide,
-    # since they were asked for and their intervals must hold.
+    # The global scale of subgroups' differences, in their standard errors. It is wide, since they
+    # were asked for and their intervals must hold.
     scale_of_differences: float = 1.5
 
-    # Trees add exact thresholds and deeper interactions.
+    # Trees add exact thresholds and deeper interactions. In the smoothest rule sets, they start
+    # from polynomials of this degree.
+    smoothest_degree: int = 3
+    most_trees: int = 60
+    tree_depth: int = 4
     learning_rate: float = 0.1
+    # So many trees without a gain on the rows left out end the boosting.
+    patience: int = 10
     least_rows_in_leaf: int = 5
-    # Each split chooses among this share of the predictors, so that the trees differ.
-    share_of_predictors: float = 0.6
     most_rows_per_tree: int = 5000
-    rows_per_bin: int = 4
-    most_bins: int = 1024
+    bins: int = 256
 
     # Beyond the data the slope has the mean 0, and this SD in units of the slope within them. A
     # 95% interval then holds the straight continuation too.

@@ -57,7 +57,7 @@ def recalibrated(fitted: Fitted, rows: NewRows, *, slope: bool) -> Fitted:
         errors -= errors.mean(axis=1, keepdims=True)
     model = _rescaled(replace(fitted, family=family), estimates, errors, eta.mean(axis=1) / factor)
     if family.has_intercept:
-        shifts = _level_shifts(model, sample, update)
+        shifts = _level_shifts(model, rows, update)
         model, estimates[:size] = shifted(model, shifts), estimates[:size] + shifts
     own = (estimates[:, None] + errors if n_draws else estimates[:, None])[2 * size :].T
     draws = rows.linear_predictor_draws(model)
@@ -156,16 +156,17 @@ def _by_rule_set(ensemble: Ensemble, draws: Floats) -> list[Floats]:
     return np.split(draws, np.cumsum(sizes)[:-1])
 
 
-def _level_shifts(model: Fitted, sample: Sample, update: Update) -> Floats:
+def _level_shifts(model: Fitted, rows: NewRows, update: Update) -> Floats:
     """What each intercept needs for the mean prediction to be that of the regression.
 
-    A prediction is a mean over the draws and any clusters, which a curved link moves.
+    A prediction is a mean over the draws, any clusters and any gaps, which a curved link moves.
     """
+    sample = rows.sample
     if not (targets := level_targets(model, len(sample))):
         return np.zeros(model.family.n_outputs)
     means = model.family.means(update.fit.at.eta[..., None], {}, targets)
     wanted = np.array([sample.mean(mean[:, 0]) for mean in means])
-    return level_shifts(model, sample.x, sample.study, wanted)
+    return level_shifts(model, rows.with_gaps, sample.study, wanted)
 
 
 def _with_parameters(fitted: Fitted, parameters: Mapping[str, Floats]) -> Fitted:

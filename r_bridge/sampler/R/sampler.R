@@ -8,8 +8,9 @@
 #            accepts. Without a `gram`, the likelihood makes the problem by data augmentation.
 # prior      beta[j] ~ N(0, sigma2 * tau[group[j]]^2 * lambda[j]^2), times a wide Gaussian slab.
 #            `group` is 0 for an unpenalized column, and `slab` is a precision in units of
-#            1 / sigma2. `tau_range` has the two ends of each half-Cauchy tau. The informative
-#            horseshoe adds `codata`, with a row for each column, `source` and `kappa_prior`.
+#            1 / sigma2. `tau_range` has the two ends of each half-Cauchy tau, and `tau_scale`
+#            their scales if those are not 1. The informative horseshoe adds `codata`, with a row
+#            for each column, `source` and `kappa_prior`.
 # control    `warmup`, `draws` and `thin`, and `n_leading`, how many terms are drawn jointly.
 # start      Values of any of beta, lambda, tau, gamma, sigma2 and cluster_ratio.
 #

@@ -13,6 +13,7 @@ static void read_prior(Chain *chain, SEXP prior) {
   int size = chain->n_coefficients = length_of(prior, "group");
   chain->n_groups = length_of(prior, "tau_range") / 2;
   chain->tau_range = doubles(prior, "tau_range", 2 * chain->n_groups);
+  if (has(prior, "tau_scale")) chain->tau_scale = doubles(prior, "tau_scale", chain->n_groups);
   chain->group = indices(prior, "group", size, chain->n_groups + 1);
   chain->slab = doubles(prior, "slab", size);
   for (int column = 0; column < size; column++) chain->n_penalized += chain->group[column] > 0;

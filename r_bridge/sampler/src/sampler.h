@@ -163,7 +163,7 @@ struct Chain {
   Codata *codata;
   Correction *correction;
   int n_coefficients, n_groups, n_penalized, *group;
-  const double *slab, *tau_range;
+  const double *slab, *tau_range, *tau_scale;
   double *beta, *lambda, *tau, sigma2;
   /* Follows each tau during the warm-up, to tell strong terms from weak whatever tau is now. */
   double *reference_scale;

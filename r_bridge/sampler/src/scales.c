@@ -4,7 +4,8 @@
 /* The log density of log(tau). Groups count from 1. */
 double log_tau_prior(const Chain *chain, int group, double tau) {
   const double *range = chain->tau_range + 2 * (group - 1);
-  return tau < range[0] || tau > range[1] ? -INFINITY : log(tau / (1 + square(tau)));
+  double scale = chain->tau_scale ? chain->tau_scale[group - 1] : 1;
+  return tau < range[0] || tau > range[1] ? -INFINITY : log(tau / (1 + square(tau / scale)));
 }
 
 /* Given its coefficient, the likelihood of lambda is exp(-energy / lambda^2) / lambda. */

@@ -15,6 +15,7 @@ _MOST_TRAINING_ROWS = 1500
 _MOST_TEST_ROWS = 4000
 _FOLDS = 3
 _OTHER_CARE = "nvisits", "ovisits", "novisits", "emergency", "hospital"
+_BOOKING_LABELS = "arrival_date", "country", "agent", "company"
 
 
 class Table(NamedTuple):
@@ -90,8 +91,6 @@ TUNING = [
     Table("AER", "HMDA", "deny", event="yes"),
     Table("carData", "TitanicSurvival", "survived", event="yes"),
     Table("survival", "nwtco", "rel", ("seqno", "in.subcohort"), time="edrel"),
-]
-REPORTING = [
     Table("ISLR", "Carseats", "Sales"),
     Table("AER", "HousePrices", "price", is_logged=True),
     Table("modeldata", "deliveries", "time_to_delivery"),
@@ -100,4 +99,14 @@ REPORTING = [
     Table("DAAG", "spam7", "yesno", event="y"),
     Table("carData", "Chile", "vote", family="classes"),
     Table("survival", "nafld1", "status", ("id", "case.id"), time="futime"),
+]
+REPORTING = [
+    Table("mosaicData", "SaratogaHouses", "price", is_logged=True),
+    Table("openintro", "babies", "bwt", ("case",)),
+    Table("modeldata", "hotel_rates", "avg_price_per_room", _BOOKING_LABELS),
+    Table("AER", "DoctorVisits", "visits", family="counts"),
+    Table("ISLR", "OJ", "Purchase", event="MM"),
+    Table("modeldata", "wa_churn", "churn", event="Yes"),
+    Table("modeldata", "hpc_data", "class", family="classes"),
+    Table("survival", "mgus2", "death", ("id", "ptime", "pstat"), time="futime"),
 ]

@@ -19,6 +19,7 @@ from benchmarks.audit.result import Result, is_refusal
 from benchmarks.studies.simulate import RandomStudy, simulate
 from benchmarks.studies.spec import FIRST_MATCHED_SEED, Spec, draw_spec
 from benchmarks.workloads import cpu_seconds
+from pyrulefit._estimators.base import fitted_of
 
 _ROTATION = ("regression", "null", "invariance", "null", "regression")
 # One seed in so many also checks the baseline hazard of a cohort, which is drawn apart.
@@ -65,7 +66,12 @@ def audit(spec: Spec, check: str) -> Result:
 
 
 def _run(spec: Spec, study: RandomStudy, result: Result) -> None:
-    model, probe = study.fit(spec.seed), Probe.of(spec, study)
+    start, model = cpu_seconds(), study.fit(spec.seed)
+    if not spec.is_linear:
+        n_outputs = fitted_of(model).family.n_outputs
+        result.measures["seconds_per_output"] = (cpu_seconds() - start) / n_outputs
+        result.measures["has_mixed"] = float(model.diagnostics().converged)
+    probe = Probe.of(spec, study)
     effects = probe.effects(model, result)
     check_exposure(spec, study, probe, model, result)
     if result.check == "regression":

@@ -16,6 +16,7 @@ STATED_RATE = 0.05
 # The chance that a run of a faultless product fails either test of many studies together.
 _FALSE_ALARM_RATE = 0.02
 _FEW_CLUSTERS = 12
+_SLOW = 10
 
 
 def script(seed: int) -> str:
@@ -75,6 +76,26 @@ def mean_distances(results: list[Result]) -> pd.DataFrame:
     return table.sort_values("mean", key=abs, ascending=False)
 
 
+def _sampling(results: list[Result]) -> str:
+    """How many default fits mixed, and their times over the median plain fit's of their size."""
+    rows = []
+    for result in (own for own in results if "has_mixed" in own.measures):
+        spec, _ = planned(result.seed)
+        is_plain = (spec.family, spec.design, spec.exposure) == ("gaussian", "independent", None)
+        rows.append({"seed": spec.seed, "size": spec.n_rows, "plain": is_plain, **result.measures})
+    if not rows:
+        return "SAMPLING: there was no default fit."
+    fits = pd.DataFrame(rows).set_index("seed")
+    seconds = fits["seconds_per_output"]
+    ratios = seconds / seconds.where(fits["plain"]).groupby(fits["size"]).transform("median")
+    return (
+        f"SAMPLING: {fits['has_mixed'].mean():.1%} of {len(fits)} default fits mixed; not those of "
+        f"seeds {fits.index[fits['has_mixed'] == 0].tolist()}. For each class or cause, a fit took "
+        f"a median of {ratios.median():.1f} times the plain Gaussian one, and "
+        f"{(ratios > _SLOW).sum()} took over {_SLOW} times: {ratios.nlargest(5).round().to_dict()}."
+    )
+
+
 def has_failed(results: list[Result]) -> bool:
     tables = false_finding_rates(results), mean_distances(results)
     return any(own.failures for own in results) or any(own["fails"].any() for own in tables)
@@ -94,6 +115,7 @@ def summary(results: list[Result], n_scripts: int | None = None) -> str:
         f"FALSE FINDINGS, overall and wherever p < 0.05\n{rates.to_string(**shown)}",
         "MEAN PREDICTIONS, the groups that are most standard errors from the observed mean\n"
         + mean_distances(results).head(5).to_string(**shown),
+        _sampling(results),
         f"{len(results):,} studies in {seconds:,.0f} CPU seconds. {n_failed} failed a check, and "
         f"{sum(bool(r.refusals) for r in results)} had a refusal.",
     ]

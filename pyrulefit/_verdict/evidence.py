@@ -88,10 +88,10 @@ class Evidence:
 
 def holm(p_values: Floats, level: float) -> tuple[np.ndarray, float]:
     """Which tests Holm's procedure rejects, and the p-value that the next one would have needed."""
-    # Importing statsmodels takes a quarter of a second, which predictions should not pay.
-    from statsmodels.stats.multitest import multipletests
-
-    rejected = multipletests(p_values, alpha=1 - level, method="holm")[0]
+    # statsmodels runs the garbage collector here, which takes up to a second in a large session.
+    order, rejected = np.argsort(p_values), np.empty(len(p_values), dtype=bool)
+    passes = np.asarray(p_values)[order] <= (1 - level) / np.arange(len(order), 0, -1)
+    rejected[order] = np.logical_and.accumulate(passes)
     return rejected, (1 - level) / max(1, int(np.sum(~rejected)))
 
 

@@ -152,7 +152,7 @@ def test_labels_of_any_type_come_back(no, yes, dtype):
     assert set(map(type, labels)) == {type(no), type(yes)}
 
 
-@pytest.mark.parametrize("shrinkage", CLASSIFIER_SHRINKAGES)
+@pytest.mark.parametrize("shrinkage", SHRINKAGES, ids=CLASSIFIER_SHRINKAGES)
 def test_the_event_is_stated_and_sets_the_sign_of_what_is_read(shrinkage):
     y = EVENT.map({True: "case", False: "control"}).rename("status")
     default, chosen = classifier(X, y, shrinkage), classifier(X, y, shrinkage, event="control")
@@ -164,7 +164,7 @@ def test_the_event_is_stated_and_sets_the_sign_of_what_is_read(shrinkage):
         explanation = explain(model, X)
         assert explanation.outcome == f"log odds of status = {event}"
         assert sign * explanation.values["age"].corr(X["age"]) > 0.5
-    if shrinkage != "lasso":
+    if not isinstance(shrinkage, Lasso):
         lower, upper = default.predict_interval(X)
         assert pd.Series(chosen.predict_proba(X)[:, 0], X.index).between(lower, upper).all()
 

@@ -9,6 +9,7 @@ from scipy.special import expit
 from pyrulefit import GivenRules, RuleFitClassifier, RuleFitRegressor, explain
 from pyrulefit._data.schema import Schema
 from pyrulefit._estimators.base import fitted_of
+from pyrulefit._fit.auto.boosting import boosted_rules
 from pyrulefit._fit.auto.screened_rules import ScreenedRules
 from pyrulefit._fit.auto.screening import screen
 from pyrulefit._study.least_squares import LeastSquares
@@ -66,7 +67,7 @@ def test_trees_stop_early_on_a_line_but_not_on_an_interaction():
 def test_the_default_recovers_a_parabola_and_names_only_its_predictor():
     X, noise = uniform_table(500, 6)
     signal = 3 * X["x0"] ** 2
-    e = explain(RuleFitRegressor(n_rule_sets=2, random_state=0).fit(X, signal + noise), X)
+    e = explain(RuleFitRegressor(random_state=0).fit(X, signal + noise), X)
     truth = signal - signal.mean()
     lower, upper = e.interval()
     assert np.sqrt(np.mean((e.values["x0"] - truth) ** 2)) < 0.2
@@ -128,12 +129,31 @@ def test_a_jump_is_placed_within_a_few_rows():
     assert above - below == pytest.approx(3, abs=0.6)
 
 
-def test_deep_trees_are_grown_only_where_interactions_are_strong():
+def test_trees_are_few_on_smooth_curves_or_a_steep_link_and_many_on_an_interaction():
     X, noise = uniform_table(600, 4)
 
-    def most_conditions(signal):
-        model = RuleFitRegressor(n_rule_sets=1, random_state=0).fit(X, signal + noise)
-        return max(sum(name in rule for name in X) for rule in model.terms_)
+    def n_joint_rules(y, estimator=RuleFitRegressor):
+        model = estimator(n_rule_sets=1, random_state=0).fit(X, y)
+        return sum(sum(name in term for name in X) > 2 for term in model.terms_)
 
-    assert most_conditions(X.abs().sum(axis=1) * 2) <= 3
-    assert most_conditions(5 * (X > -0.4).all(axis=1)) == 4
+    assert n_joint_rules(2 * (X**2).sum(axis=1) + noise) < 15
+    assert n_joint_rules(4 * X.sum(axis=1) + noise > 2, RuleFitClassifier) < 15
+    assert n_joint_rules(5 * (X > -0.4).all(axis=1) + noise) > 100
+
+
+def test_trees_split_on_an_unscreened_predictor_only_where_it_clearly_acts():
+    X, noise = uniform_table(1000, 6)
+    y = 3 * (X["x0"] > 0) + 2 * np.sign(X["x0"]) * (X["x1"] > 0) + noise
+    rows, passed = LeastSquares.of(as_sample(X, y)), {k: k == 0 for k in range(6)}
+    rules = boosted_rules(rows, rows.y - rows.y.mean(), passed, np.random.default_rng(0))
+    uses = np.bincount([condition.column for rule in rules for condition in rule], minlength=6)
+    assert uses[1] > 50
+    assert uses[2:].sum() < uses[1] / 4
+
+
+def test_the_rule_sets_run_from_priors_for_curves_to_priors_for_steps():
+    X, noise = uniform_table(1000, 5)
+    rule_sets = fitted_of(RuleFitRegressor(random_state=0).fit(X, noise)).ensemble.rule_sets
+    smoothest, *_, roughest = (own.posterior.details["tau_draws"].min(axis=0) for own in rule_sets)
+    hinges, _, rules = np.log(roughest / smoothest)[[0, 1, -1]]
+    assert hinges < -1 < 1 < rules

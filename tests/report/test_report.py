@@ -180,9 +180,9 @@ def test_noise_and_a_constant_column_give_no_findings(write, shrinkage, no_figur
 
 
 def test_an_exposure_is_reported_even_if_it_is_not_clear(known, write, no_figures):
-    _, X, y = known
+    true_model, X, y = known
     X = X.assign(flat=1.0)
-    page = write(small_fit(X, y, unpenalized=["noise"]), X, y)
+    page = write(small_fit(X, y, rules=true_model.rules, unpenalized=["noise"]), X, y)
     assert "noise" in page.table("differences")["predictor"].tolist()
     assert re.search(r"noise\. From .* no clear change", page.sections["findings"])
     assert "noise were not shrunk" in page.sections["methods"]

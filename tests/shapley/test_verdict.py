@@ -8,6 +8,7 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy.stats import binom
+from statsmodels.stats.multitest import multipletests
 
 from enumeration import enumerated, shapley_draws
 from pyrulefit import GivenRules, RuleFitRegressor, datasets, explain, explain_interactions
@@ -15,6 +16,7 @@ from pyrulefit._data.errors import InputWarning
 from pyrulefit._effects.groups import judge_groups
 from pyrulefit._estimators.base import fitted_of
 from pyrulefit._study.variance import Variance
+from pyrulefit._verdict.evidence import holm
 from small_fits import small_fit
 
 
@@ -132,3 +134,9 @@ def test_in_a_small_sample_the_tests_use_the_true_variance_of_the_noise(monkeypa
         ratios.append(variances[-1] / np.var(data.y - data.truth.predict(data.X)))
     # The posterior mean of the variance is a tenth too low here.
     assert np.mean(ratios) == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_holms_procedure_is_that_of_statsmodels(seed):
+    for p_values in np.random.default_rng(seed).uniform(0, 0.3, (3, 6)).round(2) ** 2:
+        assert (holm(p_values, 0.95)[0] == multipletests(p_values, method="holm")[0]).all()

@@ -1,6 +1,6 @@
 """Boosted regression trees on binned predictors, for as long as rows that they left out agree."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -18,10 +18,13 @@ class _Grower:
     """Splits all nodes of one depth at once, from histograms of weights and residuals."""
 
     def __init__(
-        self, rows: LeastSquares, columns: Sequence[int], generator: np.random.Generator
+        self, rows: LeastSquares, columns: Mapping[int, bool], generator: np.random.Generator
     ) -> None:
         self._generator = generator
-        self._schema, self._columns, self._weights = rows.schema, columns, rows.weights
+        self._schema, self._columns, self._weights = rows.schema, list(columns), rows.weights
+        # The extended BIC's charge for the choice of one split.
+        charge = np.log(len(rows) * len(columns)) * rows.design_effect
+        self._charges = np.where(list(columns.values()), 0, charge)[:, None]
         n_bins = TUNING.bins
         self._edges, codes = [], []
         for column in columns:
@@ -49,10 +52,11 @@ class _Grower:
         cells, n_columns = self._bins[rows] + self._starts, len(self._columns)
         repeated = weighted.repeat(n_columns), weights.repeat(n_columns)
         node, every = np.zeros(len(residual), dtype=np.intp), np.arange(len(residual))
+        least_gains = self._charges * (weighted @ residual[rows]) / len(rows)
         levels = []
         for depth in range(TUNING.tree_depth):
             flat = (cells + (node[rows] * (n_columns * self._n_bins))[:, None]).ravel()
-            levels.append(self._best_splits(flat, *repeated, 2**depth))
+            levels.append(self._best_splits(flat, *repeated, least_gains, 2**depth))
             positions, last_bins = levels[-1]
             node = 2 * node + (self._bins[every, positions[node]] > last_bins[node])
         leaves, size = node[rows], 2**TUNING.tree_depth
@@ -60,7 +64,7 @@ class _Grower:
         return means[node], levels, orders
 
     def _best_splits(
-        self, cells: Ints, weighted: Floats, weights: Floats, n_nodes: int
+        self, cells: Ints, weighted: Floats, weights: Floats, least_gains: Floats, n_nodes: int
     ) -> tuple[Ints, Ints]:
         """Each node's column and last bin on the left. Without a split, every row goes left."""
 
@@ -72,7 +76,8 @@ class _Grower:
         sizes = up_to_bin(weights) if self._is_weighted else counts
         total = sizes[:, :1, -1:]
         gain = (sums - sizes * (sums[:, :1, -1:] / (total + 1e-12))) ** 2
-        gain /= sizes * (total - sizes) + 1e-12
+        gain *= total / (sizes * (total - sizes) + 1e-12)
+        gain *= gain > least_gains
         least = TUNING.least_rows_in_leaf
         gain *= (counts >= least) & (counts <= counts[:, :1, -1:] - least)
         gain = gain.reshape(n_nodes, -1)
@@ -115,10 +120,14 @@ class _Grower:
 def boosted_rules(
     rows: LeastSquares,
     residual: Floats,
-    columns: Sequence[int],
+    columns: Mapping[int, bool],
     generator: np.random.Generator,
 ) -> list[Rule]:
-    """The rules of the trees up to the last that lowers the error on the rows left out."""
+    """The rules of the trees up to the last that lowers the error on the rows left out.
+
+    ``columns`` says of each predictor whether it passed the screen. One that did not may still act
+    in a subgroup, but its split must be clear, or the trees would fit the noise with it.
+    """
     grower, size = (
         _Grower(rows, columns, generator),
         min(len(rows) // 2, TUNING.most_rows_per_tree),

@@ -83,7 +83,7 @@ class ScreenedRules(RuleSource):
             )
             # Trees choose their cuts by the outcome, which takes many units.
             if not all(is_limited[k] for k in passed.predictors):
-                columns = [k for k in singles if not is_limited[k]]
+                columns = {k: k in passed.predictors for k in singles if not is_limited[k]}
                 rows = LeastSquares.of(unfitted, output)
                 residual = additive_residuals(unfitted, output, passed.predictors, degree)
                 grown += boosted_rules(rows, residual, columns, generator)

@@ -63,7 +63,7 @@ class RuleFitRegressor(RegressorMixin, RuleFitModel):
         model, and otherwise 0.
     n_rule_sets : int or "auto", default="auto"
         How many rule sets are grown and fitted separately. Pooling their draws lets the intervals
-        carry the randomness of the rules. "auto" is 8, or 1 in a textbook model without gaps.
+        carry the randomness of the rules. "auto" is 6, or 1 in a textbook model, or 8 with gaps.
     n_knots : int or "auto", default="auto"
         The most hinges, or changes of slope, for a predictor in one rule set. It gets no more
         than the rules have cuts on it. "auto" is 10, or 0 in a textbook model.

@@ -66,6 +66,16 @@ def test_the_new_model_is_a_line_in_the_old_and_saves_and_explains(name, slope, 
         validate(loaded, new.X[::-1], new.y[::-1])
 
 
+def test_the_mean_rate_is_the_observed_one_in_rows_with_gaps():
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(generator.normal(size=(1200, 2)), columns=["a", "b"])
+    y = generator.poisson(np.exp(X["a"] + 0.5 * (X.index >= 600)))
+    X["a"] = X["a"].mask(generator.random(1200) < 0.3)
+    model = small_fit(X[:600], y[:600], rules=[], family="poisson", missing="impute", n_rule_sets=2)
+    new = model.recalibrate(X[600:], y[600:])
+    assert new.predict(X[600:]).mean() == pytest.approx(y[600:].mean(), rel=0.01)
+
+
 def test_the_updates_are_the_regressions_of_r(tmp_path):
     found, rows = [], {}
     for name in ("binomial", "negative_binomial", "ordinal", "cox", "gaussian"):

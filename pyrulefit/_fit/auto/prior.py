@@ -2,7 +2,7 @@
 
 No one prior suits both a slope and a threshold, or both a weak effect and none, and the data
 seldom tell which they hold. So the pooled rule sets run from priors that expect smooth curves to
-priors that expect steps. Their mean shrinks noise, and their spread covers either kind of effect.
+priors that expect steps. The pooled intervals then carry the doubt about which is right.
 """
 
 import math

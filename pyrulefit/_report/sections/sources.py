@@ -43,7 +43,7 @@ SOURCES = {
 }
 RULE_SOURCES = {
     "auto": (
-        "cut points at quantiles of single predictors, and from boosted trees with "
+        "cut points at quantiles of the predictors, and from boosted trees with "
         "early stopping. Forward selection with a liberal threshold, in a random 80% of the rows, "
         "chose the pairs and the predictors that were cut most finely",
     ),

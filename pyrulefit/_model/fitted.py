@@ -13,6 +13,7 @@ from pyrulefit._data.arrays import Floats, Ints
 from pyrulefit._data.chunks import row_chunks
 from pyrulefit._families.family import Family, Feature, Parameters, Target
 from pyrulefit._families.links import LOG, MOST_TIMES_ESTIMATE
+from pyrulefit._families.survival.cox import Cox
 from pyrulefit._families.survival.periods import period_of
 from pyrulefit._model.blocks import draws_in_blocks
 from pyrulefit._model.check import Check
@@ -31,6 +32,7 @@ _THE_MEAN = Target()
 # A mean over so many draws is within about 4% of a posterior SD of the mean over all of them. The
 # number is fixed, so that a row's prediction does not depend on the size of its table.
 _DRAWS_FOR_MEANS, _LEAST_DRAWS_PER_RULE_SET = 256, 32
+_LEAST_CHANCE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -207,7 +209,39 @@ class Fitted:
         def of_rows(complete: Floats, rows: Ints) -> Floats:
             return self._means(complete, [target.take(rows) for target in targets], offsets[rows])
 
-        return self._over_gaps(of_rows, x, len(targets))
+        means = self._over_gaps(of_rows, x, len(targets))
+        later = [k for k, target in enumerate(targets) if target.given]
+        if later and self._survival_informs_gaps and (has_gaps := np.isnan(x).any(axis=1)).any():
+            own = [targets[k].take(has_gaps) for k in later]
+            places = np.ix_(np.array(later), np.flatnonzero(has_gaps))
+            means[places] = self._of_survivors(x[has_gaps], own, offsets[has_gaps])
+        return means
+
+    @property
+    def _survival_informs_gaps(self) -> bool:
+        """Whether the plausible values of a gap are those of people at the origin of time."""
+        family, record = self.family, self.record
+        is_from_origin = isinstance(family, Cox) and family.start <= 0 and record.people is None
+        return is_from_origin and record.averages_over_gaps
+
+    def _of_survivors(self, x: Floats, targets: list[Target], offsets: Floats) -> Floats:
+        """Means in which each imputation counts by its chance to be event-free at ``given``."""
+
+        def of_rows(complete: Floats, rows: Ints) -> Floats:
+            own = [target.take(rows) for target in targets]
+            by_then = [
+                Target(cause, target.given, target.strata)
+                for cause in self.family.outputs
+                for target in own
+            ]
+            means, *risks = self._means(complete, own + by_then, offsets[rows]).reshape(
+                -1, len(own), len(rows)
+            )
+            chances = (1 - np.sum(risks, axis=0)).clip(_LEAST_CHANCE)
+            return np.vstack([means * chances, chances])
+
+        sums, chances = np.split(self._over_gaps(of_rows, x, 2 * len(targets)), 2)
+        return sums / chances
 
     def mean_linear_predictor(self, x: Floats) -> Floats:
         """The ``linear_predictor``, averaged over any gaps."""

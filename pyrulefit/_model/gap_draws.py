@@ -40,6 +40,26 @@ def mean_over_gaps(
     return means
 
 
+def deviations_over_gaps(
+    function: Callable[[Floats], Floats],
+    given: Floats,
+    filled: Floats,
+    filler: GapFiller,
+    ranges: Mapping[str, Sequence[float]],
+) -> Floats:
+    """The function at each imputation less that at the ``filled`` row, in single precision.
+
+    The shape is (results, rows, imputations). The imputations are those of ``mean_over_gaps``.
+    """
+    parts, centres = [], function(filled)[..., None]
+    for rows in row_chunks(len(given), _N_VERSIONS * given.shape[1]):
+        versions = filler.versions(given[rows], _N_VERSIONS, ranges).swapaxes(0, 1)
+        values = function(np.asfortranarray(versions.reshape(-1, given.shape[1])))
+        deviations = values.reshape(len(values), -1, _N_VERSIONS) - centres[:, rows]
+        parts.append(deviations.astype(np.float32))
+    return np.concatenate(parts, axis=1)
+
+
 def draws_with_gaps(
     ensembles: Sequence[Ensemble], given: Floats, ranges: Mapping[str, Sequence[float]]
 ) -> Floats:

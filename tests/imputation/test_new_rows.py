@@ -160,3 +160,65 @@ def test_scores_and_validations_use_the_same_predictions(fitted):
     assert_allclose(validate(lasso, gappy, y).predictions["rule ensemble"], risks)
     found = validate(fitted, gappy, eta).predictions["rule ensemble"]
     assert_allclose(found, fitted.predict(gappy))
+
+
+def strong_and_weak(n_rows, generator, share_missing=0.0):
+    X = pd.DataFrame(generator.normal(size=(n_rows, 2)), columns=["a", "b"])
+    eta = (1.2 * X["a"] + 0.4 * X["b"]).to_numpy()
+    return X.assign(a=X["a"].mask(generator.random(n_rows) < share_missing)), eta
+
+
+@pytest.mark.parametrize("has_rival", [False, True])
+def test_a_later_risk_counts_the_values_that_survivors_have(has_rival):
+    generator = np.random.default_rng(0)
+    X, eta = strong_and_weak(1000, generator)
+    time = generator.exponential(10 * np.exp(-eta))
+    causes = np.where(has_rival & (generator.random(1000) < 0.5), 2, 1)
+    model = RuleFitSurvival(event=1, **LINEAR).fit(X, Surv(time.clip(max=10), causes * (time < 10)))
+    new = pd.DataFrame({"a": [np.nan, 0.5, np.nan], "b": [0.0, 0.0, 1.0]})
+    gone = sum(model.predict_risk(new, 5, output=cause) for cause in np.unique(causes))
+    expected = (model.predict_risk(new, [7, 9]) - model.predict_risk(new, 5)) / (1 - gone)
+    assert_allclose(model.predict_risk(new, [7, 9], given=5), expected, rtol=0.04)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "lognormal"])
+@pytest.mark.parametrize("share_missing", [0.5, 1.0])
+def test_a_recalibration_keeps_the_spread_of_gaps_out_of_the_noise(family, share_missing):
+    generator = np.random.default_rng(0)
+
+    def rows(share):
+        X, eta = strong_and_weak(4000, generator, share)
+        y = eta + 0.7 * generator.normal(size=4000)
+        return X, np.exp(y) if family == "lognormal" else y
+
+    model, (X, y) = RuleFitRegressor(family=family, **LINEAR).fit(*rows(0)), rows(share_missing)
+    local = model.recalibrate(X, y)
+    assert local._ensemble.auxiliary_estimates["sigma"] == pytest.approx(0.7, rel=0.15)
+    assert local.predict(X).mean() == pytest.approx(y.mean(), rel=0.12, abs=1e-3)
+
+
+def test_a_recalibration_counts_a_missing_yes_no_by_its_chance():
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame({"z": generator.normal(size=1000), "flag": generator.random(1000) < 0.4})
+    X = X.astype(float)
+    y = X["z"] + 3 * X["flag"] + generator.normal(size=1000)
+    gappy = X.assign(flag=X["flag"].mask(np.arange(1000) % 2 == 0))
+    local = RuleFitRegressor(**LINEAR).fit(X, y).recalibrate(gappy, y + 1)
+    assert local.predict(gappy).mean() == pytest.approx(y.mean() + 1, abs=1e-3)
+
+
+@pytest.mark.parametrize("periods", [None, [2, 5]])
+@pytest.mark.parametrize("has_rival", [False, True])
+def test_a_recalibrated_baseline_gives_the_observed_risks_in_rows_with_gaps(periods, has_rival):
+    generator = np.random.default_rng(0)
+
+    def rows(share):
+        X, eta = strong_and_weak(1500, generator, share)
+        time = generator.exponential(10 * np.exp(-eta))
+        causes = np.where(has_rival & (generator.random(1500) < 0.3), 2, 1) * (time < 10)
+        return X, Surv(time.clip(max=10), causes), np.where(causes == 1, time, np.inf)
+
+    model = RuleFitSurvival(event=1, periods=periods, **LINEAR).fit(*rows(0)[:2])
+    (X, y, time), times = rows(0.6), [1, 2, 5, 9]
+    risks = model.recalibrate(X, y).predict_risk(X, times).mean(axis=0)
+    assert_allclose(risks, (time[:, None] <= times).mean(axis=0), rtol=0.06)

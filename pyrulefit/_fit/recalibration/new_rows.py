@@ -85,6 +85,12 @@ class NewRows:
         x = np.empty((len(rows), 0))
         return replace(self.sample, x=x, y=y, study=replace(study, is_clustered=True))
 
+    @property
+    def origins_of_pieces(self) -> tuple[Ints, Ints]:
+        """The period and the row of each of the ``pieces``."""
+        rows = [rows for rows, _ in self._periods]
+        return np.arange(len(rows)).repeat(list(map(len, rows))), np.concatenate(rows)
+
     def linear_predictor(self, fitted: Fitted) -> Floats:
         """Shape (outputs, pieces), without any offset."""
         eta = fitted.in_periods(lambda ensemble: ensemble.predict(self.sample.x))

@@ -17,6 +17,7 @@ from pyrulefit._data.messages import warn
 from pyrulefit._families.family import Feature, Target
 from pyrulefit._families.gaussian import noise_sd
 from pyrulefit._fit.auto.mean_level import at_observed_mean
+from pyrulefit._fit.recalibration.gaps import gap_moments, log_frailties, noise_variance
 from pyrulefit._fit.recalibration.new_rows import NewRows
 from pyrulefit._fit.recalibration.update import Update, attenuated
 from pyrulefit._model.ensemble import Ensemble
@@ -61,10 +62,13 @@ def recalibrated(fitted: Fitted, rows: NewRows, *, slope: bool) -> Fitted:
         model, estimates[:size] = shifted(model, shifts), estimates[:size] + shifts
     own = (estimates[:, None] + errors if n_draws else estimates[:, None])[2 * size :].T
     draws = rows.linear_predictor_draws(model)
+    if family.supports(Feature.TIME):
+        frailties = log_frailties(model, rows)[..., None]
+        draws = (chunk + frailties for chunk in draws)
     parameters = family.parameters(rows.pieces, own, draws, generator if n_draws else None)
     model = _with_parameters(model, parameters)
     if n_draws and family.supports(Feature.GAUSSIAN_NOISE):
-        model = _with_new_noise(model, sample, 1 + slope, generator)
+        model = _with_new_noise(model, rows, 1 + slope, generator)
     reach = units * update.half_widths(_LEVEL)
     bounds = np.c_[estimates, estimates - reach, estimates + reach]
     _warn_of_weak_slopes(bounds[size : 2 * size][has_slope])
@@ -162,6 +166,8 @@ def _level_shifts(model: Fitted, rows: NewRows, update: Update) -> Floats:
     A prediction is a mean over the draws, any clusters and any gaps, which a curved link moves.
     """
     sample = rows.sample
+    if sample.family.supports(Feature.GAUSSIAN_NOISE):
+        return np.array([-sample.mean(gap_moments(model, rows)[0])])
     if not (targets := level_targets(model, len(sample))):
         return np.zeros(model.family.n_outputs)
     means = model.family.means(update.fit.at.eta[..., None], {}, targets)
@@ -183,23 +189,24 @@ def _with_parameters(fitted: Fitted, parameters: Mapping[str, Floats]) -> Fitted
 
 
 def _with_new_noise(
-    model: Fitted, sample: Sample, n_coefficients: int, generator: np.random.Generator
+    model: Fitted, rows: NewRows, n_coefficients: int, generator: np.random.Generator
 ) -> Fitted:
     """The model with its noise scaled to the new residuals. Its shape and its trend stay."""
-    ensemble, residuals = (
-        model.ensemble,
-        sample.y - sample.offset - model.ensemble.predict(sample.x),
-    )
+    ensemble, sample = model.ensemble, rows.sample
+    shifts, of_gaps = gap_moments(model, rows)
+    residuals = sample.y - sample.offset - ensemble.predict(sample.x) - shifts
     expected = np.ravel(noise_sd(model.parameters(sample.x, as_draws=False)))
     if model.noise is not None:
         expected = expected * np.sqrt(np.mean(model.noise.errors**2))
-    size = sample.study.effective_size(len(sample))
-    variance = size * sample.mean((residuals / expected) ** 2)
-    factors = np.sqrt(
-        variance / generator.chisquare(max(3, size - n_coefficients), ensemble.n_draws)
+    variance, share = noise_variance(
+        (residuals / expected) ** 2, of_gaps / expected**2, sample.weights
     )
+    size = sample.study.effective_size(len(sample))
+    freedom = max(3, share * (size - n_coefficients))
+    squares = variance * size * freedom / max(3, size - n_coefficients)
+    factors = np.sqrt(squares / generator.chisquare(freedom, ensemble.n_draws))
     names = {"sigma", "cluster_sd"} & ensemble.auxiliary.keys()
     model = _with_parameters(
         model, {name: factors * ensemble.auxiliary_estimates[name] for name in names}
     )
-    return at_observed_mean(model, sample)
+    return at_observed_mean(model, replace(sample, x=rows.with_gaps))

@@ -35,6 +35,8 @@ def check_regression(
     table = (effects / study.unit).dropna().join(theirs, rsuffix="_r")
     # A posterior mean is up to half of the curvature from the mode. Above 1, data are too sparse.
     table = table[(table["curvature"] < 1) & (table["freedom"] >= _LEAST_FREEDOM)]
+    if spec.effects == "within" and _is_compared_only_between(study, probe):
+        table = table.drop("group", errors="ignore")
     result.measures["compared"] = len(table)
     for name, row in table.iterrows():
         half_width = (row["upper"] - row["lower"]) / 2
@@ -66,6 +68,19 @@ def _terms(study: RandomStudy, probe: Probe) -> pd.DataFrame:
     for position, level in enumerate(levels[1:]):
         terms[f"group_{position}" if position else "group"] = X["group"].eq(level).astype(float)
     return pd.DataFrame(terms)
+
+
+def _is_compared_only_between(study: RandomStudy, probe: Probe) -> bool:
+    """Whether ``group`` varies within clusters, but the level that is compared does not.
+
+    The data then say nothing of its effect within clusters, and R gives that between them.
+    """
+    group, clusters = study.X["group"].dropna(), pd.Series(study.design["clusters"], study.X.index)
+    is_level = group.isin(probe.values.get("group", [])[1:2])
+    group_varies, level_varies = (
+        v.groupby(clusters).nunique().max() > 1 for v in (group, is_level)
+    )
+    return group_varies and not level_varies
 
 
 def _information(spec: Spec, study: RandomStudy, terms: pd.DataFrame) -> np.ndarray:

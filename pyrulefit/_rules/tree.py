@@ -34,8 +34,22 @@ def cut_at(position: int, column: Column, value: float) -> Split:
 
 def spread_cuts(values: Floats, n_cuts: int, offset: float) -> Floats:
     """Observed values at evenly spaced quantiles, moved along by ``offset`` (0 to 1) of a step."""
+    return np.unique(np.sort(values)[_spread_positions(len(values), n_cuts, offset)])
+
+
+def spread_steps(values: Floats, n_cuts: int, offset: float) -> Floats:
+    """The same for ``x <= cut``. A quantile among tied values goes to the nearer end of the tie.
+
+    The steps are then the same if the predictor's direction is reversed.
+    """
+    distinct, counts = np.unique(values, return_counts=True)
+    ends, wanted = counts.cumsum()[:-1], 1 + _spread_positions(len(values), n_cuts, offset)
+    return np.unique(distinct[np.searchsorted((ends[:-1] + ends[1:]) / 2, wanted)])
+
+
+def _spread_positions(n_rows: int, n_cuts: int, offset: float) -> Ints:
     shares = 0.02 + 0.96 * (np.arange(n_cuts) + offset) / max(1, n_cuts)
-    return np.unique(np.sort(values)[np.round(shares * (len(values) - 1)).astype(int)])
+    return np.round(shares * (n_rows - 1)).astype(int)
 
 
 def part_levels(column: int, left: Ints, among: Ints) -> Split:

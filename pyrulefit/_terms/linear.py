@@ -42,16 +42,17 @@ def hinge_terms(x: Floats, rules: Sequence[Rule], n_knots: int, offset: float) -
     """Changes of slope: as many for a numeric predictor as the rules have cuts, up to ``n_knots``.
 
     The knots are evenly spaced quantiles, moved along by ``offset`` so that pooled rule sets
-    differ in them too. Hinges open away from the median, which leaves the linear term as the
-    slope in the middle of the data.
+    differ in them too. A hinge opens towards the fewer rows, which leaves the linear term as
+    the slope in the middle of the data.
     """
     intervals = [c for rule in rules for c in rule if isinstance(c, Interval)]
     cuts = {(c.column, end) for c in intervals for end in (c.lower, c.upper) if math.isfinite(end)}
     terms = []
     for column, n_cuts in sorted(Counter(c for c, _ in sorted(cuts)).most_common(_MOST_HINGED)):
         values = x[:, column]
-        knots, median = spread_cuts(values, min(n_cuts, n_knots), offset), np.median(values)
+        knots = spread_cuts(values, min(n_cuts, n_knots), offset)
         for knot in knots[(values.min() < knots) & (knots < values.max())].tolist():
-            side = Ramp(column, lower=knot) if knot >= median else Ramp(column, upper=knot)
+            opens_upwards = np.count_nonzero(values > knot) <= np.count_nonzero(values < knot)
+            side = Ramp(column, lower=knot) if opens_upwards else Ramp(column, upper=knot)
             terms.append(Term("hinge", (side,)))
     return terms

@@ -12,6 +12,7 @@ from pyrulefit._estimators.base import fitted_of
 from pyrulefit._fit.auto.boosting import boosted_rules
 from pyrulefit._fit.auto.screened_rules import ScreenedRules
 from pyrulefit._fit.auto.screening import screen
+from pyrulefit._rules.tree import spread_steps
 from pyrulefit._study.least_squares import LeastSquares
 from pyrulefit._study.sample import Sample
 from small_fits import small_fit
@@ -157,3 +158,10 @@ def test_the_rule_sets_run_from_priors_for_curves_to_priors_for_steps():
     smoothest, *_, roughest = (own.posterior.details["tau_draws"].min(axis=0) for own in rule_sets)
     hinges, _, rules = np.log(roughest / smoothest)[[0, 1, -1]]
     assert hinges < -1 < 1 < rules
+
+
+def test_steps_among_tied_values_do_not_depend_on_the_direction_of_a_predictor():
+    counts = np.random.default_rng(0).negative_binomial(1, 0.45, 500).astype(float)
+    forward, backward = spread_steps(counts, 3, 0.3), spread_steps(-counts, 3, 0.7)
+    assert forward[0] == 0
+    assert forward.tolist() == (-1 - backward[::-1]).tolist()

@@ -19,7 +19,7 @@ from pyrulefit._fit.auto.screening import screen
 from pyrulefit._fit.auto.tuning import TUNING
 from pyrulefit._rules.rule import Rule
 from pyrulefit._rules.source import RuleSource
-from pyrulefit._rules.tree import Split, cut_at, part_levels, spread_cuts
+from pyrulefit._rules.tree import Split, cut_at, part_levels, spread_steps
 from pyrulefit._study.least_squares import LeastSquares
 from pyrulefit._study.sample import Sample
 
@@ -112,7 +112,7 @@ def _splits(
     if column.kind != "factor":
         distinct = np.unique(values)
         is_coarse = len(distinct) <= n_cuts + 1
-        cuts = distinct[:-1] if is_coarse else spread_cuts(values, n_cuts, generator.random())
+        cuts = distinct[:-1] if is_coarse else spread_steps(values, n_cuts, generator.random())
         return [cut_at(position, column, cut) for cut in cuts.tolist()]
     every = np.arange(len(column.levels))
     counts = np.bincount(values.astype(int), minlength=len(every))

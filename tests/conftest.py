@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +8,12 @@ from small_fits import mixed_cohort, small_fit
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Every later garbage collection would otherwise walk through all the imported libraries."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", params=CASE_NAMES)

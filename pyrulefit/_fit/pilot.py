@@ -7,7 +7,9 @@ import numpy as np
 from pyrulefit._data.arrays import Floats
 from pyrulefit._data.ranks import rank_scores
 from pyrulefit._families.family import Feature, Parameters
+from pyrulefit._fit.auto.additive import additive_fit
 from pyrulefit._fit.auto.prior import short_horseshoe
+from pyrulefit._fit.auto.screening import select_predictors
 from pyrulefit._fit.auto.tuning import TUNING
 from pyrulefit._fit.designs import build_design
 from pyrulefit._fit.monitor import single_threaded_blas
@@ -20,6 +22,7 @@ from pyrulefit._study.units import Matrix
 from pyrulefit._study.variance import Variance
 
 _COLUMNS_PER_BATCH = 50
+_MOST_PILOTS, _FALL_THAT_REPEATS = 5, 4
 # With more independent rows than this, the screen for uneven noise misses none that matters, and
 # a sandwich without it would only cost time.
 _MOST_ROWS_FOR_UNSEEN_NOISE = 20_000
@@ -32,35 +35,41 @@ def piloted(sample: Sample, recipe: Recipe, seed: int) -> Sample:
         recipe.is_sampled and (needs_sandwich or recipe.noise_false_finds or not recipe.is_textbook)
     ):
         return sample
-    shrinkage = short_horseshoe()
     with single_threaded_blas:
-        first = replace(
-            sample, working=replace(_first_guess(sample), needs_sandwich=needs_sandwich)
-        )
-        design = build_design(first, replace(recipe, shrinkage=shrinkage), seed, recipe.n_rule_sets)
-        run = Run(derived_seed(seed, recipe.n_rule_sets), may_approximate=True, is_pilot=True)
-        with design.cached():
-            fit = shrinkage._fit(design, run)
-        estimates = {k: draws.mean(axis=0) for k, draws in fit.posteriors[0].auxiliary.items()}
-        filled = replace(design.sample, working=WorkingModel(fit.centre))
-        working = _working_model(filled, estimates, fit.overfit)
-        precision = None
-        if recipe.noise_false_finds:
-            precision = _precision(replace(filled, working=working), recipe.noise_false_finds)
-        # Weights would turn an exposure's average effect into that among the least noisy rows.
-        working = replace(working, precision=precision if recipe.exposure is None else None)
-        if not (sample.has_independent_factors or sample.has_random_intercepts) or (
-            sample.family.supports(Feature.QUASI_LIKELIHOOD)
-        ):
-            working = replace(
-                working, design_effect=_design_effect(replace(filled, working=working))
-            )
-    working = replace(
+        guess = _first_guess(sample.completed(recipe.n_rule_sets))
+        for _ in range(_MOST_PILOTS):
+            first = replace(sample, working=replace(guess, needs_sandwich=needs_sandwich))
+            working = _from_pilot(first, recipe, seed)
+            # Under too large a dispersion the pilot is shrunk, and its misfit passes for noise.
+            if working.dispersion > guess.dispersion / _FALL_THAT_REPEATS:
+                break
+            guess = replace(guess, dispersion=working.dispersion)
+    return replace(sample, working=working)
+
+
+def _from_pilot(sample: Sample, recipe: Recipe, seed: int) -> WorkingModel:
+    shrinkage = short_horseshoe()
+    design = build_design(sample, replace(recipe, shrinkage=shrinkage), seed, recipe.n_rule_sets)
+    run = Run(derived_seed(seed, recipe.n_rule_sets), may_approximate=True, is_pilot=True)
+    with design.cached():
+        fit = shrinkage._fit(design, run)
+    estimates = {k: draws.mean(axis=0) for k, draws in fit.posteriors[0].auxiliary.items()}
+    filled = replace(design.sample, working=WorkingModel(fit.centre))
+    working = _working_model(filled, estimates, fit.overfit)
+    precision = None
+    if recipe.noise_false_finds:
+        precision = _precision(replace(filled, working=working), recipe.noise_false_finds)
+    # Weights would turn an exposure's average effect into that among the least noisy rows.
+    working = replace(working, precision=precision if recipe.exposure is None else None)
+    if not (sample.has_independent_factors or sample.has_random_intercepts) or (
+        sample.family.supports(Feature.QUASI_LIKELIHOOD)
+    ):
+        working = replace(working, design_effect=_design_effect(replace(filled, working=working)))
+    return replace(
         working,
-        needs_sandwich=needs_sandwich or precision is not None,
+        needs_sandwich=sample.working.needs_sandwich or precision is not None,
         noise_sd=float(estimates.get("sigma", 0)),
     )
-    return replace(sample, working=working)
 
 
 def _needs_sandwich(sample: Sample, recipe: Recipe) -> bool:
@@ -73,9 +82,17 @@ def _needs_sandwich(sample: Sample, recipe: Recipe) -> bool:
 
 
 def _first_guess(sample: Sample) -> WorkingModel:
-    """A working model from the fit without predictors, which overstates the noise."""
+    """A working model from the fit without predictors, which overstates the noise.
+
+    Among large counts that can overstate a dispersion a millionfold, so a regression gives it.
+    """
     independent = replace(sample, effects=replace(sample.effects, kind="population"))
     working = _working_model(independent, {}, None)
+    if sample.family.supports(Feature.QUASI_LIKELIHOOD):
+        predictors = select_predictors(LeastSquares.of(independent), TUNING.false_predictors)
+        centre = additive_fit(independent, 0, predictors, TUNING.smoothest_degree)
+        fitted = _working_model(replace(independent, working=WorkingModel(centre)), {}, None)
+        working = replace(working, dispersion=fitted.dispersion)
     kish = len(sample) / sample.study.effective_size(len(sample))
     return replace(working, centre=None, design_effect=kish)
 

@@ -165,3 +165,15 @@ def test_steps_among_tied_values_do_not_depend_on_the_direction_of_a_predictor()
     forward, backward = spread_steps(counts, 3, 0.3), spread_steps(-counts, 3, 0.7)
     assert forward[0] == 0
     assert forward.tolist() == (-1 - backward[::-1]).tolist()
+
+
+def test_rates_are_found_among_large_counts_with_uneven_person_time():
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(generator.normal(size=(100, 3)), columns=["a", "b", "c"])
+    years, rate = generator.lognormal(8, 2, 100), np.exp(X["a"] + (X["b"] > 0))
+    model = RuleFitRegressor(family="poisson", n_rule_sets=2, random_state=0)
+    lower, upper = model.fit(
+        X, generator.poisson(years * rate), person_time=years
+    ).predict_interval(X)
+    assert np.median(np.abs(np.log(model.predict(X) / rate))) < 0.05
+    assert np.median(upper / lower) < 2

@@ -18,22 +18,23 @@ _SCORING_STEPS = 4
 
 
 def additive_residuals(sample: Sample, output: int, predictors: list[int], degree: int) -> Floats:
-    """Each row's score at the fit, over its working weight at the sample's centre.
-
-    A predictor enters by its dummies, or by a line and a polynomial in its ranks.
-    """
-    rows, basis = LeastSquares.of(sample, output), _basis(sample, predictors, degree)
+    """Each row's score at the ``additive_fit``, over its working weight at the sample's centre."""
+    rows = LeastSquares.of(sample, output)
     if sample.family.supports(Feature.GAUSSIAN_NOISE):
-        residual, y = _residuals(rows, basis), rows.y - rows.y.mean()
+        residual, y = _residuals(rows, _basis(sample, predictors, degree)), rows.y - rows.y.mean()
         return residual if residual @ residual > 1e-20 * (y @ y) else np.zeros(len(rows))
-    at = sample.centre
-    for _ in range(_SCORING_STEPS):
-        working = LeastSquares.of(
-            replace(sample, working=replace(sample.working, centre=at)), output
-        )
-        goal = sample.offset + working.y - _residuals(working, basis)
-        at = _uphill(sample, at, output, goal - at.eta[output])
+    at = additive_fit(sample, output, predictors, degree)
     return sample.expand(at).score[output] / rows.weights
+
+
+def additive_fit(sample: Sample, output: int, predictors: list[int], degree: int) -> Point:
+    """A few steps of Fisher scoring, on dummies or a line and a polynomial in ranks."""
+    at, basis = sample.centre, _basis(sample, predictors, degree)
+    for _ in range(_SCORING_STEPS):
+        rows = LeastSquares.of(replace(sample, working=replace(sample.working, centre=at)), output)
+        goal = sample.offset + rows.y - _residuals(rows, basis)
+        at = _uphill(sample, at, output, goal - at.eta[output])
+    return at
 
 
 def _basis(sample: Sample, predictors: list[int], degree: int) -> Floats:

@@ -15,9 +15,10 @@ with = $(BIN)/pyrulefit install-r $(addprefix --with r-,$(1))
 demo: r
 	$(BIN)/pyrulefit demo
 
-# One thread for each of the two test processes, or they would fight over the cores.
+# One thread for each of the two test processes, or they would fight over the cores. Each
+# takes an unbroken run of tests, so that few fixtures are built twice.
 test: test-r
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 $(PYTEST_ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal $(PYTEST_ARGS)
 
 lint: test-r
 	$(BIN)/ruff check .

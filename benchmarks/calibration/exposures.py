@@ -82,7 +82,7 @@ def score_pruning(name: str, n_rows: int, seed: int) -> dict[str, float]:
         model = RuleFitClassifier(random_state=seed).fit(X, y)
         pairs = explain_interactions(model, X[:30]).verdict()["matters"]
         pruned = model.prune(X)
-    is_inside = any("treated" in rule and "&" in rule for rule in pruned.rules_)
+    is_inside = any("treated" in term and "z" in term for term in pruned.terms_)
     is_found = any("treated" in pair for pair in pairs.index[pairs])
     return {
         "inside_a_rule": float(is_inside),

@@ -1,5 +1,7 @@
 """Rows that are the same person or unit, in a fit or a risk that takes them as independent."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from pandas.util import hash_array
@@ -10,8 +12,13 @@ from pyrulefit._data.errors import parameter
 from pyrulefit._data.messages import count, listed
 from pyrulefit._families.survival.follow_up import FollowUp
 from pyrulefit._families.survival.histories import Histories
+from pyrulefit._fit.auto.additive import additive_residuals
+from pyrulefit._fit.auto.screening import screen
+from pyrulefit._fit.auto.tuning import TUNING
 from pyrulefit._imputation.screening import residuals_of, standardised
 from pyrulefit._model.check import Check
+from pyrulefit._study.least_squares import LeastSquares
+from pyrulefit._study.sample import WorkingModel
 
 # Fewer repeats than this share of the rows narrow an interval by under 5%.
 _LEAST_SHARE = 0.05
@@ -106,21 +113,19 @@ def _hashes(values: Floats, column: int) -> np.ndarray:
 
 
 def _share_errors(training: Training, groups: Ints) -> bool:
-    """Whether the residuals are correlated within groups, at the fit or at its linear part.
+    """Whether the residuals are correlated within groups, at the fit or at a smooth regression.
 
-    The ensemble fits much of a group's shared error. If there is none, that leaves a negative
-    correlation. So if a positive one is left, the test is repeated at the fit's linear part.
+    Trees can fit all of a group's shared error, and a few curves and products cannot.
     """
-    sample, residuals = training.sample, training.residuals
-    if _are_correlated(residuals, groups):
+    if _are_correlated(training.residuals, groups):
         return True
-    centred = residuals - residuals.mean()
-    if np.sum(np.bincount(groups, centred) ** 2) <= centred @ centred:
-        return False
-    design = np.c_[np.ones(len(sample)), standardised(sample.schema.one_hot(training.filled))]
-    eta = training.at.eta - residuals_of((training.at.eta - sample.offset).T, design).T
-    linear = sample.family.expand(sample.y, np.ones(len(sample)), training.at._replace(eta=eta))
-    return _are_correlated(linear.score[0], groups)
+    sample = replace(training.sample, x=training.filled, working=WorkingModel())
+    found = screen(LeastSquares.of(sample))
+    residuals = additive_residuals(sample, 0, found.predictors, TUNING.smoothest_degree)
+    z = standardised(sample.x)
+    products = [z[:, a] * z[:, b] for a, b in found.pairs]
+    design = np.column_stack([np.ones(len(z)), z[:, found.predictors], *products])
+    return _are_correlated(residuals_of(residuals[:, None], design)[:, 0], groups)
 
 
 def _are_correlated(residuals: Floats, groups: Ints) -> bool:

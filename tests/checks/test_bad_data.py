@@ -61,6 +61,13 @@ def test_repeated_visits_are_a_fault_only_without_clusters(generator):
     assert failed_checks(visits, y, clusters=people).empty
 
 
+def test_independent_replicates_of_curves_and_interactions_are_no_fault(generator):
+    replicates = X.iloc[np.repeat(np.arange(100), 3)]
+    age, bmi = ((replicates[k] - X[k].mean()) / X[k].std() for k in ("age", "bmi"))
+    for signal in (age**2 + bmi, age * bmi + age):
+        assert failed_checks(replicates, signal + generator.normal(0, 0.8, 300)).empty
+
+
 def test_rows_that_coarse_columns_make_equal_are_no_copies(generator):
     coarse = pd.DataFrame(generator.integers(3, size=(2000, 5)), columns=list("abcde"))
     y = generator.random(2000) < expit(coarse["a"] - 1)

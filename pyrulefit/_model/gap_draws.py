@@ -16,6 +16,14 @@ _N_VERSIONS = 128
 OfRows = Callable[[Floats, Ints], Floats]
 
 
+def _imputed_rows(
+    given: Floats, filler: GapFiller, ranges: Mapping[str, Sequence[float]]
+) -> Floats:
+    """All imputations of the first row, then all of the second, and so on."""
+    versions = filler.versions(given, _N_VERSIONS, ranges).swapaxes(0, 1)
+    return np.asfortranarray(versions.reshape(-1, given.shape[1]))
+
+
 def mean_over_gaps(
     function: OfRows,
     given: Floats,
@@ -33,9 +41,7 @@ def mean_over_gaps(
         means[:, complete] = function(np.asfortranarray(given[complete]), complete)
     for part in row_chunks(len(incomplete), _N_VERSIONS * max(n_results, given.shape[1])):
         rows = incomplete[part]
-        versions = filler.versions(given[rows], _N_VERSIONS, ranges).swapaxes(0, 1)
-        x = np.asfortranarray(versions.reshape(-1, given.shape[1]))
-        values = function(x, rows.repeat(_N_VERSIONS))
+        values = function(_imputed_rows(given[rows], filler, ranges), rows.repeat(_N_VERSIONS))
         means[:, rows] = values.reshape(n_results, len(rows), _N_VERSIONS).mean(axis=2)
     return means
 
@@ -53,8 +59,7 @@ def deviations_over_gaps(
     """
     parts, centres = [], function(filled)[..., None]
     for rows in row_chunks(len(given), _N_VERSIONS * given.shape[1]):
-        versions = filler.versions(given[rows], _N_VERSIONS, ranges).swapaxes(0, 1)
-        values = function(np.asfortranarray(versions.reshape(-1, given.shape[1])))
+        values = function(_imputed_rows(given[rows], filler, ranges))
         deviations = values.reshape(len(values), -1, _N_VERSIONS) - centres[:, rows]
         parts.append(deviations.astype(np.float32))
     return np.concatenate(parts, axis=1)
